@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(daskdedup LANGUAGES C)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+
+option(BOUNDSCHECK "Check every memoryview index in the kernels" OFF)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c "import pyarrow; print(pyarrow.get_include(), end='')"
+  OUTPUT_VARIABLE ARROW_INCLUDE
+  COMMAND_ERROR_IS_FATAL ANY)
+
+set(CHECKED False)
+if(BOUNDSCHECK)
+  set(CHECKED True)
+endif()
+set(DIRECTIVES
+    "boundscheck=${CHECKED},initializedcheck=${CHECKED},wraparound=False,cdivision=True")
+
+# Each ext/NAME.pyx becomes the module _daskdedup.NAME.
+file(GLOB KERNELS CONFIGURE_DEPENDS ext/*.pyx)
+foreach(source IN LISTS KERNELS)
+  cmake_path(GET source STEM name)
+  add_custom_command(
+    OUTPUT ${name}.c
+    COMMAND Python::Interpreter -m cython -3 --depfile -X ${DIRECTIVES} -I "${PROJECT_SOURCE_DIR}/ext"
+            --module-name _daskdedup.${name} "${source}" -o "${PROJECT_BINARY_DIR}/${name}.c"
+    DEPENDS "${source}"
+    DEPFILE ${name}.c.dep
+    VERBATIM)
+  python_add_library(${name} MODULE WITH_SOABI ${name}.c)
+  target_include_directories(${name} PRIVATE ext "${ARROW_INCLUDE}/arrow/vendored/xxhash")
+  target_compile_definitions(${name} PRIVATE XXH_INLINE_ALL)
+  install(TARGETS ${name} DESTINATION _daskdedup)
+endforeach()

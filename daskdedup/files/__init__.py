@@ -1,0 +1,1 @@
+"""Corpus files on any fsspec URL, streamed as Arrow tables. No Dask."""

@@ -1,0 +1,1 @@
+"""The four methods, each as sign, find and apply. No Dask, no files."""

@@ -1,0 +1,102 @@
+"""A batch of documents as the methods see it."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from daskdedup.errors import DataError
+
+MAX_DOCUMENT_BYTES = 256 * 2**20  # eighty copies of War and Peace
+
+# A slice and what the kernels make of it stay in the CPU's cache, and last long enough that the
+# Python between two kernels does not count.
+SLICE_BYTES = 2**19
+ROW_BYTES = 64  # what a row weighs in a slice besides its text
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Documents:
+    """Valid UTF-8 texts, in ascending order of their numbers. A null text is held as ""."""
+
+    texts: pa.LargeStringArray
+    present: NDArray[np.bool_]  # False where the text is null
+    numbers: NDArray[np.uint64]
+    groups: NDArray[np.uint64] | None = None  # only documents of one group are compared
+    languages: pa.LargeStringArray | None = None  # a label for each, "" where it is null
+
+    @classmethod
+    def of(cls, texts: pa.LargeStringArray, first: int = 0) -> Self:
+        """Number `texts` from `first`. They may hold nulls."""
+        present = np.ones(len(texts), np.bool_)
+        if texts.null_count:
+            present = texts.is_valid().to_numpy(zero_copy_only=False)
+            texts = texts.fill_null("")
+        documents = cls(texts, present, np.arange(first, first + len(texts), dtype=np.uint64))
+        if (size := documents.sizes.max(initial=0)) > MAX_DOCUMENT_BYTES:
+            raise DataError(
+                f"A document has {size:,} bytes, and the limit is {MAX_DOCUMENT_BYTES:,}. "
+                "Split it or leave it out."
+            )
+        return documents
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> Self:
+        def pick(array: pa.Array) -> pa.Array:
+            return array[rows] if isinstance(rows, slice) else array.take(rows)
+
+        return replace(
+            self,
+            texts=pick(self.texts),
+            present=self.present[rows],
+            numbers=self.numbers[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            languages=None if self.languages is None else pick(self.languages),
+        )
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        """The bytes in each text."""
+        if not len(self):
+            return np.zeros(0, np.int64)
+        offsets = np.frombuffer(self.texts.buffers()[1], np.int64)
+        return np.diff(offsets[self.texts.offset :][: len(self) + 1])
+
+    @property
+    def language(self) -> str | None:
+        """The label that the documents of one slice share, or None without a language column."""
+        return self.languages[0].as_py() if self.languages is not None and len(self) else None
+
+    def map(self, function: Callable[[Self], T], threads: int = 1) -> list[T]:
+        """Call `function` on slices of one language each, and at least once.
+
+        The slices are in order unless languages are mixed.
+        """
+        slices = [part for same in self._by_language() for part in same._slices()]
+        if threads == 1 or len(slices) == 1:
+            return [function(part) for part in slices]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(function, slices))
+
+    def _by_language(self) -> Iterator[Self]:
+        if self.languages is None or not len(self):
+            yield self
+            return
+        labels = self.languages.dictionary_encode().indices.to_numpy()
+        order = np.argsort(labels, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+            yield self if len(rows) == len(self) else self[rows]
+
+    def _slices(self) -> list[Self]:
+        filled = np.cumsum(self.sizes + ROW_BYTES) // SLICE_BYTES
+        bounds = [0, *(np.flatnonzero(np.diff(filled)) + 1), len(self)]
+        return [self[start:stop] for start, stop in pairwise(bounds)]

@@ -1,0 +1,1 @@
+"""The compiled kernels of daskdedup. Their sources are in ext/."""

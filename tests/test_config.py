@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from datatrove.pipeline.dedup import minhash, sentence_dedup
+from datatrove.utils import hashing
+
+from daskdedup.config import HashConfig, MinhashConfig, SentDedupConfig, resolve
+
+SHA1 = MinhashConfig(n_grams=3, hash_config=HashConfig(hash_fc="sha1"))
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        SHA1,
+        minhash.MinhashConfig(n_grams=3, hash_config=hashing.HashConfig(hash_fc="sha1")),
+        {"n_grams": 3, "hash_config": {"hash_fc": "sha1"}},
+        {"n_grams": np.int32(3), "hash_fc": "sha1"},
+    ],
+)
+def test_every_spelling_gives_the_same_config(config):
+    assert resolve(MinhashConfig, config) == SHA1
+
+
+def test_defaults_are_datatroves():
+    assert resolve(MinhashConfig, minhash.MinhashConfig()) == MinhashConfig()
+    assert resolve(SentDedupConfig, sentence_dedup.SentDedupConfig()) == SentDedupConfig()
+
+
+def test_a_nested_keyword_leaves_its_siblings():
+    assert resolve(MinhashConfig, SHA1, precision=32).hash_config == HashConfig(32, "sha1")
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error", "message"),
+    [
+        ({"ngrams": 3}, TypeError, "Did you mean 'n_grams'"),
+        ({"n_grams": "3"}, TypeError, "n_grams must be of type int"),
+        ({"n_grams": True}, TypeError, "n_grams must be of type int"),
+        ({"n_grams": 0}, ValueError, "at least 1"),
+        ({"hash_fc": "md5"}, ValueError, "'xxhash' or 'sha1'"),
+        ({"num_buckets": 10**6}, ValueError, "at most 65,536"),
+        ({"norm_config": 1}, TypeError, "Expected a TextNormConfig"),
+    ],
+)
+def test_a_bad_option_is_named(keywords, error, message):
+    with pytest.raises(error, match=message):
+        resolve(MinhashConfig, **keywords)

@@ -1,0 +1,62 @@
+"""Any Arrow column of text, as the one type that the kernels read."""
+
+import pyarrow as pa
+
+TEXT_TYPES = (
+    pa.string(),
+    pa.large_string(),
+    pa.string_view(),
+    pa.binary(),
+    pa.large_binary(),
+    pa.binary_view(),
+    pa.null(),
+)
+
+
+class InvalidTextError(UnicodeDecodeError):
+    """A row is not valid UTF-8."""
+
+    row: int
+
+
+def is_text(kind: pa.DataType) -> bool:
+    """Whether `as_texts` takes a column of this type."""
+    if pa.types.is_dictionary(kind):
+        return is_text(kind.value_type)
+    return kind in TEXT_TYPES or pa.types.is_fixed_size_binary(kind)
+
+
+def as_texts(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
+    """`column` as one array of valid UTF-8, with its nulls. One chunk of strings is not copied."""
+    if not is_text(column.type):
+        raise TypeError(f"Expected a column of strings, not of {column.type}.")
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    parts = [_as_bytes(chunk) for chunk in chunks] or [pa.array([], pa.large_binary())]
+    data = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+    texts = data.view(pa.large_string())
+    try:
+        # Arrow trusts the string type, and so do its readers of Parquet and IPC.
+        texts.validate(full=True)
+    except pa.ArrowInvalid:
+        _raise_first_invalid(data)
+        raise
+    return texts
+
+
+def _as_bytes(chunk: pa.Array) -> pa.LargeBinaryArray:
+    if pa.types.is_dictionary(chunk.type):
+        # Widened first, because the repeats may pass what 32-bit offsets can hold.
+        return _as_bytes(chunk.dictionary).take(chunk.indices)
+    return chunk.cast(pa.large_binary())
+
+
+def _raise_first_invalid(data: pa.LargeBinaryArray) -> None:
+    data.validate(full=True)  # the offsets, before they are followed
+    for row, value in enumerate(data):
+        try:
+            (value.as_py() or b"").decode()
+        except UnicodeDecodeError as cause:
+            reason = f"{cause.reason} in row {row}"
+            error = InvalidTextError(cause.encoding, cause.object, cause.start, cause.end, reason)
+            error.row = row
+            raise error from None

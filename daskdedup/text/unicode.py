@@ -1,0 +1,81 @@
+"""Tables of character properties, from the running interpreter and from `regex`.
+
+A table has an entry for every code point, so a kernel can index it with whatever it decodes.
+"""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+CODE_POINTS = 0x110000
+
+# The other code points are unified ideographs, private or unassigned. None of those is a mark, a
+# digit, punctuation or a space, has a case or decomposes, and leaving them out saves start-up time.
+_VARIED = np.r_[0:0xD800, 0xF900:0x20000, 0x2F800:0x30000, 0xE0000:0xE1000].astype("<u4")
+
+
+def to_text(codes: NDArray[Any]) -> str:
+    return codes.astype("<u4").tobytes().decode("utf-32-le")
+
+
+def to_codes(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le"), "<u4")
+
+
+@cache
+def varied() -> str:
+    """Every character that may have one of the properties in this module."""
+    return to_text(_VARIED)
+
+
+def table(chars: Iterable[str]) -> NDArray[np.bool_]:
+    """True for each of `chars`."""
+    result = np.zeros(CODE_POINTS, np.bool_)
+    result[to_codes("".join(chars))] = True
+    return result
+
+
+@cache
+def _categories() -> NDArray[np.bytes_]:
+    return np.frombuffer("".join(map(unicodedata.category, varied())).encode(), "S2")
+
+
+def in_category(prefix: str) -> str:
+    """The marks, digits or punctuation whose general category starts with `prefix`, such as "P"."""
+    return to_text(_VARIED[_categories().astype(f"S{len(prefix)}") == prefix.encode()])
+
+
+def matching(pattern: str) -> str:
+    """The characters in a class of `regex`, whose Unicode is newer than the interpreter's."""
+    return "".join(regex.findall(f"{pattern}+", varied()))
+
+
+def _makes_sigma_final(before: str) -> NDArray[np.bool_]:
+    """For each varied character, whether str.lower gives a final sigma after `before` and it."""
+    end = "\U0010ffff"
+    probes = np.tile(to_codes(f"{before}?Σ{end}"), (len(_VARIED), 1))
+    probes[:, len(before)] = _VARIED
+    lowered = to_codes(to_text(probes).lower())
+    return np.asarray(lowered[np.flatnonzero(lowered == ord(end)) - 1] == ord("ς"))
+
+
+@cache
+def case_context() -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The characters that str.lower skips when it looks around a sigma, and the other cased ones.
+
+    The interpreter publishes neither property, so they are read from what it does.
+    """
+    cased = _makes_sigma_final("")
+    ignorable = _makes_sigma_final("a") & ~cased
+    return table([to_text(_VARIED[ignorable])]), table([to_text(_VARIED[cased])])
+
+
+def fingerprint() -> dict[str, str]:
+    """The versions of the Unicode data in use."""
+    return {"unicode": unicodedata.unidata_version, "regex": version("regex")}

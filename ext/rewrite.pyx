@@ -1,0 +1,219 @@
+"""Rewrites text character by character, by the tables of daskdedup.text.normalize."""
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy, memmove
+
+from buffers cimport Buffer, Strings, append_int, release, reserve, strings_of, to_strings
+from utf8 cimport CODE_POINTS, Char, Text, decode, decode_before, strip as strip_text
+
+
+cpdef enum Kind:
+    PLAIN  # becomes its replacement, or stays if it has none
+    SPACE  # a run of these becomes one space
+    DIGIT  # starts a number, which becomes 0
+    SIGMA  # the capital sigma, whose lower case depends on its neighbours
+    ATTACHED  # decomposes into combining marks, which NFD sorts with those before them
+    MARKED  # decomposes into a base and combining marks that are kept
+
+
+cdef enum:
+    UNCHANGED = 0  # the number of the rule for characters that stay
+    NOT_SIMPLE = 0x80  # in the table of bytes: look up the rule
+    SLACK = 16  # a whole Rule is copied at once
+
+
+cdef struct Rule:
+    uint8_t text[14]
+    uint8_t size
+    uint8_t kind
+
+
+cdef inline bint is_decimal_separator(uint32_t code) noexcept nogil:
+    return code == ord(".") or code == ord(",") or code in (0x60C, 0x66B, 0x2396, 0x2397, 0x2398)
+
+
+@cython.final
+cdef class Rewriter:
+    cdef const uint16_t[::1] numbers  # of each character's rule
+    cdef const uint8_t[::1] storage
+    cdef const Rule* rules
+    cdef const uint8_t[::1] classes, ignorable, cased
+    cdef uint8_t simple[256]  # what an ASCII character becomes, if that is one byte anywhere
+    cdef uint8_t squeezed  # a space if runs of them shrink, else a byte that is never simple
+    cdef int64_t growth  # the most bytes that one byte becomes
+
+    def __init__(self, kinds, dict changes, classes, ignorable, cased):
+        self.classes = classes
+        self.ignorable = ignorable.view(np.uint8)
+        self.cased = cased.view(np.uint8)
+
+        chars = list({*changes, *map(chr, np.flatnonzero(kinds).tolist())})
+        codes = np.fromiter(map(ord, chars), np.int64)
+        texts = [changes.get(char, char).encode() for char in chars]
+        rules = np.zeros(1 + len(chars), [("text", "S14"), ("size", "u1"), ("kind", "u1")])
+        rules["text"][1:], rules["size"][1:] = texts, list(map(len, texts))
+        rules["kind"][1:] = kinds[codes]
+        numbers = np.full(CODE_POINTS, UNCHANGED, np.uint16)
+        numbers[codes] = np.arange(1, len(rules))
+        self.numbers = numbers
+        self.storage = rules.view(np.uint8)
+        self.rules = <const Rule*>&self.storage[0]
+
+        sizes = 1 + np.searchsorted([0x80, 0x800, 0x10000], codes, "right")
+        self.growth = np.ceil(rules["size"][1:] / sizes).max(initial=1)
+        self.squeezed = ord(" ") if kinds[ord(" ")] == SPACE else NOT_SIMPLE
+        for byte in range(256):
+            if byte >= 0x80 or kinds[byte] == DIGIT:
+                self.simple[byte] = NOT_SIMPLE
+            else:
+                self.simple[byte] = ord(" " if kinds[byte] == SPACE else changes.get(chr(byte), chr(byte)))
+
+    def rewrite(self, texts, *, bint strip):
+        cdef Strings view = strings_of(texts)
+        cdef Buffer data = Buffer(NULL, 0, 0), offsets = Buffer(NULL, 0, 0)
+        cdef Text text, kept
+        cdef uint8_t* out
+        cdef int64_t i
+        try:
+            with nogil:
+                reserve(&data, view.offsets[view.count] - view.offsets[0])
+                append_int(&offsets, 0)
+                for i in range(view.count):
+                    text = Text(view.data + view.offsets[i], view.data + view.offsets[i + 1])
+                    reserve(&data, self.growth * (text.end - text.start) + SLACK)
+                    out = data.data + data.size
+                    kept = Text(out, self.write(text, out))
+                    if strip:
+                        kept = strip_text(kept.start, kept.end)
+                        if kept.start != out:
+                            memmove(out, kept.start, kept.end - kept.start)
+                    data.size += kept.end - kept.start
+                    append_int(&offsets, data.size)
+            return to_strings(&data, &offsets)
+        finally:
+            release(&data)
+            release(&offsets)
+
+    cdef inline const Rule* rule(self, uint32_t code) noexcept nogil:
+        return &self.rules[self.numbers[code]]
+
+    cdef uint8_t* write(self, Text text, uint8_t* out) noexcept nogil:
+        """Rewrite `text` to `out`, and return where that ends."""
+        cdef const uint8_t* at = text.start
+        cdef const Rule* rule
+        cdef Char found
+        cdef uint8_t byte
+        cdef bint space, after_space = True
+        while at < text.end:
+            byte = self.simple[at[0]]
+            if byte != NOT_SIMPLE:
+                space = byte == self.squeezed
+                out[0] = byte
+                out += 1 - (space & after_space)
+                after_space = space
+                at += 1
+                continue
+            found = decode(at, text.end)
+            rule = self.rule(found.code)
+            if rule == self.rules:
+                memcpy(out, at, found.size)
+                out += found.size
+                at += found.size
+            elif rule.kind == PLAIN or rule.kind == ATTACHED and rule.size == 0:
+                memcpy(out, rule, sizeof(Rule))
+                out += rule.size
+                at += found.size
+            elif rule.kind == SPACE:
+                out[0] = ord(" ")
+                out += 1 - after_space
+                at += found.size
+            elif rule.kind == DIGIT:
+                out[0] = ord("0")
+                out += 1
+                at = self.skip_number(at, text.end)
+            elif rule.kind == SIGMA:
+                memcpy(out, b"\xcf\x82" if self.is_final(text, at) else b"\xcf\x83", 2)
+                out += 2
+                at += 2
+            else:
+                at = self.write_sorted(at, text.end, &out)
+            after_space = rule.kind == SPACE
+        return out
+
+    cdef inline const uint8_t* skip(
+        self, Kind kind, const uint8_t* at, const uint8_t* end
+    ) noexcept nogil:
+        cdef Char found
+        while at < end:
+            found = decode(at, end)
+            if self.rule(found.code).kind != kind:
+                break
+            at += found.size
+        return at
+
+    cdef const uint8_t* skip_number(self, const uint8_t* at, const uint8_t* end) noexcept nogil:
+        """A number is digits, then at most one separator with more digits."""
+        at = self.skip(DIGIT, at, end)
+        if at == end:
+            return at
+        cdef Char separator = decode(at, end)
+        if not is_decimal_separator(separator.code):
+            return at
+        cdef const uint8_t* after = self.skip(DIGIT, at + separator.size, end)
+        return after if after > at + separator.size else at
+
+    cdef bint is_final(self, Text text, const uint8_t* sigma) noexcept nogil:
+        """Whether a cased letter comes before the sigma and none after it."""
+        cdef const uint8_t* at = sigma
+        cdef Char found
+        while True:
+            if at == text.start:
+                return False
+            found = decode_before(text.start, at)
+            if not self.ignorable[found.code]:
+                break
+            at -= found.size
+        if not self.cased[found.code]:
+            return False
+        at = sigma + 2
+        while at < text.end:
+            found = decode(at, text.end)
+            if not self.ignorable[found.code]:
+                return not self.cased[found.code]
+            at += found.size
+        return True
+
+    cdef const uint8_t* write_sorted(
+        self, const uint8_t* start, const uint8_t* end, uint8_t** out
+    ) noexcept nogil:
+        """Write a character and those attached to it in NFD's order, and return where they end.
+
+        That order is stable and by combining class, so dropping marks first does not change it.
+        There is one pass for each class that occurs.
+        """
+        end = self.skip(ATTACHED, start + decode(start, end).size, end)
+        cdef const uint8_t* at
+        cdef const Rule* rule
+        cdef Char found, part
+        cdef int i, current = 0, following
+        while current < 256:
+            following = 256
+            at = start
+            while at < end:
+                found = decode(at, end)
+                rule = self.rule(found.code)
+                i = 0
+                while i < rule.size:
+                    part = decode(rule.text + i, rule.text + rule.size)
+                    if self.classes[part.code] == current:
+                        memcpy(out[0], rule.text + i, part.size)
+                        out[0] += part.size
+                    elif self.classes[part.code] > current:
+                        following = min(following, self.classes[part.code])
+                    i += part.size
+                at += found.size
+            current = following
+        return end

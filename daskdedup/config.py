@@ -1,8 +1,8 @@
 """The configuration of each method, and the one place that builds it from what users pass."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import Field, dataclass, field, fields, is_dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeVar, cast
 
 from daskdedup.errors import OptionError, OptionTypeError, did_you_mean
@@ -65,13 +65,10 @@ def resolve(kind: type[C], config: Any = None, /, **keywords: Any) -> C:
 
 
 def _override(config: C, keywords: Mapping[str, Any]) -> C:
-    own = {spec.name for spec in fields(config)}
-    known = own | {spec.name for spec in options(type(config))}
-    for name in keywords:
-        if name not in known:
-            hint = did_you_mean(str(name), known) or f" Its options: {', '.join(sorted(known))}."
-            raise OptionTypeError(f"{type(config).__name__} has no option {name!r}.{hint}")
-    config = replace(config, **{name: keywords[name] for name in own & keywords.keys()})
+    reject_misspelt(keywords, type(config))
+    config = replace(
+        config, **{key: keywords[key] for key in vars(config).keys() & keywords.keys()}
+    )
     nested = {
         name: replace(part, **{key: keywords[key] for key in vars(part).keys() & keywords.keys()})
         for name, part in vars(config).items()
@@ -127,6 +124,47 @@ class MinhashConfig(Config):
             )
 
 
+def minhash_config(
+    config: Any = None, /, *, threshold: float | None = None, **keywords: Any
+) -> MinhashConfig:
+    """`resolve` for MinHash, where `threshold` may choose the buckets and their hashes."""
+    if isinstance(config, Mapping):
+        keywords, config = {**config, **keywords}, None
+        default = keywords.pop("threshold", None)
+        threshold = default if threshold is None else threshold
+    resolved = resolve(MinhashConfig, config, **keywords)
+    if threshold is None:
+        return resolved
+    for name in ("num_buckets", "hashes_per_bucket"):
+        if name in keywords or getattr(resolved, name) != getattr(MinhashConfig, name):
+            raise OptionError(f"threshold chooses {name}. Give only one of the two.")
+    buckets, hashes = _bands_for(threshold)
+    return replace(resolved, num_buckets=buckets, hashes_per_bucket=hashes)
+
+
+def _bands_for(threshold: float, budget: int = 128, steps: int = 400) -> tuple[int, int]:
+    """The buckets and hashes whose chance of a match is nearest to a step at `threshold`."""
+    if isinstance(threshold, bool) or not isinstance(threshold, Real):
+        raise OptionTypeError(f"threshold must be a number, not {threshold!r}.")
+    if not 0 < threshold < 1:
+        raise OptionError(
+            f"threshold must lie between 0 and 1, both excluded, not {threshold}. "
+            "For identical documents, use the exact method."
+        )
+    similarities = [(step + 0.5) / steps for step in range(steps)]
+
+    def error(bands: tuple[int, int]) -> float:
+        return sum(abs(match_chance(s, *bands) - (s > threshold)) for s in similarities)
+
+    candidates = [(b, h) for b in range(1, budget + 1) for h in range(1, budget // b + 1)]
+    return min(candidates, key=error)
+
+
+def match_chance(similarity: float, num_buckets: int, hashes_per_bucket: int) -> float:
+    """The chance that two documents of this Jaccard similarity share a bucket."""
+    return 1 - (1 - similarity**hashes_per_bucket) ** num_buckets
+
+
 @dataclass(frozen=True)
 class SentDedupConfig(Config):
     """datatrove's SentDedupConfig, with the same fields and defaults."""
@@ -156,3 +194,16 @@ class LineDedupConfig(Config):
     skip_latex_env: bool = _option(True, r"Spare lines that start with \begin{ or \end{.")
     skip_html_tags: bool = _option(True, "Spare lines that are one HTML tag.")
     drop_empty: bool = _option(False, "Drop the documents that are left empty.")
+
+
+def reject_misspelt(
+    keywords: Iterable[str], kind: type[Config] | None, own: Iterable[str] = ()
+) -> None:
+    """Refuse a keyword that is no field of `kind`, and suggest among the caller's `own` too."""
+    known = set(own)
+    if kind:
+        known |= {spec.name for spec in (*fields(kind), *options(kind))}
+    for name in keywords:
+        if name not in known:
+            hint = did_you_mean(str(name), known) or f" The options: {', '.join(sorted(known))}."
+            raise OptionTypeError(f"There is no option {name!r}.{hint}")

@@ -3,7 +3,14 @@ import pytest
 from datatrove.pipeline.dedup import minhash, sentence_dedup
 from datatrove.utils import hashing
 
-from daskdedup.config import HashConfig, MinhashConfig, SentDedupConfig, resolve
+from daskdedup.config import (
+    HashConfig,
+    MinhashConfig,
+    SentDedupConfig,
+    match_chance,
+    minhash_config,
+    resolve,
+)
 
 SHA1 = MinhashConfig(n_grams=3, hash_config=HashConfig(hash_fc="sha1"))
 
@@ -45,3 +52,29 @@ def test_a_nested_keyword_leaves_its_siblings():
 def test_a_bad_option_is_named(keywords, error, message):
     with pytest.raises(error, match=message):
         resolve(MinhashConfig, **keywords)
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.5, 0.8, 0.95])
+def test_a_threshold_puts_the_even_chance_of_a_match_near_it(threshold):
+    config = minhash_config(threshold=threshold)
+    bands = config.num_buckets, config.hashes_per_bucket
+    assert match_chance(threshold - 0.05, *bands) < 0.5 < match_chance(threshold + 0.04, *bands)
+
+
+@pytest.mark.parametrize("threshold", [0, 1, float("nan"), -0.5, 80])
+def test_a_threshold_that_is_no_similarity_is_refused(threshold):
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        minhash_config(threshold=threshold)
+
+
+@pytest.mark.parametrize(
+    ("config", "keywords"),
+    [
+        (None, {"num_buckets": 14}),
+        ({"hashes_per_bucket": 8}, {}),
+        (MinhashConfig(num_buckets=3), {}),
+    ],
+)
+def test_a_threshold_excludes_buckets_and_hashes(config, keywords):
+    with pytest.raises(ValueError, match="only one of the two"):
+        minhash_config(config, threshold=0.8, **keywords)

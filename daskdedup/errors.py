@@ -28,6 +28,10 @@ class OutputError(DedupError):
     """The output cannot be written, or not without harm to other data."""
 
 
+class TokenizerError(DedupError, NotImplementedError):
+    """A language's tokenizer needs a package that is missing, or `python_tokenizer=True`."""
+
+
 class FallbackWarning(UserWarning):
     """A tokenizer runs in Python, so at its own speed."""
 

@@ -1,0 +1,123 @@
+"""datatrove's language codes, and what the tokenizer of each needs installed."""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from daskdedup.errors import OptionError, did_you_mean
+
+
+class Language(NamedTuple):
+    """How datatrove 0.10.1 tokenizes one language code."""
+
+    tokenizer: str  # datatrove's class
+    arg: str  # what the class is built with, or ""
+    native: bool  # whether the code works without `python_tokenizer=True`
+
+
+class Needs(NamedTuple):
+    """What a tokenizer needs besides daskdedup."""
+
+    install: str = ""  # arguments for `pip install`
+    packages: tuple[tuple[str, str], ...] = ()  # the module and the distribution of each
+
+
+def _needs(install: str, *modules: str, **renamed: str) -> Needs:
+    return Needs(install, (*((module, module) for module in modules), *renamed.items()))
+
+
+# By the name of the class, and its argument where that matters.
+_NATIVE = {
+    "SpaCyTokenizer": Needs(),
+    "WhitespaceTokenizer": Needs(),
+    "IndicNLPTokenizer": Needs(),
+    "SpaCyTokenizer zh": _needs("'daskdedup[chinese]'", "jieba"),
+    "SpaCyTokenizer ja": _needs("'daskdedup[japanese]'", "sudachipy", "sudachidict_core"),
+    "SpaCyTokenizer vi": _needs("'daskdedup[vietnamese]'", "pyvi"),
+    "ThaiTokenizer": _needs("'daskdedup[thai]'", "pythainlp", pycrfsuite="python-crfsuite"),
+}
+_IN_DATATROVE = {
+    **_NATIVE,
+    "IndicNLPTokenizer": _needs("indic-nlp-library", indicnlp="indic-nlp-library"),
+    "StanzaTokenizer": _needs("stanza", "stanza"),
+    "KiwiTokenizer": _needs("'kiwipiepy<0.22'", "kiwipiepy"),
+    "KhmerTokenizer": _needs("khmer-nltk", khmernltk="khmer-nltk"),
+    "LaoTokenizer": _needs("laonlp", "laonlp"),
+    "TibetanTokenizer": _needs("botok", "botok"),
+    "BurmeseTokenizer": _needs("pyidaungsu-numpy2", pyidaungsu="pyidaungsu-numpy2"),
+}
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "languages.toml").read_text("utf-8"))
+
+
+@cache
+def _languages() -> dict[str, Language]:
+    found = {}
+    for key, by_script in _table()["tokenizers"].items():
+        tokenizer, _, arg = key.partition(" ")
+        language = Language(tokenizer, arg, tokenizer in _NATIVE)
+        for script, codes in by_script.items():
+            for code in codes.split():
+                found[f"{code}_{script}"] = language
+                if _table()["scripts"].get(code, script) == script:
+                    found[code] = language
+    return found
+
+
+def languages() -> dict[str, Language]:
+    """Every language code that datatrove 0.10.1 knows, with its tokenizer, sorted by code."""
+    return dict(sorted(_languages().items()))
+
+
+def name_of(code: str) -> str:
+    """The English name for a code such as "deu_Latn", or "". Only major languages have one."""
+    return str(_table()["names"].get(code, ""))
+
+
+def ambiguity(code: str) -> tuple[str, str] | None:
+    """For an ambiguous code, the one that is probably meant and the one that datatrove takes."""
+    codes = _table()["ambiguous"].get(code)
+    return (codes[0], codes[1]) if codes else None
+
+
+def needs(language: Language, python_tokenizer: bool = False) -> Needs:
+    """What our tokenizer needs, or datatrove's if we have none or it is asked for."""
+    ours = language.native and not python_tokenizer
+    table = _NATIVE if ours else _IN_DATATROVE
+    own = table.get(f"{language.tokenizer} {language.arg}", table[language.tokenizer])
+    if ours:
+        return own
+    return Needs(
+        f"'daskdedup[datatrove]' {own.install}".strip(), (("datatrove", "datatrove"), *own.packages)
+    )
+
+
+def look_up(code: str, accept_ambiguous: bool = False) -> Language:
+    """The tokenizer of a code, or an error that says which code to use."""
+    if code not in _languages():
+        raise OptionError(f"Language {code!r} doesn't have a tokenizer assigned.{_hint(code)}")
+    if not accept_ambiguous and (codes := ambiguity(code)):
+        raise OptionError(
+            f"Language {code!r} is ambiguous. Use {codes[0]!r}, which you probably mean, "
+            f"or {codes[1]!r}, which is how datatrove reads it."
+        )
+    return _languages()[code]
+
+
+def _hint(code: str) -> str:
+    """Offer codes for a locale (zh-CN), for another spelling (ENG_latn) or for a name (German)."""
+    first, second, *_ = re.split("[-_ ]", f"{code[:40].strip()}_".lower())
+    guesses = [full for full, name in _table()["names"].items() if first in name.lower().split()]
+    guesses += [guess for guess in (f"{first}_{second.title()}", first) if guess in _languages()][
+        :1
+    ]
+    if guesses:
+        clear = dict.fromkeys((ambiguity(guess) or [guess])[0] for guess in guesses[:3])
+        return f" Did you mean {' or '.join(map(repr, clear))}?"
+    near = did_you_mean(code[:40], _languages().keys() - _table()["ambiguous"].keys())
+    return near or " `daskdedup languages` lists the codes."

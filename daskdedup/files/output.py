@@ -1,0 +1,119 @@
+"""The output folder: batches stream into staged files, which appear together at the end."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import partial
+from types import TracebackType
+from typing import Self
+
+from daskdedup.errors import OutputError
+from daskdedup.files.corpus import Batch, Corpus, Format, Origin
+from daskdedup.files.file import Kind
+from daskdedup.files.location import Location, StorageOptions, Url, locate
+from daskdedup.files.parquet import ParquetSink
+from daskdedup.files.reading import check_format
+from daskdedup.files.staging import Staged, StagedFolder
+
+
+class Output:
+    """Call `begin`, use a `writer` in each task, then `commit` their files or `abort`.
+
+    `inputs` is everything that the job reads. The output may neither lie within any of it nor
+    hold any. An Output is cheap to pickle.
+    """
+
+    def __init__(
+        self,
+        path: Url | Location,
+        *,
+        inputs: Iterable[Corpus | Url | Location],
+        format: Format | None = None,
+        overwrite: bool = False,
+        storage_options: StorageOptions = None,
+    ) -> None:
+        check_format(format)
+        self.location = locate(path, storage_options)
+        self._format = format
+        suffixes: set[str] = set()
+        for each in inputs:
+            if isinstance(each, Corpus):
+                suffixes |= each.suffixes
+                refuse_overlap(self.location, each.sources)
+            else:
+                refuse_overlap(self.location, [locate(each, storage_options)])
+        replaceable = partial(_is_data_file, bare_json=".json" in suffixes)
+        self._folder = StagedFolder(self.location, overwrite=overwrite, replaceable=replaceable)
+
+    def begin(self) -> None:
+        self._folder.begin()
+
+    def writer(self) -> "Writer":
+        return Writer(self._folder, self._format)
+
+    def commit(self, files: Iterable[Staged]) -> None:
+        self._folder.commit(files)
+
+    def abort(self) -> None:
+        self._folder.abort()
+
+
+class Writer:
+    """A context manager for one task. The batches of one origin must follow one another."""
+
+    def __init__(self, folder: StagedFolder, format: Format | None) -> None:
+        self.files: list[Staged] = []
+        self._folder = folder
+        self._format = format
+        self._open = ExitStack()
+        self._name: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._open.__exit__(kind, error, traceback)
+
+    def write(self, batch: Batch) -> None:
+        origin, table = batch.origin, batch.table
+        if origin.name != self._name:
+            self._open.close()
+            self._start(origin)
+        # pyarrow cannot read a column that is both in a file and in its folder's name.
+        table = table.drop_columns([n for n in origin.folder_columns if n in table.column_names])
+        with self._folder.explained():
+            self._sink.write(table)
+
+    def _start(self, origin: Origin) -> None:
+        self._name = origin.name
+        stream = self._open.enter_context(
+            self._folder.create(origin.name + origin.suffix, self.files)
+        )
+        self._sink = ParquetSink(stream, origin)
+        self._open.push(self._finish)
+
+    def _finish(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            with self._folder.explained():
+                self._sink.close()
+        except OutputError:
+            if kind is None:  # otherwise the first error is the one to report
+                raise
+
+
+def refuse_overlap(target: Location, sources: Iterable[Location]) -> None:
+    for source in sources:
+        if source.holds(target):
+            raise OutputError(f"The output {target} lies within {source}. Name a folder outside.")
+        if target.holds(source):
+            raise OutputError(f"The output {target} holds {source}. Name another folder.")
+
+
+def _is_data_file(name: str, bare_json: bool) -> bool:
+    """Most files named *.json are settings or results, unless this job writes such files."""
+    kind = Kind.of(name)
+    return kind.format is not None and (bare_json or kind.suffix.lower() != ".json")

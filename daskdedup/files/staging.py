@@ -1,0 +1,232 @@
+"""A folder that is written by many workers, and appears whole or not at all.
+
+Files are staged under random names without a suffix, which no reader looks for. A commit first
+puts markers that make readers fail beside every file that it will touch, then moves the staged
+files in and the old ones out, and removes the markers last.
+"""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from posixpath import dirname, join
+from typing import IO
+from uuid import uuid4
+
+from daskdedup.errors import OutputError
+from daskdedup.files.file import Kind
+from daskdedup.files.location import Location, concurrently, explained
+
+STAGE = "_daskdedup-staging"
+# With a suffix, this name matches the globs of readers, and sorts first. Without one it is the
+# journal: the list of the files that a commit under way has mixed up, and a later run may replace.
+MARKER = "0-UNFINISHED-daskdedup"
+NOTICE = b"daskdedup has not finished writing this folder. Wait, or run the command again.\n"
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A complete file that waits for the commit."""
+
+    name: str  # its relative path in the finished folder
+    key: str  # its name in the stage
+    size: int
+
+
+class StagedFolder:
+    """Call `begin`, then `create` on any worker, then `commit` or `abort`. It can be pickled.
+
+    `replaceable` says, from its relative path, whether `overwrite` may remove a file.
+    """
+
+    def __init__(
+        self, target: Location, *, overwrite: bool, replaceable: Callable[[str], bool]
+    ) -> None:
+        self.target = target.resolve()
+        self._overwrite = overwrite
+        self._replaceable = replaceable
+        self._fs = target.fs
+        self._beside = self.target.local and _can_stage_beside(Path(self.target.path))
+        beside = self.target.parent / f".{self.target.name}{STAGE}"
+        self._stage = beside if self._beside else self.target / STAGE
+        self._claim = self._stage / f"run-{uuid4().hex}"  # exists while this run owns the stage
+
+    def begin(self) -> None:
+        """Refuse a target that must not be replaced, and clear what a killed run left."""
+        with self.explained():
+            old = self._old_files()
+            self._clear()
+            if self.target.local:
+                os.makedirs(self._stage.path)
+            self._put(self._claim, b"")
+            if not self._beside and not old:  # pyarrow would read the stage as an empty dataset
+                self._put(self.target / f"{MARKER}.parquet", NOTICE)
+
+    @contextmanager
+    def create(self, name: str, staged: list[Staged]) -> Iterator[IO[bytes]]:
+        """Open a new file, and add it to `staged` once it is complete.
+
+        Every attempt has a file of its own, so a task may run twice.
+        """
+        location = self._stage / uuid4().hex
+        try:
+            with self.explained():
+                if self.target.local:
+                    self._check_claim()
+                stream = self._fs.open(location.path, "wb")
+            try:
+                yield stream
+            except BaseException:
+                with suppress(Exception):
+                    stream.close()
+                raise
+            with self.explained():
+                size = stream.tell()
+                stream.close()
+                self._check_claim()  # or this file would outlast the run's clean-up
+        except BaseException:
+            with suppress(Exception):
+                self._fs.rm_file(location.path)
+            raise
+        staged.append(Staged(name, location.name, size))
+
+    def commit(self, files: Iterable[Staged]) -> None:
+        """Make `files` the whole content of the target."""
+        files = list(files)
+        new = {file.name for file in files}
+        with self.explained():
+            self._check_staged(files)
+            old = self._old_files()
+            touched = sorted(new | old)
+            markers = {join(dirname(name), MARKER + _suffix(name)) for name in touched}
+            self._each(lambda name: self._put(self.target / name, NOTICE), markers)
+            (self.target / MARKER).write("\n".join(touched).encode())
+            self._remove(old - new)
+            self._each(self._move_in, files)
+            self._remove(set(filter(_is_marker, self._list(self.target))) - {MARKER})
+            self._remove_stage()
+            self._remove([MARKER])
+            self._prune()
+
+    def abort(self) -> None:
+        """Remove what this run wrote. It raises nothing, so as not to hide why the run failed."""
+        with suppress(Exception):
+            if self._claimed():
+                self._clear()
+
+    def explained(self) -> AbstractContextManager[None]:
+        return explained(OutputError, f"Cannot write {self.target}")
+
+    def _old_files(self) -> set[str]:
+        """The files in the target, all of which may be replaced."""
+        self._fs.invalidate_cache()
+        if self._fs.isfile(self.target.path):
+            raise OutputError(f"{self.target} is a file, and the output is a folder. Name another.")
+        names = self._list(self.target)
+        old = {name for name in names if not (_is_marker(name) or name.startswith(f"{STAGE}/"))}
+        journal = self._fs.cat_file((self.target / MARKER).path) if MARKER in names else b""
+        for name in sorted(old - set(journal.decode().split("\n"))):
+            linked = self.target.local and os.path.islink((self.target / name).path)
+            if linked or not self._replaceable(name):
+                raise OutputError(
+                    f"{self.target} holds {name}, which is not a data file, so it is never "
+                    "overwritten. Move that file or name another folder."
+                )
+            if not self._overwrite:
+                raise OutputError(
+                    f"{self.target} is not empty. Name another folder, or replace this one with "
+                    "--overwrite (overwrite=True)."
+                )
+        return old
+
+    def _claimed(self) -> bool:
+        try:
+            self._claim.info()
+        except FileNotFoundError:
+            return False
+        return True
+
+    def _check_claim(self) -> None:
+        if not self._claimed():
+            raise self._lost()
+
+    def _check_staged(self, files: Collection[Staged]) -> None:
+        sizes = self._list(self._stage)
+        if self._claim.name not in sizes or any(sizes.get(file.key) != file.size for file in files):
+            raise self._lost()
+        for name, count in Counter(file.name for file in files).items():
+            if count > 1:
+                raise OutputError(f"Two files would be {self.target / name}. Rename one input.")
+
+    def _lost(self) -> OutputError:
+        return OutputError(
+            f"The files staged for {self.target} are missing. Either the workers and the client do "
+            "not share that folder (write to shared storage or a URL), or another run took it over."
+        )
+
+    def _clear(self) -> None:
+        """Remove the stage, and the markers unless they guard a commit that was cut short."""
+        self._remove_stage()
+        names = self._list(self.target)
+        if MARKER not in names:
+            self._remove(set(filter(_is_marker, names)))
+
+    def _remove_stage(self) -> None:
+        with suppress(FileNotFoundError):
+            self._fs.rm_file(self._claim.path)  # first, so that tasks still running stop writing
+        if self.target.local:
+            shutil.rmtree(self._stage.path, ignore_errors=True)
+        else:
+            with suppress(FileNotFoundError):
+                self._fs.invalidate_cache()
+                self._fs.rm(self._stage.path, recursive=True)
+
+    def _list(self, folder: Location) -> dict[str, int]:
+        """Sizes by relative path. A link counts as a file."""
+        self._fs.invalidate_cache()
+        found = self._fs.find(folder.path, detail=True)
+        return {
+            path.removeprefix(f"{folder.path}/"): info["size"]
+            for path, info in found.items()
+            if not path.endswith("/")
+        }
+
+    def _put(self, location: Location, data: bytes) -> None:
+        if location.parent != self._stage and self.target.local:
+            os.makedirs(location.parent.path, exist_ok=True)
+        self._fs.pipe_file(location.path, data)
+
+    def _move_in(self, file: Staged) -> None:
+        # The stage is removed afterwards, in bulk. `mv` would also read the names as globs.
+        move = os.replace if self.target.local else self._fs.cp_file
+        move((self._stage / file.key).path, (self.target / file.name).path)
+
+    def _remove(self, names: Iterable[str]) -> None:
+        self._each(self._fs.rm_file, [(self.target / name).path for name in names])
+
+    def _prune(self) -> None:
+        if self.target.local:
+            for folder, _, _ in os.walk(self.target.path, topdown=False):
+                if folder != self.target.path and not os.listdir(folder):
+                    os.rmdir(folder)
+
+    def _each(self, function: Callable[..., object], items: Iterable[object]) -> None:
+        concurrently(function, items)
+
+
+def _can_stage_beside(target: Path) -> bool:
+    """Whether the target can stay untouched until the commit. A move cannot cross a mount."""
+    return not os.path.ismount(target) and (
+        not target.exists() or os.access(target.parent, os.W_OK)
+    )
+
+
+def _is_marker(name: str) -> bool:
+    return name.rpartition("/")[2].startswith(MARKER)
+
+
+def _suffix(name: str) -> str:
+    return Kind.of(name).suffix or ".parquet"

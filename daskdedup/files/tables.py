@@ -1,0 +1,71 @@
+"""What pyarrow's own table operations lack."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
+
+def is_list(type: pa.DataType) -> bool:
+    return isinstance(type, pa.ListType | pa.LargeListType) and not pa.types.is_map(type)
+
+
+def map_leaves(type: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """Apply `change` to every type within `type` that has no fields."""
+
+    def inner(field: pa.Field) -> pa.Field:
+        return field.with_type(map_leaves(field.type, change))
+
+    if pa.types.is_struct(type) and type.num_fields:
+        return pa.struct(map(inner, type))
+    if pa.types.is_map(type):
+        return pa.map_(inner(type.key_field), inner(type.item_field), type.keys_sorted)
+    if pa.types.is_list(type):
+        return pa.list_(inner(type.value_field))
+    if pa.types.is_fixed_size_list(type):
+        return pa.list_(inner(type.value_field), type.list_size)
+    if pa.types.is_large_list(type):
+        return pa.large_list(inner(type.value_field))
+    return change(type)
+
+
+def without_views(schema: pa.Schema) -> pa.Schema:
+    """The schema with large strings for views, whose rows neither Arrow nor pandas can select."""
+
+    def change(type: pa.DataType) -> pa.DataType:
+        if isinstance(type, pa.BaseExtensionType):
+            storage = map_leaves(type.storage_type, change)
+            return type if storage == type.storage_type else storage
+        return VIEWS.get(type, type)
+
+    fields = [field.with_type(map_leaves(field.type, change)) for field in schema]
+    return pa.schema(fields, schema.metadata)
+
+
+def select_rows(table: pa.Table, rows: NDArray[Any]) -> pa.Table:
+    """`Table.filter` for a mask and `Table.take` for indices, on columns of any type."""
+    rows = np.asarray(rows)
+    masked = rows.dtype == np.bool_
+    if masked and rows.all():
+        return table
+    if not table.num_columns:
+        return no_columns(int(rows.sum()) if masked else len(rows))
+    schema = without_views(table.schema)
+    if schema != table.schema:
+        return select_rows(table.cast(schema), rows).cast(table.schema)
+    return table.filter(rows) if masked else table.take(rows)
+
+
+def no_columns(rows: int) -> pa.Table:
+    return pa.table({"": pa.nulls(rows)}).select([])
+
+
+def decoded_bytes(column: pa.Array) -> int:
+    """About what an array weighs once its dictionary is looked up."""
+    if isinstance(column, pa.DictionaryArray):
+        return int(len(column) * column.dictionary.nbytes / max(len(column.dictionary), 1))
+    return int(column.nbytes)

@@ -1,0 +1,16 @@
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+def hash_windows(
+    strings: pa.LargeStringArray,
+    starts: NDArray[np.int64],
+    n: int,
+    function: str,
+    bits: int,
+    path: str,
+) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
+    """Hash each run of `n` strings between two `starts`, less its last byte.
+
+    Returns the hashes, and where those of each document start.
+    """

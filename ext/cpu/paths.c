@@ -1,0 +1,27 @@
+/* Which paths there are, and which of them this CPU can run. */
+
+#include "paths.h"
+
+static bool always(void) { return true; }
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+static bool has_sha1(void) { return getauxval(AT_HWCAP) & HWCAP_SHA1; }
+#elif defined(__aarch64__) && defined(__APPLE__)
+static bool has_sha1(void) { return true; }
+#elif defined(__aarch64__)
+static bool has_sha1(void) { return false; }
+#elif defined(__x86_64__)
+static bool has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+#endif
+
+const Path PATHS[] = {
+#if defined(__aarch64__)
+    {"neon-sha1", has_sha1, screen_neon, sha1_arm},
+    {"neon", always, screen_neon, sha1_portable},
+#elif defined(__x86_64__)
+    {"avx2", has_avx2, screen_avx2, sha1_avx2},
+#endif
+    {"portable", always, screen_portable, sha1_portable},
+    {NULL, NULL, NULL, NULL},
+};

@@ -1,0 +1,39 @@
+"""The inner loops of ext/cpu/, by the name of their instruction set."""
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+
+
+cdef extern from "cpu/paths.h" nogil:
+    enum:
+        SCREEN_SHINGLES, SCREEN_LANES, SHA1_LANES
+
+    ctypedef struct Halves:
+        double low, high
+
+    ctypedef struct Estimators:
+        double bias[SCREEN_LANES]
+        double low[SCREEN_LANES]
+        double high[SCREEN_LANES]
+
+    ctypedef struct Sha1Lanes:
+        uint32_t state[SHA1_LANES][8]
+        uint8_t block[SHA1_LANES][64]
+
+    ctypedef struct Path:
+        const char* name
+        bint runs_here() noexcept nogil
+        void screen(
+            const Estimators*, const Halves*, size_t, uint16_t (*)[SCREEN_LANES]
+        ) noexcept nogil
+        void sha1(Sha1Lanes*) noexcept nogil
+
+    const Path PATHS[]
+
+
+cdef inline const Path* path_named(str name) except NULL:
+    cdef const Path* path = PATHS
+    while path.name != NULL:
+        if path.name.decode() == name and path.runs_here():
+            return path
+        path += 1
+    raise ValueError(f"this CPU has no path {name!r}")

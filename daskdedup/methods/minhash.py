@@ -48,9 +48,9 @@ class MinHash(Clustering):
         return documents * self.buckets * (self.key_words + 1) * 8
 
     def cuts(self, ranges: int) -> NDArray[np.uint64]:
-        # The least of n hashes lies near top / n. With cuts in a geometric series, no range gets
-        # more than 4.6 times its share of documents of any length up to 2**18 shingles, so no
-        # sample is needed.
+        # The least of n hashes lies near top / n. Cuts in a geometric series therefore need no
+        # sample: whatever n is, no range gets over 4.6 times its share. The first range alone can,
+        # if most documents are as long as books.
         top = min(PRIME, 2**self.config.hash_config.precision)
         return np.geomspace(top / 2**18, top, ranges + 1)[1:-1].astype(np.uint64)
 

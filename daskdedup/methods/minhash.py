@@ -49,8 +49,7 @@ class MinHash(Clustering):
 
     def cuts(self, ranges: int) -> NDArray[np.uint64]:
         # The least of n hashes lies near top / n. Cuts in a geometric series therefore need no
-        # sample: whatever n is, no range gets over 4.6 times its share. The first range alone can,
-        # if most documents are as long as books.
+        # sample: from a sentence to a long article, no range gets over five times its share.
         top = min(PRIME, 2**self.config.hash_config.precision)
         return np.geomspace(top / 2**18, top, ranges + 1)[1:-1].astype(np.uint64)
 

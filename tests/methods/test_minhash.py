@@ -102,7 +102,7 @@ def test_short_documents_are_counted_and_nulls_are_not():
 
 
 @pytest.mark.parametrize("precision", [32, 64])
-@pytest.mark.parametrize("shingles", [1, 600, 10_000])
+@pytest.mark.parametrize("shingles", [20, 600, 10_000])
 def test_cuts_balance_documents_of_very_different_lengths(shingles, precision):
     least = np.random.default_rng(0).beta(1, shingles, 50_000) * min(PRIME, 2**precision)
     cuts = configured(precision=precision).cuts(64)

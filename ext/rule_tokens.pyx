@@ -9,8 +9,7 @@ below needs only the groups that bear on it.
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from affixes cimport Affixes, Patterns, split_chunk
 from bounds cimport append_bounds, count_bounds, document, to_bounds
@@ -25,6 +24,7 @@ from matcher cimport close_matcher, open_matcher
 from phrases cimport (
     FOLLOWS, LEADS, Phrases, Token, append_token, apply_phrases, count_tokens, word_of,
 )
+from plain_words cimport PlainWords, add_exception, skip_plain_words
 from sentencizer cimport TERMINAL, Sentencizer, feed
 from utf8 cimport Char, Text, decode, strip
 
@@ -35,8 +35,6 @@ cdef enum:
     MEMORY_BYTES = 1 << 22
     MEMORY_CHUNK_BYTES = 64
 
-    FILTER_BITS = 16
-
 
 @cython.final
 cdef class Rules:
@@ -45,12 +43,9 @@ cdef class Rules:
     cdef Table specials
     cdef Phrases phrases
     cdef const uint8_t[::1] inert
-    cdef uint8_t[1 << FILTER_BITS >> 3] exceptions  # a bit for the hash of each
+    cdef PlainWords plain
 
     def __init__(self, program, patterns, specials, words, steps, longest, inert, exceptions):
-        cdef const uint8_t* start
-        cdef bytes word
-        cdef uint64_t bit
         self.program = program
         self.patterns = patterns
         fill_table(&self.specials, specials)
@@ -58,21 +53,14 @@ cdef class Rules:
         fill_table(&self.phrases.steps, steps)
         self.phrases.longest = longest
         self.inert = inert.view("u1")
+        self.plain.inert = &self.inert[0]
         for word in exceptions:
-            start = word
-            bit = filter_bit(Text(start, start + len(word)))
-            self.exceptions[bit >> 3] |= 1 << (bit & 7)
+            add_exception(&self.plain, word, len(word))
 
     def __dealloc__(self):
         close_table(&self.specials)
         close_table(&self.phrases.words)
         close_table(&self.phrases.steps)
-
-
-cdef inline uint64_t filter_bit(Text word) noexcept nogil:
-    cdef uint64_t head = 0
-    memcpy(&head, word.start, min(8, word.end - word.start))
-    return (head + (word.end - word.start)) * 0x9E3779B97F4A7C15ULL >> (64 - FILTER_BITS)
 
 
 @cython.final
@@ -120,6 +108,7 @@ cdef class Splitter:
         cdef int64_t i
         try:
             with nogil:
+                reserve(&data, view.offsets[view.count] - view.offsets[0] + view.count)
                 append_int(&offsets, 0)
                 for i in range(view.count):
                     self.add_words(document(view, i), &data, &offsets)
@@ -175,9 +164,16 @@ cdef class Splitter:
 
     cdef int add_words(self, Text text, Buffer* data, Buffer* offsets) except -1 nogil:
         cdef Text word, group = Text(text.start, text.start)
+        cdef const uint8_t* done
+        cdef const uint8_t* at
         cdef int64_t i
         while group.end < text.end:
-            self.next_group(text, group.end, &group)
+            done = group.end
+            at = skip_plain_words(&self.rules.plain, Text(done, text.end), data.size, offsets)
+            self.next_group(text, at, &group)
+            append(data, done, group.start - done)
+            while (<int64_t*>(offsets.data + offsets.size) - 1)[0] > data.size:
+                offsets.size -= sizeof(int64_t)  # the group began among the plain words
             for i in range(count_tokens(&self.group)):
                 word = self.word(i)
                 if word.start < word.end:

@@ -53,6 +53,28 @@ class Program(NamedTuple):
     guards: NDArray[np.bool_]  # a row for each guard, a column for each class
     lookbehind: int  # no attempt reads further than this before its start
 
+    def can_match_within(self, root: int, chars: str) -> bool:
+        """False only if the pattern matches nowhere in any text that is made of `chars`."""
+        present = [*np.unique(self.classes[unicode.to_codes(chars)]).tolist(), -1]
+        passable = self.guards[:, present].any(axis=1)
+        nodes = self.nodes.tolist()
+
+        def can_accept(start: int) -> bool:
+            seen, waiting = set(), [start]
+            while waiting:
+                number = waiting.pop()
+                kind, then, other, _, guard, *_ = nodes[number]
+                if number in seen or not passable[guard // self.guards.shape[1]]:
+                    continue
+                seen.add(number)
+                if kind == Kind.ACCEPT:
+                    return True
+                if kind != Kind.LOOK or can_accept(other):
+                    waiting += [then, other] if kind == Kind.FORK else [then]
+            return False
+
+        return can_accept(root)
+
 
 class Compiler:
     """Collects patterns. Each is known to the kernel by the number that `add` returns."""
@@ -73,31 +95,6 @@ class Compiler:
         self._ignore_case = bool(parsed.state.flags & re.IGNORECASE)
         self._lookbehind = max(self._lookbehind, _lookbehind(parsed))
         return self._sequence(parsed, self._accept(step, looking=False))
-
-    def can_match_within(self, root: int, chars: NDArray[np.bool_]) -> bool:
-        """False only if the pattern matches nowhere in any text made of the table's `chars`."""
-        below = np.r_[0, np.cumsum(np.r_[chars, True], dtype=np.int32)]
-        usable = [any(below[last + 1] > below[first] for first, last in s) for s in self._sets]
-
-        @cache
-        def can_accept(start: int) -> bool:
-            seen, waiting = set(), [start]
-            while waiting:
-                if (number := waiting.pop()) in seen:
-                    continue
-                seen.add(number)
-                kind, then, other, *_ = self._nodes[number]
-                if kind == Kind.ACCEPT:
-                    return True
-                if kind == Kind.FORK:
-                    waiting += then, other
-                elif kind == Kind.LOOK_NOT or (
-                    usable[other] if kind == Kind.CHAR else can_accept(other)
-                ):
-                    waiting.append(then)
-            return False
-
-        return can_accept(root)
 
     def program(self) -> Program:
         classes, members = _partition(list(self._sets))

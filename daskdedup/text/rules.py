@@ -1,5 +1,6 @@
 """spaCy's rule-based tokenizers, with the rules of the installed spaCy, run by a kernel."""
 
+import re
 import struct
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +20,7 @@ from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 
 Table = dict[bytes, Sequence[int]]
 
+_AFFIXES = "prefix", "suffix", "infix"
 _NEVER = r"[^\x00-\U0010ffff]"
 _LEADS, _FOLLOWS = 1, 2  # as in ext/phrases.pxd
 
@@ -74,11 +76,11 @@ def _compile(defaults: Any) -> Rules:
         text.encode(): list(accumulate(len(token[ORTH].encode()) for token in tokens))
         for text, tokens in defaults.tokenizer_exceptions.items()
     }
-    inert = np.zeros(unicode.CODE_POINTS, np.bool_)
+    inert = unicode.table([_inert(program, patterns)])
     bare = Splitter(Rules(program, patterns, {}, {}, {}, 0, inert, ()))
     phrases = _phrases(bare, _second_pass_cases(program, patterns, specials))
     longest = max(map(len, phrases), default=0)
-    return Rules(program, patterns, specials, *_trie(phrases), longest, inert, ())
+    return Rules(program, patterns, specials, *_trie(phrases), longest, inert, _exceptions(specials, inert))
 
 
 def _any_of(pieces: Iterable[str] | None, form: str) -> str:
@@ -92,11 +94,29 @@ def _source(bound_match: Any) -> tuple[str, int]:
     return bound_match.__self__.pattern, bound_match.__self__.flags
 
 
+def _inert(program: Program, patterns: dict[str, int]) -> str:
+    """Characters that make no affix among themselves."""
+    chars = re.sub("[A-Z]", "", unicode.in_category("L") + unicode.in_category("M"))
+    if any(program.can_match_within(patterns[affix], chars) for affix in _AFFIXES):
+        raise NotImplementedError("this version of spaCy has an affix that is made of letters")
+    return chars
+
+
+def _exceptions(specials: Table, inert: NDArray[np.bool_]) -> list[bytes]:
+    """The first word of each special case that cuts or joins words of inert characters alone."""
+    return [
+        words[0]
+        for text, ends in specials.items()
+        if (words := text.split()) and len(ends) + len(words) > 2
+        if all(inert[ord(char)] for char in b"".join(words).decode())
+    ]
+
+
 def _second_pass_cases(program: Program, patterns: dict[str, int], specials: Table) -> list[bytes]:
     """The special cases that have a space or an affix."""
     texts = pa.array(list(specials), pa.large_string())
     chosen = np.array([b" " in text for text in specials], np.bool_)
-    for affix in "prefix", "suffix", "infix":
+    for affix in _AFFIXES:
         _, starts = find_all(program, patterns[affix], texts)
         chosen |= np.diff(starts) > 0
     return [text for text, wanted in zip(specials, chosen, strict=True) if wanted]

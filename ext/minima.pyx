@@ -1,131 +1,125 @@
 """The least value of each permutation over the shingles of each document.
 
 A permutation maps a hash x to (a * x + b mod 2**64) mod (2**61 - 1), cut to 32 bits if asked. That
-is slow, and matters for one shingle only. So a vector screen estimates the value's top 16 bits, and
-only the blocks of shingles that may hold the minimum are computed in full.
+is slow, and matters for one shingle only. So a vector screen estimates each value's top 32 bits
+with two 32-bit multiplications, and only the blocks that may hold the minimum are computed in full.
 
-Why that is exact. Let m be 2**61, or 2**32 for the cut. Modulo m, the value is a * x + b plus at
-most 8. As a share of m, that is the fractional part of
+Why that is exact. Let m be 2**61, or 2**32 for the cut, and top(v) the top 32 bits of v mod m.
+Modulo m, the value is a * x + b plus at most 8. With x as low + 2**21 * middle + 2**29 * high,
 
-    b / m  +  (a mod m) / m * low half of x  +  (a * 2**32 mod m) / m * high half of x.
+    top(b + a * 2**21 * middle)  +  top(a) * low  +  top(a * 2**29) * high
 
-Summed in doubles on top of 2**36, the last 16 bits of the mantissa are the first 16 of that
-fraction. In units of the last bit, cutting b loses less than 1, two roundings move the sum by at
-most 1, and all else by less than 0.1. With 2 added, the estimate exceeds the true top 16 bits by 0
-to SLACK, modulo 2**16. An estimate of SLACK or more has thus not wrapped, and bounds the minimum
-from above. The minimum's own estimate is at most SLACK above any such bound.
+falls short of top(a * x + b) by what `top` cuts off: less than 1 in the first term, and nothing in
+the third. If top(a) is rounded to the nearest, the second is off by less than 2**20, in a direction
+that is known from a. So with a constant added, the estimate exceeds top(value) by 0 to SLACK, modulo
+2**32. An estimate of SLACK or more has thus not wrapped, and bounds the minimum from above. The
+minimum's own estimate is at most SLACK above any such bound.
 """
 
 import numpy as np
 
-from libc.stdint cimport UINT16_MAX, UINT32_MAX, UINT64_MAX, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport UINT32_MAX, UINT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
-from paths cimport SCREEN_LANES, SCREEN_SHINGLES, Estimators, Halves, Path, path_named
+from paths cimport BLOCKS, MIDDLES, SCREEN_LANES, SLACK, Estimators, Limbs, Path, path_named
 
 
 cdef extern from * nogil:
-    int __builtin_ctzll(unsigned long long)
+    int __builtin_ctz(unsigned)
 
 
 cdef enum:
-    SLACK = 4
-    BLOCKS = 64  # in a chunk: one for each bit of a mask
-    CHUNK = BLOCKS * SCREEN_SHINGLES
+    MIDDLE_BIT = 21
+    HIGH_BIT = 29
+    SHORTEST_BLOCK = 8
+    CHUNK = 1024
 
 
 cdef struct Chunk:
-    # Shingles of one document. The last one is repeated to fill its block.
+    # Shingles of one document. The first is repeated to fill the last block.
     uint64_t hashes[CHUNK]
-    Halves halves[CHUNK]
+    Limbs limbs[CHUNK]
     int64_t blocks
+    int64_t length  # of a block
 
 
 cdef struct Permutations:
     const uint64_t* a
     const uint64_t* b
-    const Estimators* estimators
+    Estimators* estimators
     int64_t count
-    int bits  # of a value
+    uint64_t mask  # m - 1
+    int shift  # from a value to its top 32 bits
+
+
+cdef inline uint32_t top(const Permutations* permutations, uint64_t value) noexcept nogil:
+    return <uint32_t>(value >> permutations.shift)
+
+
+cdef void prepare(Permutations* permutations) noexcept nogil:
+    cdef uint64_t a, b, middle
+    cdef uint32_t lift
+    cdef int64_t i, lane
+    cdef Estimators* group
+    for i in range(permutations.count):
+        a, b = permutations.a[i], permutations.b[i]
+        group, lane = &permutations.estimators[i // SCREEN_LANES], i % SCREEN_LANES
+        group.low[lane] = top(permutations, a + (1ULL << permutations.shift >> 1))
+        lift = 16 if group.low[lane] != top(permutations, a) else SLACK
+        group.high[lane] = top(permutations, a << HIGH_BIT)
+        for middle in range(<uint64_t>MIDDLES):
+            group.table[middle][lane] = top(permutations, b + (a * middle << MIDDLE_BIT)) + lift
 
 
 cdef inline void load(Chunk* chunk, const uint64_t* hashes, int64_t count) noexcept nogil:
     cdef int64_t i
-    chunk.blocks = (count + SCREEN_SHINGLES - 1) // SCREEN_SHINGLES
-    for i in range(count):
-        chunk.hashes[i] = hashes[i]
-    for i in range(count, chunk.blocks * SCREEN_SHINGLES):
-        chunk.hashes[i] = hashes[count - 1]
-    for i in range(chunk.blocks * SCREEN_SHINGLES):
-        chunk.halves[i] = Halves(chunk.hashes[i] & UINT32_MAX, chunk.hashes[i] >> 32)
+    cdef uint64_t x
+    chunk.length = max((count + BLOCKS - 1) // BLOCKS, <int64_t>SHORTEST_BLOCK)
+    chunk.blocks = (count + chunk.length - 1) // chunk.length
+    memcpy(chunk.hashes, hashes, count * sizeof(uint64_t))
+    for i in range(count, chunk.blocks * chunk.length):
+        chunk.hashes[i] = hashes[0]
+    for i in range(chunk.blocks * chunk.length):
+        x = chunk.hashes[i]
+        chunk.limbs[i].low = x % (1 << MIDDLE_BIT)
+        chunk.limbs[i].middle = (x >> MIDDLE_BIT) % MIDDLES
+        chunk.limbs[i].high = <uint32_t>(x >> HIGH_BIT)
 
 
 cdef inline uint64_t block_minimum(
-    const uint64_t* hashes, uint64_t a, uint64_t b, uint64_t mask
+    const Chunk* chunk, int64_t block, const Permutations* permutations, int64_t which
 ) noexcept nogil:
     cdef uint64_t prime = (1ULL << 61) - 1, value, least = UINT64_MAX
-    cdef int i
-    for i in range(SCREEN_SHINGLES):
-        value = a * hashes[i] + b  # wraps at 2**64, as in datatrove
+    cdef int64_t i
+    for i in range(block * chunk.length, (block + 1) * chunk.length):
+        # The product wraps at 2**64, as in datatrove.
+        value = permutations.a[which] * chunk.hashes[i] + permutations.b[which]
         value = (value & prime) + (value >> 61)
-        least = min(least, min(value, value - prime) & mask)
+        value += (value + 1) >> 61  # with the mask, this takes off `prime` where it fits
+        least = min(least, value & permutations.mask)
     return least
-
-
-cdef inline void find_candidates(
-    const uint16_t (*least)[SCREEN_LANES], int64_t blocks, uint16_t* bounds, uint64_t* candidates
-) noexcept nogil:
-    """Set a bit for each block that may hold a lane's minimum, which is at most its bound."""
-    cdef int64_t block, lane
-    for block in range(blocks):
-        for lane in range(SCREEN_LANES):
-            if least[block][lane] >= SLACK:
-                bounds[lane] = min(bounds[lane], least[block][lane])
-    for lane in range(SCREEN_LANES):
-        candidates[lane] = 0
-    for block in range(blocks):
-        for lane in range(SCREEN_LANES):
-            candidates[lane] |= <uint64_t>(least[block][lane] <= bounds[lane] + SLACK) << block
 
 
 cdef void lower(
     uint64_t* signature, const Chunk* chunk, const Permutations* permutations, const Path* path
 ) noexcept nogil:
     """Lower each value of `signature` to the chunk's minimum."""
-    cdef uint16_t least[BLOCKS][SCREEN_LANES]
-    cdef uint16_t[SCREEN_LANES] bounds
-    cdef uint64_t[SCREEN_LANES] candidates
-    cdef uint64_t mask = (1ULL << permutations.bits) - 1, value
-    cdef int64_t group, first, lane, lanes, at
+    cdef uint32_t[SCREEN_LANES] bounds, candidates
+    cdef uint64_t value
+    cdef int64_t group, first, lane, lanes
     for group in range((permutations.count + SCREEN_LANES - 1) // SCREEN_LANES):
         first = group * SCREEN_LANES
         lanes = min(permutations.count - first, <int64_t>SCREEN_LANES)
-        path.screen(&permutations.estimators[group], chunk.halves, chunk.blocks, least)
         for lane in range(SCREEN_LANES):
-            bounds[lane] = signature[first + lane] >> (permutations.bits - 16) if lane < lanes else 0
-        find_candidates(least, chunk.blocks, bounds, candidates)
+            bounds[lane] = top(permutations, signature[first + lane]) if lane < lanes else 0
+        path.screen(
+            &permutations.estimators[group], chunk.limbs, chunk.blocks, chunk.length, bounds, candidates
+        )
         for lane in range(lanes):
-            at = first + lane
             while candidates[lane]:
-                value = block_minimum(
-                    chunk.hashes + __builtin_ctzll(candidates[lane]) * SCREEN_SHINGLES,
-                    permutations.a[at],
-                    permutations.b[at],
-                    mask,
-                )
-                signature[at] = min(signature[at], value)
+                value = block_minimum(chunk, __builtin_ctz(candidates[lane]), permutations, first + lane)
+                signature[first + lane] = min(signature[first + lane], value)
                 candidates[lane] &= candidates[lane] - 1
-
-
-cdef void prepare(Estimators* estimators, const Permutations* permutations) noexcept nogil:
-    cdef uint64_t modulus = 1ULL << permutations.bits, top
-    cdef int64_t i, lane
-    cdef Estimators* group
-    for i in range(permutations.count):
-        group, lane = &estimators[i // SCREEN_LANES], i % SCREEN_LANES
-        top = permutations.b[i] % modulus >> (permutations.bits - 16)
-        group.bias[lane] = 2.0**36 + (top + 2) / 2.0**16
-        group.low[lane] = permutations.a[i] % modulus / <double>modulus
-        group.high[lane] = (permutations.a[i] << 32) % modulus / <double>modulus
 
 
 def minima(
@@ -145,15 +139,15 @@ def minima(
 
     cdef uint64_t[:, ::1] out = result
     cdef uint8_t[::1] memory = np.zeros((count // SCREEN_LANES + 1) * sizeof(Estimators), np.uint8)
-    cdef Estimators* estimators = <Estimators*>&memory[0]
+    cdef int width = 32 if bits == 32 else 61
     cdef Permutations permutations = Permutations(
-        &a[0], &b[0], estimators, count, 32 if bits == 32 else 61
+        &a[0], &b[0], <Estimators*>&memory[0], count, (1ULL << width) - 1, width - 32
     )
     cdef const Path* chosen = path_named(path)
     cdef Chunk chunk
     cdef int64_t document, at
     with nogil:
-        prepare(estimators, &permutations)
+        prepare(&permutations)
         for document in range(documents):
             at = starts[document]
             while at < starts[document + 1]:

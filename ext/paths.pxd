@@ -1,19 +1,19 @@
 """The inner loops of ext/cpu/, by the name of their instruction set."""
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t
 
 
 cdef extern from "cpu/paths.h" nogil:
     enum:
-        SCREEN_SHINGLES, SCREEN_LANES, SHA1_LANES
+        SCREEN_LANES, BLOCKS, MIDDLES, SLACK, SHA1_LANES
 
-    ctypedef struct Halves:
-        double low, high
+    ctypedef struct Limbs:
+        uint32_t low, high, middle
 
     ctypedef struct Estimators:
-        double bias[SCREEN_LANES]
-        double low[SCREEN_LANES]
-        double high[SCREEN_LANES]
+        uint32_t low[SCREEN_LANES]
+        uint32_t high[SCREEN_LANES]
+        uint32_t table[MIDDLES][SCREEN_LANES]
 
     ctypedef struct Sha1Lanes:
         uint32_t state[SHA1_LANES][8]
@@ -23,7 +23,7 @@ cdef extern from "cpu/paths.h" nogil:
         const char* name
         bint runs_here() noexcept nogil
         void screen(
-            const Estimators*, const Halves*, size_t, uint16_t (*)[SCREEN_LANES]
+            const Estimators*, const Limbs*, int, int, const uint32_t*, uint32_t*
         ) noexcept nogil
         void sha1(Sha1Lanes*) noexcept nogil
 

@@ -5,30 +5,39 @@
 #ifdef __aarch64__
 #include <arm_neon.h>
 
-enum { VECTORS = SCREEN_LANES / 2 };
+enum { VECTORS = SCREEN_LANES / 4 };
 
-void screen_neon(const Estimators *lanes, const Halves *shingles, size_t blocks,
-                 uint16_t (*least)[SCREEN_LANES]) {
-    float64x2_t bias[VECTORS], low[VECTORS], high[VECTORS];
+void screen_neon(const Estimators *lanes, const Limbs *x, int blocks, int length,
+                 const uint32_t *bounds, uint32_t *candidates) {
+    uint32x4_t low[VECTORS], high[VECTORS], least[BLOCKS][VECTORS];
     for (int v = 0; v < VECTORS; v++) {
-        bias[v] = vld1q_f64(lanes->bias + 2 * v);
-        low[v] = vld1q_f64(lanes->low + 2 * v);
-        high[v] = vld1q_f64(lanes->high + 2 * v);
+        low[v] = vld1q_u32(lanes->low + 4 * v);
+        high[v] = vld1q_u32(lanes->high + 4 * v);
     }
-    for (size_t block = 0; block < blocks; block++) {
-        /* Only the low 16 bits of each 64 mean anything. The rest is dropped at the end. */
-        uint16x8_t lowest[VECTORS];
-        for (int v = 0; v < VECTORS; v++) lowest[v] = vdupq_n_u16(UINT16_MAX);
-        for (int i = 0; i < SCREEN_SHINGLES; i++) {
-            float64x2_t x = vld1q_f64((const double *)shingles++);
+    for (int block = 0; block < blocks; block++) {
+        uint32x4_t lowest[VECTORS];
+        for (int v = 0; v < VECTORS; v++) lowest[v] = vdupq_n_u32(UINT32_MAX);
+        for (int i = 0; i < length; i++, x++) {
+            uint32x2_t low_high = vld1_u32((const uint32_t *)x);
+            const uint32_t *middle = lanes->table[x->middle];
             for (int v = 0; v < VECTORS; v++) {
-                float64x2_t sum = vfmaq_laneq_f64(bias[v], low[v], x, 0);
-                sum = vfmaq_laneq_f64(sum, high[v], x, 1);
-                lowest[v] = vminq_u16(lowest[v], vreinterpretq_u16_f64(sum));
+                uint32x4_t sum = vld1q_u32(middle + 4 * v);
+                /* Given intrinsics, GCC reorders the sum, which then takes a third instruction. */
+                __asm__("mla %0.4s, %1.4s, %3.s[0]\n\tmla %0.4s, %2.4s, %3.s[1]"
+                        : "+&w"(sum) : "w"(low[v]), "w"(high[v]), "w"(low_high));
+                lowest[v] = vminq_u32(lowest[v], sum);
             }
         }
-        vst1q_u16(least[block],
-                  vuzp1q_u16(vuzp1q_u16(lowest[0], lowest[1]), vuzp1q_u16(lowest[2], lowest[3])));
+        for (int v = 0; v < VECTORS; v++) least[block][v] = lowest[v];
     }
+    uint32x4_t slack = vdupq_n_u32(SLACK), bound[VECTORS], bits[VECTORS] = {0};
+    for (int v = 0; v < VECTORS; v++) bound[v] = vld1q_u32(bounds + 4 * v);
+    for (int block = 0; block < blocks; block++)
+        for (int v = 0; v < VECTORS; v++)
+            bound[v] = vminq_u32(bound[v], least[block][v] | vcltq_u32(least[block][v], slack));
+    for (int block = blocks; block--;)
+        for (int v = 0; v < VECTORS; v++)
+            bits[v] = vsliq_n_u32(vcleq_u32(least[block][v], vqaddq_u32(bound[v], slack)), bits[v], 1);
+    for (int v = 0; v < VECTORS; v++) vst1q_u32(candidates + 4 * v, bits[v]);
 }
 #endif

@@ -12,7 +12,7 @@ static bool has_sha1(void) { return true; }
 #elif defined(__aarch64__)
 static bool has_sha1(void) { return false; }
 #elif defined(__x86_64__)
-static bool has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+static bool has_avx2(void) { return __builtin_cpu_supports("avx2"); }
 #endif
 
 const Path PATHS[] = {

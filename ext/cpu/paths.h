@@ -7,22 +7,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SCREEN_SHINGLES = 16, SCREEN_LANES = 8, SHA1_LANES = 8 };
+/* minima.pyx says what the screen is for, and why it is exact. */
+enum { SCREEN_LANES = 16, BLOCKS = 32, MIDDLES = 256, SLACK = (1 << 20) + 16 };
 
-/* A shingle's hash, as its two 32-bit halves. */
+/* A shingle's hash, cut in three. */
 typedef struct {
-    double low, high;
-} Halves;
+    uint32_t low, high, middle;
+} Limbs;
 
-/* SCREEN_LANES permutations, each as `bias + low * x.low + high * x.high`. The last 16 bits of
-   that double estimate the first 16 of the permuted hash: minima.pyx says why. */
+/* A permutation in each lane, estimated as `table[x.middle] + low * x.low + high * x.high`. */
 typedef struct {
-    double bias[SCREEN_LANES], low[SCREEN_LANES], high[SCREEN_LANES];
+    uint32_t low[SCREEN_LANES], high[SCREEN_LANES], table[MIDDLES][SCREEN_LANES];
 } Estimators;
 
-/* For each of `blocks` runs of SCREEN_SHINGLES shingles, write the least estimate of each lane. */
-typedef void Screen(const Estimators *lanes, const Halves *shingles, size_t blocks,
-                    uint16_t (*least)[SCREEN_LANES]);
+/* `x` holds at most BLOCKS runs of `length` shingles. In each lane, lower the bound to the least
+   estimate of each block, unless that is below SLACK. Then set a bit in `candidates` for each block
+   whose least estimate is at most SLACK above the bound. */
+typedef void Screen(const Estimators *lanes, const Limbs *x, int blocks, int length,
+                    const uint32_t *bounds, uint32_t *candidates);
+
+enum { SHA1_LANES = 8 };
 
 /* SHA1_LANES separate messages, each with its state and its next block. */
 typedef struct {

@@ -2,21 +2,29 @@
 
 #include "sha1_vectors.h"
 
-void screen_portable(const Estimators *lanes, const Halves *shingles, size_t blocks,
-                     uint16_t (*least)[SCREEN_LANES]) {
-    for (size_t block = 0; block < blocks; block++) {
-        uint16_t lowest[SCREEN_LANES];
-        memset(lowest, 0xFF, sizeof lowest);
-        for (int i = 0; i < SCREEN_SHINGLES; i++) {
-            Halves x = *shingles++;
+static uint32_t min(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+void screen_portable(const Estimators *lanes, const Limbs *x, int blocks, int length,
+                     const uint32_t *bounds, uint32_t *candidates) {
+    uint32_t least[BLOCKS][SCREEN_LANES];
+    memset(least, 0xFF, sizeof least);
+    for (int block = 0; block < blocks; block++) {
+        for (int i = 0; i < length; i++, x++) {
+            const uint32_t *middle = lanes->table[x->middle];
+#pragma GCC unroll 4 /* unrolled in full, the loop would not be vectorised */
             for (int lane = 0; lane < SCREEN_LANES; lane++) {
-                double sum = lanes->bias[lane] + lanes->low[lane] * x.low + lanes->high[lane] * x.high;
-                uint64_t bits;
-                memcpy(&bits, &sum, sizeof bits);
-                lowest[lane] = (uint16_t)bits < lowest[lane] ? (uint16_t)bits : lowest[lane];
+                uint32_t sum = lanes->low[lane] * x->low + lanes->high[lane] * x->high;
+                least[block][lane] = min(least[block][lane], middle[lane] + sum);
             }
         }
-        memcpy(least[block], lowest, sizeof lowest);
+    }
+    for (int lane = 0; lane < SCREEN_LANES; lane++) {
+        uint64_t bound = bounds[lane];
+        for (int block = 0; block < blocks; block++)
+            if (least[block][lane] >= SLACK) bound = min(bound, least[block][lane]);
+        candidates[lane] = 0;
+        for (int block = 0; block < blocks; block++)
+            candidates[lane] |= (uint32_t)(least[block][lane] <= bound + SLACK) << block;
     }
 }
 

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from _daskdedup.rows import sort_rows
 from daskdedup.methods.documents import Documents
+from daskdedup.methods.samples import Samples
 
 Rows = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
@@ -31,6 +32,7 @@ class Outcome:
     text: pa.LargeStringArray | None = None  # after editing, nulls restored; None if never edited
     marks: dict[str, Any] = field(default_factory=dict)  # an array for each of `Method.marks`
     counts: Counter[str] = field(default_factory=Counter)  # they add up across batches
+    samples: Samples = field(default_factory=Samples)  # they merge across batches, with `|`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +40,13 @@ class Method(ABC):
     """A configured method. It holds no state, and is cheap to pickle."""
 
     name: ClassVar[str]
-    marks: ClassVar[dict[str, pa.DataType]]  # the columns that `mark=True` adds, after "NAME_"
 
     grouped: bool = False  # whether documents come with groups
+
+    @property
+    @abstractmethod
+    def marks(self) -> dict[str, pa.DataType]:
+        """The columns that `mark=True` adds, after "NAME_"."""
 
     @property
     def buckets(self) -> int:

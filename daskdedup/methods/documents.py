@@ -1,6 +1,6 @@
 """A batch of documents as the methods see it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from daskdedup.errors import DataError
+from daskdedup.text.arrow import offsets_of
 
 MAX_DOCUMENT_BYTES = 256 * 2**20  # eighty copies of War and Peace
 
@@ -19,7 +20,16 @@ MAX_DOCUMENT_BYTES = 256 * 2**20  # eighty copies of War and Peace
 SLICE_BYTES = 2**19
 ROW_BYTES = 64  # what a row weighs in a slice besides its text
 
+S = TypeVar("S")
 T = TypeVar("T")
+
+
+def map_on_threads(function: Callable[[S], T], items: Sequence[S], threads: int) -> list[T]:
+    """The results in order. One thread means the calling thread."""
+    if threads == 1 or len(items) == 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
 
 
 @dataclass(frozen=True)
@@ -66,15 +76,25 @@ class Documents:
     @property
     def sizes(self) -> NDArray[np.int64]:
         """The bytes in each text."""
-        if not len(self):
-            return np.zeros(0, np.int64)
-        offsets = np.frombuffer(self.texts.buffers()[1], np.int64)
-        return np.diff(offsets[self.texts.offset :][: len(self) + 1])
+        return np.diff(offsets_of(self.texts))
 
     @property
     def language(self) -> str | None:
         """The label that the documents of one slice share, or None without a language column."""
         return self.languages[0].as_py() if self.languages is not None and len(self) else None
+
+    @property
+    def unlabelled(self) -> Self:
+        """For steps that need no tokenizer, and want their slices in order."""
+        return replace(self, languages=None)
+
+    def with_nulls(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+        """One text for each document, without a copy, and null where the document's is."""
+        if self.present.all():
+            return texts
+        validity = np.packbits(np.pad(self.present, (texts.offset, 0)), bitorder="little")
+        buffers = [pa.py_buffer(validity), *texts.buffers()[1:]]
+        return pa.Array.from_buffers(texts.type, len(texts), buffers, offset=texts.offset)
 
     def map(self, function: Callable[[Self], T], threads: int = 1) -> list[T]:
         """Call `function` on slices of one language each, and at least once.
@@ -82,10 +102,7 @@ class Documents:
         The slices are in order unless languages are mixed.
         """
         slices = [part for same in self._by_language() for part in same._slices()]
-        if threads == 1 or len(slices) == 1:
-            return [function(part) for part in slices]
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(function, slices))
+        return map_on_threads(function, slices, threads)
 
     def _by_language(self) -> Iterator[Self]:
         if self.languages is None or not len(self):

@@ -1,6 +1,8 @@
 """Any Arrow column of text, as the one type that the kernels read."""
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 TEXT_TYPES = (
     pa.string(),
@@ -26,8 +28,11 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in TEXT_TYPES or pa.types.is_fixed_size_binary(kind)
 
 
-def as_texts(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
-    """`column` as one array of valid UTF-8, with its nulls. One chunk of strings is not copied."""
+def as_texts(column: pa.Array | pa.ChunkedArray, first_row: int = 0) -> pa.LargeStringArray:
+    """`column` as one array of valid UTF-8, with its nulls. One chunk of strings is not copied.
+
+    An `InvalidTextError` counts rows from `first_row`.
+    """
     if not is_text(column.type):
         raise TypeError(f"Expected a column of strings, not of {column.type}.")
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
@@ -38,9 +43,16 @@ def as_texts(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
         # Arrow trusts the string type, and so do its readers of Parquet and IPC.
         texts.validate(full=True)
     except pa.ArrowInvalid:
-        _raise_first_invalid(data)
+        _raise_first_invalid(data, first_row)
         raise
     return texts
+
+
+def offsets_of(texts: pa.LargeStringArray) -> NDArray[np.int64]:
+    """Where in the data buffer each text starts, and where the last one ends."""
+    if not len(texts):
+        return np.zeros(1, np.int64)
+    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
 
 
 def _as_bytes(chunk: pa.Array) -> pa.LargeBinaryArray:
@@ -50,9 +62,9 @@ def _as_bytes(chunk: pa.Array) -> pa.LargeBinaryArray:
     return chunk.cast(pa.large_binary())
 
 
-def _raise_first_invalid(data: pa.LargeBinaryArray) -> None:
+def _raise_first_invalid(data: pa.LargeBinaryArray, first_row: int) -> None:
     data.validate(full=True)  # the offsets, before they are followed
-    for row, value in enumerate(data):
+    for row, value in enumerate(data, first_row):
         try:
             (value.as_py() or b"").decode()
         except UnicodeDecodeError as cause:

@@ -1,0 +1,188 @@
+"""C4's rule as datatrove applies it: of equal windows of sentences, only the first stays.
+
+A key row is `[hash, group (if grouped), document, window]`, and a verdict is
+`[document, window, hash, occurrences]`.
+"""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from _daskdedup.rows import run_starts
+from _daskdedup.splitlines import splitlines
+from daskdedup.config import SentDedupConfig
+from daskdedup.methods.base import Mask, Method, Outcome, Rows
+from daskdedup.methods.documents import Documents
+from daskdedup.methods.hashing import hash_windows
+from daskdedup.text import normalize
+from daskdedup.text.arrow import offsets_of
+from daskdedup.text.choice import TokenizerChoice
+from daskdedup.text.pieces import between, join, owners, with_spaces
+from daskdedup.text.tokenizer import Pieces, Tokenizer
+
+
+class Cuts(NamedTuple):
+    """What the verdicts do to documents of one language. The masks run over all their sentences."""
+
+    sentences: Pieces  # each with the whitespace before it
+    repeated: Mask  # in a window that was seen before
+    removed: Mask  # repeated, and not spared by `min_words_to_remove_span`
+    texts: pa.LargeStringArray  # what is left of each document
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """The number of sentences removed from each document."""
+        return np.bincount(owners(self.sentences.starts)[self.removed], minlength=len(self.texts))
+
+
+def needs_tokenizer(config: SentDedupConfig) -> bool:
+    limits = config.min_doc_words, config.min_num_sentences, config.min_words_to_remove_span
+    return config.split_sentences or max(limits) > 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sentences(Method):
+    name: ClassVar[str] = "sentences"
+
+    config: SentDedupConfig = field(default_factory=SentDedupConfig)
+    tokenizers: TokenizerChoice = field(default_factory=TokenizerChoice)
+
+    @property
+    def marks(self) -> dict[str, pa.DataType]:
+        return {"keep": pa.bool_(), "text": pa.large_string(), "removed": pa.int64()}
+
+    @property
+    def hash_words(self) -> int:
+        return 1
+
+    def describe(self) -> dict[str, Any]:
+        return asdict(self.config)
+
+    def fingerprint(self) -> dict[str, str]:
+        tokens = self.tokenizers.fingerprint() if needs_tokenizer(self.config) else {}
+        return normalize.fingerprint() | tokens
+
+    def key_bytes(self, documents: int, text_bytes: int) -> int:
+        return (documents + text_bytes // 32) * 8 * (self.key_words + 2)
+
+    def cuts(self, ranges: int) -> NDArray[np.uint64]:
+        return super().cuts(ranges) >> np.uint64(64 - self.config.hash_config.precision)
+
+    def sign(self, documents: Documents, threads: int = 1) -> Rows:
+        return np.concatenate(documents.map(self._sign, threads))[np.newaxis]
+
+    def tally(self, documents: Documents, keys: Rows) -> Counter[str]:
+        return Counter(windows=keys.shape[1])
+
+    def find(self, keys: Rows, indexed: Mask | None = None, index_only: bool = False) -> Rows:
+        first = run_starts(keys, self.key_words)
+        repeats = ~first & (not index_only)
+        rows = np.flatnonzero(repeats if indexed is None else repeats | indexed)
+        bounds = np.append(np.flatnonzero(first), len(keys))
+        run_ends = bounds.searchsorted(rows, side="right")
+        occurrences = (bounds[run_ends] - bounds[run_ends - 1]).astype(np.uint64)
+        return np.column_stack([keys[rows, -2:], keys[rows, 0], occurrences])
+
+    def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
+        keep = (documents.sizes > 0) | ~documents.present  # datatrove drops any empty text
+        edited = np.zeros(len(documents), np.bool_)
+        removed = np.zeros(len(documents), np.int64)
+
+        def edit(part: Documents) -> tuple[NDArray[np.intp], pa.LargeStringArray]:
+            rows = documents.numbers.searchsorted(part.numbers)
+            cuts = self.cut(part, verdicts)
+            changed = pc.not_equal(cuts.texts, part.texts).to_numpy(zero_copy_only=False)
+            removed[rows], edited[rows] = cuts.counts, changed
+            left = cuts.texts.filter(changed)
+            keep[rows[changed]] = self._long_enough(part, left)
+            return rows[changed], left
+
+        texts = documents.texts
+        first, stop = _verdict_ranges(documents, verdicts)
+        if len(judged := np.flatnonzero(first < stop)):
+            rows, left = zip(*documents[judged].map(edit, threads), strict=True)
+            in_order = pa.concat_arrays(left).take(np.concatenate(rows).argsort())
+            texts = pc.replace_with_mask(texts, edited, in_order)
+        text = documents.with_nulls(texts)
+        counts = Counter(
+            sentences_removed=int(removed.sum()),
+            documents_edited=int(edited.sum()),
+            documents_dropped=int((~keep).sum()),
+        )
+        return Outcome(keep, text, {"keep": keep, "text": text, "removed": removed}, counts)
+
+    def cut(self, documents: Documents, verdicts: Rows) -> Cuts:
+        """Rebuild documents of one language without the windows of sorted `[document, window]`.
+
+        That strips whitespace from their ends, so datatrove does it only to those with a verdict.
+        """
+        if self.config.split_sentences:
+            # As in datatrove, these include blank sentences, which `sign` did not count.
+            sentences = between(documents.texts, self._tokenizer(documents).spans(documents.texts))
+        else:
+            sentences = Pieces(*splitlines(documents.texts))
+        repeated = self._repeated(documents, sentences.starts, verdicts)
+        removed = repeated.copy()
+        if (least := self.config.min_words_to_remove_span) > 0:
+            # datatrove counts, and restores, only the first sentence of a run.
+            opens = np.diff(owners(sentences.starts), prepend=-1) > 0
+            opens[1:] |= ~repeated[:-1]
+            heads = np.flatnonzero(repeated & opens)
+            words = self._tokenizer(documents).count_words(sentences.strings.take(heads), least)
+            removed[heads] = words >= least
+        left = join(sentences, ~removed, "" if self.config.split_sentences else "\n")
+        return Cuts(sentences, repeated, removed, pc.utf8_ltrim_whitespace(left))
+
+    def _tokenizer(self, documents: Documents) -> Tokenizer:
+        return self.tokenizers.tokenizer(documents.language)
+
+    def _sign(self, documents: Documents) -> Rows:
+        if self.config.split_sentences:
+            sentences, starts = self._tokenizer(documents).sentences(documents.texts)
+        else:
+            sentences, starts = splitlines(documents.texts)
+        simple = with_spaces(normalize.simplify(sentences, self.config.norm_config))
+        n = self.config.n_sentences
+        hashes, bounds = hash_windows(Pieces(simple, starts), n, self.config.hash_config)
+        rows = owners(bounds)
+        windows = np.arange(len(rows)) - bounds[rows]
+        groups = [] if documents.groups is None else [documents.groups[rows]]
+        keys = np.column_stack([hashes, *groups, documents.numbers[rows], windows.view(np.uint64)])
+        # Simplified sentences are stripped, so a blank window is just the spaces after them.
+        offsets, first = offsets_of(simple), starts[rows] + windows
+        return keys.compress(offsets[first + n] - offsets[first] > n, axis=0)
+
+    def _repeated(self, documents: Documents, starts: NDArray[np.int64], verdicts: Rows) -> Mask:
+        first, stop = _verdict_ranges(documents, verdicts)
+        bounds = np.append(0, np.cumsum(stop - first))
+        rows = owners(bounds)
+        windows = verdicts[np.arange(len(rows)) + (first - bounds[:-1])[rows], 1].astype(np.int64)
+
+        def edges(shift: int) -> NDArray[np.int64]:
+            at = np.minimum(starts[rows] + windows + shift, starts[rows + 1])
+            return np.bincount(at, minlength=starts[-1] + 1)
+
+        return np.cumsum(edges(0) - edges(self.config.n_sentences))[:-1] > 0
+
+    def _long_enough(self, documents: Documents, texts: pa.LargeStringArray) -> Mask:
+        keep = np.diff(offsets_of(texts)) > 0
+        if (words := self.config.min_doc_words) > 0:
+            keep &= self._tokenizer(documents).count_words(texts, words) >= words
+        # To datatrove every text has one sentence at least.
+        if (sentences := self.config.min_num_sentences) > 1:
+            spans = self._tokenizer(documents).spans(texts.filter(keep))
+            keep[keep] = np.diff(spans.starts) >= sentences
+        return keep
+
+
+def _verdict_ranges(
+    documents: Documents, verdicts: Rows
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where the verdicts on each document start and stop."""
+    judged = verdicts[:, 0]
+    return judged.searchsorted(documents.numbers), judged.searchsorted(documents.numbers, "right")

@@ -1,0 +1,41 @@
+"""Cutting texts into pieces, and joining them again."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from daskdedup.text.arrow import offsets_of
+from daskdedup.text.tokenizer import Pieces, Spans
+
+
+def owners(starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each piece, the position of its document."""
+    return np.arange(len(starts) - 1).repeat(np.diff(starts))
+
+
+def between(texts: pa.LargeStringArray, spans: Spans) -> Pieces:
+    """The text from each span's end to the next. What follows a text's last span is left out."""
+    offsets, rows = offsets_of(texts), owners(spans.starts)
+    ends = np.maximum.accumulate(np.minimum(offsets[rows] + spans.ends, offsets[rows + 1]))
+    bounds = np.insert(ends, spans.starts, offsets)
+    tiles = pa.LargeStringArray.from_buffers(
+        len(bounds) - 1, pa.py_buffer(bounds), texts.buffers()[2]
+    )
+    return Pieces(tiles.take(np.arange(len(ends)) + rows), spans.starts)
+
+
+def join(pieces: Pieces, chosen: NDArray[np.bool_], separator: str) -> pa.LargeStringArray:
+    """For each document, its chosen pieces as one text."""
+    starts = np.append(0, np.cumsum(chosen))[pieces.starts]
+    lists = pa.LargeListArray.from_arrays(starts, pieces.strings.filter(chosen))
+    return pc.binary_join(lists, _scalar(separator))
+
+
+def with_spaces(strings: pa.LargeStringArray) -> pa.LargeStringArray:
+    """Each string with one space after it."""
+    return pc.binary_join_element_wise(strings, _scalar(""), _scalar(" "))
+
+
+def _scalar(text: str) -> pa.LargeStringScalar:
+    return pa.scalar(text, pa.large_string())

@@ -1,0 +1,69 @@
+"""Taking lines out of texts."""
+
+import numpy as np
+
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from buffers cimport Buffer, Strings, append, append_int, release, reserve, strings_of, to_strings
+from lines cimport line_at
+from utf8 cimport Text, strip
+
+
+cdef struct Builder:
+    Buffer data
+    Buffer offsets
+
+
+cdef int cut_text(
+    Text text, const uint64_t* numbers, int64_t count, Buffer* kept, Builder* removed
+) except -1 nogil:
+    """Add `text` to `kept`, less the lines that have these `numbers`."""
+    cdef int64_t i, before = kept.size
+    cdef uint64_t number = 0
+    cdef Text line = line_at(text.start, text.end), bare
+    for i in range(count):
+        while number < numbers[i] and line.end < text.end:
+            line = line_at(line.end + 1, text.end)
+            number += 1
+        if number != numbers[i] or (i and number == numbers[i - 1]):
+            raise ValueError("A text lacks a line to be removed, so it is not the one that was judged.")
+        append(kept, text.start, line.start - text.start)
+        text.start = line.end + (line.end < text.end)
+        bare = strip(line.start, line.end)
+        append(&removed.data, bare.start, bare.end - bare.start)
+        append_int(&removed.offsets, removed.data.size)
+    append(kept, text.start, text.end - text.start)
+    if count and line.end == text.end and kept.size > before:
+        kept.size -= 1  # the last line has no newline of its own, so it takes the one before it
+    return 0
+
+
+def cut_lines(texts, const int64_t[::1] counts, const uint64_t[::1] numbers):
+    cdef Strings view = strings_of(texts)
+    if len(counts) != view.count or np.min(counts, initial=0) < 0 or np.sum(counts) != len(numbers):
+        raise ValueError("the counts must share out the lines among the texts")
+    blank = np.empty(view.count, np.bool_)
+    cdef uint8_t[::1] is_blank = blank.view(np.uint8)
+    cdef Builder kept = Builder(Buffer(NULL, 0, 0), Buffer(NULL, 0, 0)), removed = kept
+    cdef const uint64_t* next_numbers = &numbers[0] if len(numbers) else NULL
+    cdef int64_t i, before
+    cdef Text text
+    try:
+        with nogil:
+            reserve(&kept.data, view.offsets[view.count] - view.offsets[0])
+            append_int(&kept.offsets, 0)
+            append_int(&removed.offsets, 0)
+            for i in range(view.count):
+                text = Text(view.data + view.offsets[i], view.data + view.offsets[i + 1])
+                before = kept.data.size
+                cut_text(text, next_numbers, counts[i], &kept.data, &removed)
+                next_numbers += counts[i]
+                append_int(&kept.offsets, kept.data.size)
+                text = strip(kept.data.data + before, kept.data.data + kept.data.size)
+                is_blank[i] = text.start == text.end
+        return to_strings(&kept.data, &kept.offsets), to_strings(&removed.data, &removed.offsets), blank
+    finally:
+        release(&kept.data)
+        release(&kept.offsets)
+        release(&removed.data)
+        release(&removed.offsets)

@@ -1,0 +1,46 @@
+"""A method's three steps, run the way an engine may: in batches, in any order."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+from types import SimpleNamespace
+
+import numpy as np
+import pyarrow as pa
+
+from _daskdedup.rows import sort_rows
+from daskdedup.methods.clustering import Clustering, cluster
+from daskdedup.methods.documents import Documents
+
+
+def documents_of(texts, groups=None, languages=None):
+    return replace(
+        Documents.of(pa.array(texts, pa.large_string()), first=2**40),
+        groups=None if groups is None else np.array(groups, np.uint64),
+        languages=None if languages is None else pa.array(languages, pa.large_string()),
+    )
+
+
+def batches(documents, size):
+    return [documents[at : at + size] for at in range(0, max(len(documents), 1), size)]
+
+
+def run(method, texts, groups=None, languages=None, sign_size=10**6, apply_size=10**6):
+    """The merged outcome, with lists in place of arrays."""
+    method = replace(method, grouped=groups is not None)
+    documents = documents_of(texts, groups, languages)
+    keys = np.concatenate([method.sign(part)[0] for part in batches(documents, sign_size)[::-1]])
+    found = method.find(sort_rows(keys))
+    verdicts = cluster([found]) if isinstance(method, Clustering) else method.gather(found[::-1])
+    outcomes = [method.apply(part, verdicts) for part in batches(documents, apply_size)]
+    assert all(outcome.marks.keys() == method.marks.keys() for outcome in outcomes)
+    marks = {
+        name: [value for each in outcomes for value in pa.array(each.marks[name], kind).to_pylist()]
+        for name, kind in method.marks.items()
+    }
+    return SimpleNamespace(
+        **marks | {"keep": np.concatenate([outcome.keep for outcome in outcomes]).tolist()},
+        counts=sum((outcome.counts for outcome in outcomes), Counter()),
+        samples=reduce(or_, (outcome.samples for outcome in outcomes[::-1])).best,
+    )

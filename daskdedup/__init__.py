@@ -1,1 +1,62 @@
-"""Removes duplicates from text corpora, with the decisions of datatrove 0.10.1."""
+"""Removes duplicates from text corpora, with the decisions of datatrove 0.10.1.
+
+These names work in memory. `daskdedup.dataframe` has the same methods for corpora of any size.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from daskdedup.config import (
+    DATATROVE_VERSION,
+    HashConfig,
+    LineDedupConfig,
+    MinhashConfig,
+    SentDedupConfig,
+    TextNormConfig,
+)
+from daskdedup.errors import DedupError, FallbackWarning, InputError
+
+if TYPE_CHECKING:
+    from daskdedup.memory import *  # noqa: F403
+
+# ruff: noqa: F405
+__all__ = [
+    "DATATROVE_VERSION",
+    "DedupError",
+    "ExactDedup",
+    "FallbackWarning",
+    "FrequentLine",
+    "HashConfig",
+    "InputError",
+    "Language",
+    "LineDedup",
+    "LineDedupConfig",
+    "LineDedupResult",
+    "MinHashDedup",
+    "MinhashConfig",
+    "SentDedupConfig",
+    "SentenceDedup",
+    "SentenceDedupResult",
+    "TextNormConfig",
+    "exact_dedup",
+    "languages",
+    "line_dedup",
+    "line_hashes",
+    "minhash_dedup",
+    "minhash_signatures",
+    "sentence_dedup",
+    "simplify_text",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Load NumPy, Arrow and the kernels on first use, which `daskdedup --help` never makes."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name in __all__:
+        return getattr(import_module("daskdedup.memory"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,132 @@
+"""What the classes share whose decisions are final only once every batch is in."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from threading import RLock
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from daskdedup.errors import OptionError
+from daskdedup.memory.batch import Batch, Texts, batch_of
+from daskdedup.memory.log import RowLog
+from daskdedup.memory.options import integer, keywords, thread_count
+from daskdedup.methods.base import Outcome, Rows
+from daskdedup.methods.clustering import Clustering
+from daskdedup.methods.documents import Documents
+from daskdedup.methods.samples import Samples
+
+
+@dataclass
+class State:
+    """What is known of some documents. More documents make a new state."""
+
+    count: int = 0
+    verdicts: Rows | None = None  # found when first needed
+    samples: Samples = field(default_factory=Samples)  # from what has been filtered
+
+
+class Corpus(ABC):
+    """Holds rows about the documents added so far, and no text.
+
+    A batch is signed outside the lock and numbered inside it. So threads add side by side, and a
+    batch that fails leaves no trace.
+    """
+
+    def __init__(
+        self, columns: int, threads: int | None, calling_thread_only: bool = False
+    ) -> None:
+        self._columns = columns
+        self._threads = thread_count(threads)
+        self._calling_thread_only = calling_thread_only
+        self._lock = RLock()
+        self.reset()
+
+    def __len__(self) -> int:
+        """The number of documents added."""
+        return self._state.count
+
+    def reset(self) -> None:
+        """Forget every document."""
+        with self._lock:
+            self._log, self._state = RowLog(self._columns), State()
+
+    @keywords()
+    def add(self, texts: Texts, *, threads: int | None = None) -> range:
+        """Add a batch, and return the numbers given to its documents, nulls included."""
+        batch = self._batch(texts, threads)
+        blocks = batch.map(self._sign)
+        with self._lock:
+            first = len(self)
+            for block in blocks:
+                self._renumber(block, first)
+            self._log.extend(blocks)
+            self._state = State(first + len(batch))
+        return range(first, first + len(batch))
+
+    def _batch(self, texts: Texts, threads: int | None) -> Batch:
+        count = self._threads if threads is None else thread_count(threads)
+        return batch_of(texts, 1 if self._calling_thread_only else count)
+
+    def _replace(self, batch: Batch) -> tuple[State, Rows]:
+        log = RowLog(self._columns)
+        log.extend(batch.map(self._sign))
+        with self._lock:
+            self._log, self._state = log, State(len(batch))
+            return self._judged(batch.threads)
+
+    def _judged(self, threads: int | None = None) -> tuple[State, Rows]:
+        with self._lock:
+            if self._state.verdicts is None:
+                self._state.verdicts = self._judge(self._log.blocks, threads or self._threads)
+            return self._state, self._state.verdicts
+
+    @abstractmethod
+    def _sign(self, documents: Documents) -> Rows:
+        """The rows to hold for these documents."""
+
+    @abstractmethod
+    def _renumber(self, block: Rows, first: int) -> None:
+        """Add `first` to the document numbers in what `_sign` returned."""
+
+    @abstractmethod
+    def _judge(self, blocks: list[Rows], threads: int) -> Rows:
+        """The verdicts on all that is held."""
+
+
+class EditedCorpus(Corpus):
+    """A corpus whose texts are passed a second time, to be cut."""
+
+    def _filter(self, texts: Texts, start: int, threads: int | None) -> tuple[Texts, Any]:
+        batch, start = self._batch(texts, threads), integer("start", start, least=0)
+        state, verdicts = self._judged(batch.threads)
+        if start + len(batch) > state.count:
+            raise OptionError(
+                f"{len(batch):,} documents from start={start} go beyond the {state.count:,} that "
+                "were added. Add every batch before you filter any."
+            )
+        return self._edit(batch, state, verdicts, start)
+
+    def _fit(self, texts: Texts, threads: int | None) -> tuple[Texts, Any]:
+        batch = self._batch(texts, threads)
+        return self._edit(batch, *self._replace(batch), start=0)
+
+    def _edit(self, batch: Batch, state: State, verdicts: Rows, start: int) -> tuple[Texts, Any]:
+        def apply(documents: Documents) -> tuple[pa.LargeStringArray, tuple[Any, Samples]]:
+            outcome = self._apply(documents, verdicts)
+            return outcome.text, (outcome.keep, outcome.samples)
+
+        texts, rests = batch.edit(apply, start)
+        with self._lock:
+            for _, samples in rests:
+                state.samples |= samples
+        return texts, batch.mask(np.concatenate([keep for keep, _ in rests]))
+
+    @abstractmethod
+    def _apply(self, documents: Documents, verdicts: Rows) -> Outcome: ...
+
+
+def clustered(method: Clustering, count: int, verdicts: Rows) -> Outcome:
+    """The outcome for documents 0 to `count`, whose texts are not needed for it."""
+    return method.apply(Documents.of(pa.nulls(count, pa.large_string())), verdicts)

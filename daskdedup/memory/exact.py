@@ -1,0 +1,63 @@
+"""Exact deduplication in memory."""
+
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from _daskdedup.lookup import look_up, merge
+from _daskdedup.rows import sort_rows
+from daskdedup.memory.batch import Texts, batch_of
+from daskdedup.memory.corpus import clustered
+from daskdedup.memory.options import keywords, thread_count
+from daskdedup.methods.base import Rows
+from daskdedup.methods.clustering import cluster
+from daskdedup.methods.exact import Exact, normalization
+
+
+class ExactDedup:
+    """Keeps the first copy of each text across batches, and holds 16 bytes a distinct text."""
+
+    @keywords()
+    def __init__(self, *, normalize: Any = False) -> None:
+        self._method = Exact(normalize=normalization(normalize))
+        self._lock = Lock()
+        self._tables: list[Rows] = []  # sorted, and each more than twice as long as the next
+
+    def __len__(self) -> int:
+        """The number of distinct texts seen."""
+        return sum(map(len, self._tables))
+
+    def reset(self) -> None:
+        """Forget every text."""
+        with self._lock:
+            self._tables = []
+
+    @keywords()
+    def add(self, texts: Texts, *, threads: int | None = None) -> Any:
+        """The final keep mask of one more batch: True for each text not seen before."""
+        batch, words = batch_of(texts, thread_count(threads)), self._method.key_words
+        keys = sort_rows(np.concatenate(batch.map(self._method.sign), axis=1)[0])
+        with self._lock:
+            seen = np.zeros(len(keys), np.bool_)
+            for table in self._tables:
+                seen |= look_up(table, keys, words) >= 0
+            verdicts = cluster([self._method.find(keys, seen)])
+            keep = clustered(self._method, len(batch), verdicts).keep
+            self._remember(np.ascontiguousarray(keys[keep[keys[:, words]], :words]))
+        return batch.mask(keep)
+
+    def _remember(self, new: Rows) -> None:
+        tables = self._tables.copy()
+        while tables and len(tables[-1]) <= 2 * len(new):
+            new = merge(tables.pop(), new)
+        self._tables = [*tables, new]
+
+
+@keywords()
+def exact_dedup(texts: Texts, *, normalize: Any = False, threads: int | None = None) -> Any:
+    """The keep mask of one corpus: True for the first copy of each text.
+
+    `normalize` is False, True or a TextNormConfig. With it, `simplify_text` of each is compared.
+    """
+    return ExactDedup(normalize=normalize).add(texts, threads=threads)

@@ -1,0 +1,103 @@
+"""Line deduplication in memory."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskdedup.config import LineDedupConfig, resolve
+from daskdedup.memory.batch import Texts, batch_of
+from daskdedup.memory.corpus import EditedCorpus
+from daskdedup.memory.options import keywords, thread_count
+from daskdedup.methods.base import Outcome, Rows
+from daskdedup.methods.documents import Documents, map_on_threads
+from daskdedup.methods.lines import Lines
+
+
+class LineDedupResult(NamedTuple):
+    """Both fields come in the kind of container that the texts came in."""
+
+    text: Any  # without the frequent lines
+    keep: Any  # False only where `drop_empty` drops a document
+
+
+class FrequentLine(NamedTuple):
+    text: str  # stripped, as the first of `examples` has it
+    frequency: int  # the number of documents that hold it
+    examples: list[int]  # the first of those
+
+
+class LineDedup(EditedCorpus):
+    """Cuts the lines that many documents share, and holds 32 bytes a compared line.
+
+    Add every batch, then filter each.
+    """
+
+    @keywords(LineDedupConfig)
+    def __init__(self, config: Any = None, *, threads: int | None = None, **fields: Any) -> None:
+        self._method = Lines(config=resolve(LineDedupConfig, config, **fields))
+        super().__init__(self._method.key_words + 2, threads)
+
+    @property
+    def config(self) -> LineDedupConfig:
+        return self._method.config
+
+    def duplicates(self) -> list[tuple[int, int]]:
+        """The `(document, line)` pairs to remove, sorted."""
+        return [(document, line) for document, line in self._judged()[1][:, -2:].tolist()]
+
+    @keywords()
+    def filter(
+        self, texts: Texts, *, start: int = 0, threads: int | None = None
+    ) -> LineDedupResult:
+        """Cut `texts`, which were added as documents `start`, `start + 1` and so on."""
+        return LineDedupResult(*self._filter(texts, start, threads))
+
+    @keywords()
+    def fit(self, texts: Texts, *, threads: int | None = None) -> LineDedupResult:
+        """Replace the documents with `texts`, and cut them."""
+        return LineDedupResult(*self._fit(texts, threads))
+
+    def frequent_lines(self) -> list[FrequentLine]:
+        """The most frequent of the lines that `fit`, or `filter` since the last `add`, removed."""
+        return [
+            FrequentLine(examples[0].text, frequency, [example.document for example in examples])
+            for frequency, _, examples in self._state.samples.best
+        ]
+
+    def _sign(self, documents: Documents) -> Rows:
+        return self._method.places(documents)
+
+    def _renumber(self, block: Rows, first: int) -> None:
+        block[:, -2] += first
+
+    def _judge(self, blocks: list[Rows], threads: int) -> Rows:
+        method = self._method
+        frequent = method.gather(method.find(method.count(np.concatenate(blocks))))
+        doomed = map_on_threads(lambda places: method.judge(places, frequent), blocks, threads)
+        return np.concatenate(doomed)
+
+    def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
+        first = documents.numbers[0] if len(documents) else np.uint64(0)
+        start, stop = verdicts[:, -2].searchsorted([first, first + len(documents)])
+        return self._method.cut(documents, verdicts[start:stop])
+
+
+@keywords(LineDedupConfig)
+def line_dedup(
+    texts: Texts, config: Any = None, *, threads: int | None = None, **fields: Any
+) -> LineDedupResult:
+    """The texts that Data-Juicer's DocumentLineDeduplicator gives for one corpus."""
+    return LineDedup(config, **fields).fit(texts, threads=threads)
+
+
+@keywords(LineDedupConfig)
+def line_hashes(
+    texts: Texts, config: Any = None, *, threads: int | None = None, **fields: Any
+) -> Any:
+    """Data-Juicer's `compute_hash`: the MD5 of each line's key, or "" where a rule spares the line.
+
+    A str gives one list, and anything else a list of them, with None for a null.
+    """
+    method = Lines(config=resolve(LineDedupConfig, config, **fields))
+    hashes = batch_of(texts, thread_count(threads)).each(method.md5s)
+    return hashes[0] if isinstance(texts, str) else hashes

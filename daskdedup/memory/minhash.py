@@ -1,0 +1,157 @@
+"""MinHash in memory."""
+
+from typing import Any
+
+import numpy as np
+
+from _daskdedup.rows import sort_rows
+from daskdedup.config import MinhashConfig, minhash_config
+from daskdedup.memory.batch import Texts
+from daskdedup.memory.corpus import Corpus, clustered
+from daskdedup.memory.options import keywords, runs_in_python
+from daskdedup.methods.base import Outcome, Rows
+from daskdedup.methods.clustering import cluster
+from daskdedup.methods.documents import Documents, map_on_threads
+from daskdedup.methods.minhash import MinHash
+from daskdedup.text.choice import DEFAULT_LANGUAGE, TokenizerChoice
+
+UNSIGNED = 2**64 - 1  # fills the row of a document without a signature. No hash is so large.
+
+Signature = list[int] | None
+
+
+class MinHashDedup(Corpus):
+    """Finds near-duplicates among all the documents added, and holds only their signatures.
+
+    A later batch can change which document of a cluster is kept.
+    """
+
+    @keywords(MinhashConfig, "threshold")
+    def __init__(
+        self,
+        config: Any = None,
+        *,
+        threads: int | None = None,
+        language: Any = DEFAULT_LANGUAGE,
+        python_tokenizer: bool = False,
+        **fields: Any,
+    ) -> None:
+        config = minhash_config(config, **fields)
+        tokenizers = TokenizerChoice(language, python_tokenizer)
+        self._method = MinHash(config=config, tokenizers=tokenizers)
+        hashes = config.num_buckets * config.hashes_per_bucket
+        super().__init__(hashes, threads, runs_in_python(tokenizers))
+
+    @property
+    def config(self) -> MinhashConfig:
+        return self._method.config
+
+    @property
+    def language(self) -> Any:
+        return self._method.tokenizers.language
+
+    @keywords()
+    def fit(self, texts: Texts, *, threads: int | None = None) -> Any:
+        """Replace the documents with `texts`, and return their keep mask."""
+        batch = self._batch(texts, threads)
+        _, verdicts = self._replace(batch)
+        return batch.mask(clustered(self._method, len(batch), verdicts).keep)
+
+    def keep_mask(self) -> list[bool]:
+        """True for each document to keep."""
+        return list(self._outcome().keep.tolist())
+
+    def duplicates(self) -> list[int]:
+        """The documents to remove, in ascending order."""
+        return list(np.flatnonzero(~self._outcome().keep).tolist())
+
+    def cluster_ids(self) -> list[int]:
+        """For each document its cluster's place in `clusters()`, or -1."""
+        return list(self._outcome().marks["cluster_id"].tolist())
+
+    def cluster_sizes(self) -> list[int]:
+        """For each document the size of its cluster, or 1."""
+        return list(self._outcome().marks["cluster_size"].tolist())
+
+    def clusters(self) -> list[list[int]]:
+        """Each cluster of two or more, with the kept document first, by their smallest members."""
+        clusters: dict[int, list[int]] = {}
+        for document, survivor in self._judged()[1][:, :2].tolist():
+            members = clusters.setdefault(survivor, [survivor])
+            if document != survivor:
+                members.append(document)
+        return list(clusters.values())
+
+    def representatives(self) -> list[int]:
+        """For each document the one that is kept in its place, which may be itself."""
+        state, verdicts = self._judged()
+        kept = np.arange(state.count)
+        kept[verdicts[:, 0]] = verdicts[:, 1]
+        return list(kept.tolist())
+
+    def signature(self, index: int) -> Signature:
+        """The signature of a document, or None if it is too short to have one."""
+        with self._lock:
+            if not 0 <= index < len(self):
+                raise IndexError(f"There is no document {index}: {len(self):,} were added.")
+            return _as_lists(self._log.row(index)[np.newaxis])[0]
+
+    def _outcome(self) -> Outcome:
+        state, verdicts = self._judged()
+        return clustered(self._method, state.count, verdicts)
+
+    def _sign(self, documents: Documents) -> Rows:
+        signatures, signed = self._method.signatures(documents)
+        signatures[~signed] = UNSIGNED
+        return signatures
+
+    def _renumber(self, block: Rows, first: int) -> None:
+        """A signature's place is its document's number."""
+
+    def _judge(self, blocks: list[Rows], threads: int) -> Rows:
+        words = self._method.hash_words
+
+        def pairs(bucket: int) -> Rows:
+            bands = np.concatenate([block[:, bucket * words :][:, :words] for block in blocks])
+            keys = np.column_stack([bands, np.arange(len(bands), dtype=np.uint64)])
+            return self._method.find(sort_rows(keys.compress(bands[:, 0] != UNSIGNED, axis=0)))
+
+        return cluster(map_on_threads(pairs, range(self._method.buckets), threads))
+
+
+def _as_lists(signatures: Rows) -> list[Signature]:
+    return [None if row[0] == UNSIGNED else row for row in signatures.tolist()]
+
+
+@keywords(MinhashConfig, "threshold")
+def minhash_dedup(
+    texts: Texts,
+    config: Any = None,
+    *,
+    threads: int | None = None,
+    language: Any = DEFAULT_LANGUAGE,
+    python_tokenizer: bool = False,
+    **fields: Any,
+) -> Any:
+    """The keep mask of one corpus: False for the documents that datatrove's MinHash removes."""
+    corpus = MinHashDedup(config, language=language, python_tokenizer=python_tokenizer, **fields)
+    return corpus.fit(texts, threads=threads)
+
+
+@keywords(MinhashConfig, "threshold")
+def minhash_signatures(
+    texts: Texts,
+    config: Any = None,
+    *,
+    threads: int | None = None,
+    language: Any = DEFAULT_LANGUAGE,
+    python_tokenizer: bool = False,
+    **fields: Any,
+) -> Any:
+    """datatrove's signature of each text, bucket after bucket, or None where it has none.
+
+    A str gives one signature, and anything else a list of them.
+    """
+    corpus = MinHashDedup(config, language=language, python_tokenizer=python_tokenizer, **fields)
+    signatures = corpus._batch(texts, threads).each(lambda part: _as_lists(corpus._sign(part)))
+    return signatures[0] if isinstance(texts, str) else signatures

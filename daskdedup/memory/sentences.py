@@ -1,0 +1,104 @@
+"""Sentence deduplication in memory."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from _daskdedup.rows import sort_rows
+from daskdedup.config import SentDedupConfig, resolve
+from daskdedup.memory.batch import Texts
+from daskdedup.memory.corpus import EditedCorpus
+from daskdedup.memory.options import keywords, runs_in_python
+from daskdedup.methods.base import Outcome, Rows
+from daskdedup.methods.documents import MAX_DOCUMENT_BYTES, Documents
+from daskdedup.methods.sentences import Sentences, needs_tokenizer
+from daskdedup.text.choice import DEFAULT_LANGUAGE, TokenizerChoice
+
+# A window is held as its hash and `document * WINDOWS + window`. A sentence takes a byte at least.
+WINDOWS = MAX_DOCUMENT_BYTES
+
+
+class SentenceDedupResult(NamedTuple):
+    """Both fields come in the kind of container that the texts came in."""
+
+    text: Any  # without the repeated windows, also where the document is dropped
+    keep: Any
+
+
+class SentenceDedup(EditedCorpus):
+    """Cuts every window of sentences that was seen before, and holds 16 bytes a window.
+
+    Add every batch, then filter each.
+    """
+
+    @keywords(SentDedupConfig)
+    def __init__(
+        self,
+        config: Any = None,
+        *,
+        language: Any = DEFAULT_LANGUAGE,
+        python_tokenizer: bool = False,
+        threads: int | None = None,
+        **fields: Any,
+    ) -> None:
+        config = resolve(SentDedupConfig, config, **fields)
+        tokenizers = TokenizerChoice()
+        if needs_tokenizer(config):
+            tokenizers = TokenizerChoice(language, python_tokenizer)
+        self._method = Sentences(config=config, tokenizers=tokenizers)
+        self._language = language
+        super().__init__(2, threads, runs_in_python(tokenizers))
+
+    @property
+    def config(self) -> SentDedupConfig:
+        return self._method.config
+
+    @property
+    def language(self) -> Any:
+        return self._language
+
+    def duplicates(self) -> list[tuple[int, int]]:
+        """The `(document, window)` pairs to remove, sorted."""
+        return [(document, window) for document, window in self._judged()[1][:, :2].tolist()]
+
+    @keywords()
+    def filter(
+        self, texts: Texts, *, start: int = 0, threads: int | None = None
+    ) -> SentenceDedupResult:
+        """Cut `texts`, which were added as documents `start`, `start + 1` and so on."""
+        return SentenceDedupResult(*self._filter(texts, start, threads))
+
+    @keywords()
+    def fit(self, texts: Texts, *, threads: int | None = None) -> SentenceDedupResult:
+        """Replace the documents with `texts`, and cut them."""
+        return SentenceDedupResult(*self._fit(texts, threads))
+
+    def _sign(self, documents: Documents) -> Rows:
+        hashes, numbers, windows = self._method.sign(documents)[0].T
+        return np.column_stack([hashes, numbers * WINDOWS + windows])
+
+    def _renumber(self, block: Rows, first: int) -> None:
+        block[:, 1] += first * WINDOWS
+
+    def _judge(self, blocks: list[Rows], threads: int) -> Rows:
+        hashes, places = sort_rows(np.concatenate(blocks)).T
+        keys = np.column_stack([hashes, *np.divmod(places, WINDOWS)])
+        return self._method.gather(self._method.find(keys))
+
+    def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
+        return self._method.apply(documents, verdicts)
+
+
+@keywords(SentDedupConfig)
+def sentence_dedup(
+    texts: Texts,
+    config: Any = None,
+    *,
+    language: Any = DEFAULT_LANGUAGE,
+    python_tokenizer: bool = False,
+    threads: int | None = None,
+    **fields: Any,
+) -> SentenceDedupResult:
+    """The texts and the keep mask that datatrove's three sentence stages give for one corpus."""
+    corpus = SentenceDedup(config, language=language, python_tokenizer=python_tokenizer, **fields)
+    return corpus.fit(texts, threads=threads)

@@ -1,0 +1,22 @@
+"""The normalisation that comes before hashing, on its own."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from daskdedup.config import TextNormConfig, resolve
+from daskdedup.memory.batch import Texts, batch_of
+from daskdedup.memory.options import keywords, thread_count
+from daskdedup.methods.documents import Documents
+from daskdedup.text.normalize import simplify
+
+
+@keywords()
+def simplify_text(texts: Texts, config: Any = None, *, threads: int | None = None) -> Texts:
+    """datatrove's `simplify_text` of each text, under a TextNormConfig."""
+    resolved = resolve(TextNormConfig, config)
+
+    def edit(documents: Documents) -> tuple[pa.LargeStringArray, None]:
+        return documents.with_nulls(simplify(documents.texts, resolved)), None
+
+    return batch_of(texts, thread_count(threads)).edit(edit)[0]

@@ -1,4 +1,4 @@
-"""Peak memory of the clustering stage alone, on simulated pairs. Fails above 48 bytes a document."""
+"""Peak memory of the clustering stage, on simulated pairs. Fails above 48 bytes a document."""
 
 import argparse
 import sys

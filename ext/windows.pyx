@@ -1,4 +1,8 @@
-"""A hash of every run of n consecutive strings of a document: a shingle, or a sentence window."""
+"""A hash of every run of n consecutive strings of a document: a shingle, or a sentence window.
+
+A hash of a few words spends most of its time on mispredicted branches about its length. So windows
+wait in bins by length, and are hashed a bin at a time.
+"""
 
 import numpy as np
 
@@ -6,12 +10,18 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint64_t
 
 from buffers cimport Strings, strings_of
 from paths cimport Path, path_named
-from sha1 cimport Message, sha1_each
+from sha1 cimport Message, sha1_blocks, sha1_each
 from xxh cimport XXH32, XXH64
 
 
 cdef enum:
-    BATCH = 1024
+    BINS = 128  # one for each size below 64, then one for each count of SHA-1 blocks
+    BIN_SIZE = 32
+
+
+cdef struct Bin:
+    Message messages[BIN_SIZE]
+    int64_t count
 
 
 cdef struct Hasher:
@@ -21,18 +31,28 @@ cdef struct Hasher:
     bint wide
 
 
-cdef void hash_batch(Hasher hasher, const Message* batch, int64_t count) noexcept nogil:
-    cdef int64_t i
+cdef void empty(Bin* bin, const Hasher* hasher) noexcept nogil:
+    cdef const Message* messages = bin.messages
+    cdef int64_t i, count = bin.count
     if hasher.sha1:
-        sha1_each(hasher.path, batch, count, hasher.end)
+        sha1_each(hasher.path, messages, count, hasher.end)
         for i in range(0 if hasher.wide else count):
-            batch[i].hash[0] &= UINT32_MAX
+            messages[i].hash[0] &= UINT32_MAX
     elif hasher.wide:
         for i in range(count):
-            batch[i].hash[0] = XXH64(batch[i].data, batch[i].size, 0)
+            messages[i].hash[0] = XXH64(messages[i].data, messages[i].size, 0)
     else:
         for i in range(count):
-            batch[i].hash[0] = XXH32(batch[i].data, batch[i].size, 0)
+            messages[i].hash[0] = XXH32(messages[i].data, messages[i].size, 0)
+    bin.count = 0
+
+
+cdef inline void submit(Message message, Bin* bins, const Hasher* hasher) noexcept nogil:
+    cdef Bin* bin = &bins[min(message.size, 62 + max(sha1_blocks(message.size), 2), BINS - 1)]
+    bin.messages[bin.count] = message
+    bin.count += 1
+    if bin.count == BIN_SIZE:
+        empty(bin, hasher)
 
 
 def hash_windows(strings, const int64_t[::1] starts, int64_t n, str function, int bits, str path):
@@ -47,16 +67,15 @@ def hash_windows(strings, const int64_t[::1] starts, int64_t n, str function, in
     cdef Hasher hasher = Hasher(
         path_named(path), pieces.data + offsets[pieces.count], function == "sha1", bits == 64
     )
-    cdef Message[BATCH] batch
-    cdef int64_t document, i, size, waiting = 0, done = 0
+    cdef uint8_t[::1] memory = np.zeros(BINS * sizeof(Bin), np.uint8)
+    cdef Bin* bins = <Bin*>&memory[0]
+    cdef int64_t document, i, size, done = 0
     with nogil:
         for document in range(starts.shape[0] - 1):
             for i in range(starts[document], starts[document + 1] - n + 1):
                 size = max(offsets[i + n] - offsets[i] - 1, 0)
-                batch[waiting] = Message(pieces.data + offsets[i], size, &out[done + waiting])
-                waiting += 1
-                if waiting == BATCH:
-                    hash_batch(hasher, batch, waiting)
-                    done, waiting = done + waiting, 0
-        hash_batch(hasher, batch, waiting)
+                submit(Message(pieces.data + offsets[i], size, &out[done]), bins, &hasher)
+                done += 1
+        for i in range(BINS):
+            empty(&bins[i], &hasher)
     return result, window_starts

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memmove
 
 from buffers cimport Buffer, Strings, append_int, release, reserve, strings_of, to_strings
-from utf8 cimport CODE_POINTS, Char, Text, decode, decode_before, strip as strip_text
+from utf8 cimport CODE_POINTS, Char, Text, decode, decode_before, strip as strip_text, text_at
 
 
 cpdef enum Kind:
@@ -82,7 +82,7 @@ cdef class Rewriter:
                 reserve(&data, view.offsets[view.count] - view.offsets[0])
                 append_int(&offsets, 0)
                 for i in range(view.count):
-                    text = Text(view.data + view.offsets[i], view.data + view.offsets[i + 1])
+                    text = text_at(&view, i)
                     reserve(&data, self.growth * (text.end - text.start) + SLACK)
                     out = data.data + data.size
                     kept = Text(out, self.write(text, out))

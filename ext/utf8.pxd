@@ -1,12 +1,15 @@
 """UTF-8 decoding that stays in bounds on any bytes, and the interpreter's character classes."""
 
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+
+from buffers cimport Strings
 
 
 cdef extern from "Python.h" nogil:
-    # Both only read constant tables, so they need no GIL.
+    # These only read constant tables, so they need no GIL.
     bint is_space "Py_UNICODE_ISSPACE"(uint32_t code)  # str.isspace, and \s in `re`
     bint is_decimal "Py_UNICODE_ISDECIMAL"(uint32_t code)  # str.isdecimal, and \d in `re`
+    bint is_numeric "Py_UNICODE_ISNUMERIC"(uint32_t code)  # str.isnumeric
 
 
 cdef enum:
@@ -22,6 +25,10 @@ cdef struct Char:
 cdef struct Text:
     const uint8_t* start
     const uint8_t* end
+
+
+cdef inline Text text_at(const Strings* strings, int64_t i) noexcept nogil:
+    return Text(strings.data + strings.offsets[i], strings.data + strings.offsets[i + 1])
 
 
 cdef inline bint is_continuation(uint8_t byte) noexcept nogil:
@@ -71,3 +78,21 @@ cdef inline Text strip(const uint8_t* start, const uint8_t* end) noexcept nogil:
             break
         end -= found.size
     return Text(start, end)
+
+
+cdef inline Text first_word(const uint8_t* start, const uint8_t* end) noexcept nogil:
+    """The first result of str.split, or an empty text at `end`."""
+    cdef const uint8_t* at = start
+    cdef Char found
+    while at < end:
+        found = decode(at, end)
+        if is_space(found.code):
+            if at > start:
+                break
+            start += found.size
+        at += found.size
+    return Text(start, at)
+
+
+cdef inline bint is_ascii_digit(uint32_t code) noexcept nogil:
+    return ord("0") <= code <= ord("9")

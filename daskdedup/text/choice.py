@@ -3,11 +3,8 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import version
-from importlib.util import find_spec
-from threading import RLock
-from typing import Any, NamedTuple
+from typing import Any
 
 from daskdedup.errors import (
     DataError,
@@ -17,22 +14,13 @@ from daskdedup.errors import (
     TokenizerError,
 )
 from daskdedup.text import unicode
-from daskdedup.text.languages import Language, look_up, needs
-from daskdedup.text.python import PythonTokenizer
+from daskdedup.text.languages import languages, look_up, needs
+from daskdedup.text.python import PythonTokenizer, check_splits_sentences
+from daskdedup.text.routes import Route
 from daskdedup.text.tokenizer import Tokenizer
 
 DEFAULT_LANGUAGE = "eng"
-LABELS_NAMED = 20  # in one message
-
-_LOADING = RLock()
-
-
-class _Route(NamedTuple):
-    """A code that can be used, and how."""
-
-    code: str
-    language: Language
-    in_datatrove: bool
+NAMED = 20  # labels in one message
 
 
 @dataclass(frozen=True)
@@ -48,73 +36,112 @@ class TokenizerChoice:
     accept_ambiguous: bool = False  # follow datatrove on codes such as "zh"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.language, str | None):
-            if isinstance(self.language, type) or not hasattr(self.language, "word_tokenize"):
-                raise OptionTypeError(
-                    "language must be a code or an object with word_tokenize, "
-                    f"not {self.language!r}."
-                )
+        if self._has_object and (
+            isinstance(self.language, type) or not hasattr(self.language, "word_tokenize")
+        ):
+            raise OptionTypeError(
+                f"language must be a code or an object with word_tokenize, not {self.language!r}."
+            )
+        if (route := self._default()) is None:
             _warn([type(self.language).__name__])
-        elif self.language is not None and (route := self._default()) and route.in_datatrove:
+        elif route.in_datatrove:
             _warn([route.code])
 
     def tokenizer(self, label: str | None = None) -> Tokenizer:
         """The tokenizer for rows with `label`, loaded once in a process."""
-        if (route := self._route(label)) is None:
-            return PythonTokenizer(self.language)
-        with _LOADING:
-            return _load_datatrove(route.code) if route.in_datatrove else _load(route.language)
+        route = self._route(label)
+        return route.load() if route else PythonTokenizer(self.language)
 
-    def fingerprint(self, labels: Iterable[str | None] = (None,)) -> dict[str, str]:
-        """The names and versions of everything in this process that decides the tokens."""
-        return unicode.fingerprint() | {"spacy": version("spacy")}
+    def check(self, labels: Iterable[str | None]) -> None:
+        """Raise one error for all the values of a language column that have no tokenizer."""
+        routes, errors = [], {}
+        for label in sorted({label or "" for label in labels}):
+            try:
+                routes.append(self._labelled(label))
+            except DedupError as error:
+                errors[label] = error
+        if errors and self.language is None:
+            raise _unusable(errors)
+        if slow := [route.code for route in routes if route.in_datatrove]:
+            _warn(slow)
 
-    def _route(self, label: str | None) -> _Route | None:
-        """None stands for a tokenizer object."""
-        if label is None:
-            return self._default()
-        try:
-            return self._checked(label, prefer_ours=True)
-        except DedupError as error:
-            if self.language is None:
-                raise DataError(f"{error}") from None
-            return self._default()
+    def check_sentences(self) -> None:
+        """Raise if `language` is an object that splits words only."""
+        if self._has_object:
+            check_splits_sentences(self.language)
 
-    def _default(self) -> _Route | None:
-        code = DEFAULT_LANGUAGE if self.language is None else self.language
-        return self._checked(code, not self.python_tokenizer) if isinstance(code, str) else None
+    def holds_gil(self, labels: Iterable[str | None] = (None,)) -> bool:
+        """Whether rows with any of `labels` are tokenized in Python, where threads gain little."""
+        return any(route is None or route.holds_gil for route in map(self._route, set(labels)))
 
-    def _checked(self, code: str, prefer_ours: bool) -> _Route:
+    def fingerprint(self, mixed: bool = False) -> dict[str, str]:
+        """The names and versions of everything in this process that decides the tokens.
+
+        `mixed` covers whatever a language column may ask for. Of a tokenizer object, only the
+        class is known.
+        """
+        found = unicode.fingerprint() | {"spacy": version("spacy")}
+        if mixed:
+            for language in set(languages().values()):
+                if language.native or self.python_tokenizer:
+                    found |= Route.of("", language, not language.native).fingerprint()
+        if route := self._default():
+            found |= route.fingerprint()
+        else:
+            found["tokenizer"] = type(self.language).__qualname__
+        return dict(sorted(found.items()))
+
+    @property
+    def _has_object(self) -> bool:
+        return not isinstance(self.language, str | None)
+
+    def _route(self, label: str | None) -> Route | None:
+        """None stands for the tokenizer object."""
+        if label is not None:
+            try:
+                return self._labelled(label)
+            except DedupError as error:
+                if self.language is None:
+                    raise _unusable({label: error}) from None
+        return self._default()
+
+    def _default(self) -> Route | None:
+        if self._has_object:
+            return None
+        if self.language is None:
+            return self._labelled(DEFAULT_LANGUAGE)
+        return self._checked(self.language, force_datatrove=self.python_tokenizer)
+
+    def _labelled(self, label: str) -> Route:
+        # One rare label must not slow down all the others, whose words would be the same.
+        return self._checked(label, force_datatrove=False)
+
+    def _checked(self, code: str, force_datatrove: bool) -> Route:
         language = look_up(code, self.accept_ambiguous)
-        in_datatrove = not (language.native and prefer_ours)
-        install, packages = needs(language, in_datatrove)
-        if in_datatrove and not self.python_tokenizer:
+        if not (language.native or self.python_tokenizer):
             raise TokenizerError(
-                f"Language {code!r} needs datatrove's {language.tokenizer}, which is slow. "
-                f"Pass python_tokenizer=True (--python-tokenizer), after: pip install {install}"
+                f"Language {code!r} needs datatrove's {language.tokenizer}. Pass "
+                "python_tokenizer=True (--python-tokenizer), after: "
+                f"pip install {needs(language).install}"
             )
-        if missing := [name for module, name in packages if find_spec(module) is None]:
-            raise TokenizerError(
-                f"Language {code!r} needs {' and '.join(missing)}. Run: pip install {install}"
-            )
-        return _Route(code, language, in_datatrove)
+        route = Route.of(code, language, force_datatrove or not language.native)
+        route.check_installed()
+        return route
+
+
+def _listed(labels: list[str]) -> str:
+    names = ", ".join(repr(label[:40]) if label else "null" for label in labels[:NAMED])
+    return f"{names} and {len(labels) - NAMED:,} more" if len(labels) > NAMED else names
+
+
+def _unusable(errors: dict[str, DedupError]) -> DataError:
+    example = next((f" {error}" for label, error in errors.items() if label), "")
+    return DataError(
+        f"The language column has labels that cannot be used: {_listed(list(errors))}. "
+        f"Correct them, or pass language= (--language) for those rows.{example}"
+    )
 
 
 def _warn(names: list[str]) -> None:
-    message = f"The tokenizer for {', '.join(names)} runs in Python, so at its own speed."
+    message = f"The tokenizer for {_listed(names)} runs in Python, so at its own speed."
     warnings.warn(message, FallbackWarning, stacklevel=4)
-
-
-@cache
-def _load_datatrove(code: str) -> Tokenizer:
-    from datatrove.utils.word_tokenizers import load_word_tokenizer
-
-    return PythonTokenizer(load_word_tokenizer(code))
-
-
-@cache
-def _load(language: Language) -> Tokenizer:
-    from datatrove.utils import word_tokenizers
-
-    arguments = [language.arg] if language.arg else []
-    return PythonTokenizer(getattr(word_tokenizers, language.tokenizer)(*arguments))

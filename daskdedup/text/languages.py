@@ -100,7 +100,7 @@ def needs(language: Language, python_tokenizer: bool = False) -> Needs:
 def look_up(code: str, accept_ambiguous: bool = False) -> Language:
     """The tokenizer of a code, or an error that says which code to use."""
     if code not in _languages():
-        raise OptionError(f"Language {code!r} doesn't have a tokenizer assigned.{_hint(code)}")
+        raise OptionError(f"Language {code[:40]!r} doesn't have a tokenizer assigned.{_hint(code)}")
     if not accept_ambiguous and (codes := ambiguity(code)):
         raise OptionError(
             f"Language {code!r} is ambiguous. Use {codes[0]!r}, which you probably mean, "

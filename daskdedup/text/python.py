@@ -1,7 +1,7 @@
 """Tokenizers that run in Python, one document at a time."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from threading import RLock
 from typing import Any
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from daskdedup.errors import OptionTypeError
+from daskdedup.text.located import locate
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 
 # Few such tokenizers are safe in threads, and datatrove shares them between languages.
@@ -25,9 +26,32 @@ def split_each(texts: pa.LargeStringArray, split: Callable[[str], list[str]]) ->
     return Pieces(pa.array(list(chain.from_iterable(groups)), pa.large_string()), _starts(groups))
 
 
+def stripped(pieces: Iterable[str]) -> list[str]:
+    """The pieces without whitespace at their ends, and without the empty ones."""
+    return list(filter(None, map(str.strip, pieces)))
+
+
 def spaced(words: Iterable[str]) -> list[str]:
     """Words as `Tokenizer.words` gives them."""
     return [f"{word} " for word in words]
+
+
+def in_bytes(text: str, offsets: Iterable[int]) -> list[int]:
+    """Ascending offsets in characters, as offsets in UTF-8."""
+    bounds = pairwise(accumulate(offsets, max, initial=0))
+    return list(accumulate(len(text[start:end].encode()) for start, end in bounds))
+
+
+def spans_of(ends: list[list[int]]) -> Spans:
+    return Spans(np.fromiter(chain.from_iterable(ends), np.int64), _starts(ends))
+
+
+def check_splits_sentences(tokenizer: object) -> None:
+    if not (hasattr(tokenizer, "sent_tokenize") and hasattr(tokenizer, "span_tokenize")):
+        raise OptionTypeError(
+            f"{type(tokenizer).__name__} cannot split sentences. Give it sent_tokenize and "
+            "span_tokenize, or pass split_sentences=False."
+        )
 
 
 class PythonTokenizer(Tokenizer):
@@ -41,27 +65,18 @@ class PythonTokenizer(Tokenizer):
             return split_each(texts, lambda text: spaced(self._tokenizer.word_tokenize(text)))
 
     def sentences(self, texts: pa.LargeStringArray) -> Pieces:
-        self.check_sentences()
+        check_splits_sentences(self._tokenizer)
         with _LOCK:
             return split_each(texts, lambda text: list(self._tokenizer.sent_tokenize(text)))
 
     def spans(self, texts: pa.LargeStringArray) -> Spans:
-        self.check_sentences()
+        check_splits_sentences(self._tokenizer)
         with _LOCK:
-            groups = [self._ends(text) for text in texts.to_pylist()]
-        return Spans(np.fromiter(chain.from_iterable(groups), np.int64), _starts(groups))
-
-    def check_sentences(self) -> None:
-        if not all(hasattr(self._tokenizer, name) for name in ("sent_tokenize", "span_tokenize")):
-            raise OptionTypeError(
-                f"{type(self._tokenizer).__name__} cannot split sentences. Give it sent_tokenize "
-                "and span_tokenize, or pass split_sentences=False."
-            )
+            return spans_of([self._ends(text) for text in texts.to_pylist()])
 
     def _ends(self, text: str) -> list[int]:
-        ends, chars, size = [], 0, 0
-        for _, end in self._tokenizer.span_tokenize(text):
-            size += len(text[chars:end].encode())
-            chars = max(chars, end)
-            ends.append(size)
-        return ends
+        try:
+            return in_bytes(text, [end for _, end in self._tokenizer.span_tokenize(text)])
+        except ValueError:  # datatrove did not find a sentence whose whitespace was changed
+            texts = pa.array([text], pa.large_string())
+            return list(locate(texts, self.sentences(texts)).ends)

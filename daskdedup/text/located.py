@@ -1,0 +1,15 @@
+"""Tokenizers whose spans are found by searching for their sentences."""
+
+import pyarrow as pa
+
+from _daskdedup.locate import sentence_ends
+from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
+
+
+def locate(texts: pa.LargeStringArray, sentences: Pieces) -> Spans:
+    return Spans(sentence_ends(texts, *sentences), sentences.starts)
+
+
+class LocatingTokenizer(Tokenizer):
+    def spans(self, texts: pa.LargeStringArray) -> Spans:
+        return locate(texts, self.sentences(texts))

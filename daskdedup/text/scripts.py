@@ -1,0 +1,52 @@
+"""Notices text that the English tokenizer cannot cut into words."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from daskdedup.text import unicode
+
+SAMPLED_CHARACTERS = 2000  # of each text
+
+# The scripts that are written without spaces, by the code of their main language.
+UNSPACED = {
+    "cmn_Hani": r"\p{Han}",
+    "jpn_Jpan": r"[\p{Hiragana}\p{Katakana}]",
+    "tha_Thai": r"\p{Thai}",
+    "lao_Laoo": r"\p{Lao}",
+    "khm_Khmr": r"\p{Khmer}",
+    "mya_Mymr": r"\p{Myanmar}",
+    "bod_Tibt": r"\p{Tibetan}",
+}
+_SPACED = "spaced"
+
+
+@cache
+def _scripts() -> NDArray[np.uint8]:
+    """For each code point: 0 for no letter, 1 for a spaced script, then the order of UNSPACED."""
+    table = np.zeros(unicode.CODE_POINTS, np.uint8)
+    for number, pattern in enumerate([r"\p{L}", *UNSPACED.values()], 1):
+        table[unicode.to_codes(unicode.matching(pattern))] = number
+    return table
+
+
+def _vote(text: str) -> str | None:
+    codes = unicode.to_codes(text[:SAMPLED_CHARACTERS])
+    _, spaced, *rest = np.bincount(_scripts()[codes], minlength=2 + len(UNSPACED)).tolist()
+    counts = Counter(dict(zip(UNSPACED, rest, strict=True)))
+    if counts["jpn_Jpan"] * 10 > counts["cmn_Hani"]:  # Japanese mixes its kana with Han
+        counts["jpn_Jpan"] += counts.pop("cmn_Hani")
+    # A character of these scripts says about as much as two letters.
+    if 2 * counts.total() > spaced:
+        return counts.most_common(1)[0][0]
+    return _SPACED if spaced else None
+
+
+def unspaced_language(sample: Iterable[str | None]) -> str | None:
+    """The code to pass if most texts with letters are in a script written without spaces."""
+    votes = Counter(filter(None, map(_vote, filter(None, sample))))
+    spaced = votes.pop(_SPACED, 0)
+    return votes.most_common(1)[0][0] if votes.total() > spaced else None

@@ -1,0 +1,1 @@
+"""Byte layouts: datatrove's stage files, and indexes. No Dask, and no import of datatrove."""

@@ -1,0 +1,196 @@
+"""An index: the keys of an earlier corpus, in sorted files that are read by range."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from _daskdedup.rows import run_starts
+from daskdedup.errors import DataError, OptionError
+from daskdedup.files.corpus import Corpus
+from daskdedup.files.location import Location, StorageOptions, Url, locate
+from daskdedup.files.output import refuse_overlap
+from daskdedup.files.staging import MARKER, Staged, StagedFolder
+from daskdedup.formats import layouts, records
+from daskdedup.formats.manifest import MANIFEST, Manifest, Part
+from daskdedup.formats.records import Layout, RecordFile
+from daskdedup.methods.base import Mask, Method, Rows
+from daskdedup.methods.exact import Exact
+from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.sentences import Sentences
+
+KEYS = "index"  # the sub-folder, which datatrove's steps take as their `index_folder`
+
+
+@dataclass(frozen=True)
+class Index:
+    """It pickles to about a hundred bytes for each of its files."""
+
+    location: Location
+    layout: Layout
+    parts: tuple[Part, ...]
+    digest: str | None = None  # of the corpus, which only a manifest knows
+
+    @classmethod
+    def open(
+        cls,
+        url: Url | Location,
+        method: Method,
+        *,
+        labelled: bool = False,
+        trust: bool = False,
+        storage_options: StorageOptions = None,
+    ) -> Self:
+        """Check that the index is whole and fits `method`. `trust` admits one of datatrove's.
+
+        `labelled` says, here and to the writer, that each row's language comes from a column.
+        """
+        location, layout = locate(url, storage_options), _layout(method)
+        sizes = records.list_sizes(location)
+        if not sizes:
+            raise DataError(f"There is no index at {location}. Check the path.")
+        if any(MARKER in name for name in sizes):
+            raise DataError(f"The index {location} is unfinished. Run the command for it again.")
+        if MANIFEST not in sizes:
+            index = cls(location, layout, _datatrove_parts(location, sizes, method, trust))
+            for part in index.parts:
+                index._file(part)  # fails unless it holds whole records
+            return index
+        manifest = Manifest.read(location)
+        if differences := manifest.differences(method, labelled):
+            raise OptionError(
+                f"The index {location} was made with {'; '.join(differences)}. "
+                "Use its settings, or make it again."
+            )
+        for part in manifest.files:
+            if (size := sizes.get(part.name)) != part.size:
+                state = "is missing" if size is None else f"has {size:,} of {part.size:,} bytes"
+                raise DataError(f"{location / part.name} {state}. Restore it, or make it again.")
+        return cls(location, layout, tuple(manifest.files), manifest.digest)
+
+    def contains(self, bucket: int, hashes: Rows) -> Mask:
+        """Mark the sorted `hashes` that the index has. Only their range is read."""
+        files = [
+            self._file(part)
+            for part in (self.parts if len(hashes) else ())
+            if part.bucket == bucket and part.first <= hashes[-1, 0] and hashes[0, 0] <= part.last
+        ]
+        return records.contains(files, hashes)
+
+    def _file(self, part: Part) -> RecordFile:
+        return RecordFile(self.location / part.name, self.layout, part.size)
+
+
+class Entry(NamedTuple):
+    """A file that waits for `IndexWriter.commit`."""
+
+    staged: Staged
+    part: Part
+
+
+class IndexWriter:
+    """Call `begin`, then `write` on any worker, then `commit` or `abort`. It can be pickled.
+
+    `inputs` is everything else that the job reads or writes, which the index may not overlap.
+    """
+
+    def __init__(
+        self,
+        url: Url | Location,
+        method: Method,
+        *,
+        inputs: Iterable[Corpus | Url | Location],
+        labelled: bool = False,
+        overwrite: bool = False,
+        storage_options: StorageOptions = None,
+    ) -> None:
+        self.location = locate(url, storage_options)
+        self._method, self._labelled, self._layout = method, labelled, _layout(method)
+        for each in inputs:
+            sources = each.sources if isinstance(each, Corpus) else [locate(each, storage_options)]
+            refuse_overlap(self.location, sources)
+        self._folder = StagedFolder(self.location, overwrite=overwrite, replaceable=self._is_ours)
+
+    def begin(self) -> None:
+        self._folder.begin()
+
+    def write(self, bucket: int, part: int, hashes: Rows) -> Entry:
+        """Stage one range of sorted hashes, without their repeats. It may run twice."""
+        name = f"{KEYS}/{_file_name(self._method, bucket, f'part-{part:05d}')}"
+        distinct = hashes[run_starts(hashes, self._layout.columns)]
+        staged = self._stage(name, self._layout.encode(distinct))
+        first, last = hashes[[0, -1], 0].tolist() if len(hashes) else (0, 0)
+        return Entry(staged, Part(name, bucket, staged.size, first, last))
+
+    def commit(self, entries: Iterable[Entry], digest: str, documents: int) -> None:
+        entries = list(entries)
+        parts = sorted(entry.part for entry in entries)
+        manifest = Manifest.of(self._method, self._labelled, digest, documents, parts).encode()
+        self._folder.commit([*(entry.staged for entry in entries), self._stage(MANIFEST, manifest)])
+
+    def abort(self) -> None:
+        self._folder.abort()
+
+    def _stage(self, name: str, data: bytes) -> Staged:
+        staged: list[Staged] = []
+        with self._folder.create(name, staged) as file, self._folder.explained():
+            file.write(data)
+        return staged[0]
+
+    def _is_ours(self, name: str) -> bool:
+        if name != MANIFEST:
+            return re.fullmatch(rf"{KEYS}/(bucket_\d+/)?part-\d+\.[\w.]+index", name) is not None
+        try:
+            Manifest.read(self.location)
+        except DataError:
+            return False
+        return True
+
+
+def _layout(method: Method) -> Layout:
+    match method:
+        case MinHash():
+            return layouts.minhash_index(method.config)
+        case Sentences():
+            return layouts.sentence_index(method.config)
+        case Exact():
+            return layouts.EXACT_INDEX
+    raise OptionError(f"The method {method.name} has no index. minhash, exact and sentences do.")
+
+
+def _file_name(method: Method, bucket: int, name: str) -> str:
+    match method:
+        case MinHash():
+            return layouts.minhash_index_name(bucket, name)
+        case Sentences():
+            return layouts.sentence_index_name(name)
+    return layouts.exact_index_name(name)
+
+
+def _datatrove_parts(
+    location: Location, sizes: dict[str, int], method: Method, trust: bool
+) -> tuple[Part, ...]:
+    """The files in an `index_folder` of datatrove's."""
+    parts = []
+    for name, size in sizes.items():
+        if isinstance(method, Sentences) and name.endswith(layouts.SENTENCE_INDEX_SUFFIX):
+            parts.append(Part(name, 0, size))
+        elif isinstance(method, MinHash) and (match := layouts.MINHASH_INDEX_NAME.fullmatch(name)):
+            parts.append(Part(name, int(match["bucket"]), size))
+    if not parts:
+        raise DataError(
+            f"{location} is not an index for {method.name}: it has neither {MANIFEST} nor "
+            "datatrove's index files. Check the path."
+        )
+    if not trust:
+        raise OptionError(
+            f"The index {location} has no {MANIFEST}, so its settings cannot be checked. If they "
+            "are the same, and its corpus is another, pass --trust-index (trust_index=True)."
+        )
+    if (buckets := {part.bucket for part in parts}) != set(range(method.buckets)):
+        raise OptionError(
+            f"The index {location} has files for {len(buckets)} buckets, up to "
+            f"{layouts.bucket_name(max(buckets))}, but num_buckets is {method.buckets}. "
+            "It is incomplete, or was made with other settings."
+        )
+    return tuple(parts)

@@ -1,0 +1,97 @@
+"""The records in datatrove's files and in indexes, and what the files are called.
+
+A document is known by the rank of the task that read it, and its number within that task.
+"""
+
+import re
+
+from daskdedup.config import MinhashConfig, SentDedupConfig
+from daskdedup.formats.records import Field, Layout
+
+_DOCUMENT = Field("document number", 32)
+_WINDOW = Field("sentence number within a document", 16)
+
+# MinHash. `bucket_000/00000.minhash.sig` holds one task's bands for one bucket.
+SIGNATURES_SUFFIX = ".minhash.sig"
+MINHASH_INDEX_SUFFIX = ".minhash.index"
+PAIRS_SUFFIX = ".dups"
+MINHASH_INDEX_NAME = re.compile(rf"bucket_(?P<bucket>\d+)/.*{re.escape(MINHASH_INDEX_SUFFIX)}")
+
+# A rank and a number, twice. An index is the document whose rank and number have every bit set.
+PAIRS = Layout((Field("rank or document number", 32, 4),), ordered=False)
+
+# What clustering leaves for each task, by suffix.
+VERDICTS = {
+    ".remove": Layout((_DOCUMENT,)),
+    ".clusters": Layout((_DOCUMENT, Field("cluster id", 32))),
+    ".sizes": Layout((_DOCUMENT, Field("cluster size", 32))),
+}
+
+
+def minhash_index(config: MinhashConfig) -> Layout:
+    return Layout((Field("hash", config.hash_config.precision, config.hashes_per_bucket),))
+
+
+def signatures(config: MinhashConfig) -> Layout:
+    return Layout((*minhash_index(config).fields, _DOCUMENT))
+
+
+def bucket_name(bucket: int) -> str:
+    return f"bucket_{bucket:03d}"
+
+
+def signatures_name(bucket: int, rank: int) -> str:
+    return f"{bucket_name(bucket)}/{rank:05d}{SIGNATURES_SUFFIX}"
+
+
+def minhash_index_name(bucket: int, name: str) -> str:
+    return f"{bucket_name(bucket)}/{name}{MINHASH_INDEX_SUFFIX}"
+
+
+def pairs_name(bucket: int, worker: int) -> str:
+    return f"{bucket:05d}_{worker:02d}{PAIRS_SUFFIX}"
+
+
+def verdicts_name(rank: int, suffix: str) -> str:
+    return f"{rank:06d}{suffix}"
+
+
+# Sentences. `0000/00000.c4_sig` holds one task's windows for one finder's range of hashes.
+WINDOWS_SUFFIX = ".c4_sig"
+REPEATS_SUFFIX = ".c4_dup"
+SENTENCE_INDEX_SUFFIX = ".c4_index"
+
+REPEATS = Layout((_DOCUMENT, _WINDOW), ordered=False)
+
+
+def sentence_index(config: SentDedupConfig) -> Layout:
+    return Layout((Field("hash", config.hash_config.precision),))
+
+
+def windows(config: SentDedupConfig) -> Layout:
+    return Layout((*sentence_index(config).fields, _DOCUMENT, _WINDOW))
+
+
+def finder_name(finder: int) -> str:
+    return f"{finder:04d}"
+
+
+def windows_name(finder: int, rank: int) -> str:
+    return f"{finder_name(finder)}/{rank:05d}{WINDOWS_SUFFIX}"
+
+
+def repeats_name(rank: int) -> str:
+    """Within the folder of a finder."""
+    return f"{rank:05d}{REPEATS_SUFFIX}"
+
+
+def sentence_index_name(name: str) -> str:
+    return f"{name}.{SENTENCE_INDEX_SUFFIX}"  # two dots, as datatrove has
+
+
+# Exact deduplication, whose index is our own: the high half of each key, then the low half.
+EXACT_INDEX = Layout((Field("hash", 64, 2),))
+
+
+def exact_index_name(name: str) -> str:
+    return f"{name}.exact.index"

@@ -1,0 +1,206 @@
+"""Files of fixed-width records on any file system, read in bounded chunks as rows of uint64.
+
+Every read is one ranged request, so no file stays open and any number of them can be merged.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from heapq import heappop, heappush
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _daskdedup.rows import sort_rows
+from daskdedup.errors import DataError
+from daskdedup.files.location import Location, explained
+from daskdedup.methods.base import Mask, Rows
+
+CHUNK_BYTES = 2**22  # read from one file at a time
+MERGE_BYTES = 2**25  # held from all the files of a merge, unless they are thousands
+BLOCK_BYTES = 2**14  # the least that is worth a request
+
+ALL_HASHES = range(2**64)
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str  # as an error may use it
+    bits: int
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Packed little-endian unsigned integers. Each is one column of a row."""
+
+    fields: tuple[Field, ...]
+    ordered: bool = True  # whether the records of a file are in lexicographic order
+
+    @cached_property
+    def dtype(self) -> np.dtype[np.void]:
+        return np.dtype([(f.name, f"<u{f.bits // 8}", (f.count,)) for f in self.fields])
+
+    @property
+    def columns(self) -> int:
+        return sum(field.count for field in self.fields)
+
+    def decode(self, data: bytes) -> Rows:
+        records = np.frombuffer(data, self.dtype)
+        return np.concatenate([records[f.name] for f in self.fields], axis=1, dtype=np.uint64)
+
+    def encode(self, rows: Rows) -> bytes:
+        records = np.empty(len(rows), self.dtype)
+        for field in self.fields:
+            values, rows = rows[:, : field.count], rows[:, field.count :]
+            if field.bits < 64 and (most := int(values.max(initial=0))) >> field.bits:
+                raise DataError(
+                    f"datatrove's files hold no {field.name} above {2**field.bits - 1:,}, and here "
+                    f"is {most:,}. daskdedup.dataframe has no such limit."
+                )
+            records[field.name] = values
+        return records.tobytes()
+
+
+@dataclass(frozen=True)
+class RecordFile:
+    location: Location
+    layout: Layout
+    size: int  # in bytes
+
+    def __post_init__(self) -> None:
+        if self.size % (width := self.layout.dtype.itemsize):
+            raise DataError(
+                f"{self.location} is truncated, or was made with other settings: its "
+                f"{self.size:,} bytes are not whole records of {width}. Make it again."
+            )
+
+    def __len__(self) -> int:
+        return self.size // self.layout.dtype.itemsize
+
+    def read(self, start: int = 0, stop: int | None = None) -> Rows:
+        """The records from `start` to `stop`, in one request."""
+        width = self.layout.dtype.itemsize
+        start, stop = start * width, self.size if stop is None else stop * width
+        fs, path = self.location.fs, self.location.path
+        with explained(DataError, f"Cannot read {self.location}"):
+            data = fs.cat_file(path, start=start, end=stop) if start < stop else b""
+        if len(data) != stop - start:
+            raise DataError(f"{self.location} was truncated while it was in use. Make it again.")
+        rows = self.layout.decode(data)
+        if self.layout.ordered and not _is_sorted(rows):
+            raise self._unsorted()
+        return rows
+
+    def chunks(self, hashes: range = ALL_HASHES, among: int = 1) -> Iterator[Rows]:
+        """The records whose first column lies in `hashes`, in chunks sized for `among` files.
+
+        The reads for adjoining ranges overlap, so between them they check the whole file's order.
+        """
+        size = min(max(MERGE_BYTES // among, BLOCK_BYTES), CHUNK_BYTES)
+        step = max(1, size // self.layout.dtype.itemsize)
+        first, end = self._seek(hashes)
+        last: list[int] = []
+        for start in range(first, end, step):
+            rows = self.read(start, min(start + step, end))
+            if self.layout.ordered:
+                if rows[0].tolist() < last:
+                    raise self._unsorted()
+                last = rows[-1].tolist()
+            if hashes != ALL_HASHES:
+                column = rows[:, 0]
+                rows = rows[bisect_left(column, hashes.start) : bisect_left(column, hashes.stop)]
+            if len(rows):
+                yield rows
+
+    def first_hash(self, record: int) -> int:
+        return int(self.read(record, record + 1)[0, 0])
+
+    def _seek(self, hashes: range) -> tuple[int, int]:
+        """Where to start and stop reading: at most a block before and after `hashes`."""
+        step = max(1, BLOCK_BYTES // self.layout.dtype.itemsize)
+        probes = range(step, len(self), step)
+        start, stop = 0, len(probes)
+        if hashes.start > ALL_HASHES.start:
+            start = bisect_left(probes, hashes.start, key=self.first_hash)
+        if hashes.stop < ALL_HASHES.stop:
+            stop = bisect_left(probes, hashes.stop, key=self.first_hash)
+        return start * step, min((stop + 1) * step, len(self))
+
+    def _unsorted(self) -> DataError:
+        return DataError(
+            f"{self.location} is not sorted, so it is damaged or was made with other settings. "
+            "Make it again."
+        )
+
+
+def _is_sorted(rows: Rows) -> bool:
+    before, after = rows[:-1], rows[1:]
+    while before.size:
+        if (before[:, 0] > after[:, 0]).any():
+            return False
+        tied = np.flatnonzero(before[:, 0] == after[:, 0])
+        before, after = before[tied, 1:], after[tied, 1:]
+    return True
+
+
+def list_sizes(folder: Location) -> dict[str, int]:
+    """The size of each file below `folder`, by relative path in plain string order."""
+    with explained(DataError, f"Cannot list {folder}"):
+        folder.fs.invalidate_cache()
+        root = folder.resolve().path
+        found = folder.fs.find(root, detail=True)
+        return {
+            path.removeprefix(f"{root}/"): folder.fs.size(path)
+            if info.get("islink")
+            else info["size"]
+            for path, info in sorted(found.items())
+            if path != root and not path.endswith("/")
+        }
+
+
+def contains(files: Iterable[RecordFile], wanted: Rows) -> Mask:
+    """Mark the rows of a sorted matrix that are among the records of any of the `files`."""
+    found = np.zeros(len(wanted), np.bool_)
+    if not len(wanted):
+        return found
+    keys = _as_scalars(wanted)
+    for file in files:
+        for rows in file.chunks(range(int(wanted[0, 0]), int(wanted[-1, 0]) + 1)):
+            known = _as_scalars(rows)
+            near = slice(keys.searchsorted(known[0]), keys.searchsorted(known[-1], "right"))
+            found[near] |= known[known.searchsorted(keys[near])] == keys[near]
+    return found
+
+
+def _as_scalars(rows: Rows) -> NDArray[Any]:
+    """One value for each row, which compare as the rows do."""
+    if rows.shape[1] == 1:
+        return np.ascontiguousarray(rows[:, 0])
+    return rows.astype(">u8", order="C").view(f"S{8 * rows.shape[1]}")[:, 0]
+
+
+def merge(
+    files: Sequence[RecordFile], hashes: range = ALL_HASHES, *, source_column: int
+) -> Iterator[Rows]:
+    """The sorted records of all `files` in chunks, with their file's position as a new column."""
+    streams = [file.chunks(hashes, among=len(files)) for file in files]
+    # The last row read from each file. No row to come precedes the least of them.
+    fronts: list[tuple[list[int], int]] = [([], source) for source in range(len(files))]
+    held: list[Rows] = []
+    while fronts:
+        for _ in files:
+            if not fronts:
+                break
+            _, source = heappop(fronts)
+            if (rows := next(streams[source], None)) is not None:
+                held.append(np.insert(rows, source_column, source, axis=1))
+                heappush(fronts, (held[-1][-1].tolist(), source))
+        if held:
+            rows = sort_rows(np.concatenate(held))
+            cut = bisect_right(rows, fronts[0][0], key=np.ndarray.tolist) if fronts else len(rows)
+            held = [rows[cut:].copy()]
+            if cut:
+                yield rows[:cut]

@@ -42,7 +42,7 @@ class Clustering(Method):
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
         """Count `clusters` at their survivors, and as `index_matches` the documents without one."""
-        rows, verdicts = _locate(documents.numbers, verdicts)
+        rows, verdicts = locate(documents.numbers, verdicts)
         document, survivor, cluster_id, cluster_size = verdicts.T
         keep = np.ones(len(documents), np.bool_)
         ids = np.full(len(documents), -1, np.int64)
@@ -55,7 +55,7 @@ class Clustering(Method):
         return Outcome(keep, marks=marks, counts=counts)
 
 
-def _locate(numbers: Rows, verdicts: Rows) -> tuple[NDArray[np.intp], Rows]:
+def locate(numbers: Rows, verdicts: Rows) -> tuple[NDArray[np.intp], Rows]:
     """The places in `numbers` that have a verdict, and those verdicts."""
     if not len(numbers):
         return np.zeros(0, np.intp), verdicts[:0]

@@ -24,6 +24,10 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 
+class DocumentTooLargeError(DataError):
+    row: int
+
+
 def map_on_threads(function: Callable[[S], T], items: Sequence[S], threads: int) -> list[T]:
     """The results in order. One thread means the calling thread."""
     if threads == 1 or len(items) == 1:
@@ -51,10 +55,12 @@ class Documents:
             texts = texts.fill_null("")
         documents = cls(texts, present, np.arange(first, first + len(texts), dtype=np.uint64))
         if (size := documents.sizes.max(initial=0)) > MAX_DOCUMENT_BYTES:
-            raise DataError(
+            error = DocumentTooLargeError(
                 f"A document has {size:,} bytes, and the limit is {MAX_DOCUMENT_BYTES:,}. "
                 "Split it or leave it out."
             )
+            error.row = int(documents.sizes.argmax())
+            raise error
         return documents
 
     def __len__(self) -> int:

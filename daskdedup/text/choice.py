@@ -34,6 +34,7 @@ class TokenizerChoice:
     language: Any = None  # a code, an object with `word_tokenize`, or None if none was given
     python_tokenizer: bool = False
     accept_ambiguous: bool = False  # follow datatrove on codes such as "zh"
+    mixed: bool = False  # whether there is a language column
 
     def __post_init__(self) -> None:
         if self._has_object and (
@@ -46,6 +47,13 @@ class TokenizerChoice:
             _warn([type(self.language).__name__])
         elif route.in_datatrove:
             _warn([route.code])
+
+    @property
+    def name(self) -> str:
+        """`language` for a summary: its code, or the class of the object."""
+        return (
+            type(self.language).__name__ if self._has_object else self.language or DEFAULT_LANGUAGE
+        )
 
     def tokenizer(self, label: str | None = None) -> Tokenizer:
         """The tokenizer for rows with `label`, loaded once in a process."""
@@ -74,14 +82,14 @@ class TokenizerChoice:
         """Whether rows with any of `labels` are tokenized in Python, where threads gain little."""
         return any(route is None or route.holds_gil for route in map(self._route, set(labels)))
 
-    def fingerprint(self, mixed: bool = False) -> dict[str, str]:
+    def fingerprint(self) -> dict[str, str]:
         """The names and versions of everything in this process that decides the tokens.
 
-        `mixed` covers whatever a language column may ask for. Of a tokenizer object, only the
-        class is known.
+        With a language column that is whatever a label may ask for. Of a tokenizer object, only
+        the class is known.
         """
         found = unicode.fingerprint() | {"spacy": version("spacy")}
-        if mixed:
+        if self.mixed:
             for language in set(languages().values()):
                 if language.native or self.python_tokenizer:
                     found |= Route.of("", language, not language.native).fingerprint()

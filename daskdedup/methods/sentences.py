@@ -5,6 +5,7 @@ A key row is `[hash, group (if grouped), document, window]`, and a verdict is
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -88,7 +89,14 @@ class Sentences(Method):
         occurrences = (bounds[run_ends] - bounds[run_ends - 1]).astype(np.uint64)
         return np.column_stack([keys[rows, -2:], keys[rows, 0], occurrences])
 
-    def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
+    def apply(
+        self,
+        documents: Documents,
+        verdicts: Rows,
+        threads: int = 1,
+        watch: Callable[[Documents, Cuts], None] | None = None,
+    ) -> Outcome:
+        """`watch` sees each slice of the documents that have a verdict, and their cuts."""
         keep = (documents.sizes > 0) | ~documents.present  # datatrove drops any empty text
         edited = np.zeros(len(documents), np.bool_)
         removed = np.zeros(len(documents), np.int64)
@@ -96,6 +104,8 @@ class Sentences(Method):
         def edit(part: Documents) -> tuple[NDArray[np.intp], pa.LargeStringArray]:
             rows = documents.numbers.searchsorted(part.numbers)
             cuts = self.cut(part, verdicts)
+            if watch:
+                watch(part, cuts)
             changed = pc.not_equal(cuts.texts, part.texts).to_numpy(zero_copy_only=False)
             removed[rows], edited[rows] = cuts.counts, changed
             left = cuts.texts.filter(changed)

@@ -10,7 +10,7 @@ from daskdedup.errors import DataError, OptionError
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.output import refuse_overlap
-from daskdedup.files.staging import MARKER, Staged, StagedFolder
+from daskdedup.files.staging import Staged, StagedFolder
 from daskdedup.formats import layouts, records
 from daskdedup.formats.manifest import MANIFEST, Manifest, Part
 from daskdedup.formats.records import Layout, RecordFile
@@ -37,27 +37,21 @@ class Index:
         url: Url | Location,
         method: Method,
         *,
-        labelled: bool = False,
         trust: bool = False,
         storage_options: StorageOptions = None,
     ) -> Self:
-        """Check that the index is whole and fits `method`. `trust` admits one of datatrove's.
-
-        `labelled` says, here and to the writer, that each row's language comes from a column.
-        """
+        """Check that the index is whole and fits `method`. `trust` admits one of datatrove's."""
         location, layout = locate(url, storage_options), _layout(method)
         sizes = records.list_sizes(location)
         if not sizes:
             raise DataError(f"There is no index at {location}. Check the path.")
-        if any(MARKER in name for name in sizes):
-            raise DataError(f"The index {location} is unfinished. Run the command for it again.")
         if MANIFEST not in sizes:
             index = cls(location, layout, _datatrove_parts(location, sizes, method, trust))
             for part in index.parts:
                 index._file(part)  # fails unless it holds whole records
             return index
         manifest = Manifest.read(location)
-        if differences := manifest.differences(method, labelled):
+        if differences := manifest.differences(method):
             raise OptionError(
                 f"The index {location} was made with {'; '.join(differences)}. "
                 "Use its settings, or make it again."
@@ -100,12 +94,11 @@ class IndexWriter:
         method: Method,
         *,
         inputs: Iterable[Corpus | Url | Location],
-        labelled: bool = False,
         overwrite: bool = False,
         storage_options: StorageOptions = None,
     ) -> None:
         self.location = locate(url, storage_options)
-        self._method, self._labelled, self._layout = method, labelled, _layout(method)
+        self._method, self._layout = method, _layout(method)
         for each in inputs:
             sources = each.sources if isinstance(each, Corpus) else [locate(each, storage_options)]
             refuse_overlap(self.location, sources)
@@ -125,7 +118,7 @@ class IndexWriter:
     def commit(self, entries: Iterable[Entry], digest: str, documents: int) -> None:
         entries = list(entries)
         parts = sorted(entry.part for entry in entries)
-        manifest = Manifest.of(self._method, self._labelled, digest, documents, parts).encode()
+        manifest = Manifest.of(self._method, digest, documents, parts).encode()
         self._folder.commit([*(entry.staged for entry in entries), self._stage(MANIFEST, manifest)])
 
     def abort(self) -> None:

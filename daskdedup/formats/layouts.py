@@ -15,16 +15,18 @@ _WINDOW = Field("sentence number within a document", 16)
 SIGNATURES_SUFFIX = ".minhash.sig"
 MINHASH_INDEX_SUFFIX = ".minhash.index"
 PAIRS_SUFFIX = ".dups"
+SIGNATURES_NAME = re.compile(rf"(?P<rank>\d+){re.escape(SIGNATURES_SUFFIX)}")
 MINHASH_INDEX_NAME = re.compile(rf"bucket_(?P<bucket>\d+)/.*{re.escape(MINHASH_INDEX_SUFFIX)}")
 
 # A rank and a number, twice. An index is the document whose rank and number have every bit set.
 PAIRS = Layout((Field("rank or document number", 32, 4),), ordered=False)
 
-# What clustering leaves for each task, by suffix.
+# What clustering leaves for each task.
+REMOVALS_SUFFIX, IDS_SUFFIX, SIZES_SUFFIX = ".remove", ".clusters", ".sizes"
 VERDICTS = {
-    ".remove": Layout((_DOCUMENT,)),
-    ".clusters": Layout((_DOCUMENT, Field("cluster id", 32))),
-    ".sizes": Layout((_DOCUMENT, Field("cluster size", 32))),
+    REMOVALS_SUFFIX: Layout((_DOCUMENT,)),
+    IDS_SUFFIX: Layout((_DOCUMENT, Field("cluster id", 32))),
+    SIZES_SUFFIX: Layout((_DOCUMENT, Field("cluster size", 32))),
 }
 
 
@@ -46,6 +48,10 @@ def signatures_name(bucket: int, rank: int) -> str:
 
 def minhash_index_name(bucket: int, name: str) -> str:
     return f"{bucket_name(bucket)}/{name}{MINHASH_INDEX_SUFFIX}"
+
+
+def workers_index_name(bucket: int, name: str, worker: int) -> str:
+    return minhash_index_name(bucket, f"{name}_{worker:02d}")
 
 
 def pairs_name(bucket: int, worker: int) -> str:
@@ -80,9 +86,8 @@ def windows_name(finder: int, rank: int) -> str:
     return f"{finder_name(finder)}/{rank:05d}{WINDOWS_SUFFIX}"
 
 
-def repeats_name(rank: int) -> str:
-    """Within the folder of a finder."""
-    return f"{rank:05d}{REPEATS_SUFFIX}"
+def repeats_name(windows_name: str) -> str:
+    return windows_name.removesuffix(WINDOWS_SUFFIX) + REPEATS_SUFFIX
 
 
 def sentence_index_name(name: str) -> str:

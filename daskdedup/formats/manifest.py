@@ -6,18 +6,17 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
+from daskdedup.config import SentDedupConfig
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, explained
 from daskdedup.methods.base import Method
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
-from daskdedup.text.choice import DEFAULT_LANGUAGE
 from daskdedup.text.languages import look_up
 
 MANIFEST = "manifest.json"
 FORMAT = "daskdedup-index"
 FORMAT_VERSION = 1
-BY_COLUMN = "from a column"  # the language of a corpus whose rows are labelled
 
 # The settings that decide the keys. A later one needs a value for the manifests that lack it.
 KEY_SETTINGS = (
@@ -49,10 +48,8 @@ class Manifest:
     files: Sequence[Part]
 
     @classmethod
-    def of(
-        cls, method: Method, labelled: bool, digest: str, documents: int, files: Sequence[Part]
-    ) -> Self:
-        language, tokenizer = _language(method, labelled)
+    def of(cls, method: Method, digest: str, documents: int, files: Sequence[Part]) -> Self:
+        language, tokenizer = _language(method)
         versions = {"daskdedup": version("daskdedup"), **method.fingerprint()}
         return cls(
             method.name, method.describe(), language, tokenizer, versions, digest, documents, files
@@ -85,7 +82,7 @@ class Manifest:
         data = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(self), "files": files}
         return f"{json.dumps(data, indent=1)}\n".encode()
 
-    def differences(self, method: Method, labelled: bool) -> list[str]:
+    def differences(self, method: Method) -> list[str]:
         """Each reason why `method` would give other keys for the same text."""
         if self.method != method.name:
             return [f"the method {self.method}, not {method.name}"]
@@ -95,7 +92,7 @@ class Manifest:
             for name in KEY_SETTINGS
             if name in there and name in here and there[name] != here[name]
         ]
-        language, tokenizer = _language(method, labelled)
+        language, tokenizer = _language(method)
         if tokenizer and self.tokenizer and tokenizer != self.tokenizer:
             found.append(f"language={self.language!r}, not {language!r}")
         return found
@@ -111,19 +108,17 @@ def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
-def _language(method: Method, labelled: bool) -> tuple[str, str] | tuple[None, None]:
+def _language(method: Method) -> tuple[str, str] | tuple[None, None]:
     """The language as it was given, and the tokenizer that it leads to."""
     match method:
-        case MinHash():
-            language = method.tokenizers.language
-        case Sentences() if method.config.split_sentences:
-            language = method.tokenizers.language
+        case MinHash() | Sentences(config=SentDedupConfig(split_sentences=True)):
+            choice = method.tokenizers
         case _:
             return None, None
-    if labelled:
-        return BY_COLUMN, BY_COLUMN
-    if not isinstance(language, str | None):
-        return type(language).__name__, type(language).__name__
-    code = language or DEFAULT_LANGUAGE
-    tokenizer, argument, _ = look_up(code, accept_ambiguous=True)
-    return code, f"{tokenizer} {argument}".strip()
+    if choice.mixed:
+        name = "from a column" + ("" if choice.language is None else f", else {choice.name}")
+        return name, name
+    if not isinstance(choice.language, str | None):
+        return choice.name, choice.name
+    tokenizer, argument, _ = look_up(choice.name, accept_ambiguous=True)
+    return choice.name, f"{tokenizer} {argument}".strip()

@@ -5,17 +5,19 @@ Every read is one ranged request, so no file stays open and any number of them c
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappop, heappush
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.rows import run_starts, sort_rows
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, explained
+from daskdedup.files.staging import MARKER
 from daskdedup.methods.base import Mask, Rows
 
 CHUNK_BYTES = 2**22  # read from one file at a time
@@ -76,6 +78,13 @@ class RecordFile:
                 f"{self.location} is truncated, or was made with other settings: its "
                 f"{self.size:,} bytes are not whole records of {width}. Make it again."
             )
+
+    @classmethod
+    def find(cls, location: Location, layout: Layout) -> Self | None:
+        """The file, if it exists."""
+        with explained(DataError, f"Cannot read {location}"), suppress(FileNotFoundError):
+            return cls(location, layout, location.info()["size"])
+        return None
 
     def __len__(self) -> int:
         return self.size // self.layout.dtype.itemsize
@@ -152,6 +161,8 @@ def list_sizes(folder: Location) -> dict[str, int]:
         folder.fs.invalidate_cache()
         root = folder.resolve().path
         found = folder.fs.find(root, detail=True)
+        if any(MARKER in path for path in found):
+            raise DataError(f"{folder} is unfinished. Run the command that writes it again.")
         return {
             path.removeprefix(f"{root}/"): folder.fs.size(path)
             if info.get("islink")
@@ -182,25 +193,42 @@ def _as_scalars(rows: Rows) -> NDArray[Any]:
     return rows.astype(">u8", order="C").view(f"S{8 * rows.shape[1]}")[:, 0]
 
 
+class Merged(NamedTuple):
+    """Consecutive rows of a merge. A key's rows may span any number of these."""
+
+    rows: Rows
+    overlap: int  # 1 if the first row is the last of the chunk before, else 0
+
+    def firsts(self, words: int) -> Mask:
+        """Mark the first row of each key in the whole merge."""
+        firsts = run_starts(self.rows, words)
+        firsts[: self.overlap] = False
+        return firsts
+
+
 def merge(
     files: Sequence[RecordFile], hashes: range = ALL_HASHES, *, source_column: int
-) -> Iterator[Rows]:
-    """The sorted records of all `files` in chunks, with their file's position as a new column."""
+) -> Iterator[Merged]:
+    """The sorted records of all `files`, with their file's position inserted as a column."""
     streams = [file.chunks(hashes, among=len(files)) for file in files]
     # The last row read from each file. No row to come precedes the least of them.
     fronts: list[tuple[list[int], int]] = [([], source) for source in range(len(files))]
     held: list[Rows] = []
+    overlap = 0
     while fronts:
-        for _ in files:
-            if not fronts:
-                break
-            _, source = heappop(fronts)
+        for _ in range(len(fronts)):
+            source = heappop(fronts)[1]
             if (rows := next(streams[source], None)) is not None:
                 held.append(np.insert(rows, source_column, source, axis=1))
                 heappush(fronts, (held[-1][-1].tolist(), source))
         if held:
             rows = sort_rows(np.concatenate(held))
             cut = bisect_right(rows, fronts[0][0], key=np.ndarray.tolist) if fronts else len(rows)
-            held = [rows[cut:].copy()]
-            if cut:
-                yield rows[:cut]
+            yield Merged(rows[:cut], overlap)
+            held, overlap = [rows[cut - 1 :].copy()], 1
+
+
+def distinct(files: Sequence[RecordFile], words: int) -> Iterator[Rows]:
+    """The first `words` columns of the records of all `files`, sorted and without repeats."""
+    for merged in merge(files, source_column=words):
+        yield merged.rows[merged.firsts(words), :words]

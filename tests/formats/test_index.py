@@ -134,8 +134,9 @@ def test_settings_that_change_no_key_may_differ(made, used, tmp_path):
 
 
 def test_a_language_column_is_a_setting(tmp_path):
-    folder = save(tmp_path / "i", minhash(), labelled=True)
-    assert Index.open(folder, minhash(), labelled=True).digest == "digest"
+    mixed = MinHash(config=minhash().config, tokenizers=TokenizerChoice(mixed=True))
+    folder = save(tmp_path / "i", mixed)
+    assert Index.open(folder, mixed).digest == "digest"
     with pytest.raises(OptionError, match="language='from a column', not 'eng'"):
         Index.open(folder, minhash())
 

@@ -57,12 +57,14 @@ def test_chunks_give_the_records_of_a_range(rows, low, high):
 def test_merging_sorts_by_key_then_by_file(contents, low):
     files = [stored(rows, name) for name, rows in enumerate(contents)]
     expected = [(a, b, i, n) for i, rows in enumerate(contents) for a, b, n in rows if a >= low]
-    assert tuples(records.merge(files, range(low, 2**64), source_column=2)) == sorted(expected)
+    merged = records.merge(files, range(low, 2**64), source_column=2)
+    assert tuples(rows[overlap:] for rows, overlap in merged) == sorted(expected)
+    assert tuples(records.distinct(files, 2)) == sorted({r[:2] for rows in contents for r in rows})
 
 
 def test_merging_holds_a_few_chunks_even_of_one_endless_key():
     files = [stored([(7, 7, n) for n in range(200)], name) for name in range(3)]
-    assert max(map(len, records.merge(files, source_column=2))) <= 2 * 3 * 3
+    assert max(len(rows) for rows, _ in records.merge(files, source_column=2)) <= 2 * 3 * 3
 
 
 @given(st.lists(tables, max_size=3), tables)

@@ -1,10 +1,10 @@
 """The output folder: batches stream into staged files, which appear together at the end."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from types import TracebackType
-from typing import Self
+from typing import IO, Protocol, Self
 
 from daskdedup.errors import OutputError
 from daskdedup.files.corpus import Batch, Corpus, Format, Origin
@@ -13,6 +13,14 @@ from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.parquet import ParquetSink
 from daskdedup.files.reading import check_format
 from daskdedup.files.staging import Staged, StagedFolder
+
+
+class Folder(Protocol):
+    """What a task needs of the place that it writes to."""
+
+    def create(self, name: str, staged: list[Staged]) -> AbstractContextManager[IO[bytes]]: ...
+
+    def explained(self) -> AbstractContextManager[None]: ...
 
 
 class Output:
@@ -60,7 +68,7 @@ class Output:
 class Writer:
     """A context manager for one task. The batches of one origin must follow one another."""
 
-    def __init__(self, folder: StagedFolder, format: Format | None) -> None:
+    def __init__(self, folder: Folder, format: Format | None) -> None:
         self.files: list[Staged] = []
         self._folder = folder
         self._format = format

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from _daskdedup.lookup import look_up, merge
 from _daskdedup.rows import sort_rows
+from _daskdedup.sorted_keys import look_up, merge
 from daskdedup.memory.batch import Texts, batch_of
 from daskdedup.memory.corpus import clustered
 from daskdedup.memory.options import keywords, thread_count

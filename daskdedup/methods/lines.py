@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from _daskdedup.line_cuts import cut_lines
 from _daskdedup.line_keys import digest_lines, drop_special
-from _daskdedup.lookup import look_up
 from _daskdedup.rows import run_starts, sort_rows
+from _daskdedup.sorted_keys import look_up
 from daskdedup.config import LineDedupConfig
 from daskdedup.methods.base import Mask, Method, Outcome, Rows
 from daskdedup.methods.documents import Documents

@@ -2,6 +2,8 @@ import os
 
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["support.jobs"]
+
 # No S3 client may look for credentials anywhere but here.
 os.environ.update(
     AWS_ACCESS_KEY_ID="testing",

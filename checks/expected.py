@@ -1,0 +1,101 @@
+"""Compares every row with the reference tools' answers: in memory, on threads and on a cluster.
+
+    python checks/expected.py CORPORA
+
+CORPORA holds NAME.parquet, and expected/NAME.METHOD.parquet with one row for each document.
+"""
+
+import hashlib
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import daskdedup
+
+LOOSE = {"frequency_threshold": 2, "lowercase": True, "ignore_special_character": True}
+CASES = {
+    "minhash": ("minhash", {}),
+    "minhash-sha1": ("minhash", {"hash_fc": "sha1"}),
+    "sentences": ("sentences", {}),
+    "lines": ("lines", {}),
+    "lines-loose": ("lines", LOOSE),
+}
+
+
+def md5s(texts, keep):
+    pairs = zip(texts.to_pylist(), keep, strict=True)
+    return [hashlib.md5(text.encode()).hexdigest() if kept else None for text, kept in pairs]
+
+
+def in_memory(corpus, method, options):
+    texts = pq.read_table(corpus)["text"]
+    if method == "minhash":
+        index = daskdedup.MinHashDedup(**options)
+        index.add(texts)
+        return {
+            "keep": index.keep_mask(),
+            "minhash_cluster_id": index.cluster_ids(),
+            "minhash_cluster_size": index.cluster_sizes(),
+            "first_hash": [(index.signature(i) or [None])[0] for i in range(len(texts))],
+        }
+    dedup = daskdedup.sentence_dedup if method == "sentences" else daskdedup.line_dedup
+    text, keep = dedup(texts, **options)
+    return {"keep": keep.to_pylist(), "text_md5": md5s(text, keep.to_pylist())}
+
+
+def by_command(corpus, method, options, *where):
+    flags = [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in options.items()
+    ]
+    with TemporaryDirectory() as folder:
+        command = ["daskdedup", method, corpus, "-o", f"{folder}/out", "--mark", "--quiet"]
+        subprocess.run([sys.executable, "-m", *command, *flags, *where], check=True)
+        table = pa.concat_tables(map(pq.read_table, sorted(Path(folder, "out").iterdir())))
+    keep = [True] * len(table) if method == "lines" else table[f"{method}_keep"].to_pylist()
+    if method == "minhash":
+        marks = table.select(["minhash_cluster_id", "minhash_cluster_size"])
+        return {"keep": keep, **marks.to_pydict()}
+    return {"keep": keep, "text_md5": md5s(table[f"{method}_text"], keep)}
+
+
+SURFACES = {
+    "memory": in_memory,
+    "threads": by_command,
+    "2 workers": lambda *arguments: by_command(*arguments, "--workers", "2"),
+}
+
+
+def main(corpora):
+    answers = sorted(Path(corpora, "expected").glob("*.parquet"))
+    if not answers:
+        sys.exit(f"There are no answers in {corpora}/expected.")
+    failed = False
+    for path in answers:
+        name, case, _ = path.name.split(".")
+        expected = pq.read_table(path).to_pydict()
+        for surface, run in SURFACES.items():
+            start = time.perf_counter()
+            result = run(Path(corpora, f"{name}.parquet"), *CASES[case])
+            seconds = time.perf_counter() - start
+            columns = sorted(result.keys() & expected.keys())
+            ours = zip(*(result[column] for column in columns), strict=True)
+            theirs = zip(*(expected[column] for column in columns), strict=True)
+            differences = [a != b for a, b in zip(ours, theirs, strict=True)]
+            failed |= any(differences) or not differences
+            print(
+                f"{name:8} {case:13} {surface:10} {len(differences):7,} rows, "
+                f"{result['keep'].count(False):5,} removed, {sum(differences)} differ, "
+                f"{seconds:.1f} s",
+                flush=True,
+            )
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

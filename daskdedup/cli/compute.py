@@ -1,0 +1,105 @@
+"""Where a command's tasks run: threads, a local cluster, or one that exists."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from daskdedup.errors import DedupError, OptionError
+
+CONNECT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Compute:
+    threads: int | None
+    workers: int | None
+    memory_limit: str | None
+    scheduler: str | None
+
+    def __post_init__(self) -> None:
+        if self.scheduler and (self.workers or self.threads):
+            raise OptionError(
+                "A cluster has its own size. Give --scheduler alone, or leave it out."
+            )
+        if self.memory_limit and not self.workers:
+            raise OptionError("--memory-limit applies to each local worker, so it needs --workers.")
+
+    @classmethod
+    def take(cls, keywords: dict[str, Any]) -> Self:
+        """Take the values of `compute_options` out of a command's keywords."""
+        return cls(*map(keywords.pop, ("threads", "workers", "memory_limit", "scheduler")))
+
+    def with_processes(self) -> Self:
+        """For work that holds the GIL: a process for each core, unless the user has chosen."""
+        from dask.system import CPU_COUNT
+
+        chosen = self.threads or self.workers or self.scheduler
+        return self if chosen or CPU_COUNT == 1 else replace(self, workers=CPU_COUNT, threads=1)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        import dask
+
+        if not (self.workers or self.scheduler):
+            with dask.config.set(scheduler="threads", num_workers=self.threads):
+                yield
+            return
+
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
+
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        with ExitStack() as stack:
+            cluster = self.scheduler or self._local_cluster(stack)
+            try:
+                client = stack.enter_context(Client(cluster, timeout=CONNECT_SECONDS))
+            except (OSError, ValueError):
+                raise OptionError(
+                    f"No Dask scheduler answers at {self.scheduler}. Give the address that "
+                    "`dask scheduler` prints, such as tcp://HOST:8786."
+                ) from None
+            if not client.nthreads():
+                logging.getLogger(__name__).warning("Waiting for a worker to join the cluster.")
+            try:
+                yield
+            except KilledWorker:
+                raise DedupError(
+                    "Workers died again and again on one task, most likely for lack of memory. "
+                    "Give each more, or fewer threads."
+                ) from None
+            except FutureCancelledError:
+                raise DedupError("The scheduler was lost. Run the command again.") from None
+
+    def _local_cluster(self, stack: ExitStack) -> Any:
+        import dask
+        from dask.system import CPU_COUNT
+        from dask.utils import parse_bytes
+        from distributed import LocalCluster
+
+        assert self.workers
+        try:
+            limit = parse_bytes(self.memory_limit) if self.memory_limit else "auto"
+        except ValueError:
+            raise OptionError(
+                f"--memory-limit is {self.memory_limit!r}. Write it as 4GB."
+            ) from None
+        if parent := dask.config.get("temporary-directory", None):
+            os.makedirs(parent, exist_ok=True)
+        scratch = stack.enter_context(
+            TemporaryDirectory(prefix="daskdedup-", dir=parent, ignore_cleanup_errors=True)
+        )
+        stack.enter_context(dask.config.set({"temporary-directory": scratch}))
+        cluster = LocalCluster(
+            n_workers=self.workers,
+            threads_per_worker=self.threads or max(1, CPU_COUNT // self.workers),
+            memory_limit=limit,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+        return stack.enter_context(cluster)

@@ -1,0 +1,82 @@
+"""What a run shows on standard error: progress, then a summary."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+COUNTS = {
+    "clusters": "clusters of duplicates",
+    "largest_cluster": "documents in the largest cluster",
+    "index_matches": "documents removed for a match with an index",
+    "too_short": "documents too short to compare, and kept",
+    "sentences_removed": "sentences removed",
+    "lines_removed": "lines removed",
+    "documents_edited": "documents edited",
+    "documents_emptied": "documents left empty",
+    "documents_reused": "documents whose signatures came from the work folder",
+}
+LINES_SHOWN = 5
+LINE_WIDTH = 70
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal would obey rather than show."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+@contextmanager
+def progress_bars(quiet: bool) -> Iterator[Callable[[str, float], None] | None]:
+    """A callback that draws a bar for each stage, or None if nobody is watching."""
+    if quiet or not sys.stderr.isatty():
+        yield None
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
+
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as bars:
+        opening = bars.add_task("list the files", total=None)
+        stages: dict[str, TaskID] = {}
+
+        def show(stage: str, share: float) -> None:
+            if stage not in stages:
+                bars.update(opening, total=1, completed=1)
+                stages[stage] = bars.add_task(stage, total=1)
+            bars.update(stages[stage], completed=share)
+
+        yield show
+
+
+def show_summary(summary: dict[str, Any]) -> None:
+    [settings], [step] = summary["configuration"], summary["steps"]
+    total, removed = summary["documents_in"], step["documents_removed"]
+    verb = "marked for removal" if settings["mark"] else "removed"
+    rows = [
+        (total, f"documents in, from {_files(summary['files_in'])}"),
+        (removed, f"{verb} ({removed / max(total, 1):.1%})"),
+        (summary["documents_out"], f"documents out, in {_files(summary['files_out'])}"),
+        *((step[name], label) for name, label in COUNTS.items() if step.get(name)),
+    ]
+    if summary["files_skipped"]:
+        rows.append((summary["files_skipped"], "files skipped, such as READMEs and hidden files"))
+    lines = [f"{step['method']}: wrote {summary['output']} in {summary['seconds']:.1f} s"]
+    lines += (f"{count:>13,}  {label}" for count, label in rows)
+    if "threshold" in settings:
+        lines.append(
+            f"Threshold {settings['threshold']}: {settings['num_buckets']} buckets of "
+            f"{settings['hashes_per_bucket']} hashes."
+        )
+    if frequent := step.get("frequent_lines"):
+        lines.append("The most frequent removed lines, by the documents that held them:")
+        for line in frequent[:LINES_SHOWN]:
+            lines.append(f"{line['documents']:>13,}  {line['line'].strip()[:LINE_WIDTH]}")
+    lines += (f"Note: {note}" for note in summary["notes"])
+    click.echo("\n".join(map(printable, lines)), err=True)
+
+
+def _files(count: int) -> str:
+    return f"{count:,} file{'' if count == 1 else 's'}"

@@ -1,0 +1,52 @@
+"""`work_dir`: the keys of each batch, stored under a digest of all that decides them.
+
+A file is the shape of the keys as three uint64, the keys, and the XXH3-128 of both. It is a cache:
+one that is cut short or damaged is signed again.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from xxhash import xxh3_128_digest, xxh3_128_hexdigest
+
+from daskdedup.errors import OutputError
+from daskdedup.files.location import Location, explained
+from daskdedup.methods.base import Method, Rows
+from daskdedup.methods.documents import Documents
+
+CHECKSUM_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    folder: Location
+    settings: str  # a token of the method and the versions
+
+    def sign(
+        self, method: Method, documents: Documents, digests: Rows, threads: int
+    ) -> tuple[Rows, bool]:
+        """The keys of consecutive documents, and whether they were stored already."""
+        name = xxh3_128_hexdigest(self.settings.encode() + digests.tobytes())
+        location = self.folder / f"{method.name}-{name}.keys"
+        keys = _load(location)
+        if not (reused := keys is not None):
+            keys = method.sign(documents, threads)
+            keys[:, :, method.key_words] -= documents.numbers[0]  # the batch may move
+            data = np.array(keys.shape, "<u8").tobytes() + keys.astype("<u8", copy=False).tobytes()
+            location.write(data + xxh3_128_digest(data))
+        assert keys is not None
+        keys[:, :, method.key_words] += documents.numbers[0]
+        return keys, reused
+
+
+def _load(location: Location) -> Rows | None:
+    with explained(OutputError, f"Cannot read {location}"):
+        try:
+            stored = memoryview(location.fs.cat_file(location.path))
+        except FileNotFoundError:
+            return None
+    data, checksum = stored[:-CHECKSUM_BYTES], stored[-CHECKSUM_BYTES:]
+    if xxh3_128_digest(data) != checksum:
+        return None
+    words = np.frombuffer(data, "<u8")
+    return words[3:].reshape(words[:3]).astype(np.uint64)

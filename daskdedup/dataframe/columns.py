@@ -1,0 +1,82 @@
+"""The columns that options name, which may lie inside nested data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daskdedup.errors import DataError, OptionTypeError, did_you_mean
+
+
+@dataclass(frozen=True)
+class Column:
+    path: tuple[str, ...]
+    type: pa.DataType  # null where only the data can tell, as in a pandas column of objects
+
+    @classmethod
+    def all(cls, fields: pa.Schema | pa.StructType, above: tuple[str, ...] = ()) -> Iterator[Self]:
+        for field in fields:
+            yield cls((*above, field.name), field.type)
+            if pa.types.is_struct(field.type):
+                yield from cls.all(field.type, (*above, field.name))
+
+    @classmethod
+    def find(cls, name: str, schema: pa.Schema, option: str) -> Self:
+        """Look up a name or a dotted path. A name that itself holds dots wins over a path."""
+        if not isinstance(name, str):
+            raise OptionTypeError(f"{option} must be a column's name, not {name!r}.")
+        known = list(cls.all(schema))
+        if found := [column for column in known if str(column) == name]:
+            return min(found, key=lambda column: len(column.path))
+        for column in known:
+            if pa.types.is_null(column.type) and name.startswith(prefix := f"{column}."):
+                return cls((*column.path, *name.removeprefix(prefix).split(".")), column.type)
+        names = [str(column) for column in known]
+        listed = ", ".join(map(repr, names[:40])) + (", ..." if len(names) > 40 else "")
+        raise DataError(
+            f"There is no column {name!r}. Set {option} to one of: {listed}."
+            + did_you_mean(name, names)
+        )
+
+    def __str__(self) -> str:
+        return ".".join(self.path)
+
+    def get(self, table: pa.Table) -> pa.ChunkedArray:
+        """The values, which are null where a struct around them is."""
+        values = table[self.path[0]]
+        for name in self.path[1:]:
+            if pa.types.is_null(values.type):
+                break
+            if not pa.types.is_struct(values.type) or values.type.get_field_index(name) < 0:
+                raise DataError(f"There is no column {str(self)!r} in values of {values.type}.")
+            values = pc.struct_field(values, [name])
+        return values
+
+    def put(self, table: pa.Table, texts: pa.LargeStringArray) -> pa.Table:
+        """Replace the values with `texts`, and keep the column's type."""
+        position = table.schema.get_field_index(self.path[0])
+        values = _replace(table[position].combine_chunks(), self.path[1:], texts)
+        return table.set_column(position, table.field(position), values)
+
+
+def _replace(values: pa.Array, path: tuple[str, ...], texts: pa.LargeStringArray) -> pa.Array:
+    kind = values.type
+    if pa.types.is_null(kind):
+        return values
+    if path:
+        children = [values.field(i) for i in range(kind.num_fields)]
+        position = kind.get_field_index(path[0])
+        if not kind.field(position).nullable:
+            texts = texts.fill_null("")  # under a null struct
+        children[position] = _replace(children[position], path[1:], texts)
+        return pa.StructArray.from_arrays(children, fields=list(kind), mask=values.is_null())
+    try:
+        if pa.types.is_dictionary(kind):
+            return texts.cast(kind.value_type).dictionary_encode().cast(kind)
+        return texts.cast(kind)
+    except pa.ArrowInvalid as error:
+        raise DataError(
+            f"The edited texts do not fit the column's type, {kind}. Store it as plain strings."
+        ) from error

@@ -1,0 +1,130 @@
+"""A source and its steps, and the Dask DataFrame that they make."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from dask.dataframe.utils import clear_known_categories
+from dask.task_spec import Task
+from dask.tokenize import tokenize
+
+from daskdedup.dataframe import private
+from daskdedup.dataframe.graph import JobGraph
+from daskdedup.dataframe.private import Graph
+from daskdedup.dataframe.scan import Scan
+from daskdedup.dataframe.sources import FileSource, FramePartition, FrameSource, Source
+from daskdedup.dataframe.step import Step
+from daskdedup.errors import DataError, InputError
+
+
+@dataclass(frozen=True, repr=False)
+class Pipeline:
+    source: Source
+    steps: tuple[Step, ...] = ()
+
+    @classmethod
+    def of(cls, frame: dd.DataFrame) -> Self:
+        """The frame's own pipeline, so that methods chain without pandas between them."""
+        if not isinstance(frame, dd.DataFrame):
+            raise InputError(
+                f"Expected a Dask DataFrame, not a {type(frame).__name__}. Use read_parquet or "
+                "dask.dataframe.from_pandas, or the in-memory functions of daskdedup."
+            )
+        pipeline = private.recipe_of(frame)
+        if isinstance(pipeline, cls) and frame.columns.equals(pipeline.meta.columns):
+            return pipeline
+        return cls(FrameSource(frame))
+
+    def then(self, step: Step) -> Self:
+        for field in step.added.values():
+            if field.name in self.schema.names:
+                raise DataError(f"mark would add {field.name!r}, a column that exists. Rename it.")
+        return type(self)(self.source, (*self.steps, step))
+
+    def frame(self) -> dd.DataFrame:
+        if isinstance(self.source, FileSource):
+            return private.frame_of(self, {file.parent.path for file in self.source.files})
+        return private.frame_of(self, private.folders_read_by(self.source.frame))
+
+    def within(self) -> list["Pipeline"]:
+        """The pipelines that feed this one through other Dask operations, then itself."""
+        feeders = []
+        if isinstance(self.source, FrameSource):
+            feeders = [p for each in private.recipes_in(self.source.frame) for p in each.within()]
+        return list({pipeline.token: pipeline for pipeline in (*feeders, self)}.values())
+
+    @cached_property
+    def token(self) -> str:
+        return tokenize(self.source.token, [step.token for step in self.steps])
+
+    @property
+    def added(self) -> list[pa.Field]:
+        return [field for step in self.steps for field in step.added.values()]
+
+    @property
+    def edited(self) -> set[str]:
+        return {step.column.path[0] for step in self.steps if step.edits}
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([*self.source.schema, *self.added])
+
+    @property
+    def divisions(self) -> tuple[Any, ...]:
+        return self.source.divisions
+
+    @cached_property
+    def meta(self) -> pd.DataFrame:
+        meta = self.source.meta.copy()
+        for field in self.added:
+            dtype = object if pa.types.is_null(field.type) else pd.ArrowDtype(field.type)
+            meta[field.name] = pd.Series(index=meta.index, dtype=dtype)
+        categorical = [name for name in meta.select_dtypes("category") if str(name) in self.edited]
+        return clear_known_categories(meta, categorical, index=False)
+
+    def frame_graph(self, name: str, columns: list[Any]) -> Graph:
+        graph, meta = JobGraph(self.source, self.steps), self.meta[columns]
+        names = set(map(str, columns))
+        if isinstance(self.source, FileSource):
+            scans = graph.scans("read", names)
+        else:
+            scans = graph.scans("read", (), beside=names)
+        rows = [
+            Task((name, i), _to_pandas, scan, meta, self.edited) for i, scan in enumerate(scans)
+        ]
+        return graph.tasks | {task.key: task for task in rows}
+
+
+def _to_pandas(scan: Scan, meta: pd.DataFrame, edited: set[str]) -> pd.DataFrame:
+    parts = [(remains.table, remains.rows + scan.rows_read) for remains in scan]
+    table = pa.concat_tables([table for table, _ in parts], promote_options="permissive")
+    rows = np.concatenate([rows for _, rows in parts])
+    if isinstance(scan.partition, FramePartition):
+        frame = _take(scan.partition.frame, rows)
+    else:
+        frame = pd.DataFrame(index=pd.RangeIndex(scan.rows_read)[rows])
+    for label, dtype in meta.dtypes.items():
+        if label not in frame or str(label) in edited:
+            frame[label] = _series(table[str(label)], dtype, frame.index, frame.get(label))
+    return frame[meta.columns]
+
+
+def _take(frame: pd.DataFrame, rows: Any) -> pd.DataFrame:
+    return frame.copy(deep=False) if len(rows) == len(frame) else frame.take(rows)
+
+
+def _series(
+    values: pa.ChunkedArray, dtype: Any, index: pd.Index, before: pd.Series | None
+) -> pd.Series:
+    if isinstance(dtype, pd.ArrowDtype):
+        return pd.Series(pd.arrays.ArrowExtensionArray(values.cast(dtype.pyarrow_dtype)), index)
+    if isinstance(dtype, pd.StringDtype):
+        return pd.Series(dtype.__from_arrow__(values.cast(pa.large_string())), index)
+    objects = np.fromiter(values.to_pylist(), object, len(values))
+    if before is not None:
+        objects = np.where(before.isna(), before, objects)  # None, NaN and NA stay as they were
+    return pd.Series(objects, index, "category" if dtype == "category" else object)

@@ -1,0 +1,147 @@
+"""Runs a graph on the active scheduler, with progress and a prompt stop."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import dask
+import dask.threaded
+from dask.base import get_scheduler
+from dask.system import CPU_COUNT
+from dask.typing import Key
+
+if TYPE_CHECKING:
+    from distributed import Client, Worker
+
+Progress = Callable[[str, float], None]
+"""Gets a stage's name and its finished share, from 0 to 1. It may be called from any thread."""
+
+TOPIC = "daskdedup"
+PATIENCE = 30  # seconds to wait for the tasks of a failed run to stop
+
+
+class Stopped(Exception):
+    """Ends a task whose run has failed or was interrupted."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A set of like tasks, which tell it how far they are."""
+
+    name: str
+    tasks: int
+    token: str  # tells this job's events from those of others on the same cluster
+
+    def advance(self, task: int, share: float = 1.0) -> None:
+        if worker := current_worker():
+            state = worker.state.tasks.get(worker.get_current_task())
+            if state is None or state.state == "cancelled":
+                raise Stopped
+            worker.log_event(TOPIC, [self.token, self.name, self.tasks, task, share])
+        elif watch := _watch.get():
+            if watch.stopped.is_set():
+                raise Stopped
+            watch.update(self.name, self.tasks, task, share)
+
+    def threads(self) -> int:
+        """How many threads a task may use: more than one only if there are too few tasks."""
+        worker = current_worker()
+        return max(1, (worker.state.nthreads if worker else _local_threads()) // self.tasks)
+
+
+@dataclass
+class _Watch:
+    progress: Progress | None
+    stopped: threading.Event = field(default_factory=threading.Event)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    shares: dict[tuple[str, int], float] = field(default_factory=dict)
+    totals: dict[str, float] = field(default_factory=dict)
+
+    def update(self, stage: str, tasks: int, task: int, share: float) -> None:
+        if self.progress:
+            with self.lock:
+                gain = share - self.shares.get((stage, task), 0.0)
+                self.shares[stage, task] = share
+                self.totals[stage] = self.totals.get(stage, 0.0) + gain
+                self.progress(stage, round(self.totals[stage] / tasks, 9))
+
+
+_watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
+
+
+def current_worker() -> "Worker | None":
+    """The worker whose task this thread is running, if any."""
+    from distributed import get_worker
+
+    try:
+        return get_worker()
+    except ValueError:
+        return None
+
+
+def _local_threads() -> int:
+    return int(dask.config.get("num_workers", None) or CPU_COUNT)
+
+
+def compute(graph: dict[Key, Any], wanted: Any, progress: Progress | None = None) -> Any:
+    """The value of a `TaskRef`, or of nested lists of them. No task outlasts this call."""
+    from distributed import Client
+
+    key = _keys(wanted)
+    get = get_scheduler() or dask.threaded.get
+    watch = _Watch(progress)
+    if isinstance(client := getattr(get, "__self__", None), Client):
+        with _watching_cluster(client, graph, watch):
+            return get(graph, key)
+    reset = _watch.set(watch)
+    try:
+        if get is not dask.threaded.get:
+            return get(graph, key)
+        with dask.threaded.ContextAwareThreadPoolExecutor(_local_threads()) as pool:
+            try:
+                return get(graph, key, pool=pool)
+            finally:
+                watch.stopped.set()
+    finally:
+        _watch.reset(reset)
+
+
+def _keys(wanted: Any) -> Any:
+    return [_keys(each) for each in wanted] if isinstance(wanted, list) else wanted.key
+
+
+@contextlib.contextmanager
+def _watching_cluster(client: "Client", graph: dict[Key, Any], watch: _Watch) -> Iterator[None]:
+    tokens = {str(key[0]).rpartition("-")[2] for key in graph if isinstance(key, tuple)}
+
+    def listen(event: tuple[float, list[Any]]) -> None:
+        token, *update = event[1]
+        if token in tokens:
+            watch.update(*update)
+
+    if watch.progress:
+        client.subscribe_topic(TOPIC, listen)
+    try:
+        yield
+    except BaseException:
+        deadline = time.monotonic() + PATIENCE
+        with contextlib.suppress(OSError):  # the cluster itself may be what failed
+            while time.monotonic() < deadline and _busy(client, tokens):
+                time.sleep(0.05)
+        raise
+    finally:
+        if watch.progress and client.status == "running":
+            client.unsubscribe_topic(TOPIC)
+
+
+def _busy(client: "Client", tokens: set[str]) -> bool:
+    running = client.run(_running_names, on_error="ignore")
+    return any(name.rpartition("-")[2] in tokens for names in running.values() for name in names)
+
+
+def _running_names(dask_worker: "Worker") -> list[str]:
+    return [str(key[0]) for key in dask_worker.active_keys if isinstance(key, tuple)]

@@ -1,0 +1,124 @@
+"""What `write` returns: plain JSON data about a run. docs/dask.md describes each key."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from time import time
+from typing import Any, NamedTuple
+
+from daskdedup import __version__
+from daskdedup.config import DATATROVE_VERSION
+from daskdedup.dataframe.pipeline import Pipeline
+from daskdedup.dataframe.scan import Tally
+from daskdedup.dataframe.sources import FileSource
+from daskdedup.dataframe.step import Step
+from daskdedup.dataframe.tasks import Census
+from daskdedup.files.location import Location
+from daskdedup.files.staging import Staged
+from daskdedup.methods.clustering import Clustering
+from daskdedup.methods.lines import Lines
+
+Summary = dict[str, Any]
+
+GIANT_SHARE = 0.01  # a cluster deserves a look from this share of the documents,
+GIANT_SIZE = 50  # and from this size
+SHORT_SHARE = 0.1
+EMPTIED_SHARE = 0.01
+
+
+class StepResult(NamedTuple):
+    step: Step
+    census: Census
+    finished: float
+    tally: Tally
+
+
+def summarize(
+    pipeline: Pipeline,
+    results: Sequence[StepResult],
+    output: Location,
+    documents_out: int,
+    files: Sequence[Staged],
+    started: float,
+) -> Summary:
+    corpora = [p.source.corpus for p in pipeline.within() if isinstance(p.source, FileSource)]
+    steps = [_step(result) for result in results]
+    versions = {"daskdedup": __version__, "datatrove": DATATROVE_VERSION}
+    versions |= {name: version(name) for name in ("dask", "pyarrow")}
+    for result in results:
+        versions |= result.step.versions
+    finished = time()
+    decided = max((result.finished for result in results), default=started)
+    return {
+        "versions": versions,
+        "configuration": [result.step.describe() for result in results],
+        "documents_in": _documents_in(pipeline, results) if results else documents_out,
+        "documents_out": documents_out,
+        "output": str(output),
+        "files_in": sum(corpus.files for corpus in corpora),
+        "files_skipped": sum(corpus.skipped_files for corpus in corpora),
+        "files_out": len(files),
+        "file_bytes_out": sum(file.size for file in files),
+        "seconds": _seconds(started, finished),
+        "seconds_writing": _seconds(decided, finished),
+        "steps": steps,
+        "notes": [note for step in steps for note in _notes(step)],
+    }
+
+
+def _documents_in(pipeline: Pipeline, results: Sequence[StepResult]) -> int:
+    """The documents that reached a first method. Frames that were concatenated have one each."""
+    firsts = [
+        each.steps[0]
+        for each in pipeline.within()
+        if each.steps and not any(feeder.steps for feeder in each.within()[:-1])
+    ]
+    return sum(
+        result.census.documents for result in results if any(result.step is s for s in firsts)
+    )
+
+
+def _step(result: StepResult) -> Summary:
+    step, census, finished, tally = result
+    summary: Summary = {"method": step.method.name, **tally.counts, **census.counts}
+    if isinstance(step.method, Clustering):
+        summary["largest_cluster"] = max(tally.cluster_sizes, default=0)
+        summary["cluster_sizes"] = [list(pair) for pair in sorted(tally.cluster_sizes.items())]
+    if isinstance(step.method, Lines):
+        summary["frequent_lines"] = [
+            {
+                "line": sample.examples[0].text,
+                "documents": sample.priority,
+                "examples": [census.position(example.document) for example in sample.examples],
+            }
+            for sample in tally.samples.best
+        ]
+    summary["seconds_signing"] = _seconds(census.started, census.finished)
+    summary["seconds_finding"] = _seconds(census.finished, finished)
+    return summary
+
+
+def _notes(step: Summary) -> list[str]:
+    """What deserves a look."""
+    total, notes = max(step["documents_in"], 1), []
+    if (size := step.get("largest_cluster", 0)) >= max(GIANT_SIZE, GIANT_SHARE * total):
+        notes.append(
+            f"One giant cluster holds {size:,} documents ({size / total:.0%}), and only one of "
+            "them stays. If they share a template and differ in what matters, see the report."
+        )
+    if (short := step.get("too_short", 0)) >= SHORT_SHARE * total:
+        notes.append(
+            f"{short:,} documents ({short / total:.0%}) were too short to compare, and all were "
+            "kept. The exact method finds copies among them."
+        )
+    if (emptied := step.get("documents_emptied", 0) - step["documents_removed"]) >= (
+        EMPTIED_SHARE * total
+    ):
+        notes.append(
+            f"{emptied:,} documents ({emptied / total:.0%}) were left empty. Run exact first, so "
+            "that one copy of a repeated page stays, and drop the rest with drop_empty."
+        )
+    return notes
+
+
+def _seconds(start: float, stop: float) -> float:
+    return round(max(stop - start, 0.0), 3)  # the clocks of a cluster may differ

@@ -1,0 +1,167 @@
+"""The command as a real process: signals, limits, clusters and S3."""
+
+import ipaddress
+import os
+import pty
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+import psutil
+import pyarrow.parquet as pq
+import pytest
+
+import daskdedup.dataframe as dedup
+from support.jobs import COMMAND, command, corpus, load, save, table_of
+
+# Stops the job for good at the first report from a stage, so that a signal can meet it there.
+STALL = """
+import os, time
+from daskdedup.dataframe.runtime import Stage
+
+def advance(self, task, share=1.0, original=Stage.advance):
+    while self.name == os.environ["STALL"] and share:
+        original(self, task, 0.5)
+        open(os.environ["STALLED"], "w").close()
+        time.sleep(0.05)
+    original(self, task, share)
+
+Stage.advance = advance
+if __name__ == "__main__":
+    from daskdedup.cli import main
+    main()
+"""
+
+
+@pytest.fixture
+def expected(tmp_path):
+    docs = dedup.read_parquet(save(table_of(corpus()), tmp_path / "in", 3))
+    dedup.write(dedup.exact(docs), tmp_path / "expected")
+    return load(tmp_path / "expected")
+
+
+class Stalled:
+    """`daskdedup exact` on a terminal, stuck in one stage."""
+
+    def __init__(self, folder, stage, *options):
+        (folder / "stall.py").write_text(STALL)
+        (folder / "scratch").mkdir()
+        settings = {"STALL": stage, "STALLED": folder / "stalled", "TMPDIR": folder / "scratch"}
+        self.terminal, screen = pty.openpty()
+        self.shown = ""
+        self.process = psutil.Popen(
+            [sys.executable, "stall.py", "exact", "in", "-o", "out", *options],
+            cwd=folder,
+            env=os.environ | settings | {"TERM": "xterm"},
+            stderr=screen,
+            start_new_session=True,
+        )
+        os.close(screen)
+        self.watch(lambda: (folder / "stalled").exists() and stage in self.shown)
+        self.family = [self.process, *self.process.children(recursive=True)]
+
+    def watch(self, done):
+        deadline = time.monotonic() + 120
+        while not done():
+            assert time.monotonic() < deadline, self.shown
+            if select.select([self.terminal], [], [], 0.05)[0]:
+                with suppress(OSError):  # the other end is closed
+                    self.shown += os.read(self.terminal, 2**16).decode(errors="replace")
+
+    def end(self, number):
+        os.killpg(self.process.pid, number)  # as a terminal does
+        self.watch(lambda: self.process.poll() is not None)
+        self.watch(lambda: not any(map(running, self.family)))
+        with suppress(OSError):
+            self.shown += os.read(self.terminal, 2**16).decode(errors="replace")
+        os.close(self.terminal)
+        return self.process.returncode
+
+
+def running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize(
+    ("stage", "options"),
+    [
+        ("exact: sign", []),
+        ("exact: find", []),
+        ("exact: cluster", []),
+        ("write", []),
+        ("write", ["--workers", "2", "--memory-limit", "1GB"]),
+    ],
+)
+def test_ctrl_c_shows_progress_and_leaves_nothing(expected, tmp_path, stage, options):
+    job = Stalled(tmp_path, stage, *options)
+    sockets = [each for process in job.family for each in process.net_connections()]
+    listening = [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
+    assert job.end(signal.SIGINT) == 130
+    assert bool(listening) == bool(options)
+    assert all(ipaddress.ip_address(address).is_loopback for address in listening)
+    assert "Interrupted" in job.shown
+    assert "Traceback" not in job.shown
+    assert sorted(os.listdir(tmp_path)) == ["expected", "in", "scratch", "stall.py", "stalled"]
+    assert os.listdir(tmp_path / "scratch") == []
+
+
+def test_the_same_command_after_a_kill_gives_a_clean_runs_output(expected, tmp_path):
+    Stalled(tmp_path, "write", "--work-dir", "work").end(signal.SIGKILL)
+    with pytest.raises(FileNotFoundError):
+        pq.read_table(tmp_path / "out")
+    checkpoint = min((tmp_path / "work").iterdir())
+    checkpoint.write_bytes(checkpoint.read_bytes()[:100])
+    result = command("exact", "in", "-o", "out", "--work-dir", "work", cwd=tmp_path)
+    assert "200  documents whose signatures came from the work folder" in result.stderr
+    assert load(tmp_path / "out") == expected
+    assert not [name for name in os.listdir(tmp_path) if name.startswith(".")]
+    assert os.listdir(tmp_path / "scratch") == []
+
+
+def test_thousands_of_files_need_few_descriptors_and_partitions(tmp_path):
+    save(table_of([f"text {i // 2}" for i in range(2000)]), tmp_path / "in", 2000)
+    assert dedup.read_parquet(tmp_path / "in").npartitions < 20
+    line = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh", *COMMAND, "exact", "in", "-o", "out"]
+    subprocess.run(line, cwd=tmp_path, check=True)
+    assert len(os.listdir(tmp_path / "out")) == 2000
+    assert pq.read_table(tmp_path / "out")["id"].to_pylist() == list(range(0, 2000, 2))
+
+
+def test_a_cluster_that_shares_no_folder_works_through_s3(expected, tmp_path, s3):
+    bucket = s3.bucket()
+    s3.fs.put(str(tmp_path / "in"), f"{bucket}/in", recursive=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    address = f"tcp://127.0.0.1:{port}"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    services = {
+        "scheduler": ["scheduler", "--port", str(port), *local],
+        "first": ["worker", address, "--nthreads", "1", "--no-nanny", *local],
+        "second": ["worker", address, "--nthreads", "1", "--no-nanny", *local],
+    }
+    with ExitStack() as stack, (tmp_path / "log").open("w") as log:
+        for name, arguments in services.items():
+            (home := tmp_path / name).mkdir()
+            line = [sys.executable, "-m", "dask", *arguments]
+            service = subprocess.Popen(
+                line, cwd=home, env=os.environ | {"TMPDIR": home}, stderr=log
+            )
+            stack.enter_context(service)
+            stack.callback(service.kill)
+        storage = [f"--storage-option={name}={value}" for name, value in s3.options.items()]
+        result = command(
+            *("exact", f"{bucket}/in", "-o", f"{bucket}/out", "--work-dir", f"{bucket}/work"),
+            *("--scheduler", address, "--summary", tmp_path / "run.json", *storage),
+        )
+    assert result.returncode == 0, result.stderr
+    s3.fs.get(f"{bucket}/out", str(tmp_path / "out"), recursive=True)
+    assert load(tmp_path / "out") == expected
+    assert len(s3.fs.ls(f"{bucket}/work")) == 3
+    said = result.stderr + (tmp_path / "run.json").read_text() + (tmp_path / "log").read_text()
+    assert s3.options["secret"] not in said

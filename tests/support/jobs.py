@@ -1,0 +1,89 @@
+"""Corpora on disk, clusters and the command, for tests that run whole jobs."""
+
+import logging
+import random
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import dask
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from distributed import Client, LocalCluster
+
+from support.texts import docstrings
+
+COMMAND = [sys.executable, "-m", "daskdedup"]
+
+
+@cache
+def corpus(count=300):
+    """Docstrings with copies, near copies, shared lines, and texts that are short or missing."""
+    rng = random.Random(0)
+    texts = list(docstrings(count * 2 // 3))
+    footer = "\nRead more on our site. All rights are reserved. Write to us at any time."
+    while len(texts) < count - 4:
+        text = rng.choice(texts)
+        texts.append(rng.choice([text, text + " See also.", "New: " + text, text + footer]))
+    texts += [None, "", "blue whale", "blue whale"]
+    rng.shuffle(texts)
+    return tuple(texts)
+
+
+def table_of(texts, **columns):
+    return pa.table({"id": range(len(texts)), "text": pa.array(texts, pa.string()), **columns})
+
+
+def save(table, folder, files=1, row_group_size=None):
+    """Write `table` as so many files, and return the folder."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    size = max(1, -(-len(table) // files))
+    for i in range(files):
+        path = Path(folder, f"{i:04}.parquet")
+        pq.write_table(table.slice(i * size, size), path, row_group_size=row_group_size)
+    return folder
+
+
+def load(folder):
+    return pa.concat_tables(map(pq.read_table, sorted(Path(folder).rglob("*.parquet"))))
+
+
+def command(*arguments, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )
+
+
+def local_cluster(**options):
+    return LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        silence_logs=logging.CRITICAL,
+        **options,
+    )
+
+
+@pytest.fixture(scope="session")
+def client():
+    """A client of two worker processes, which is not the default scheduler."""
+    with local_cluster() as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture(params=["threads", "cluster"])
+def scheduler(request):
+    """Runs the test on threads, then on a cluster."""
+    chosen = request.getfixturevalue("client") if request.param == "cluster" else "threads"
+    with dask.config.set(scheduler=chosen):
+        yield request.param
+
+
+@pytest.fixture
+def small_tasks(monkeypatch):
+    """Give each file a partition and spread the keys widely, as in a large corpus."""
+    monkeypatch.setattr("daskdedup.files.reading.FILE_BYTES", 2**40)
+    monkeypatch.setattr("daskdedup.dataframe.graph.RANGE_BYTES", 2**13)

@@ -11,6 +11,8 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
 )
 
+pytest_plugins = ["support.s3"]
+
 settings.register_profile(
     "quick",
     max_examples=60,

@@ -14,7 +14,7 @@ Format = Literal["parquet", "jsonl"]
 BATCH_BYTES = 16 * 2**20
 BATCH_ROWS = 16_384
 
-RECORD = "__record__"  # the hidden column that carries a JSON Lines record's own bytes
+RECORD = "__daskdedup_record__"  # the hidden column of a JSON Lines record's own bytes
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ class File:
 
     @classmethod
     def of(cls, location: Location, info: Mapping[str, Any]) -> "File":
+        if info["type"] != "file" or info["size"] is None:
+            raise DataError(f"{location} is a stream, and must be read twice. Save it to a file.")
         version = next((info[key] for key in VERSION_KEYS if info.get(key)), "")
         return cls(location, info["size"], str(version))
 
@@ -126,6 +128,11 @@ class RemoteStream(io.RawIOBase):
             data = self._file.fetch(start, stop)
         self._position += len(data)
         return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._file.size)[whence]

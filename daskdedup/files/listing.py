@@ -51,7 +51,7 @@ def list_files(inputs: Sequence[Location]) -> Listing:
     for file in (file for each in found for file in each.files):
         parts = _parts(file.location)[shared:]
         # Readers would pass over a hidden name in the output.
-        name = "/".join(part.lstrip("._") or "-" if _hidden(part) else part for part in parts)
+        name = "/".join(part.lstrip("._") or "-" if is_hidden(part) else part for part in parts)
         if files.setdefault(name, file) is not file:
             raise DataError(f"{files[name]} and {file} would share the name {name}. Rename one.")
     sources = tuple(source for each in found for source in each.sources)
@@ -68,10 +68,8 @@ def _find(source: Location) -> _Found:
                 raise DataError(f"{source} does not exist. Check the path.") from None
             root = replace(source, path=re.split(r"[*?\[]", source.path)[0]).parent
         else:
-            if info["type"] == "file" and info["size"] is not None:
-                return _Found(source.parent, [File.of(source, info)], 0, [source])
             if info["type"] != "directory":
-                raise DataError(f"{source} is a stream, and is read twice. Save it to a file.")
+                return _Found(source.parent, [File.of(source, info)], 0, [source])
             root = source
         links: list[Location] = []
         every = list(_local(source, root, links) if source.local else _remote(source, root))
@@ -115,12 +113,12 @@ def _local(source: Location, root: Location, links: list[Location]) -> Iterator[
         seen.add(path)
         location = replace(source, path=str(path))
         if path.is_symlink():
-            links.append(location.resolve())
-            if links[-1].holds(location.parent):  # a loop, to files that are listed anyway
+            if path.is_dir() and any(map(path.samefile, path.parents)):  # a circle
                 continue
-        hidden = any(map(_hidden, path.relative_to(root.path).parts))
+            links.append(location.resolve())
+        hidden = any(map(is_hidden, path.relative_to(root.path).parts))
         with explained(DataError, f"Cannot read {location}", "Repair it or leave it out."):
-            if hidden and not os.access(path, os.R_OK):
+            if hidden and not (path.is_dir() and os.access(path, os.R_OK)):
                 yield File(location, 0, "")
             elif path.is_dir():
                 pending += map(str, path.iterdir())
@@ -143,13 +141,13 @@ def _parts(location: Location) -> list[str]:
     return [part for part in str(location).replace("://", "/").split("/") if part]
 
 
-def _hidden(part: str) -> bool:
+def is_hidden(part: str) -> bool:
     return part.startswith(".") or (part.startswith("_") and "=" not in part)  # Spark's rule
 
 
 def _skipped(parts: Sequence[str], file: File) -> bool:
     return (
-        any(map(_hidden, parts))
+        any(map(is_hidden, parts))
         or COMPANION.fullmatch(parts[-1]) is not None
         or (file.size == 0 and file.kind.format is None)
     )

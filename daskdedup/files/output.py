@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from functools import partial
 from types import TracebackType
 from typing import IO, Protocol, Self
 
 from daskdedup.errors import OutputError
-from daskdedup.files.corpus import Batch, Corpus, Format, Origin
+from daskdedup.files.corpus import RECORD, Batch, Corpus, Format, Origin
 from daskdedup.files.file import Kind
+from daskdedup.files.jsonl import JsonLinesSink
+from daskdedup.files.listing import is_hidden
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.parquet import ParquetSink
 from daskdedup.files.reading import check_format
@@ -98,10 +101,16 @@ class Writer:
 
     def _start(self, origin: Origin) -> None:
         self._name = origin.name
-        stream = self._open.enter_context(
-            self._folder.create(origin.name + origin.suffix, self.files)
-        )
-        self._sink = ParquetSink(stream, origin)
+        if self._format == "jsonl" != origin.format:
+            origin = replace(origin, format="jsonl", suffix=".jsonl", compression=None)
+        elif self._format == "parquet" != origin.format:
+            if origin.schema is not None and RECORD in origin.schema.names:
+                raise ValueError("a corpus opened with `records` lacks the fields to convert")
+            origin = replace(origin, format="parquet", suffix=".parquet")
+        name = origin.name + origin.suffix
+        stream = self._open.enter_context(self._folder.create(name, self.files))
+        sink = ParquetSink if origin.format == "parquet" else JsonLinesSink
+        self._sink = sink(stream, origin)
         self._open.push(self._finish)
 
     def _finish(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -123,5 +132,7 @@ def refuse_overlap(target: Location, sources: Iterable[Location]) -> None:
 
 def _is_data_file(name: str, bare_json: bool) -> bool:
     """Most files named *.json are settings or results, unless this job writes such files."""
+    if any(map(is_hidden, name.split("/"))):
+        return False
     kind = Kind.of(name)
     return kind.format is not None and (bare_json or kind.suffix.lower() != ".json")

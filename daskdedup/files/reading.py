@@ -9,8 +9,8 @@ import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
 
 from daskdedup.errors import DataError, OptionError, did_you_mean
-from daskdedup.files import parquet
-from daskdedup.files.corpus import Batch, Corpus, Format, Origin, Partition, Span
+from daskdedup.files import jsonl, parquet
+from daskdedup.files.corpus import RECORD, Batch, Corpus, Format, Origin, Partition, Span
 from daskdedup.files.file import File
 from daskdedup.files.hive import folder_type, folder_values
 from daskdedup.files.listing import list_files
@@ -50,7 +50,8 @@ class Pieces(Partition):
         schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
         for piece in self.pieces:
             constants = folder_values(piece.origin.name)
-            for batch in parquet.read(piece.file, piece.span, schema, piece.origin):
+            read = parquet.read if piece.origin.format == "parquet" else jsonl.read
+            for batch in read(piece.file, piece.span, schema, piece.origin):
                 with piece.file.explained():
                     table = conform(batch.table, schema, constants)
                 yield replace(batch, table=table)
@@ -76,9 +77,21 @@ def open_corpus(
     listing = list_files([locate(url, storage_options) for url in urls])
     names, files = list(listing.files), list(listing.files.values())
     format = _shared_format(files, format)
-    schemas, spans = zip(*concurrently(parquet.survey, files), strict=True)
-    schema = _schema(names, files, schemas, columns)
-    origins = _origins(names, files, schemas, format)
+    if format == "parquet":
+        schemas, spans = map(list, zip(*concurrently(parquet.survey, files), strict=True))
+        schema = _schema(names, files, schemas, columns)
+        origins = _origins(names, files, schemas, format)
+    else:
+        spans = concurrently(jsonl.survey, files)
+        if records is None:
+            schemas = jsonl.infer_schemas(files, columns)
+        else:
+            keys = {key for name in names for key in folder_values(name)}
+            schemas = [jsonl.record_schema(files, records, optional=keys)] * len(files)
+        schema = jsonl.storable(_schema(names, files, schemas, columns))
+        if records is not None:
+            schema = schema.append(pa.field(RECORD, pa.large_binary()))
+        origins = [replace(each, schema=schema) for each in _origins(names, files, schemas, format)]
     partitions = tuple(_partitions(files, spans, origins, schema))
     identity = [(str(file), file.size, file.version) for file in files], names, columns, records
     return Corpus(
@@ -117,6 +130,8 @@ def _format(file: File) -> Format:
     with file.explained():
         if file.fetch(0, len(parquet.MAGIC)) == parquet.MAGIC:
             return "parquet"
+        if jsonl.recognises(file):
+            return "jsonl"
     raise DataError(
         f"{file} is in none of the formats that can be read: Parquet, and JSON Lines (plain, gzip "
         "or zstd). Convert it, or choose the other files with a glob."
@@ -158,8 +173,9 @@ def _origins(
     origins = []
     for name, stem, file, schema in zip(names, stems, files, schemas, strict=True):
         kind = file.kind
-        # Readers that go by the suffix would pass over a file without one.
-        suffix = kind.suffix if kind.format else f".{format}{kind.suffix}"
+        suffix = kind.suffix
+        if not kind.format:  # readers that go by the suffix would pass over the file
+            suffix = ".parquet" if format == "parquet" else f".jsonl{suffix}"
         if uses[stem] > 1:  # a.jsonl and a.jsonl.gz must stay apart when they are converted
             stem, suffix = name, "" if kind.format else suffix
         implied = tuple(key for key in folder_values(name) if key not in schema.names)

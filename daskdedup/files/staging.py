@@ -154,8 +154,7 @@ class StagedFolder:
             raise self._lost()
 
     def _check_staged(self, files: Collection[Staged]) -> None:
-        sizes = self._list(self._stage)
-        if self._claim.name not in sizes or any(sizes.get(file.key) != file.size for file in files):
+        if not self._list(self._stage) >= {self._claim.name, *(file.key for file in files)}:
             raise self._lost()
         for name, count in Counter(file.name for file in files).items():
             if count > 1:
@@ -184,15 +183,11 @@ class StagedFolder:
                 self._fs.invalidate_cache()
                 self._fs.rm(self._stage.path, recursive=True)
 
-    def _list(self, folder: Location) -> dict[str, int]:
-        """Sizes by relative path. A link counts as a file."""
+    def _list(self, folder: Location) -> set[str]:
+        """The relative paths of all files. A link counts as a file."""
         self._fs.invalidate_cache()
-        found = self._fs.find(folder.path, detail=True)
-        return {
-            path.removeprefix(f"{folder.path}/"): info["size"]
-            for path, info in found.items()
-            if not path.endswith("/")
-        }
+        paths = self._fs.find(folder.path)
+        return {path.removeprefix(f"{folder.path}/") for path in paths if not path.endswith("/")}
 
     def _put(self, location: Location, data: bytes) -> None:
         if location.parent != self._stage and self.target.local:

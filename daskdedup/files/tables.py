@@ -1,6 +1,6 @@
 """What pyarrow's own table operations lack."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,15 @@ def map_leaves(type: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) 
     if pa.types.is_large_list(type):
         return pa.large_list(inner(type.value_field))
     return change(type)
+
+
+def leaves(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
+    """The dotted path and the type of every field that has no fields of its own."""
+    for field in fields:
+        if pa.types.is_struct(field.type) and field.type.num_fields:
+            yield from leaves(field.type, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field.type
 
 
 def without_views(schema: pa.Schema) -> pa.Schema:

@@ -1,0 +1,228 @@
+"""JSON values to Arrow, a column at a time.
+
+Arrow's own reader turns strings into timestamps and large integers into floats, and cannot say
+where in a record a value lies.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from _daskdedup import json
+from _daskdedup.json import Kind
+
+MAX_FIELDS = 2_000  # in one object, over all records: beyond that the keys are data
+MAX_DEPTH = 32  # a Parquet reader refuses a schema much deeper
+
+NULL = pa.array(["null"], pa.large_string())
+NOUNS = ("null", "a boolean", "an integer", "a fraction", "a string", "an array", "an object")
+
+
+class BadRecord(Exception):
+    def __init__(self, row: int, field: str, cause: str) -> None:
+        self.row, self.field = row, field
+        self.cause = f"{repr(field) if field else 'the record'} {cause}"
+
+
+@dataclass(frozen=True)
+class Values:
+    """The JSON texts found at one path in some records. A missing one is "null"."""
+
+    texts: pa.LargeStringArray
+    rows: NDArray[np.int64]  # the record that each comes from
+    path: tuple[str, ...] = ()
+    mend: bool = False  # read half a surrogate pair as U+FFFD, as the record keeps the original
+
+    @classmethod
+    def records(cls, lines: pa.LargeStringArray, mend: bool) -> Self:
+        values = cls(lines, np.arange(len(lines)), mend=mend)
+        values._refuse(values.kinds != Kind.OBJECT, "is not a JSON object on one line")
+        return values
+
+    @cached_property
+    def kinds(self) -> NDArray[np.uint8]:
+        return json.kinds(self.texts)
+
+    def names(self) -> list[str]:
+        """The keys of the objects, in the order of their first use."""
+        return [key.decode(errors="replace") for key in self._keys.dictionary.to_pylist()]
+
+    def paths(self) -> list[str]:
+        """Some of the fields and of their own fields, to show to a user."""
+        paths = []
+        for name in self.names()[:MAX_FIELDS]:
+            member = self.member(name)
+            nested = member.kinds.any() and np.isin(member.kinds, [Kind.NONE, Kind.OBJECT]).all()
+            paths += [name, *(f"{name}.{inner}" for inner in (member.names() if nested else []))]
+        return paths
+
+    def empty(self) -> NDArray[np.bool_]:
+        """Which of the objects have no members."""
+        return ~np.isin(np.arange(len(self.texts)), self._children[0])
+
+    def member(self, name: str) -> Self:
+        texts = self._children[2]
+        found = self._last(name)
+        taken = texts.take(pa.array(found, mask=found < 0))
+        return replace(self, texts=taken.fill_null(NULL[0]), path=(*self.path, name))
+
+    def offsets(self, name: str) -> NDArray[np.int64]:
+        """Where a member's value starts in each object, or -1."""
+        return np.append(self._children[3], -1)[self._last(name)]
+
+    def infer(self, wanted: Collection[str] | None = None) -> pa.DataType:
+        """The narrowest type for all values. `wanted` limits objects to some dotted paths."""
+        kinds = self.kinds[self.kinds != Kind.NONE]
+        if not len(kinds):
+            return pa.null()
+        if len(self.path) > MAX_DEPTH:
+            self._refuse(self.kinds != Kind.NONE, f"is nested more than {MAX_DEPTH} deep")
+        kind = Kind(kinds[0])
+        if kind == Kind.INTEGER and Kind.FLOAT in kinds:
+            kind = Kind.FLOAT
+        self._expect(kind)
+        match kind:
+            case Kind.OBJECT:
+                return pa.struct(self._infer_fields(wanted))
+            case Kind.ARRAY:
+                return pa.list_(self._elements().infer())
+            case Kind.INTEGER:
+                return self._integer_type()
+        return {Kind.BOOLEAN: pa.bool_(), Kind.FLOAT: pa.float64(), Kind.STRING: pa.string()}[kind]
+
+    def decode(self, type: pa.DataType) -> pa.Array:
+        missing = pa.array(self.kinds == Kind.NONE)
+        if pa.types.is_struct(type):
+            self._expect(Kind.OBJECT)
+            fields = [self.member(field.name).decode(field.type) for field in type]
+            return pa.StructArray.from_arrays(fields, fields=list(type), mask=missing)
+        if pa.types.is_map(type):  # objects that are all empty
+            return pc.if_else(missing, pa.scalar(None, type), pa.scalar([], type))
+        if pa.types.is_list(type):
+            self._expect(Kind.ARRAY)
+            offsets = np.searchsorted(self._children[0], np.arange(len(self.texts) + 1))
+            items = self._elements().decode(type.value_type)
+            return pa.ListArray.from_arrays(offsets.astype(np.int32), items, type, mask=missing)
+        if pa.types.is_null(type):
+            return pa.nulls(len(self.texts))
+        if type in (pa.string(), pa.large_string()):
+            return self._strings().cast(type)
+        if pa.types.is_floating(type):
+            self._expect(Kind.FLOAT)
+            self._refuse_rounding()
+        else:
+            self._expect(Kind.BOOLEAN if pa.types.is_boolean(type) else Kind.INTEGER)
+        return self._present(self.texts).cast(type)
+
+    @cached_property
+    def _children(
+        self,
+    ) -> tuple[NDArray[np.int64], pa.LargeStringArray, pa.LargeStringArray, NDArray[np.int64]]:
+        try:
+            return json.children(self.texts)
+        except json.InvalidText as error:
+            raise self._bad(error.args[0], "is not valid JSON on one line") from None
+
+    @cached_property
+    def _keys(self) -> pa.DictionaryArray:
+        parents, keys, _, _ = self._children
+        names = replace(self, texts=keys, rows=self.rows[parents])._unquoted()
+        return names.cast(pa.large_binary()).dictionary_encode()
+
+    def _last(self, name: str) -> NDArray[np.int64]:
+        """Each object's child of this name, or -1. As in Python, a key's last use counts."""
+        code = self._keys.dictionary.index(name.encode()).as_py()
+        matches = np.flatnonzero(self._keys.indices.to_numpy() == code)
+        found = np.full(len(self.texts), -1)
+        np.maximum.at(found, self._children[0][matches], matches)
+        return found
+
+    def _elements(self) -> Self:
+        parents, _, texts, _ = self._children
+        return replace(self, texts=texts, rows=self.rows[parents], path=(*self.path, "[]"))
+
+    def _infer_fields(self, wanted: Collection[str] | None) -> list[pa.Field]:
+        if wanted is None:
+            if len(self._keys.dictionary) > MAX_FIELDS:
+                self._refuse(self.kinds != Kind.NONE, f"has over {MAX_FIELDS:,} different keys")
+            keys = self._keys.dictionary
+            if _first_invalid(keys.view(pa.large_string())) is not None:
+                self._refuse(self.kinds != Kind.NONE, "or one after it has a key that is not UTF-8")
+            return [pa.field(name, self.member(name).infer()) for name in self.names()]
+        fields = []
+        for name in self.names():
+            below = [
+                path.removeprefix(f"{name}.") for path in wanted if path.startswith(f"{name}.")
+            ]
+            if name in wanted or below:
+                fields.append(
+                    pa.field(name, self.member(name).infer(None if name in wanted else below))
+                )
+        return fields
+
+    def _integer_type(self) -> pa.DataType:
+        texts = self._present(self.texts)
+        try:
+            texts.cast(pa.int64())
+        except pa.ArrowInvalid:
+            digits = pc.binary_length(pc.ascii_ltrim(self.texts, "-")).to_numpy()
+            self._refuse(digits > 76, "has more than 76 digits")
+            return pa.decimal128(38, 0) if digits.max() <= 38 else pa.decimal256(76, 0)
+        return pa.int64()
+
+    def _refuse_rounding(self) -> None:
+        long = (self.kinds == Kind.INTEGER) & (pc.binary_length(self.texts).to_numpy() > 15)
+        for index in np.flatnonzero(long):
+            if float(text := self.texts[index].as_py()) != int(text):
+                raise self._bad(index, "is an integer that a column of fractions would round")
+
+    def _strings(self) -> pa.LargeStringArray:
+        self._expect(Kind.STRING)
+        strings = self._unquoted()
+        if (index := _first_invalid(strings)) is not None:
+            raise self._bad(index, "is not UTF-8")
+        return self._present(strings)
+
+    def _unquoted(self) -> pa.LargeStringArray:
+        try:
+            return json.unquote(self.texts, self.mend)
+        except json.InvalidText as error:
+            raise self._bad(error.args[0], "has a bad escape or half a surrogate pair") from None
+
+    def _present(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+        present = self.kinds != Kind.NONE
+        return texts if present.all() else pc.if_else(present, texts, None)
+
+    def _expect(self, kind: Kind) -> None:
+        allowed = [Kind.NONE, kind, Kind.INTEGER if kind == Kind.FLOAT else kind]
+        if len(wrong := np.flatnonzero(~np.isin(self.kinds, allowed))):
+            found = NOUNS[self.kinds[wrong[0]]]
+            raise self._bad(wrong[0], f"is {found}, but {NOUNS[kind]} in other records")
+
+    def _refuse(self, wrong: NDArray[np.bool_], cause: str) -> None:
+        if wrong.any():
+            raise self._bad(wrong.argmax(), cause)
+
+    def _bad(self, index: int | np.intp, cause: str) -> BadRecord:
+        return BadRecord(int(self.rows[index]), ".".join(self.path).replace(".[]", "[]"), cause)
+
+
+def _first_invalid(strings: pa.LargeStringArray) -> int | None:
+    """The index of the first string that is not UTF-8."""
+    if _is_utf8(strings):
+        return None
+    return next(index for index in range(len(strings)) if not _is_utf8(strings[index : index + 1]))
+
+
+def _is_utf8(strings: pa.LargeStringArray) -> bool:
+    try:
+        strings.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

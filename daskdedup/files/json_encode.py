@@ -1,0 +1,118 @@
+"""Arrow columns to JSON texts, and edits to records that keep every other byte."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from _daskdedup import json
+from _daskdedup.json import Kind
+from daskdedup.errors import DataError
+from daskdedup.files.corpus import Origin
+from daskdedup.files.json_decode import Values
+
+TEXT = pa.large_string()
+
+
+def join(*parts: str | pa.LargeStringArray) -> pa.LargeStringArray:
+    """Concatenate row by row."""
+    arguments = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, "")]
+    return pc.binary_join_element_wise(*arguments)
+
+
+def encode_rows(columns: pa.RecordBatch) -> pa.LargeStringArray:
+    return encode(columns.to_struct_array(), "")
+
+
+def edit(records: Values, columns: pa.RecordBatch, origin: Origin) -> pa.LargeStringArray:
+    """Bring records up to date. Strings of the origin's may have changed; other columns are new."""
+    assert origin.schema is not None
+    marks = [name for name in columns.schema.names if name not in origin.schema.names]
+    for name in marks:
+        if (records.offsets(name) >= 0).any():
+            raise DataError(f"{origin.path} has a field {name!r} already. Rename or remove it.")
+    texts = _update(records, columns.drop_columns(marks).to_struct_array())
+    if not marks:
+        return texts
+    members = pc.binary_replace_slice(encode_rows(columns.select(marks)), 0, 1, "")  # drop the "{"
+    commas = pa.array([",", ""], TEXT).take(records.empty().astype(np.int8))
+    stops = pc.binary_length(pc.ascii_rtrim_whitespace(texts)).to_numpy()
+    return json.splice(texts, stops - 1, stops, join(commas, members))
+
+
+def encode(array: pa.Array, name: str) -> pa.LargeStringArray:
+    """`name` is the column's, for errors."""
+    try:
+        texts = _encode(array, name)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise DataError(
+            f"{name!r} holds {array.type} values that JSON cannot. Write Parquet, or leave it out."
+        ) from None
+    null = pa.scalar("null", TEXT)
+    return (pc.if_else(array.is_valid(), texts, null) if array.null_count else texts).fill_null(
+        null
+    )
+
+
+def _update(objects: Values, columns: pa.StructArray) -> pa.LargeStringArray:
+    for field, column in zip(columns.type, columns.flatten(), strict=True):
+        old = objects.member(field.name)
+        if pa.types.is_struct(field.type):
+            new = _update(old, column)
+            changed = pc.not_equal(old.texts, new)
+        elif Kind.STRING in old.kinds:
+            before, column = old.decode(TEXT), column.cast(TEXT)
+            if before.equals(column):
+                continue
+            new = encode(column, field.name)
+            changed = pc.not_equal(before, column).fill_null(True)
+        else:
+            continue
+        starts = np.where(changed, objects.offsets(field.name), -1)
+        stops = starts + pc.binary_length(old.texts).to_numpy()
+        objects = replace(objects, texts=json.splice(objects.texts, starts, stops, new))
+    return objects.texts
+
+
+def _encode(array: Any, name: str) -> pa.LargeStringArray:
+    """What this gives for a null does not matter."""
+    type, types = array.type, pa.types
+    if type == pa.uuid():
+        return json.quote(pa.array([str(value) for value in array.to_pylist()], TEXT))
+    if isinstance(type, pa.BaseExtensionType):
+        return encode(array.storage, name)
+    if types.is_dictionary(type):
+        return encode(array.dictionary_decode(), name)
+    if types.is_struct(type):
+        parts = []
+        for field, column in zip(type, array.flatten(), strict=True):
+            key = json.quote(pa.array([field.name], TEXT))[0].as_py()
+            parts += [
+                ",",
+                f"{key}:",
+                encode(column, f"{name}.{field.name}" if name else field.name),
+            ]
+        return join("{", *parts[1:], "}") if parts else pa.repeat(pa.scalar("{}", TEXT), len(array))
+    if types.is_map(type):
+        entries = array.cast(pa.list_(pa.struct([type.key_field, type.item_field])))
+        keys, items = entries.flatten().flatten()
+        members = join(json.quote(keys.cast(TEXT)), ":", encode(items, name))
+        return join("{", _separated(entries, members), "}")
+    if types.is_nested(type):
+        return join("[", _separated(array, encode(pc.list_flatten(array), name)), "]")
+    if types.is_floating(type):
+        # As Python writes them, so that 1.0 is not read back as an integer.
+        texts = pc.replace_substring_regex(array.cast(TEXT), r"^(-?\d+)$", r"\1.0")
+        return pc.replace_substring(pc.replace_substring(texts, "nan", "NaN"), "inf", "Infinity")
+    if types.is_timestamp(type):
+        return json.quote(pc.replace_substring(array.cast(TEXT), " ", "T"))
+    bare = types.is_integer, types.is_decimal, types.is_boolean, types.is_duration
+    return array.cast(TEXT) if any(test(type) for test in bare) else json.quote(array.cast(TEXT))
+
+
+def _separated(lists: pa.Array, items: pa.LargeStringArray) -> pa.LargeStringArray:
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, items), pa.scalar(",", TEXT))

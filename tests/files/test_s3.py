@@ -1,0 +1,119 @@
+import gzip
+import json
+import random
+from collections import Counter
+
+import pyarrow.parquet as pq
+import pytest
+
+from daskdedup.errors import DataError, OutputError
+from daskdedup.files import jsonl, parquet, reading
+from daskdedup.files.output import Output
+from daskdedup.files.reading import open_corpus
+from support.files import copy, put, stage, table_of
+
+TEXTS = [random.Random(number).randbytes(500).hex() for number in range(3000)]
+LINES = "".join(json.dumps({"text": text}) + "\n" for text in TEXTS).encode()
+
+
+@pytest.fixture
+def bucket(s3, tmp_path):
+    """A bucket with two small Parquet files under in/."""
+    url = s3.bucket()
+    for name in ("a[1].parquet", "k=1/b.parquet"):
+        s3.fs.pipe_file(f"{url}/in/{name}", put(tmp_path / name, {"text": [name]}).read_bytes())
+    return url
+
+
+def keys(s3, url):
+    return [path.removeprefix(f"{url[5:]}/") for path in s3.fs.find(url)]
+
+
+@pytest.mark.parametrize("pattern", ["in", "in/", "in/*", "in/**/*.parquet"])
+def test_a_corpus_goes_from_bucket_to_bucket(s3, bucket, pattern):
+    s3.fs.pipe_file(f"{bucket}/in-other/c.parquet", b"")
+    s3.fs.call_s3("put_object", Bucket=bucket[5:], Key="in/k=1/")  # as the web console does
+    corpus = open_corpus(f"{bucket}/{pattern}", storage_options=s3.options)
+    out = copy(corpus, f"{bucket}/out", storage_options=s3.options)
+    assert keys(s3, out) == ["a[1].parquet", "k=1/b.parquet"]
+    assert table_of(open_corpus(out, storage_options=s3.options)) == table_of(corpus)
+    assert s3.options["secret"] not in repr(corpus)
+
+
+@pytest.mark.parametrize("name", ["groups.parquet", "huge.parquet", "a.jsonl", "a.jsonl.gz"])
+def test_a_file_costs_a_few_requests(s3, tmp_path, monkeypatch, name):
+    if name.endswith(".parquet"):
+        columns = {"id": range(len(TEXTS)), "text": TEXTS, "copy": TEXTS}
+        rows = 20 if name == "groups.parquet" else None
+        content = put(tmp_path / name, columns, row_group_size=rows).read_bytes()
+    else:
+        content = gzip.compress(LINES, 1) if name.endswith(".gz") else LINES
+    if name == "huge.parquet":
+        monkeypatch.setattr(parquet, "PREFETCH_BYTES", 0)
+    url = s3.bucket()
+    s3.fs.pipe_file(f"{url}/in/{name}", content)
+    before = len(s3.requests())
+    corpus = open_corpus(f"{url}/in", storage_options=s3.options, records=["text"])
+    assert table_of(corpus, ["text"])["text"].to_pylist() == TEXTS
+    out = copy(corpus, f"{url}/out", storage_options=s3.options)
+    requests = Counter(name in request for request in s3.requests()[before:])
+    assert 4 <= requests[True] <= 16
+    assert requests[False] <= 40
+    assert table_of(open_corpus(out, storage_options=s3.options))["text"].to_pylist() == TEXTS
+
+
+def test_byte_ranges_of_a_remote_file_cover_it_once(s3, monkeypatch):
+    monkeypatch.setattr(jsonl, "SPAN_BYTES", 10**6)
+    monkeypatch.setattr(jsonl, "BUFFER_BYTES", 100)
+    monkeypatch.setattr(reading, "PARTITION_BYTES", 10**6)
+    s3.fs.pipe_file(url := f"{s3.bucket()}/a.jsonl", LINES)
+    corpus = open_corpus(url, storage_options=s3.options)
+    assert len(corpus.partitions) > 2
+    assert table_of(corpus)["text"].to_pylist() == TEXTS
+
+
+def test_an_object_replaced_by_one_of_its_size_is_an_error(s3):
+    s3.fs.pipe_file(url := f"{s3.bucket()}/a.jsonl", b'{"text": "a"}')
+    corpus = open_corpus(url, storage_options=s3.options)
+    s3.fs.pipe_file(url, b'{"text": "b"}')
+    with pytest.raises(DataError, match="has changed"):
+        table_of(corpus)
+    assert table_of(open_corpus(url, storage_options=s3.options))["text"].to_pylist() == ["b"]
+
+
+def test_a_killed_run_is_unreadable_and_the_same_command_works(s3, bucket):
+    corpus = open_corpus(f"{bucket}/in", storage_options=s3.options)
+    output = Output(out := f"{bucket}/out", inputs=[corpus], storage_options=s3.options)
+    output.begin()
+    stage(corpus, output)
+    with pytest.raises(Exception, match="UNFINISHED"):
+        pq.read_table(out[5:], filesystem=s3.fs)
+    copy(corpus, out, storage_options=s3.options)
+    assert keys(s3, out) == ["a[1].parquet", "k=1/b.parquet"]
+
+
+def test_old_output_survives_until_the_commit(s3, bucket):
+    out = f"{bucket}/out"
+    s3.fs.cp_file(f"{bucket}/in/k=1/b.parquet", f"{out}/old.parquet")
+    corpus = open_corpus(f"{bucket}/in", storage_options=s3.options)
+    with pytest.raises(OutputError, match="not empty"):
+        copy(corpus, out, storage_options=s3.options)
+    output = Output(out, inputs=[corpus], overwrite=True, storage_options=s3.options)
+    output.begin()
+    stage(corpus, output)
+    assert len(pq.read_table(out[5:], filesystem=s3.fs)) == 1
+    output.abort()
+    assert keys(s3, out) == ["old.parquet"]
+    copy(corpus, out, overwrite=True, storage_options=s3.options)
+    assert keys(s3, out) == ["a[1].parquet", "k=1/b.parquet"]
+
+
+def test_mistakes_get_short_errors(s3, bucket):
+    corpus = open_corpus(f"{bucket}/in", storage_options=s3.options)
+    for target in (bucket, f"{bucket}/in/out"):
+        with pytest.raises(OutputError, match=r"holds|within"):
+            copy(corpus, target, overwrite=True, storage_options=s3.options)
+    with pytest.raises(OutputError, match=r"Cannot write s3://absent/out: .*bucket"):
+        copy(corpus, "s3://absent/out", storage_options=s3.options)
+    with pytest.raises(DataError, match="does not exist"):
+        open_corpus(f"{bucket}/gone", storage_options=s3.options)

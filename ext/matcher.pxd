@@ -44,7 +44,7 @@ cdef struct Matcher:
     int lookbehind
 
     Range window  # the part of the loaded text that patterns see. The caller may narrow it
-    Range seen  # a failure stands in any narrower window that still holds this range
+    Range seen  # a failure stands if the window, where the pattern heads, shrinks no further
 
     Buffer symbols  # the class of each character
     Buffer addresses  # of each character, and of the end
@@ -181,8 +181,10 @@ cdef inline int64_t _run(
     cdef Choice* choice
     while True:
         symbol = _symbol(self, at - behind)
-        if node.sees_edge:
-            self.seen = Range(min(self.seen.start, at - behind), max(self.seen.end, at - behind + 1))
+        if node.sees_edge and behind:
+            self.seen.start = min(self.seen.start, at - 1)
+        elif node.sees_edge:
+            self.seen.end = max(self.seen.end, at + 1)
 
         if not self.guards[node.guard + symbol]:
             pass

@@ -20,12 +20,13 @@ set(DIRECTIVES
     "boundscheck=${CHECKED},initializedcheck=${CHECKED},wraparound=False,cdivision=True")
 
 # Each ext/NAME.pyx becomes the module _daskdedup.NAME.
+# With -P, a built module such as json does not shadow the standard one in the build folder.
 file(GLOB KERNELS CONFIGURE_DEPENDS ext/*.pyx)
 foreach(source IN LISTS KERNELS)
   cmake_path(GET source STEM name)
   add_custom_command(
     OUTPUT ${name}.c
-    COMMAND Python::Interpreter -m cython -3 --depfile -X ${DIRECTIVES} -I "${PROJECT_SOURCE_DIR}/ext"
+    COMMAND Python::Interpreter -P -m cython -3 --depfile -X ${DIRECTIVES} -I "${PROJECT_SOURCE_DIR}/ext"
             --module-name _daskdedup.${name} "${source}" -o "${PROJECT_BINARY_DIR}/${name}.c"
     DEPENDS "${source}"
     DEPFILE ${name}.c.dep

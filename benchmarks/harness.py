@@ -20,6 +20,8 @@ QUIET = {
     "LOGURU_LEVEL": "ERROR",
     "TQDM_DISABLE": "1",
 }
+# Loads the tokenizer and the Unicode tables before the clock starts.
+WARM_UP = ["One. Two, three. Four and five, and six: ça va. Seven!\nEight."] * 8
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
 
 
@@ -29,7 +31,8 @@ def fresh(function, *arguments, python=sys.executable, **keywords):
     with TemporaryDirectory() as folder:
         exchange = Path(folder, "call")
         exchange.write_bytes(pickle.dumps((module, function.__name__, arguments, keywords)))
-        environment = os.environ | QUIET | ONE_THREAD | {"PYTHONPATH": str(ROOT)}
+        imports = {"PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'tests'}"}
+        environment = os.environ | QUIET | ONE_THREAD | imports
         subprocess.run([python, "-m", __spec__.name, exchange], env=environment, check=True)
         return pickle.loads(exchange.read_bytes())
 

@@ -1,0 +1,112 @@
+"""Each step alone: its time, its gain from a second thread, and how long it holds the GIL."""
+
+import ctypes
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+
+from _daskdedup.digests import xxh128
+from _daskdedup.minima import minima
+from _daskdedup.rows import sort_rows
+from benchmarks.harness import WARM_UP, load_texts, markdown, timed
+from daskdedup.config import HashConfig, TextNormConfig
+from daskdedup.cpu import chosen_path
+from daskdedup.methods.clustering import cluster
+from daskdedup.methods.documents import Documents
+from daskdedup.methods.hashing import hash_windows
+from daskdedup.methods.lines import Lines
+from daskdedup.methods.minhash import MinHash, permutations
+from daskdedup.methods.sentences import Sentences
+from daskdedup.text.choice import TokenizerChoice
+from daskdedup.text.normalize import simplify
+
+SECONDS = 0.5  # the least that a step is repeated for
+ROUNDS = 3
+SAMPLE_INTERVAL = 97e-6
+
+
+def each_step(documents, step):
+    """Call `step` with a name, a function and inputs that cover the corpus, for the outputs."""
+    tokenizer, method, path = TokenizerChoice().tokenizer(), MinHash(), chosen_path()
+    for each in (method, Sentences(), Lines()):
+        each.sign(Documents.of(pa.array(WARM_UP, pa.large_string())))
+    slices = documents.map(lambda part: part)
+    texts = [part.texts for part in slices]
+    a, b = permutations(1, 112)
+
+    simple = step("Normalise", partial(simplify, config=TextNormConfig()), texts)
+    words = step("Split words", tokenizer.words, simple)
+    shingles = step("Hash shingles, xxhash", partial(hash_windows, n=5, config=HashConfig()), words)
+    step("Hash shingles, sha1", partial(hash_windows, n=5, config=HashConfig(64, "sha1")), words)
+    step("Permute", lambda part: minima(*part, a, b, 64, path), shingles)
+    keys = step("Sort bands", sort_rows, list(method.sign(documents)))
+    pairs = step("Pair", method.find, keys)
+    step("Cluster", cluster, [pairs])
+    step("Split sentences", tokenizer.spans, texts)
+    step("Hash lines", Lines().places, slices)
+    step("Hash documents", xxh128, texts)
+    step("All of MinHash's `sign`", method.sign, slices)
+    step("All of the sentences' `sign`", Sentences().sign, slices)
+
+
+def run(function, inputs):
+    for each in inputs:
+        function(each)
+
+
+def two_thread_gain(function, inputs):
+    """The work done in a given time by two threads that run side by side, over that of one."""
+
+    def seconds(threads):
+        with ThreadPoolExecutor(threads) as pool:
+            start = time.perf_counter()
+            list(pool.map(run, [function] * threads, [inputs] * threads))
+            return time.perf_counter() - start
+
+    one, two = np.min([(seconds(1), seconds(2)) for _ in range(ROUNDS)], axis=0)
+    return 2 * one / two
+
+
+def gil_sampler():
+    with TemporaryDirectory() as folder:
+        library = f"{folder}/gil.so"
+        source = Path(__file__).with_name("gil.c")
+        subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+        sampler = ctypes.CDLL(library)
+    sampler.count_alarms(ctypes.pythonapi.PyGILState_Check)
+    return [ctypes.c_long.in_dll(sampler, name) for name in ("samples", "held")]
+
+
+def gil_share(function, inputs, samples, held):
+    samples.value = held.value = 0
+    signal.setitimer(signal.ITIMER_REAL, SAMPLE_INTERVAL, SAMPLE_INTERVAL)
+    run(function, inputs)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return held.value / samples.value
+
+
+def table(corpus):
+    documents = Documents.of(load_texts(corpus))
+    sampler, rows = gil_sampler(), []
+
+    def step(name, function, inputs):
+        seconds, _ = timed(run, function, inputs)
+        repeated = inputs * int(SECONDS / seconds + 1)
+        gain, share = two_thread_gain(function, repeated), gil_share(function, repeated, *sampler)
+        rows.append((name, f"{seconds / len(documents) * 1e6:.2f}", f"{gain:.2f}×", f"{share:.1%}"))
+        return list(map(function, inputs))
+
+    each_step(documents, step)
+    return markdown(["Step", "µs a document", "Two threads", "GIL held"], rows)
+
+
+if __name__ == "__main__":
+    print(table(sys.argv[1]))

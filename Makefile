@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: build test lint demo
+.PHONY: build test lint demo bench cross sanitize
 
 build: $(VENV)/.built
 
@@ -16,6 +16,31 @@ lint: build
 
 demo: build
 	$(BIN)/python examples/demo.py demo-output
+
+# The peers have their own environment, because Daft would hold back our pyarrow.
+bench: build
+	$(if $(CORPUS),,$(error Name a Parquet file with a column `text`: make bench CORPUS=FILE))
+	$(BIN)/uv venv --quiet --allow-existing --python $(VENV) build/peers
+	$(BIN)/uv pip install --quiet --python build/peers --group bench
+	$(BIN)/python -m benchmarks "$(CORPUS)" --peers build/peers/bin/python $(OPTIONS)
+
+# Needs Debian's qemu-user, and its gcc-x86-64-linux-gnu or gcc-aarch64-linux-gnu.
+OTHER := $(if $(filter x86_64,$(shell uname -m)),aarch64,x86_64)
+cross:
+	mkdir -p build
+	$(OTHER)-linux-gnu-gcc -O3 -std=gnu11 -Wall -Werror -static -Iext/cpu -o build/cpu_paths \
+		$(if $(filter aarch64,$(OTHER)),-march=armv8-a+crypto) checks/cpu_paths.c ext/cpu/*.c
+	qemu-$(OTHER) -cpu max build/cpu_paths
+
+# Needs GCC on Linux. Python and Arrow are made to use malloc, which the sanitizer watches.
+TESTS ?= tests/test_digests.py tests/text tests/methods tests/memory
+sanitize:
+	CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all" SKBUILD_CMAKE_DEFINE=BOUNDSCHECK=ON \
+		SKBUILD_CMAKE_BUILD_TYPE=RelWithDebInfo SKBUILD_BUILD_DIR=build/sanitize/kernels \
+		$(MAKE) build VENV=build/sanitize/venv
+	LD_PRELOAD="$$(cc -print-file-name=libasan.so) libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0 \
+		PYTHONMALLOC=malloc ARROW_DEFAULT_MEMORY_POOL=system HYPOTHESIS_PROFILE=long \
+		build/sanitize/venv/bin/pytest -q --capture=sys $(TESTS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)

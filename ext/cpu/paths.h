@@ -48,6 +48,6 @@ typedef struct {
 extern const Path PATHS[];
 
 Screen screen_portable, screen_neon, screen_avx2;
-Sha1 sha1_portable, sha1_arm, sha1_avx2;
+Sha1 sha1_portable, sha1_arm, sha1_avx2, sha1_ni;
 
 #endif

@@ -21,8 +21,11 @@ every_function = pytest.mark.parametrize("function", ["xxhash", "sha1"])
 def check_windows(documents, n, function, bits, path):
     pieces = ["skipped"] + [f"{word} " for words in documents for word in words]
     starts = np.array([0, *accumulate(map(len, documents))])
-    strings = pa.array(pieces, pa.large_string())[1:]
-    hashes, starts = windows.hash_windows(strings, starts, n, function, bits, path)
+    # Unlike Arrow's own, these buffers have no padding that could hide a stray read.
+    data = np.frombuffer("".join(pieces).encode(), np.uint8).copy()
+    offsets = np.cumsum([0, *(len(piece.encode()) for piece in pieces)])
+    strings = pa.LargeStringArray.from_buffers(len(pieces), *map(pa.py_buffer, (offsets, data)))
+    hashes, starts = windows.hash_windows(strings[1:], starts, n, function, bits, path)
     digest = hashing.create_hash_func(hashing.HashConfig(bits, function), bytes)
     assert [part.tolist() for part in np.split(hashes, starts)[1:-1]] == [
         [digest(" ".join(words[i : i + n]).encode()) for i in range(len(words) - n + 1)]
@@ -78,22 +81,20 @@ def test_minima_equal_the_plain_formula(sizes, count, seed, bits, path):
 
 @every_path
 @every_width
-@given(seed=st.integers(0, 2**32 - 1), centre=st.integers(-6, 6), spread=st.integers(-16, 3))
+@given(seed=st.integers(0, 2**32 - 1), centre=st.integers(-3, 3), spread=st.integers(0, 51))
 def test_minima_are_exact_where_estimates_tie_or_wrap(seed, centre, spread, bits, path):
-    """The hashes are solved for, so that their values crowd around zero in the screen's units."""
+    """The hashes are solved for, so that their values crowd within the screen's error of zero."""
     random = np.random.default_rng(seed)
     a, b = permutations(seed, 1)
     a = a | np.uint64(1)
     width = min(bits, 61)
-    unit = 2 ** (width - 16)
-    reach = 16 if spread == -16 else int(unit * 2.0**spread)
-    values = (centre * unit + random.integers(-reach, reach, (40, 40))).astype(np.uint64)
+    slack, reach = 2 ** (width - 12), 2 ** max(spread + width - 61, 3)
+    values = (centre * slack // 2 + random.integers(-reach, reach, (20, 40))).astype(np.uint64)
     values += random.integers(0, 2 ** (64 - width), values.shape, np.uint64) << np.uint64(width)
     hashes = (values - b) * np.uint64(pow(int(a[0]), -1, 2**64))
-    # Alone in its block, each value has to pass the screen by itself.
-    check_minima(
-        [*hashes, *hashes.repeat(16, axis=1), *hashes[:, :3].repeat(16, axis=1)], a, b, bits, path
-    )
+    # Repeated, a value fills a block and has to pass the screen by itself, in one chunk or two.
+    alone = [*hashes[:, :3].repeat(8, axis=1), *hashes.repeat(32, axis=1)]
+    check_minima([*hashes, *alone], a, b, bits, path)
 
 
 def test_the_environment_chooses_a_path(monkeypatch):

@@ -1,11 +1,11 @@
 """The first pass of spaCy's tokenizer: one chunk without whitespace, cut by a language's rules."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t
 
 from buffers cimport Buffer, append
 from lookup cimport Entry, Table, look_up, values_of
 from matcher cimport (
-    NO_MATCH, Matcher, Range, begin_query, byte_at, load, match, match_backward, search, text_of,
+    NO_MATCH, Matcher, Range, byte_at, load, match, match_backward, narrow, search, text_of,
 )
 from utf8 cimport Text
 
@@ -19,25 +19,16 @@ cdef struct Affixes:
     Patterns patterns
     const Table* specials  # from a special case's text to where its tokens end
     Matcher matcher
+    int64_t searched  # how far the search for a prefix has got
     Buffer cuts  # the addresses at which the chunk's tokens end
     Buffer suffixes  # the same for its suffixes, outermost first
 
 
-cdef struct Failures:
-    # Each round of peeling asks the same questions of a shorter text. Remembering what the
-    # answers depended on keeps a long chunk with many affixes from taking quadratic time.
-    Range token  # the token pattern fails at `start` in a window that reaches `end`
-    Range prefix  # the prefix pattern does
-    Range suffix  # the suffix pattern fails at `end` in a window that reaches back to `start`
-    int64_t resume  # no prefix starts before here, unless the window's start bears on it,
-    int64_t reach  # in a window that reaches here
-
-
 cdef inline int split_chunk(Affixes* self, Text chunk) except -1 nogil:
     """Set `cuts` for the chunk."""
-    self.cuts.size = self.suffixes.size = 0
+    self.cuts.size = self.suffixes.size = self.searched = 0
     load(&self.matcher, chunk)
-    cdef Range core
+    cdef Range core = self.matcher.window
     _peel(self, &core)
     if core.start < core.end:
         _split_core(self, core)
@@ -55,85 +46,52 @@ cdef inline const Entry* _special(const Affixes* self, Range part) noexcept nogi
     return look_up(self.specials, text_of(&self.matcher, part))
 
 
-cdef inline int _peel(Affixes* self, Range* core) except -1 nogil:
-    """Take prefixes and suffixes off the loaded chunk, and set `core` to what is left."""
-    cdef Range rest = self.matcher.window, none = Range(NO_MATCH, NO_MATCH)
-    cdef Failures failures = Failures(none, none, none, 0, 0)
-    cdef int64_t prefix, suffix
-    while rest.start < rest.end:
-        if _special(self, rest) or _is_token(self, rest, &failures.token):
-            break
-        prefix = _prefix_size(self, rest, &failures)
-        if prefix and _special(self, Range(rest.start + prefix, rest.end)):
-            suffix = 0
-        else:
-            suffix = _suffix_size(self, Range(rest.start + prefix, rest.end), &failures.suffix)
-            if suffix and _special(self, Range(rest.start, rest.end - suffix)):
-                prefix = 0
-        if prefix:
-            rest.start += prefix
-            _cut(&self.cuts, byte_at(&self.matcher, rest.start))
-        if suffix:
-            _cut(&self.suffixes, byte_at(&self.matcher, rest.end))
-            rest.end -= suffix
-        if not prefix and not suffix:
-            break
-    core[0] = rest
-    return 0
-
-
-cdef inline int64_t _match_size(Matcher* matcher, int root, Range part, Range* failure) except -2 nogil:
-    """The size of the match at the start of `part`, or NO_MATCH, which `failure` remembers."""
-    if failure.start == part.start and failure.end <= part.end:
-        return NO_MATCH
-    matcher.window = part
-    cdef int64_t end = match(matcher, root, part.start)
-    if end != NO_MATCH:
-        return end - part.start
-    failure[0] = Range(part.start, matcher.seen.end)
-    return NO_MATCH
-
-
-cdef inline int _is_token(Affixes* self, Range part, Range* failure) except -1 nogil:
-    return _match_size(&self.matcher, self.patterns.token, part, failure) != NO_MATCH
-
-
-cdef inline int64_t _prefix_size(Affixes* self, Range part, Failures* failures) except -1 nogil:
-    # spaCy searches, and takes the size of a match even if that is not at the start. Some of
-    # Indonesian's and Malay's patterns can match further in.
+cdef inline int _peel(Affixes* self, Range* rest) except -1 nogil:
+    """Take prefixes and suffixes off `rest`."""
     cdef Matcher* matcher = &self.matcher
-    cdef int root = self.patterns.prefix
-    cdef int64_t at, end, size = _match_size(matcher, root, part, &failures.prefix)
-    if size != NO_MATCH:
-        return size
+    cdef int64_t start, end
+    while rest.start < rest.end and not _special(self, rest[0]):
+        _narrow(self, rest[0])
+        if match(matcher, self.patterns.token, rest.start) != NO_MATCH:
+            break
+        start, end = rest.start + _prefix_size(self), rest.end
+        if start == rest.start or not _special(self, Range(start, end)):
+            _narrow(self, Range(start, end))
+            end = match_backward(matcher, self.patterns.suffix)
+            if end == NO_MATCH:
+                end = rest.end
+            elif start > rest.start and _special(self, Range(rest.start, end)):
+                start = rest.start
 
-    matcher.window = part
-    cdef int64_t clear = min(part.start + matcher.lookbehind, part.end + 1)
-    for at in range(part.start + 1, clear):
-        end = match(matcher, root, at)
-        if end != NO_MATCH:
-            return end - at
-
-    if failures.reach > part.end:
-        failures.resume = failures.reach = 0
-    cdef Range found = Range(NO_MATCH, max(clear, failures.resume))
-    begin_query(matcher)
-    if not search(matcher, root, &found):
-        found = Range(part.end + 1, part.end + 1)
-    failures.resume = found.start
-    failures.reach = max(failures.reach, matcher.seen.end)
-    return found.end - found.start
-
-
-cdef inline int64_t _suffix_size(Affixes* self, Range part, Range* failure) except -1 nogil:
-    if failure.end == part.end and failure.start >= part.start:
-        return 0
-    self.matcher.window = part
-    cdef int64_t start = match_backward(&self.matcher, self.patterns.suffix)
-    if start != NO_MATCH:
-        return part.end - start
-    failure[0] = Range(self.matcher.seen.start, part.end)
+        if start == rest.start and end == rest.end:
+            break
+        if start > rest.start:
+            _cut(&self.cuts, byte_at(matcher, start))
+        if end < rest.end:
+            _cut(&self.suffixes, byte_at(matcher, rest.end))
+        rest[0] = Range(start, end)
     return 0
+
+
+cdef inline void _narrow(Affixes* self, Range window) noexcept nogil:
+    if not narrow(&self.matcher, window):
+        self.searched = 0
+
+
+cdef inline int64_t _prefix_size(Affixes* self) except -1 nogil:
+    # spaCy searches, and takes the size of a match even if that is not at the start, as some of
+    # Indonesian's and Malay's need not be. What an earlier round passed over is not tried again.
+    cdef Matcher* matcher = &self.matcher
+    cdef Range found = Range(NO_MATCH, matcher.window.start)
+    cdef int64_t near = matcher.window.start + matcher.reach
+    if near < min(self.searched, matcher.window.end):
+        if search(matcher, self.patterns.prefix, &found, near):
+            return found.end - found.start
+        found = Range(NO_MATCH, self.searched)
+    if not search(matcher, self.patterns.prefix, &found, matcher.window.end):
+        found = Range(matcher.window.end, matcher.window.end)
+    self.searched = found.start
+    return found.end - found.start
 
 
 cdef inline int _split_core(Affixes* self, Range core) except -1 nogil:
@@ -147,9 +105,8 @@ cdef inline int _split_core(Affixes* self, Range core) except -1 nogil:
 
     cdef int64_t uncut = self.cuts.size, done = core.start
     cdef Range infix = Range(NO_MATCH, core.start)
-    matcher.window = core
-    begin_query(matcher)
-    while search(matcher, self.patterns.infix, &infix):
+    narrow(matcher, core)
+    while search(matcher, self.patterns.infix, &infix, core.end):
         if infix.start == core.start:
             continue
         if infix.start > done:

@@ -1,7 +1,8 @@
 """Matches the programs of daskdedup/text/patterns.py as `re` would, in linear time.
 
 The search backtracks, but enters no loop twice at one position: what failed there fails again.
-Positions count characters. `byte_at` turns them into addresses.
+That memory lasts from one query to the next, also while the window on the text narrows, so asking
+again after each of many affixes is linear too. Positions count characters, not bytes.
 """
 
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint16_t
@@ -41,10 +42,11 @@ cdef struct Matcher:
     const uint8_t* guards
     int edge  # the class of what lies outside the window
     int loop_bytes
-    int lookbehind
+    int64_t reach  # of lookarounds
 
-    Range window  # the part of the loaded text that patterns see. The caller may narrow it
-    Range seen  # a failure stands if the window, where the pattern heads, shrinks no further
+    Range window  # the part of the loaded text that patterns see
+    Range seen  # failures stand while the window holds this range
+    int heading  # the step of the pattern being matched
 
     Buffer symbols  # the class of each character
     Buffer addresses  # of each character, and of the end
@@ -62,10 +64,9 @@ cdef inline int open_matcher(Matcher* self, program) except -1:
     self.nodes = <const Node*>&nodes[0, 0]
     self.guards = &guards[0, 0]
     self.edge = guards.shape[1] - 1
-    self.lookbehind = program.lookbehind
+    self.reach = program.reach
     for i in range(nodes.shape[0]):
         self.loop_bytes = max(self.loop_bytes, (self.nodes[i].loop + 8) // 8)
-    self.dirty = Range(INT64_MAX, 0)
     return 0
 
 
@@ -97,6 +98,7 @@ cdef inline int load(Matcher* self, Text text) except -1 nogil:
         count += 1
     addresses[count] = at
     self.window = Range(0, count)
+    _forget_all(self)
     return 0
 
 
@@ -108,51 +110,63 @@ cdef inline Text text_of(const Matcher* self, Range part) noexcept nogil:
     return Text(byte_at(self, part.start), byte_at(self, part.end))
 
 
-cdef inline void begin_query(Matcher* self) noexcept nogil:
-    """Forget what was tried. Due before a search with another pattern, window or text."""
-    if self.dirty.start < self.dirty.end:
-        _forget(self, self.dirty)
-        self.dirty = Range(INT64_MAX, 0)
-    self.seen = Range(self.window.end, self.window.start)
+cdef inline bint narrow(Matcher* self, Range window) noexcept nogil:
+    """Shrink the window, and say whether attempts that failed beyond `reach` of its edges stand."""
+    self.window = window
+    if self.seen.start < window.start or self.seen.end > window.end:
+        _forget_all(self)
+        return False
+    # `seen` covers the direction in which a pattern heads. Only lookarounds read in the other.
+    _forget(self, window.start, window.start + self.reach)
+    _forget(self, window.end - self.reach, window.end)
+    return True
 
 
 cdef inline int64_t match(Matcher* self, int root, int64_t at) except -2 nogil:
     """Where the match that starts at `at` ends, or NO_MATCH."""
-    begin_query(self)
-    return _run(self, root, at, NO_MATCH, False)
+    cdef Range found = Range(NO_MATCH, at)
+    return found.end if search(self, root, &found, at) else NO_MATCH
 
 
 cdef inline int64_t match_backward(Matcher* self, int root) except -2 nogil:
     """Where the longest match that ends with the window starts, for a BACKWARD pattern."""
-    begin_query(self)
-    return _run(self, root, self.window.end, NO_MATCH, True)
+    self.heading = -1
+    cdef int64_t start = _run(self, root, self.window.end, NO_MATCH, True)
+    if start != NO_MATCH:
+        _forget(self, start, self.window.end)  # loops entered on the way there did not fail
+    return start
 
 
-cdef inline int search(Matcher* self, int root, Range* found) except -1 nogil:
-    """Replace `found` with the match after it, as `finditer` does, and say whether there is one.
+cdef inline int search(Matcher* self, int root, Range* found, int64_t last) except -1 nogil:
+    """Replace `found` with the next match of `finditer`, and say whether one starts by `last`.
 
-    For the first match, call begin_query and pass Range(NO_MATCH, the position to start at).
+    For the first match, pass Range(NO_MATCH, the position to start at).
     """
     cdef const Node* node = self.nodes + root
     cdef const uint8_t* guard = self.guards + node.guard
     cdef int64_t at, end, barred = found.end if found.start == found.end else NO_MATCH
-    for at in range(found.end, self.window.end + 1):
+    self.heading = 1
+    for at in range(found.end, last + 1):
         if node.sees_edge or guard[_symbol(self, at)]:
             end = _run(self, root, at, barred, False)
             if end != NO_MATCH:
-                _forget(self, Range(end, end + 1))  # loops entered on the way here did not fail
+                _forget(self, at, end)
                 found[0] = Range(at, end)
                 return True
+            if at == barred:
+                _forget(self, at, at)
     return False
 
 
-cdef inline void _forget(Matcher* self, Range positions) noexcept nogil:
-    if self.loop_bytes:
-        memset(
-            self.entered.data + positions.start * self.loop_bytes,
-            0,
-            (positions.end - positions.start) * self.loop_bytes,
-        )
+cdef inline void _forget(Matcher* self, int64_t first, int64_t last) noexcept nogil:
+    cdef int64_t start = max(first, self.dirty.start), end = min(last + 1, self.dirty.end)
+    if start < end:
+        memset(self.entered.data + start * self.loop_bytes, 0, (end - start) * self.loop_bytes)
+
+
+cdef inline void _forget_all(Matcher* self) noexcept nogil:
+    _forget(self, 0, self.dirty.end)
+    self.dirty = self.seen = Range(INT64_MAX, 0)
 
 
 cdef inline int _symbol(const Matcher* self, int64_t index) noexcept nogil:
@@ -162,7 +176,7 @@ cdef inline int _symbol(const Matcher* self, int64_t index) noexcept nogil:
 
 
 cdef inline bint _enter(Matcher* self, int loop, int64_t at) noexcept nogil:
-    """Say whether this is the query's first entry to `loop` at this position."""
+    """Say whether this is the first entry to `loop` at this position."""
     cdef uint8_t* bits = self.entered.data + at * self.loop_bytes + (loop >> 3)
     if bits[0] >> (loop & 7) & 1:
         return False
@@ -181,10 +195,11 @@ cdef inline int64_t _run(
     cdef Choice* choice
     while True:
         symbol = _symbol(self, at - behind)
-        if node.sees_edge and behind:
-            self.seen.start = min(self.seen.start, at - 1)
-        elif node.sees_edge:
-            self.seen.end = max(self.seen.end, at + 1)
+        if node.sees_edge and step == self.heading:
+            if behind:
+                self.seen.start = min(self.seen.start, at - 1)
+            else:
+                self.seen.end = max(self.seen.end, at + 1)
 
         if not self.guards[node.guard + symbol]:
             pass

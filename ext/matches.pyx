@@ -8,8 +8,7 @@ from libc.string cimport memset
 from bounds cimport append_bounds, count_bounds, document, to_bounds
 from buffers cimport Buffer, Strings, release, strings_of
 from matcher cimport (
-    NO_MATCH, Matcher, Range, begin_query, close_matcher, load, match_backward, open_matcher,
-    search, text_of,
+    NO_MATCH, Matcher, Range, close_matcher, load, match_backward, open_matcher, search, text_of,
 )
 from utf8 cimport Text
 
@@ -42,7 +41,6 @@ cdef int add_matches(Matcher* matcher, int root, Text text, Buffer* bounds) exce
         if found.start != NO_MATCH:
             append_bounds(bounds, text, text_of(matcher, found))
     else:
-        begin_query(matcher)
-        while search(matcher, root, &found):
+        while search(matcher, root, &found, matcher.window.end):
             append_bounds(bounds, text, text_of(matcher, found))
     return 0

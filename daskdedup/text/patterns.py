@@ -25,6 +25,7 @@ Ranges = tuple[tuple[int, int], ...]  # of code points, each with its first and 
 Item = tuple[Any, Any]  # an operator of `re`'s parser, and its argument
 
 _ALWAYS_FINE = re.UNICODE | re.IGNORECASE | re.VERBOSE
+_UNBOUNDED = 2**48
 _RANGES = "ranges"  # our own operator, whose argument is Ranges
 _AT_EDGE: Item = (_RANGES, ((EDGE, EDGE),))
 
@@ -51,7 +52,7 @@ class Program(NamedTuple):
     classes: NDArray[np.uint16]  # by code point. No pattern tells two of a class apart
     nodes: NDArray[np.int32]
     guards: NDArray[np.bool_]  # a row for each guard, a column for each class
-    lookbehind: int  # no attempt reads further than this before its start
+    reach: int  # no lookaround reads more characters than this
 
     def can_match_within(self, root: int, chars: str) -> bool:
         """False only if the pattern matches nowhere in any text that is made of `chars`."""
@@ -84,7 +85,6 @@ class Compiler:
         self._numbers: dict[Node, int] = {}
         self._sets: dict[Ranges, int] = {}
         self._loops: dict[tuple[int, int, bool], int] = {}
-        self._lookbehind = 0
         self._ignore_case = False
 
     def add(self, pattern: str, flags: int = 0, *, step: int = FORWARD) -> int:
@@ -93,12 +93,11 @@ class Compiler:
         if parsed.state.flags & ~_ALWAYS_FINE:
             raise NotImplementedError(f"patterns cannot have {re.RegexFlag(parsed.state.flags)}")
         self._ignore_case = bool(parsed.state.flags & re.IGNORECASE)
-        self._lookbehind = max(self._lookbehind, _lookbehind(parsed))
         return self._sequence(parsed, self._accept(step, looking=False))
 
     def program(self) -> Program:
         classes, members = _partition(list(self._sets))
-        guards, guard_of = np.unique(self._guards(members), axis=0, return_inverse=True)
+        guards, guard_of = _distinct_rows(np.array(self._guards(members)))
         loop_of = {number: loop for loop, number in enumerate(self._loops.values())}
         rows = [
             (
@@ -109,7 +108,20 @@ class Compiler:
             )
             for number, (node, guard) in enumerate(zip(self._nodes, guard_of, strict=True))
         ]
-        return Program(classes, np.array(rows, np.int32), guards, self._lookbehind)
+        return Program(classes, np.array(rows, np.int32), guards, self._reach())
+
+    def _reach(self) -> int:
+        @cache
+        def reach(number: int) -> int:
+            kind, then, other, *_ = self._nodes[number]
+            if number in self._loops.values():
+                return _UNBOUNDED
+            if kind == Kind.ACCEPT:
+                return 0
+            return 1 + reach(then) if kind == Kind.CHAR else max(reach(then), reach(other))
+
+        looks = (node for node in self._nodes if node.kind in (Kind.LOOK, Kind.LOOK_NOT))
+        return max((reach(node.other) for node in looks), default=0)
 
     def _guards(self, members: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
         @cache
@@ -206,18 +218,6 @@ def _anchors() -> dict[Any, Iterable[Item]]:
     }
 
 
-def _lookbehind(parsed: Any) -> int:
-    """How far before its start an attempt may read: through nested lookbehinds, and an anchor."""
-    if not isinstance(parsed, list | tuple | _parser.SubPattern) or not len(parsed):
-        return 1
-    if parsed[0] is _constants.IN:
-        return 1
-    own = 0
-    if (parsed[0] is _constants.ASSERT or parsed[0] is _constants.ASSERT_NOT) and parsed[1][0] < 0:
-        own = parsed[1][1].getwidth()[1]
-    return own + max(map(_lookbehind, parsed))
-
-
 @cache
 def _ranges(item: Item, ignore_case: bool) -> Ranges:
     """The characters that an item of one character's width takes."""
@@ -286,6 +286,12 @@ def _partition(sets: Sequence[Ranges]) -> tuple[NDArray[np.uint16], NDArray[np.b
     for row, ranges in zip(inside, [((EDGE, EDGE),), *sets], strict=True):
         for first, last in ranges:
             row[column[first] : column[last + 1]] = True
-    keys = np.packbits(inside.T, axis=1).copy(order="C")
-    _, examples, classes = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), True, True)
-    return np.repeat(classes.astype(np.uint16), np.diff(cuts))[:EDGE], inside[1:, examples]
+    members, classes = _distinct_rows(inside.T)
+    return np.repeat(classes.astype(np.uint16), np.diff(cuts))[:EDGE], members.T[1:]
+
+
+def _distinct_rows(rows: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """np.unique with axis=0 and the inverse, but many times faster."""
+    keys = np.packbits(rows, axis=1).copy(order="C")
+    _, examples, inverse = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), True, True)
+    return np.ascontiguousarray(rows[examples]), inverse

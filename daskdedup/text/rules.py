@@ -80,7 +80,9 @@ def _compile(defaults: Any) -> Rules:
     bare = Splitter(Rules(program, patterns, {}, {}, {}, 0, inert, ()))
     phrases = _phrases(bare, _second_pass_cases(program, patterns, specials))
     longest = max(map(len, phrases), default=0)
-    return Rules(program, patterns, specials, *_trie(phrases), longest, inert, _exceptions(specials, inert))
+    return Rules(
+        program, patterns, specials, *_trie(phrases), longest, inert, _exceptions(specials, inert)
+    )
 
 
 def _any_of(pieces: Iterable[str] | None, form: str) -> str:

@@ -25,7 +25,7 @@ from support.texts import docstrings
 tokenizer = cache(RuleTokenizer)
 
 GAPS = ["", "", "", " ", " ", " ", "  ", "\n", " \n", "\t ", "\xa0", "\u2003", "\x1c"]
-FILLERS = [*"a Ab AB word слово λόγος 字 0 12 . . ! ? 。 , ' \" ( ) : - _ / …".split()]
+FILLERS = ["Ab", "AB", "word", "слово", "λόγος", "12", *"a字0..!?。,'\"():-_/…"]
 PLAIN_TAIL = " and some plain words follow it"
 
 
@@ -101,12 +101,14 @@ LONG = [
     ("el", "!", "", "α"),
     ("el", "1", "", "a"),
     ("fr", "a", "", "!"),
+    ("fr", "】", "", ""),
     ("hu", "1", "", ")"),
     ("id", "x", "<a", "!"),
     ("id", "x", "<ab>", ""),
     ("it", "1", "", "!"),
     ("pt", "a", "", ""),
     ("tr", "a", "", ")"),
+    ("tr", "【", "", "1."),
 ]
 
 

@@ -27,7 +27,7 @@ class Origin:
     format: Format = "parquet"
     compression: str | None = None
     folder_columns: tuple[str, ...] = ()  # stored in the key=value folders of `name` alone
-    schema: pa.Schema | None = field(default=None, compare=False)  # the file's own
+    schema: pa.Schema | None = field(default=None, compare=False)  # before any method added to it
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Span:
-    """Part of a file: row groups of Parquet, or bytes of JSON Lines."""
+    """Part of a file: rows of Parquet, or bytes of JSON Lines."""
 
     start: int
     stop: int

@@ -3,7 +3,7 @@
 import io
 from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -68,7 +68,6 @@ def survey(file: File) -> list[Span]:
                     "on each line, and compressed only as its suffix says (.gz or .zst)."
                 )
             size, rows = size + len(block), rows + block.count(b"\n")
-    # In floats: each is per byte of the file.
     size_rate, row_rate = (n / max(min(file.size, SMALL_BYTES), 1) for n in (size, rows + 1))
     cuts = [0] if file.kind.compression else range(0, file.size or 1, SPAN_BYTES)
     return [
@@ -166,9 +165,11 @@ def _head(file: File) -> Iterator[bytes]:
     """What the start of a file decompresses to."""
     data = pa.py_buffer(file.fetch(0, SMALL_BYTES))
     stream = pa.input_stream(data, file.kind.compression)
-    # The cut looks like damage. Real damage is met again when the file is read.
-    with suppress(*[OSError] * (file.size > SMALL_BYTES)):
+    try:
         yield from iter(partial(stream.read, 2**14), b"")
+    except OSError:
+        if file.size <= SMALL_BYTES:  # else the cut looks like damage, and a full read will tell
+            raise
 
 
 def _lines(file: File, span: Span | None = None) -> Iterator[Lines]:
@@ -216,6 +217,9 @@ class _Borrowed(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         return self._stream.write(memoryview(data).cast("B"))
+
+    def writable(self) -> bool:
+        return True
 
 
 class JsonLinesSink:

@@ -59,7 +59,7 @@ def list_files(inputs: Sequence[Location]) -> Listing:
 
 
 def _find(source: Location) -> _Found:
-    with explained(DataError, f"Cannot list {source}"):
+    with explained(DataError, f"Cannot list {source}", "Check the path and your access to it."):
         source.fs.invalidate_cache()
         try:
             info = source.info()

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import IO
 
 import pyarrow as pa
@@ -14,6 +15,9 @@ from daskdedup.files.file import File, RemoteStream
 from daskdedup.files.tables import decoded_bytes, no_columns
 
 MAGIC = b"PAR1"
+
+MAX_GROUP_PARTS = 4
+LONG_ROW_BYTES = 2**15
 
 FIRST_STEP_ROWS = 16
 STEP_BYTES = BATCH_BYTES // 4
@@ -33,7 +37,7 @@ def survey(file: File) -> tuple[pa.Schema, list[Span]]:
         schema = parquet.schema_arrow.remove_metadata()
         if len(set(schema.names)) < len(schema.names):
             raise ValueError("two of its columns have the same name")
-        spans, width = [], 0
+        spans, start, width = [], 0, 0
         for index in range(parquet.num_row_groups):
             group = parquet.metadata.row_group(index)
             size = _stored_bytes(group, range(group.num_columns))
@@ -41,33 +45,46 @@ def survey(file: File) -> tuple[pa.Schema, list[Span]]:
             if group.num_rows >= 256 and size < min(512 * group.num_rows, STEP_BYTES):
                 width = width or _width(next(parquet.iter_batches(64, [index], use_threads=False)))
                 size = max(size, width * group.num_rows)
-            spans.append(Span(index, index + 1, group.num_rows, size))
+            spans.append(Span(start, start + group.num_rows, group.num_rows, size))
+            start += group.num_rows
         return schema, spans or [Span(0, 0, 0, 0)]
+
+
+def divide(spans: Iterable[Span], total: int) -> Iterator[Span]:
+    """Cut a row group that is most of a corpus of `total` bytes, so that several cores share it.
+
+    Each part must decode the rows before it, and holds a page at least. So there are few parts,
+    and none where rows are so long that pages are huge.
+    """
+    for span in spans:
+        parts = round(span.bytes / max(total / MAX_GROUP_PARTS, ROW_GROUP_BYTES))
+        if parts < 2 or span.bytes > LONG_ROW_BYTES * span.rows:
+            yield span
+            continue
+        cuts = [span.start + span.rows * part // parts for part in range(parts + 1)]
+        for start, stop in pairwise(cuts):
+            yield Span(start, stop, stop - start, span.bytes // parts)
 
 
 def read(file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
     """Stream those columns of `schema` that the file has, with the file's types."""
     with file.unchanged() as stream:
         parquet = _open(stream)
-        groups = [parquet.metadata.row_group(index) for index in range(span.stop)]
-        first = sum(group.num_rows for group in groups[: span.start])
-        origin = replace(origin, schema=parquet.schema_arrow, compression=_codec(groups))
+        origin = replace(origin, schema=parquet.schema_arrow, compression=_codec(parquet.metadata))
         # By number, because a name with a dot in it would also select a nested field.
         names = set(schema.names)
         leaves = [i for i, path in enumerate(parquet.reader.column_paths) if path[0] in names]
         tables: Iterable[pa.Table]
-        if not leaves or not span.rows:
+        if leaves and span.rows:
+            tables = _batches(_rows(parquet, stream, span, leaves))
+        else:
             starts = range(0, span.rows or 1, BATCH_ROWS)
             tables = (no_columns(min(BATCH_ROWS, span.rows - start)) for start in starts)
-        else:
-            if isinstance(stream, RemoteStream):
-                _prefetch(stream, groups[span.start :], leaves)
-            tables = _batches(_steps(parquet, span, leaves))
-        last = first + span.rows
+        first = span.start
         for table in tables:
             yield Batch(table, origin, partial(_place, first))
             first += len(table)
-        if first != last:
+        if first != span.stop:
             raise ValueError("it does not hold as many rows as its footer says")
 
 
@@ -83,8 +100,10 @@ def _place(first: int, row: int) -> str:
     return f"row {first + row + 1:,}"
 
 
-def _codec(groups: Sequence[pq.RowGroupMetaData]) -> str | None:
-    return groups[0].column(0).compression.lower() if groups and groups[0].num_columns else None
+def _codec(footer: pq.FileMetaData) -> str | None:
+    if not footer.num_row_groups or not footer.num_columns:
+        return None
+    return str(footer.row_group(0).column(0).compression).lower()
 
 
 def _stored_bytes(group: pq.RowGroupMetaData, leaves: Iterable[int]) -> int:
@@ -96,27 +115,47 @@ def _width(batch: pa.RecordBatch) -> int:
 
 
 def _prefetch(stream: RemoteStream, groups: list[pq.RowGroupMetaData], leaves: list[int]) -> None:
-    chunks = [group.column(leaf) for group in groups if group.num_rows for leaf in leaves]
+    chunks = [group.column(leaf) for group in groups for leaf in leaves]
     starts = [chunk.dictionary_page_offset or chunk.data_page_offset for chunk in chunks]
     stop = max(at + chunk.total_compressed_size for at, chunk in zip(starts, chunks, strict=True))
     if stop - min(starts) <= PREFETCH_BYTES:
         stream.prefetch(min(starts), stop)
 
 
-def _steps(parquet: pq.ParquetFile, span: Span, leaves: list[int]) -> Iterator[pa.RecordBatch]:
-    """Decode a few MB at a time. Arrow counts in rows, so each step sizes the next."""
-    for index in range(span.start, span.stop):
-        group = parquet.metadata.row_group(index)
-        stored = _stored_bytes(group, leaves) // max(group.num_rows, 1) + 1
-        rows = min(FIRST_STEP_ROWS, STEP_BYTES // stored + 1)
-        for step in parquet.reader.iter_batches(rows, [index], leaves, use_threads=False):
-            width = _width(step)
-            fitting = BATCH_BYTES // width + 1
-            yield from (step.slice(start, fitting) for start in range(0, len(step), fitting))
-            # Every step copies a column's whole dictionary, so a large one calls for large steps.
-            copied = sum(c.nbytes for c in step.columns if isinstance(c, pa.DictionaryArray))
-            rows = min(max(STEP_BYTES, copied) // max(stored, width) + 1, 16 * rows, BATCH_ROWS)
-            parquet.reader.set_batch_size(rows)
+def _rows(
+    parquet: pq.ParquetFile, stream: pa.NativeFile | RemoteStream, span: Span, leaves: list[int]
+) -> Iterator[pa.RecordBatch]:
+    groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
+    bounds = [0, *accumulate(group.num_rows for group in groups)]
+    touched = [
+        index
+        for index, (start, stop) in enumerate(pairwise(bounds))
+        if max(start, span.start) < min(stop, span.stop)
+    ]
+    if isinstance(stream, RemoteStream):
+        _prefetch(stream, [groups[index] for index in touched], leaves)
+    row = bounds[touched[0]]
+    for step in (step for index in touched for step in _steps(parquet, index, leaves)):
+        if row + len(step) > span.start:
+            yield step[max(span.start - row, 0) : span.stop - row]
+        row += len(step)
+        if row >= span.stop:
+            return
+
+
+def _steps(parquet: pq.ParquetFile, index: int, leaves: list[int]) -> Iterator[pa.RecordBatch]:
+    """Decode a row group a few MB at a time. Arrow counts in rows, so each step sizes the next."""
+    group = parquet.metadata.row_group(index)
+    stored = _stored_bytes(group, leaves) // group.num_rows + 1
+    rows = min(FIRST_STEP_ROWS, STEP_BYTES // stored + 1)
+    for step in parquet.reader.iter_batches(rows, [index], leaves, use_threads=False):
+        width = _width(step)
+        fitting = BATCH_BYTES // width + 1
+        yield from (step.slice(start, fitting) for start in range(0, len(step), fitting))
+        # Every step copies a column's whole dictionary, so a large one calls for large steps.
+        copied = sum(c.nbytes for c in step.columns if isinstance(c, pa.DictionaryArray))
+        rows = min(max(STEP_BYTES, copied) // max(stored, width) + 1, 16 * rows, BATCH_ROWS)
+        parquet.reader.set_batch_size(rows)
 
 
 def _batches(steps: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

@@ -197,7 +197,8 @@ def _partitions(
 
     pieces = []
     for file, each, origin in zip(files, spans, origins, strict=True):
-        parts = [_join(run) for run in _runs(each, load)]
+        units = parquet.divide(each, total) if origin.format == "parquet" else each
+        parts = [_join(run) for run in _runs(units, load)]
         digits = max(5, len(str(len(parts))))
         for number, span in enumerate(parts):
             part = replace(origin, name=f"{origin.name}.part-{number:0{digits}}")

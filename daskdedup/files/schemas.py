@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import pyarrow as pa
 
 from daskdedup.errors import DataError
-from daskdedup.files.tables import VIEWS, is_list, no_columns
+from daskdedup.files.tables import VIEWS, cast, is_list, no_columns
 
 
 class Conflict(Exception):
@@ -43,7 +43,7 @@ def conform(table: pa.Table, schema: pa.Schema, constants: Mapping[str, str | No
                 return pa.nulls(len(table), field.type)
             return pa.repeat(value, len(table)).cast(field.type)
         try:
-            return table[field.name].cast(field.type)
+            return cast(table[field.name], field.type)
         except pa.ArrowInvalid as error:
             raise ValueError(f"{field.name!r} is {field.type} in other files: {error}") from None
 

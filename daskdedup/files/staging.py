@@ -49,6 +49,8 @@ class StagedFolder:
         self._overwrite = overwrite
         self._replaceable = replaceable
         self._fs = target.fs
+        # Object stores, which fsspec drives asynchronously, have neither folders nor a rename.
+        self._flat = target.fs.async_impl
         self._beside = self.target.local and _can_stage_beside(Path(self.target.path))
         beside = self.target.parent / f".{self.target.name}{STAGE}"
         self._stage = beside if self._beside else self.target / STAGE
@@ -59,8 +61,6 @@ class StagedFolder:
         with self.explained():
             old = self._old_files()
             self._clear()
-            if self.target.local:
-                os.makedirs(self._stage.path)
             self._put(self._claim, b"")
             if not self._beside and not old:  # pyarrow would read the stage as an empty dataset
                 self._put(self.target / f"{MARKER}.parquet", NOTICE)
@@ -102,10 +102,10 @@ class StagedFolder:
             old = self._old_files()
             touched = sorted(new | old)
             markers = {join(dirname(name), MARKER + _suffix(name)) for name in touched}
-            self._each(lambda name: self._put(self.target / name, NOTICE), markers)
+            concurrently(lambda name: self._put(self.target / name, NOTICE), markers)
             (self.target / MARKER).write("\n".join(touched).encode())
             self._remove(old - new)
-            self._each(self._move_in, files)
+            concurrently(self._move_in, files)
             self._remove(set(filter(_is_marker, self._list(self.target))) - {MARKER})
             self._remove_stage()
             self._remove([MARKER])
@@ -178,10 +178,12 @@ class StagedFolder:
             self._fs.rm_file(self._claim.path)  # first, so that tasks still running stop writing
         if self.target.local:
             shutil.rmtree(self._stage.path, ignore_errors=True)
-        else:
-            with suppress(FileNotFoundError):
-                self._fs.invalidate_cache()
-                self._fs.rm(self._stage.path, recursive=True)
+            return
+        left = [(self._stage / key).path for key in self._list(self._stage)]
+        concurrently(self._fs.rm_file, left)
+        if not self._flat:
+            with suppress(OSError):
+                self._fs.rmdir(self._stage.path)
 
     def _list(self, folder: Location) -> set[str]:
         """The relative paths of all files. A link counts as a file."""
@@ -190,26 +192,29 @@ class StagedFolder:
         return {path.removeprefix(f"{folder.path}/") for path in paths if not path.endswith("/")}
 
     def _put(self, location: Location, data: bytes) -> None:
-        if location.parent != self._stage and self.target.local:
-            os.makedirs(location.parent.path, exist_ok=True)
+        if not self._flat:  # on S3 this would create a bucket
+            self._fs.makedirs(location.parent.path, exist_ok=True)
         self._fs.pipe_file(location.path, data)
 
     def _move_in(self, file: Staged) -> None:
-        # The stage is removed afterwards, in bulk. `mv` would also read the names as globs.
-        move = os.replace if self.target.local else self._fs.cp_file
-        move((self._stage / file.key).path, (self.target / file.name).path)
+        paths = (self._stage / file.key).path, (self.target / file.name).path
+        if self.target.local:
+            os.replace(*paths)
+        elif self._flat:
+            self._fs.cp_file(*paths)  # within the store: no data passes through the client
+        else:
+            with suppress(FileNotFoundError):  # SFTP and HDFS do not rename onto a file
+                self._fs.rm_file(paths[1])
+            self._fs.mv(*paths)
 
     def _remove(self, names: Iterable[str]) -> None:
-        self._each(self._fs.rm_file, [(self.target / name).path for name in names])
+        concurrently(self._fs.rm_file, [(self.target / name).path for name in names])
 
     def _prune(self) -> None:
         if self.target.local:
             for folder, _, _ in os.walk(self.target.path, topdown=False):
                 if folder != self.target.path and not os.listdir(folder):
                     os.rmdir(folder)
-
-    def _each(self, function: Callable[..., object], items: Iterable[object]) -> None:
-        concurrently(function, items)
 
 
 def _can_stage_beside(target: Path) -> bool:

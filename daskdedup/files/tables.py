@@ -55,6 +55,27 @@ def without_views(schema: pa.Schema) -> pa.Schema:
     return pa.schema(fields, schema.metadata)
 
 
+def cast(column: Any, type: pa.DataType) -> Any:
+    """Cast only what differs, since Arrow's cast of a list of nulls to its own type is corrupt."""
+    if column.type == type:
+        return column
+    if isinstance(column, pa.ChunkedArray):
+        return pa.chunked_array([cast(chunk, type) for chunk in column.chunks], type)
+    if not (pa.types.is_struct(column.type) and pa.types.is_struct(type)):
+        return column.cast(type)
+    fields = [
+        cast(column.field(field.name), field.type)
+        if field.name in column.type.names
+        else pa.nulls(len(column), field.type)
+        for field in type
+    ]
+    return pa.StructArray.from_arrays(fields, fields=list(type), mask=column.is_null())
+
+
+def cast_table(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_arrays(list(map(cast, table.columns, schema.types)), schema=schema)
+
+
 def select_rows(table: pa.Table, rows: NDArray[Any]) -> pa.Table:
     """`Table.filter` for a mask and `Table.take` for indices, on columns of any type."""
     rows = np.asarray(rows)
@@ -65,7 +86,7 @@ def select_rows(table: pa.Table, rows: NDArray[Any]) -> pa.Table:
         return no_columns(int(rows.sum()) if masked else len(rows))
     schema = without_views(table.schema)
     if schema != table.schema:
-        return select_rows(table.cast(schema), rows).cast(table.schema)
+        return cast_table(select_rows(cast_table(table, schema), rows), table.schema)
     return table.filter(rows) if masked else table.take(rows)
 
 

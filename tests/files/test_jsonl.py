@@ -35,7 +35,7 @@ ODD = [
 
 
 def lines(records):
-    return "".join(f"{json.dumps(record)}\n" for record in records)
+    return "".join(f"{json.dumps(record, sort_keys=True)}\n" for record in records)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from daskdedup.files.location import locate
 from daskdedup.files.output import Output
 from daskdedup.files.reading import open_corpus
 from daskdedup.files.staging import StagedFolder
-from support.files import copy, names_in, put, stage
+from support.files import copy, names_in, put, stage, table_of
 
 NEW = ["a.parquet", "sub/b.parquet"]
 READERS = [
@@ -210,7 +210,7 @@ def test_a_commit_cut_short_fails_globs_of_compressed_lines_and_our_reader(tmp_p
     corpus = open_corpus(tmp_path / "in")
     output = Output(out, inputs=[corpus])
     output.begin()
-    assert commit_until_killed(output, stage(corpus, output), steps=3)
+    assert commit_until_killed(output, stage, table_of(corpus, output), steps=3)
     output.abort()
     assert len(list(out.glob("k=1/[ab].jsonl.gz"))) == 1
     with pytest.raises(duckdb.Error, match="UNFINISHED"):
@@ -222,7 +222,7 @@ def test_a_commit_cut_short_fails_globs_of_compressed_lines_and_our_reader(tmp_p
 def test_files_added_after_a_kill_are_not_taken_for_litter(corpus, out):
     output = Output(out, inputs=[corpus])
     output.begin()
-    assert commit_until_killed(output, stage(corpus, output), steps=4)
+    assert commit_until_killed(output, stage, table_of(corpus, output), steps=4)
     put(out / "mine.parquet", {"text": ["precious"]})
     with pytest.raises(OutputError, match="not empty"):
         copy(corpus, out)
@@ -248,6 +248,14 @@ def test_of_two_runs_into_one_folder_only_the_later_commits(corpus, out):
     first.abort()
     second.commit(stage(corpus, second))
     assert_finished(out)
+
+
+def test_any_file_system_will_do(corpus, tmp_path):
+    url = f"memory:/{tmp_path}"
+    for _ in range(2):
+        copy(corpus, url, overwrite=True)
+    assert locate(url).fs.find(url) == [f"{tmp_path}/{name}" for name in NEW]
+    assert table_of(open_corpus(url)) == table_of(corpus)
 
 
 def test_a_staged_folder_holds_files_of_any_kind(out):

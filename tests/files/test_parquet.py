@@ -12,10 +12,10 @@ import pytest
 from datatrove.pipeline.readers import ParquetReader
 
 from daskdedup.errors import DataError
-from daskdedup.files import reading
+from daskdedup.files import parquet, reading
 from daskdedup.files.corpus import BATCH_BYTES, BATCH_ROWS
 from daskdedup.files.reading import open_corpus
-from daskdedup.files.tables import select_rows, without_views
+from daskdedup.files.tables import cast_table, select_rows, without_views
 from support.files import batches, copy, names_in, put, table_of
 
 VIEW = pa.string_view()
@@ -38,6 +38,7 @@ TYPES = pa.table(
         "uuid": pa.array([UUID(int=1).bytes, None, UUID(int=2).bytes], pa.uuid()),
         "json": pa.array(["1", None, "[]"], pa.json_(VIEW)),
         "null": pa.nulls(3),
+        "nulls": pa.array([[None] * 5, None, [None] * 4], pa.list_(pa.field("element", pa.null()))),
     }
 )
 
@@ -51,7 +52,7 @@ def test_every_value_and_type_survives_a_filter(tmp_path):
 def test_rows_of_every_type_can_be_taken_in_arrow_and_pandas():
     taken = select_rows(TYPES, np.array([2, 0]))
     assert taken.equals(pa.concat_tables([TYPES[2:], TYPES[:1]]))
-    frame = TYPES.cast(without_views(TYPES.schema)).to_pandas(types_mapper=pd.ArrowDtype)
+    frame = cast_table(TYPES, without_views(TYPES.schema)).to_pandas(types_mapper=pd.ArrowDtype)
     assert frame[[False, False, True]]["view"].tolist() == WORDS[2:]
 
 
@@ -180,6 +181,14 @@ def test_a_large_file_becomes_parts_that_sort_in_order(tmp_path, monkeypatch):
     assert table_of(open_corpus(tmp_path / "out"))["n"].to_pylist() == list(range(-1, 120))
 
 
+def test_a_corpus_in_one_row_group_is_shared_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 1000)
+    monkeypatch.setattr(reading, "PARTITION_BYTES", 1000)
+    corpus = open_corpus(put(tmp_path / "a.parquet", {"n": range(1001)}))
+    assert [partition.rows for partition in corpus.partitions] == [250, 250, 250, 251]
+    assert table_of(corpus)["n"].to_pylist() == list(range(1001))
+
+
 def test_many_tiny_files_share_partitions_and_few_are_open(tmp_path):
     content = put(tmp_path / "one.parquet", {"text": ["a"]}).read_bytes()
     for number in range(2000):
@@ -201,9 +210,9 @@ def test_copies_that_the_footer_counts_once_are_planned_and_batched_at_full_size
 ):
     copies = pa.DictionaryArray.from_arrays(np.zeros(10_000, np.int32), ["word " * 2000])
     path = put(tmp_path / "a.parquet", {"text": copies}, store_schema=as_dictionary)
-    [partition] = open_corpus(path).partitions
-    assert partition.bytes >= 10_000 * 10_000
-    rows = [len(batch.table) for batch in partition.read()]
+    corpus = open_corpus(path)
+    assert sum(partition.bytes for partition in corpus.partitions) >= 10_000 * 10_000
+    rows = [len(batch.table) for batch in batches(corpus)]
     assert sum(rows) == 10_000
     assert max(rows) * 10_000 <= 1.01 * BATCH_BYTES
 
@@ -218,7 +227,7 @@ def test_short_rows_come_in_full_batches(tmp_path):
 def test_one_large_row_group_is_not_held_whole(tmp_path):
     texts = [f"{number:1000}" for number in range(120_000)]
     path = put(tmp_path / "a.parquet", {"text": texts}, compression="none")
-    [partition] = open_corpus(path).partitions
+    partition = open_corpus(path).partitions[-1]
     before = pa.total_allocated_bytes()
     assert max(pa.total_allocated_bytes() - before for _ in partition.read()) < 3 * BATCH_BYTES
 

@@ -101,7 +101,7 @@ def test_building_a_job_computes_nothing(folder):
 
 
 @pytest.mark.parametrize(
-    "make", [dd.from_map, lambda f, n: dd.from_delayed(map(dask.delayed(f), n))]
+    "make", [dd.from_map, lambda f, n: dd.from_delayed([*map(dask.delayed(f), n)])]
 )
 def test_no_text_waits_between_passes(make):
     alive, most = [], 0

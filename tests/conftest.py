@@ -2,8 +2,6 @@ import os
 
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["support.jobs"]
-
 # No S3 client may look for credentials anywhere but here.
 os.environ.update(
     AWS_ACCESS_KEY_ID="testing",
@@ -11,7 +9,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
 )
 
-pytest_plugins = ["support.s3"]
+pytest_plugins = ["support.jobs", "support.s3"]
 
 settings.register_profile(
     "quick",

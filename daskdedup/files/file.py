@@ -22,7 +22,7 @@ SUFFIX = re.compile(
 )
 
 # File systems name a version differently. These agree between a listing and a single look-up.
-VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "mtime", "last_modified", "created")
+VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "mtime", "last_modified")
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class File:
         if info["type"] != "file" or info["size"] is None:
             raise DataError(f"{location} is a stream, and must be read twice. Save it to a file.")
         version = next((info[key] for key in VERSION_KEYS if info.get(key)), "")
-        return cls(location, info["size"], str(version))
+        return cls(location, info["size"], str(version).strip('"'))
 
     def __str__(self) -> str:
         return str(self.location)

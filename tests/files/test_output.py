@@ -210,7 +210,7 @@ def test_a_commit_cut_short_fails_globs_of_compressed_lines_and_our_reader(tmp_p
     corpus = open_corpus(tmp_path / "in")
     output = Output(out, inputs=[corpus])
     output.begin()
-    assert commit_until_killed(output, stage, table_of(corpus, output), steps=3)
+    assert commit_until_killed(output, stage(corpus, output), steps=3)
     output.abort()
     assert len(list(out.glob("k=1/[ab].jsonl.gz"))) == 1
     with pytest.raises(duckdb.Error, match="UNFINISHED"):
@@ -222,7 +222,7 @@ def test_a_commit_cut_short_fails_globs_of_compressed_lines_and_our_reader(tmp_p
 def test_files_added_after_a_kill_are_not_taken_for_litter(corpus, out):
     output = Output(out, inputs=[corpus])
     output.begin()
-    assert commit_until_killed(output, stage, table_of(corpus, output), steps=4)
+    assert commit_until_killed(output, stage(corpus, output), steps=4)
     put(out / "mine.parquet", {"text": ["precious"]})
     with pytest.raises(OutputError, match="not empty"):
         copy(corpus, out)

@@ -24,7 +24,7 @@ from daskdedup.errors import OptionError, OutputError, did_you_mean
 from daskdedup.files.corpus import Corpus, Format
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.output import Output, refuse_overlap
-from daskdedup.files.staging import Staged
+from daskdedup.files.staging import Staged, StagedFolder
 from daskdedup.files.tables import select_rows
 from daskdedup.formats.index import IndexWriter
 
@@ -92,7 +92,7 @@ def write(
     wanted = [[last, [[d.census, d.finished] for d in job.decisions]] for job, last in passes]
     tasks = reduce(or_, (job.tasks for job, _ in passes))
 
-    with _all_or_nothing(*outputs, *([index] if index else [])):
+    with all_or_nothing(*outputs, *([index] if index else [])):
         results, entries = runtime.compute(tasks, [wanted, entries], progress)
         written, decided = results[-1]
         # The removed rows go first, so that they are there when the output is. The index goes
@@ -144,7 +144,7 @@ def write_index(
     _keep_apart(pipeline, [target])
     graph = JobGraph(pipeline.source, pipeline.steps)
     wanted = [graph.save_index(index), graph.decisions[-1].census]
-    with _all_or_nothing(index):
+    with all_or_nothing(index):
         entries, census = runtime.compute(graph.tasks, wanted, progress)
         index.commit(entries, census.digest, census.documents)
     return {"configuration": [pipeline.steps[-1].describe()], "documents_in": census.documents}
@@ -220,7 +220,8 @@ def _keep_apart(pipeline: Pipeline, targets: list[Location]) -> None:
 
 
 @contextmanager
-def _all_or_nothing(*targets: Output | IndexWriter) -> Iterator[None]:
+def all_or_nothing(*targets: Output | IndexWriter | StagedFolder) -> Iterator[None]:
+    """Begin each target, and abort them all unless the block ends well."""
     with ExitStack() as undo:
         for target in targets:
             undo.callback(target.abort)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from daskdedup import __version__
+from daskdedup.cli import stages
 from daskdedup.cli.languages import languages
 from daskdedup.cli.methods import exact, lines, minhash, sentences
 from daskdedup.cli.terminal import printable
@@ -24,7 +25,7 @@ def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
 
 
 @click.group(
-    commands=[minhash, exact, sentences, lines, languages],
+    commands=[minhash, exact, sentences, lines, languages, *stages.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(

@@ -194,7 +194,7 @@ def _as_scalars(rows: Rows) -> NDArray[Any]:
 
 
 class Merged(NamedTuple):
-    """Consecutive rows of a merge. A key's rows may span any number of these."""
+    """Consecutive rows of a merge, which may be changed. One key may span many of these."""
 
     rows: Rows
     overlap: int  # 1 if the first row is the last of the chunk before, else 0
@@ -224,8 +224,9 @@ def merge(
         if held:
             rows = sort_rows(np.concatenate(held))
             cut = bisect_right(rows, fronts[0][0], key=np.ndarray.tolist) if fronts else len(rows)
+            held = [rows[cut - 1 :].copy()]
             yield Merged(rows[:cut], overlap)
-            held, overlap = [rows[cut - 1 :].copy()], 1
+            overlap = 1
 
 
 def distinct(files: Sequence[RecordFile], words: int) -> Iterator[Rows]:

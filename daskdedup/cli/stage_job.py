@@ -1,0 +1,141 @@
+"""One run of a file stage, from the command line's options to the closing summary."""
+
+from collections import Counter
+from dataclasses import dataclass
+from time import time
+from typing import Any
+
+import click
+
+from daskdedup.cli.compute import Compute
+from daskdedup.cli.options import given
+from daskdedup.cli.terminal import printable, progress_bars
+from daskdedup.config import MinhashConfig, resolve
+from daskdedup.datatrove import stages
+from daskdedup.datatrove.jobs import Job
+from daskdedup.errors import OptionError
+from daskdedup.files.corpus import Corpus
+from daskdedup.files.location import Location, locate
+from daskdedup.files.reading import open_corpus
+from daskdedup.methods.minhash import MinHash
+
+COUNTS = {
+    "tasks": "tasks",
+    "total": "documents with text",
+    "signed": "long enough for a signature",
+    "total_matches": "pairs",
+    "index_match": "of them with an index",
+    "clusters": "clusters of duplicates",
+    "to_remove": "documents to remove",
+    "dropped": "documents removed",
+    "forwarded": "documents out",
+}
+
+
+def run(
+    name: str,
+    *,
+    output: str,
+    world_size: int | None,
+    rank: int | None,
+    overwrite: bool,
+    storage_options: dict[str, Any],
+    quiet: bool,
+    **keywords: Any,
+) -> None:
+    started, compute = time(), Compute.take(keywords)
+    with progress_bars(quiet) as progress:
+        job = Job(locate(output, storage_options), world_size, rank, overwrite, progress)
+        counts = getattr(_Commands(job, compute, storage_options), name)(**given(keywords))
+    if not quiet:
+        lines = [f"{name}: wrote {job.output} in {time() - started:.1f} s"]
+        lines += (f"{counts[key]:>13,}  {label}" for key, label in COUNTS.items() if key in counts)
+        click.echo("\n".join(map(printable, lines)), err=True)
+
+
+@dataclass(frozen=True)
+class _Commands:
+    """Each method takes the options that were given to the command of its name."""
+
+    job: Job
+    compute: Compute
+    storage_options: dict[str, Any]
+
+    def signatures(
+        self,
+        inputs: tuple[str, ...],
+        column: str,
+        python_tokenizer: bool,
+        language: str | None = None,
+        **config: Any,
+    ) -> Counter[str]:
+        choice = stages.tokenizers(language, python_tokenizer)
+        method = MinHash(config=resolve(MinhashConfig, config), tokenizers=choice)
+        corpus, compute = self._corpus(inputs, column), self.compute
+        if choice.holds_gil() and self.job.rank is None:
+            compute = compute.with_processes()
+        with compute.active():
+            return self.job.signatures(method, corpus, column)
+
+    def buckets(
+        self,
+        signatures: str,
+        only_dedup_in_index: bool,
+        index_folder: str | None = None,
+        create_index_name: str | None = None,
+        **config: Any,
+    ) -> Counter[str]:
+        if create_index_name and not index_folder:
+            raise OptionError("--create-index-name needs --index-folder, to write to.")
+        method = MinHash(config=resolve(MinhashConfig, config))
+        stage = stages.Buckets(
+            method,
+            self._locate(signatures),
+            self.job.world_size or method.buckets,
+            self._locate(index_folder) if index_folder else None,
+            only_dedup_in_index,
+            create_index_name,
+        )
+        with self.compute.active():
+            return self.job.buckets(stage)
+
+    def cluster(
+        self,
+        pairs: str,
+        save_cluster_id: bool,
+        save_cluster_size: bool,
+        ignore_index_matches: bool,
+        **config: Any,
+    ) -> Counter[str]:
+        method = MinHash(config=resolve(MinhashConfig, config))
+        stage = stages.Cluster(
+            method, self._locate(pairs), save_cluster_id, save_cluster_size, ignore_index_matches
+        )
+        with self.compute.active():
+            return self.job.cluster(stage)
+
+    def filter(
+        self,
+        inputs: tuple[str, ...],
+        column: str,
+        clusters: str,
+        load_cluster_ids: bool,
+        load_cluster_sizes: bool,
+        removed: str | None = None,
+    ) -> Counter[str]:
+        corpus = self._corpus(inputs, column)
+        with self.compute.active():
+            return self.job.filter(
+                corpus,
+                column,
+                self._locate(clusters),
+                self._locate(removed) if removed else None,
+                ids=load_cluster_ids,
+                sizes=load_cluster_sizes,
+            )
+
+    def _locate(self, url: str) -> Location:
+        return locate(url, self.storage_options)
+
+    def _corpus(self, inputs: tuple[str, ...], column: str) -> Corpus:
+        return open_corpus(inputs, storage_options=self.storage_options, records=[column])

@@ -1,0 +1,75 @@
+"""Where a stage writes when nothing oversees all its tasks, as under Slurm."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import IO
+
+from daskdedup.errors import OutputError
+from daskdedup.files.location import Location, explained
+from daskdedup.files.output import Folder
+from daskdedup.files.staging import Staged
+from daskdedup.formats.records import Layout
+from daskdedup.methods.base import Rows
+
+DRAFT = ".draft"  # the task that left such a file replaces it when it runs again
+
+
+@dataclass(frozen=True)
+class SharedFolder:
+    """A folder to which tasks add files on their own. Each file appears whole or not at all."""
+
+    target: Location
+    overwrite: bool = True
+
+    @contextmanager
+    def create(self, name: str, staged: list[Staged]) -> Iterator[IO[bytes]]:
+        location, fs = self.target / name, self.target.fs
+        path = location.path + DRAFT if location.local else location.path
+        with self.explained():
+            if not self.overwrite and fs.exists(location.path):
+                raise OutputError(f"{location} exists. Pass --overwrite to replace it.")
+            fs.makedirs(location.parent.path, exist_ok=True)
+            stream = fs.open(path, "wb")
+        try:
+            yield stream
+            with self.explained():
+                size = stream.tell()
+                stream.close()
+                if location.local:
+                    os.replace(path, location.path)
+        except BaseException:
+            with suppress(Exception):
+                stream.close()
+            with suppress(Exception):
+                fs.rm_file(path)
+            raise
+        staged.append(Staged(name, name, size))
+
+    def explained(self) -> AbstractContextManager[None]:
+        return explained(OutputError, f"Cannot write {self.target}")
+
+
+@dataclass(frozen=True)
+class RecordWriter:
+    """Writes one task's record files, and lists them in `files`."""
+
+    folder: Folder
+    files: list[Staged] = field(default_factory=list)
+
+    @contextmanager
+    def open(self, name: str, layout: Layout) -> Iterator[Callable[[Rows], None]]:
+        """A function that appends rows to a new file."""
+
+        def append(rows: Rows) -> None:
+            with self.folder.explained():
+                stream.write(layout.encode(rows))
+
+        with self.folder.create(name, self.files) as stream:
+            yield append
+
+    def write(self, name: str, layout: Layout, chunks: Iterable[Rows]) -> None:
+        with self.open(name, layout) as append:
+            for rows in chunks:
+                append(rows)

@@ -1,0 +1,254 @@
+"""The four MinHash stages on Dask: all the tasks of one, or a single task."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from operator import methodcaller
+from typing import Any, NamedTuple, Self, cast
+from uuid import uuid4
+
+import numpy as np
+import pyarrow as pa
+from dask.task_spec import Task
+
+from daskdedup.dataframe import runtime
+from daskdedup.dataframe.columns import Column
+from daskdedup.dataframe.runtime import Progress, Stage
+from daskdedup.dataframe.writing import all_or_nothing
+from daskdedup.datatrove import stages
+from daskdedup.datatrove.folders import RecordWriter, SharedFolder
+from daskdedup.datatrove.verdicts import Verdicts
+from daskdedup.errors import DataError, OptionError
+from daskdedup.files.corpus import Batch, Corpus
+from daskdedup.files.location import Location
+from daskdedup.files.output import Folder, Output, Writer, refuse_overlap
+from daskdedup.files.reading import Pieces
+from daskdedup.files.staging import Staged, StagedFolder
+from daskdedup.files.tables import select_rows
+from daskdedup.formats import layouts, records
+from daskdedup.methods.base import Mask
+from daskdedup.methods.documents import Documents
+from daskdedup.methods.minhash import MinHash
+from daskdedup.text.arrow import InvalidTextError, as_texts, is_text, offsets_of
+
+Tick = Callable[[float], None]  # takes the finished share of a task
+
+
+class Result(NamedTuple):
+    counts: Counter[str]
+    files: Sequence[list[Staged]]  # for each folder
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The files of one task: as in datatrove, every `world_size`-th, from the `rank`-th."""
+
+    pieces: Pieces
+    column: Column
+
+    @classmethod
+    def all(cls, corpus: Corpus, name: str, world_size: int) -> list[Self]:
+        column = Column.find(name, corpus.schema, "--column")
+        if not is_text(column.type):
+            raise DataError(f"Column {name!r} holds {column.type}, not text. Set --column.")
+        pieces = (piece for each in corpus.partitions for piece in cast(Pieces, each).pieces)
+        files = [list(run) for _, run in groupby(pieces, key=lambda piece: piece.file)]
+        shards = []
+        for rank in range(world_size):
+            own = tuple(piece for file in files[rank::world_size] for piece in file)
+            rows, size = sum(p.span.rows for p in own), sum(p.span.bytes for p in own)
+            shards.append(cls(Pieces(own, corpus.schema, rows, size), column))
+        return shards
+
+    def read(self, tick: Tick, *, whole: bool) -> Iterator[tuple[Batch, pa.LargeStringArray, Mask]]:
+        """Each batch, its texts, and the rows that datatrove's readers see: those with text."""
+        rows = 0
+        for batch in self.pieces.read(None if whole else self.column.path[:1]):
+            try:
+                texts = as_texts(self.column.get(batch.table)).fill_null("")
+            except InvalidTextError as error:
+                raise DataError(f"{batch.where(error.row)} is not UTF-8. Repair it.") from None
+            yield batch, texts, np.diff(offsets_of(texts)) > 0
+            rows += len(texts)
+            tick(rows / max(self.pieces.rows, rows + 1))
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run of one stage. Without a `rank`, its output appears whole or not at all."""
+
+    output: Location
+    world_size: int | None = None
+    rank: int | None = None
+    overwrite: bool = False
+    progress: Progress | None = None
+
+    def signatures(self, method: MinHash, corpus: Corpus, column: str) -> Counter[str]:
+        shards = Shard.all(corpus, column, self.world_size or corpus.files)
+        tasks = [partial(_sign, method, shard, rank) for rank, shard in enumerate(shards)]
+        return self._write_records("sign", tasks, corpus.sources, (layouts.SIGNATURES_SUFFIX,))
+
+    def buckets(self, stage: stages.Buckets) -> Counter[str]:
+        count = stage.method.buckets
+        first, beyond = (stage.signatures / layouts.bucket_name(each) for each in (0, count))
+        if not records.list_sizes(first):
+            raise DataError(f"{first} has no signatures. Check the path.")
+        if records.list_sizes(beyond):
+            raise OptionError(f"{beyond} exists, but --num-buckets is {count}. Give the same one.")
+        tasks = [partial(_pair, stage, rank) for rank in range(stage.world_size)]
+        inputs = [stage.signatures, *filter(None, [stage.index_folder])]
+        return self._write_records("find", tasks, inputs, (layouts.PAIRS_SUFFIX,))
+
+    def cluster(self, stage: stages.Cluster) -> Counter[str]:
+        if self.world_size not in (None, 1):
+            raise OptionError(f"Clustering is one task, not {self.world_size}.")
+        if not stage.files():
+            raise DataError(f"{stage.pairs} has no {layouts.PAIRS_SUFFIX} files. Check the path.")
+        whole = replace(self, rank=None) if self.rank == 0 else self  # so no stale file stays
+        tasks = [partial(_cluster, stage)]
+        return whole._write_records("cluster", tasks, [stage.pairs], tuple(layouts.VERDICTS))
+
+    def filter(
+        self,
+        corpus: Corpus,
+        column: str,
+        clusters: Location,
+        removed: Location | None = None,
+        *,
+        ids: bool = False,
+        sizes: bool = False,
+    ) -> Counter[str]:
+        shards = Shard.all(corpus, column, self.world_size or corpus.files)
+        _check_ranks(clusters, len(shards))
+        targets = [self.output, *filter(None, [removed])]
+        outputs = [
+            Output(target, inputs=[corpus, clusters, *targets[:i]], overwrite=self.overwrite)
+            for i, target in enumerate(targets)
+        ]
+        writers: list[Callable[[], Writer]] = [output.writer for output in outputs]
+        if self.rank is not None:
+            writers = [
+                partial(Writer, SharedFolder(each, self.overwrite), None) for each in targets
+            ]
+        verdicts = partial(Verdicts, clusters, ids=ids, sizes=sizes)
+        tasks = [
+            partial(_filter, shard, partial(verdicts, rank), writers)
+            for rank, shard in enumerate(shards)
+        ]
+        return self._run("filter", tasks, outputs)
+
+    def _write_records(
+        self,
+        name: str,
+        tasks: Sequence[Callable[..., Result]],
+        inputs: Sequence[Location],
+        suffixes: tuple[str, ...],
+    ) -> Counter[str]:
+        refuse_overlap(self.output, inputs)
+        replaceable = methodcaller("endswith", suffixes)
+        staged = StagedFolder(self.output, overwrite=self.overwrite, replaceable=replaceable)
+        folder: Folder = staged if self.rank is None else SharedFolder(self.output, self.overwrite)
+        return self._run(name, [partial(task, folder) for task in tasks], [staged])
+
+    def _run(
+        self,
+        name: str,
+        tasks: Sequence[Callable[..., Result]],
+        folders: Sequence[Output | StagedFolder],
+    ) -> Counter[str]:
+        if self.rank is not None:
+            if self.rank >= len(tasks):
+                raise OptionError(f"--rank must be below --world-size, which is {len(tasks)}.")
+            tasks, folders = [tasks[self.rank]], []
+        stage = Stage(name, len(tasks), uuid4().hex)
+        keyed = [
+            Task((f"{name}-{stage.token}", number), _watched, task, stage, number)
+            for number, task in enumerate(tasks)
+        ]
+        with all_or_nothing(*folders):
+            graph, wanted = {task.key: task for task in keyed}, [task.ref() for task in keyed]
+            results: list[Result] = runtime.compute(graph, wanted, self.progress)
+            for i, folder in reversed(list(enumerate(folders))):  # the main output comes last
+                folder.commit(file for result in results for file in result.files[i])
+        counts = Counter(tasks=len(tasks))
+        for result in results:
+            counts.update(result.counts)
+        return counts
+
+
+def _check_ranks(clusters: Location, world_size: int) -> None:
+    suffix = layouts.REMOVALS_SUFFIX
+    names = {name for name in records.list_sizes(clusters) if name.endswith(suffix)}
+    if not names:
+        warnings.warn(f"{clusters} lists nothing to remove. Is it the right folder?", stacklevel=1)
+    if extra := names - {layouts.verdicts_name(rank, suffix) for rank in range(world_size)}:
+        raise OptionError(
+            f"{clusters / min(extra)} is for none of the {world_size} tasks. Give the same "
+            "--world-size as for the signatures."
+        )
+
+
+def _watched(task: Callable[..., Result], stage: Stage, number: int) -> Result:
+    tick = partial(stage.advance, number)
+    tick(0)
+    result = task(tick, stage.threads())
+    tick(1)
+    return result
+
+
+def _sign(
+    method: MinHash, shard: Shard, rank: int, folder: Folder, tick: Tick, threads: int
+) -> Result:
+    counts: Counter[str] = Counter()
+
+    def batches() -> Iterator[Documents]:
+        for _, texts, seen in shard.read(tick, whole=False):
+            documents = Documents.of(texts if seen.all() else texts.filter(seen), counts["total"])
+            counts["total"] += len(documents)
+            yield documents
+
+    output = RecordWriter(folder)
+    counts["signed"] = stages.write_signatures(method, batches(), rank, output, threads)
+    return Result(counts, [output.files])
+
+
+def _pair(stage: stages.Buckets, rank: int, folder: Folder, tick: Tick, _: int) -> Result:
+    output = RecordWriter(folder)
+    return Result(stage.run(rank, output, partial(tick, 0)), [output.files])
+
+
+def _cluster(stage: stages.Cluster, folder: Folder, *_: Any) -> Result:
+    output = RecordWriter(folder)
+    document, survivor = stage.run(output).T[:2]
+    clusters = int(np.count_nonzero(document == survivor))
+    return Result(Counter(clusters=clusters, to_remove=len(document) - clusters), [output.files])
+
+
+def _filter(
+    shard: Shard,
+    open_verdicts: Callable[[], Verdicts],
+    open_writers: Sequence[Callable[[], Writer]],
+    tick: Tick,
+    _: int,
+) -> Result:
+    verdicts, counts = open_verdicts(), Counter[str]()
+    if verdicts.missing:
+        raise DataError(f"{verdicts.missing[0]} is missing. Have `daskdedup cluster` save it.")
+    with ExitStack() as stack:
+        writers = [stack.enter_context(open_writer()) for open_writer in open_writers]
+        for batch, _texts, seen in shard.read(tick, whole=True):
+            keep, marks = verdicts.take(seen)
+            table = batch.table
+            for name, values in marks.items():
+                if name in table.column_names:
+                    raise DataError(f"{batch.origin.path} already has a column {name!r}.")
+                table = table.append_column(name, pa.array(values))
+            for writer, rows in zip(writers, (keep, ~keep), strict=False):
+                writer.write(replace(batch, table=select_rows(table, rows)))
+            counts.update(forwarded=int(keep.sum()), dropped=int((~keep).sum()))
+        verdicts.check_used_up()
+    return Result(counts, [writer.files for writer in writers])

@@ -1,0 +1,135 @@
+"""datatrove's MinHash steps. Each inherits its arguments and its name, and replaces `run`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+
+import numpy as np
+from datatrove.data import Document
+from datatrove.pipeline.dedup import minhash as theirs
+from datatrove.utils.logging import logger
+
+from daskdedup.config import MinhashConfig, resolve
+from daskdedup.datatrove import stages
+from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
+from daskdedup.datatrove.verdicts import Verdicts
+from daskdedup.errors import OptionError
+from daskdedup.formats import layouts, records
+from daskdedup.methods.documents import Documents
+from daskdedup.methods.minhash import MinHash
+
+VERDICTS_AT_ONCE = 2**14
+
+
+def _method(config: theirs.MinhashConfig, language: object = None) -> MinHash:
+    return MinHash(config=resolve(MinhashConfig, config), tokenizers=stages.tokenizers(language))
+
+
+class MinhashDedupSignature(theirs.MinhashDedupSignature):
+    """Stage 1: writes the sorted signatures of a task's documents, a file for each bucket."""
+
+    def run(self, data: Iterable[Document], rank: int = 0, world_size: int = 1) -> None:
+        def counted() -> Iterator[Documents]:
+            for batch, documents in batches(data):
+                count(self, {"total": len(batch)})
+                yield documents
+
+        with self.track_time():
+            method, output = _method(self.config, self.language), writer_for(self.output_folder)
+            if self.check_can_skip_sig_writing(rank)[0]:
+                stages.sort_signatures(method, location_of(self.output_folder), rank, output)
+            else:
+                stages.write_signatures(method, counted(), rank, output)
+
+
+class MinhashDedupBuckets(theirs.MinhashDedupBuckets):
+    """Stage 2: writes the pairs of documents that share a band, or match the index."""
+
+    def run(self, data: None = None, rank: int = 0, world_size: int = 1) -> None:
+        _refuse_input(self, data)
+        stage = stages.Buckets(
+            _method(self.config),
+            location_of(self.input_folder),
+            world_size,
+            location_of(self.index_folder) if self.index_folder else None,
+            self.only_dedup_in_index,
+            self.create_index_name,
+        )
+        with self.track_time():
+            count(self, stage.run(rank, writer_for(self.output_folder)))
+
+
+class MinhashDedupCluster(theirs.MinhashDedupCluster):
+    """Stage 3: joins the pairs into clusters, and lists all but one of each for removal."""
+
+    def run(self, data: None = None, _: int = 0, world_size: int = 1) -> None:
+        if world_size != 1:
+            raise OptionError(f"Clustering is one task, not {world_size}. Set tasks=1.")
+        stage = stages.Cluster(
+            _method(self.config),
+            location_of(self.input_folder),
+            self.save_cluster_id,
+            self.save_cluster_size,
+            self.ignore_index_matches,
+        )
+        with self.track_time():
+            document, survivor, _, cluster_size = stage.run(writer_for(self.output_folder)).T
+            sizes = cluster_size[document == survivor].tolist()
+            count(self, {"duplicates": len(document), "to_remove": len(document) - len(sizes)})
+            if self.save_cluster_id:
+                count(self, {"clusters": len(sizes)})
+            for size in sizes:
+                self.stat_update("cluster_size", value=size, unit="cluster")
+
+
+class MinhashDedupFilter(theirs.MinhashDedupFilter):
+    """Stage 4: passes on the documents that were not listed for removal."""
+
+    def run(
+        self, data: Iterable[Document], rank: int = 0, world_size: int = 1
+    ) -> Iterator[Document]:
+        folder = location_of(self.data_folder)
+        verdicts = Verdicts(folder, rank, ids=self.load_cluster_ids, sizes=self.load_cluster_sizes)
+        if not verdicts.removes_any:
+            # datatrove then adds no metadata, even to the survivors of clusters.
+            logger.warning(f"No .remove file for {rank=}.")
+            verdicts = Verdicts(folder, rank, ids=False, sizes=False)
+        if verdicts.missing:
+            raise FileNotFoundError(f"{verdicts.missing[0]} is missing. Have stage 3 save it.")
+        with self.exclusion_writer or nullcontext() as excluded:
+            for document, (keep, marks) in zip(data, _one_by_one(verdicts), strict=False):
+                with self.track_time():
+                    document.metadata.update(marks)
+                    self.stat_update("total", "forwarded" if keep else "dropped")
+                    if excluded and not keep:
+                        excluded.write(document, rank)
+                if keep:
+                    yield document
+
+
+def _one_by_one(verdicts: Verdicts) -> Iterator[tuple[bool, dict[str, int]]]:
+    while True:
+        keep, marks = verdicts.take(np.ones(VERDICTS_AT_ONCE, np.bool_))
+        for kept, *values in zip(keep.tolist(), *(v.tolist() for v in marks.values()), strict=True):
+            yield kept, dict(zip(marks, values, strict=True))
+
+
+class MinhashBuildIndex(theirs.MinhashBuildIndex):
+    """Writes an index of the signatures, without looking for duplicates."""
+
+    def run(self, data: None = None, bucket: int = 0, world_size: int = 1) -> None:
+        _refuse_input(self, data)
+        method = _method(self.config)
+        if world_size != method.buckets:
+            raise OptionError(f"An index takes one task a bucket. Set tasks={method.buckets}.")
+        with self.track_time():
+            files, _ = stages.signature_files(method, location_of(self.input_folder), bucket)
+            writer_for(self.output_folder).write(
+                layouts.minhash_index_name(bucket, self.index_name),
+                layouts.minhash_index(method.config),
+                records.distinct(files, method.hash_words),
+            )
+
+
+def _refuse_input(step: object, data: object) -> None:
+    if data is not None:
+        raise OptionError(f"{type(step).__name__} reads only files. Put no step before it.")

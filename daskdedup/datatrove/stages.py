@@ -1,0 +1,238 @@
+"""The first three MinHash stages on datatrove's files, one task at a time. No Dask, no datatrove.
+
+Here a document is one number, with its task's rank in the high half. An index is then `INDEX`.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from tempfile import SpooledTemporaryFile
+from typing import Any
+
+import numpy as np
+
+from _daskdedup.rows import sort_rows
+from daskdedup.datatrove.folders import DRAFT, RecordWriter, SharedFolder
+from daskdedup.errors import DataError, OptionError, OutputError
+from daskdedup.files.location import Location, explained
+from daskdedup.formats import layouts, records
+from daskdedup.formats.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
+from daskdedup.formats.records import RecordFile
+from daskdedup.methods import clustering
+from daskdedup.methods.base import Rows
+from daskdedup.methods.clustering import INDEX
+from daskdedup.methods.documents import Documents
+from daskdedup.methods.minhash import MinHash
+from daskdedup.text.choice import TokenizerChoice
+from daskdedup.text.languages import look_up
+
+SPOOL_BYTES = 2**26  # of signatures in memory. More wait on disk, to be sorted a bucket at a time.
+RANK_SHIFT = np.uint64(32)
+
+
+def tokenizers(language: Any, python_tokenizer: bool = False) -> TokenizerChoice:
+    """Take whatever datatrove takes, and use its tokenizer where we have none."""
+    foreign = isinstance(language, str) and not look_up(language, accept_ambiguous=True).native
+    return TokenizerChoice(language, python_tokenizer or foreign, accept_ambiguous=True)
+
+
+def write_signatures(
+    method: MinHash, batches: Iterable[Documents], rank: int, output: RecordWriter, threads: int = 1
+) -> int:
+    """Returns the number of documents that have a signature."""
+    layout, signed = layouts.signatures(method.config), 0
+    with ExitStack() as stack:
+        spools = [
+            stack.enter_context(SpooledTemporaryFile(SPOOL_BYTES // method.buckets))
+            for _ in range(method.buckets)
+        ]
+        for documents in batches:
+            keys = method.sign(documents, threads)
+            signed += keys.shape[1]
+            with explained(OutputError, "Cannot write a temporary file", "Set TMPDIR."):
+                for spool, rows in zip(spools, keys, strict=True):
+                    spool.write(layout.encode(rows))
+        for bucket, spool in enumerate(spools):
+            spool.seek(0)
+            name = layouts.signatures_name(bucket, rank)
+            output.write(name, layout, [sort_rows(layout.decode(spool.read()))])
+    return signed
+
+
+def sort_signatures(method: MinHash, folder: Location, rank: int, output: RecordWriter) -> None:
+    """Finish a task of datatrove's, which writes its files unsorted at first."""
+    layout = replace(layouts.signatures(method.config), ordered=False)
+    for bucket in range(method.buckets):
+        name = layouts.signatures_name(bucket, rank)
+        if file := RecordFile.find(folder / name, layout):
+            output.write(name, layout, [sort_rows(file.read())])
+
+
+def signature_files(
+    method: MinHash, folder: Location, bucket: int
+) -> tuple[list[RecordFile], list[int]]:
+    """The files of a bucket, and the rank that wrote each."""
+    here = folder / layouts.bucket_name(bucket)
+    sizes = records.list_sizes(here)
+    # A task writes as much to every bucket, which reveals a file that ends early on a whole record.
+    beside = records.list_sizes(folder / layouts.bucket_name((bucket + 1) % method.buckets))
+    for name in sorted(sizes | beside):
+        if name in sizes and not layouts.SIGNATURES_NAME.fullmatch(name):
+            raise DataError(f"{here / name} is not a finished file of signatures. Remove it.")
+        if layouts.SIGNATURES_NAME.fullmatch(name) and sizes.get(name, -1) < beside.get(name, 0):
+            state = "truncated" if name in sizes else "missing"
+            raise DataError(f"{here / name} is {state}. Run its task again.")
+    layout = layouts.signatures(method.config)
+    files = [RecordFile(here / name, layout, size) for name, size in sizes.items()]
+    return files, [int(name.removesuffix(layouts.SIGNATURES_SUFFIX)) for name in sizes]
+
+
+@dataclass(frozen=True)
+class Buckets:
+    """The second stage. Each task finds the pairs in one range of one bucket's hashes."""
+
+    method: MinHash
+    signatures: Location
+    world_size: int
+    index_folder: Location | None = None
+    only_dedup_in_index: bool = True
+    create_index_name: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.world_size % self.method.buckets:
+            raise OptionError(
+                f"The number of tasks, {self.world_size}, must be divisible by num_buckets, "
+                f"{self.method.buckets}."
+            )
+
+    @property
+    def workers(self) -> int:
+        return self.world_size // self.method.buckets
+
+    def run(
+        self, rank: int, output: RecordWriter, tick: Callable[[], None] = lambda: None
+    ) -> Counter[str]:
+        """Returns datatrove's statistics. `tick` is called after each chunk."""
+        bucket, worker = divmod(rank, self.workers)
+        files, ranks = signature_files(self.method, self.signatures, bucket)
+        index, words = self._index_files(bucket), self.method.hash_words
+        index_only = self.only_dedup_in_index and bool(index)
+        counts: Counter[str] = Counter()
+        with ExitStack() as stack:
+            name = layouts.pairs_name(bucket, worker)
+            add_pairs = stack.enter_context(output.open(name, layouts.PAIRS))
+            add_to_index = None
+            if self.index_folder and self.create_index_name:
+                name = layouts.workers_index_name(bucket, self.create_index_name, worker)
+                layout = layouts.minhash_index(self.method.config)
+                writer = RecordWriter(SharedFolder(self.index_folder))
+                add_to_index = stack.enter_context(writer.open(name, layout))
+            high_halves = np.array(ranks, np.uint64) << RANK_SHIFT
+            for merged in records.merge(files, self._hashes(files, worker), source_column=words):
+                keys, firsts = merged.rows, merged.firsts(words)
+                keys[:, words] = high_halves[keys[:, words]] | keys[:, -1]
+                # datatrove matches only the first document of a band with the index.
+                indexed = firsts & records.contains(index, keys[:, :words])
+                pairs = self.method.find(keys, indexed, index_only)
+                add_pairs(_split(pairs.ravel()).reshape(-1, 4))
+                if add_to_index:
+                    add_to_index(keys[firsts & ~indexed, :words])
+                counts += Counter(index_match=int(indexed.sum()), total_matches=len(pairs))
+                tick()
+        return counts
+
+    def _hashes(self, files: Sequence[RecordFile], worker: int) -> range:
+        """The workers' shares are equal in the first file."""
+        # datatrove leaves out the highest hash, which occurs only at 32 bits.
+        start, stop = 0, 2**32 - 1 if self.method.config.hash_config.precision == 32 else 2**64
+        if self.workers > 1 and files:
+            if not (share := len(files[0]) // self.workers):
+                raise OptionError(
+                    f"{files[0].location} has {len(files[0])} signatures, too few to split among "
+                    f"{self.workers} workers a bucket. Use fewer tasks."
+                )
+            if worker > 0:
+                start = files[0].first_hash(share * worker)
+            if worker + 1 < self.workers:
+                stop = files[0].first_hash(share * (worker + 1))
+        return range(start, stop)
+
+    def _index_files(self, bucket: int) -> list[RecordFile]:
+        if self.index_folder is None:
+            return []
+        folder = self.index_folder / layouts.bucket_name(bucket)
+        own = re.escape(self.create_index_name or "/") + r"_\d{2,}" + layouts.MINHASH_INDEX_SUFFIX
+        return [
+            RecordFile(folder / name, layouts.minhash_index(self.method.config), size)
+            for name, size in records.list_sizes(folder).items()
+            if not (name.endswith(DRAFT) or re.fullmatch(own, name))
+        ]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """The third stage, which is one task."""
+
+    method: MinHash
+    pairs: Location
+    save_cluster_id: bool = False
+    save_cluster_size: bool = False
+    ignore_index_matches: bool = False
+
+    def files(self) -> list[RecordFile]:
+        files = []
+        for name, size in records.list_sizes(self.pairs).items():
+            if name.endswith(layouts.PAIRS_SUFFIX + DRAFT):
+                raise DataError(f"{self.pairs / name} is unfinished. Run its task again.")
+            if name.endswith(layouts.PAIRS_SUFFIX) and "/" not in name:
+                files.append(RecordFile(self.pairs / name, layouts.PAIRS, size))
+        if len(files) % self.method.buckets:
+            raise DataError(
+                f"{self.pairs} has {len(files)} {layouts.PAIRS_SUFFIX} files, which is not "
+                f"divisible by num_buckets, {self.method.buckets}. Run the missing tasks."
+            )
+        return files
+
+    def run(self, output: RecordWriter) -> Rows:
+        """Returns the rows of `clustering.cluster`, and one for the index if it has a cluster."""
+        verdicts = clustering.cluster(self._read_pairs())
+        if len(matches := np.flatnonzero(verdicts[:, 1] == INDEX)):
+            # datatrove counts the index as a document, and writes files for its rank.
+            verdicts = np.vstack([verdicts, verdicts[matches[0], [1, 1, 2, 3]]])
+        ranks = verdicts[:, 0] >> RANK_SHIFT
+        for part in np.split(verdicts, np.flatnonzero(np.diff(ranks)) + 1) if len(ranks) else ():
+            self._write(part, output)
+        return verdicts
+
+    def _read_pairs(self) -> list[Rows]:
+        """Thin them whenever they have doubled, since most buckets find the same pairs."""
+        held: list[Rows] = []
+        count = thinned = 0
+        for rows in (rows for file in self.files() for rows in file.chunks()):
+            pairs = rows[:, 0::2] << RANK_SHIFT | rows[:, 1::2]
+            held.append(pairs[pairs[:, 0] != INDEX] if self.ignore_index_matches else pairs)
+            if (count := count + len(pairs)) > 2 * thinned:
+                held = [clustering.thin(held)]
+                count = thinned = len(held[0])
+        return held
+
+    def _write(self, verdicts: Rows, output: RecordWriter) -> None:
+        """Write the files of one rank. There is none for an empty list."""
+        document, survivor, cluster_id, cluster_size = verdicts.T
+        ranks, numbers = _split(document).T
+        contents = {REMOVALS_SUFFIX: numbers[document != survivor, np.newaxis]}
+        if self.save_cluster_id:
+            contents[IDS_SUFFIX] = np.column_stack([numbers, cluster_id])
+        if self.save_cluster_size:
+            contents[SIZES_SUFFIX] = np.column_stack([numbers, cluster_size])
+        for suffix, rows in contents.items():
+            if len(rows):
+                name = layouts.verdicts_name(int(ranks[0]), suffix)
+                output.write(name, layouts.VERDICTS[suffix], [rows])
+
+
+def _split(documents: Rows) -> Rows:
+    """A row of rank and number for each document."""
+    return np.column_stack(np.divmod(documents, np.uint64(1) << RANK_SHIFT))

@@ -1,0 +1,78 @@
+"""What the fourth MinHash stage reads: one task's removals, cluster ids and cluster sizes."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from daskdedup.errors import DataError
+from daskdedup.files.location import Location
+from daskdedup.formats import layouts
+from daskdedup.formats.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
+from daskdedup.formats.records import RecordFile
+from daskdedup.methods.base import Mask, Rows
+
+
+class Verdicts:
+    """What the third stage decided on one task's documents, read in step with them."""
+
+    def __init__(self, folder: Location, rank: int, *, ids: bool, sizes: bool) -> None:
+        def cursor(suffix: str) -> _Cursor:
+            location = folder / layouts.verdicts_name(rank, suffix)
+            return _Cursor(location, RecordFile.find(location, layouts.VERDICTS[suffix]))
+
+        self._removals = cursor(REMOVALS_SUFFIX)
+        self._marks = {}  # each with its value for a document in no cluster
+        if ids:
+            self._marks["minhash_cluster_id"] = cursor(IDS_SUFFIX), -1
+        if sizes:
+            self._marks["minhash_cluster_size"] = cursor(SIZES_SUFFIX), 1
+        self.removes_any = self._removals.exists
+        absent = [each.location for each, _ in self._marks.values() if not each.exists]
+        self.missing = absent if self.removes_any else []  # a removal implies a cluster
+
+    def take(self, numbered: Mask) -> tuple[Mask, dict[str, Any]]:
+        """For the next rows: which to keep, and an array for each mark.
+
+        Only the `numbered` rows are documents. The others stay, in no cluster.
+        """
+        places = np.flatnonzero(numbered)
+        keep = np.ones(len(numbered), np.bool_)
+        keep[places[self._removals.take(len(places))[:, 0]]] = False
+        marks = {}
+        for name, (cursor, alone) in self._marks.items():
+            rows = cursor.take(len(places))
+            marks[name] = np.full(len(numbered), alone, np.int64)
+            marks[name][places[rows[:, 0]]] = rows[:, -1]
+        return keep, marks
+
+    def check_used_up(self) -> None:
+        """Fail if the documents ran out before the removals did."""
+        if len(self._removals.take(2**32)):
+            raise DataError(
+                f"{self._removals.location} names more documents than its task has. Give the same "
+                "input and number of tasks as for the signatures."
+            )
+
+
+class _Cursor:
+    """Reads a file whose records start with a document's number. A missing file has none."""
+
+    def __init__(self, location: Location, file: RecordFile | None) -> None:
+        self.location, self.exists = location, file is not None
+        self._chunks: Iterator[Rows] = iter(()) if file is None else file.chunks()
+        self._held = next(self._chunks, np.empty((0, 1), np.uint64))
+        self._first = 0
+
+    def take(self, count: int) -> Rows:
+        """The records of the next `count` documents, numbered from the first of those."""
+        first, self._first = self._first, self._first + count
+        while not (len(self._held) and self._held[-1, 0] >= self._first):
+            if (more := next(self._chunks, None)) is None:
+                break
+            self._held = np.concatenate([self._held, more])
+        cut = bisect_left(self._held[:, 0], self._first)
+        rows, self._held = self._held[:cut].copy(), self._held[cut:]
+        rows[:, 0] -= np.uint64(first)
+        return rows

@@ -4,6 +4,10 @@ project(daskdedup LANGUAGES C)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 
 option(BOUNDSCHECK "Check every memoryview index in the kernels" OFF)
+find_program(CMAKE_C_COMPILER_LAUNCHER ccache)
+if(NOT CMAKE_C_COMPILER_LAUNCHER)
+  set(CMAKE_C_COMPILER_LAUNCHER "")
+endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 
@@ -19,14 +23,21 @@ endif()
 set(DIRECTIVES
     "boundscheck=${CHECKED},initializedcheck=${CHECKED},wraparound=False,cdivision=True")
 
-# Each ext/NAME.pyx becomes the module _daskdedup.NAME.
 # With -P, a built module such as json does not shadow the standard one in the build folder.
+set(CYTHON Python::Interpreter -P -m cython -3)
+
+# Cython's memoryview code is most of a small kernel, so all kernels share one copy.
+add_custom_command(OUTPUT _cython.c COMMAND ${CYTHON} --generate-shared _cython.c VERBATIM)
+python_add_library(_cython MODULE WITH_SOABI _cython.c)
+install(TARGETS _cython DESTINATION _daskdedup)
+
+# Each ext/NAME.pyx becomes the module _daskdedup.NAME.
 file(GLOB KERNELS CONFIGURE_DEPENDS ext/*.pyx)
 foreach(source IN LISTS KERNELS)
   cmake_path(GET source STEM name)
   add_custom_command(
     OUTPUT ${name}.c
-    COMMAND Python::Interpreter -P -m cython -3 --depfile -X ${DIRECTIVES} -I "${PROJECT_SOURCE_DIR}/ext"
+    COMMAND ${CYTHON} --depfile -X ${DIRECTIVES} -I "${PROJECT_SOURCE_DIR}/ext" --shared _daskdedup._cython
             --module-name _daskdedup.${name} "${source}" -o "${PROJECT_BINARY_DIR}/${name}.c"
     DEPENDS "${source}"
     DEPFILE ${name}.c.dep

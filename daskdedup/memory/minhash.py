@@ -8,7 +8,7 @@ from _daskdedup.rows import sort_rows
 from daskdedup.config import MinhashConfig, minhash_config
 from daskdedup.memory.batch import Texts
 from daskdedup.memory.corpus import Corpus, clustered
-from daskdedup.memory.options import keywords, runs_in_python
+from daskdedup.memory.options import keywords
 from daskdedup.methods.base import Outcome, Rows
 from daskdedup.methods.clustering import cluster
 from daskdedup.methods.documents import Documents, map_on_threads
@@ -40,7 +40,7 @@ class MinHashDedup(Corpus):
         tokenizers = TokenizerChoice(language, python_tokenizer)
         self._method = MinHash(config=config, tokenizers=tokenizers)
         hashes = config.num_buckets * config.hashes_per_bucket
-        super().__init__(hashes, threads, runs_in_python(tokenizers))
+        super().__init__(hashes, threads, tokenizers.holds_gil())
 
     @property
     def config(self) -> MinhashConfig:

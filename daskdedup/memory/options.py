@@ -9,7 +9,6 @@ from typing import Any, ParamSpec, TypeVar
 
 from daskdedup.config import Config, reject_misspelt
 from daskdedup.errors import OptionError, OptionTypeError
-from daskdedup.text.choice import TokenizerChoice
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,8 +45,3 @@ def thread_count(threads: int | None) -> int:
     if threads is not None:
         return integer("threads", threads, least=1)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def runs_in_python(tokenizers: TokenizerChoice) -> bool:
-    """Such a tokenizer gains nothing from threads, and may not be safe on any but the caller's."""
-    return tokenizers.python_tokenizer or not isinstance(tokenizers.language, str | None)

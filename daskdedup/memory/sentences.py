@@ -8,7 +8,7 @@ from _daskdedup.rows import sort_rows
 from daskdedup.config import SentDedupConfig, resolve
 from daskdedup.memory.batch import Texts
 from daskdedup.memory.corpus import EditedCorpus
-from daskdedup.memory.options import keywords, runs_in_python
+from daskdedup.memory.options import keywords
 from daskdedup.methods.base import Outcome, Rows
 from daskdedup.methods.documents import MAX_DOCUMENT_BYTES, Documents
 from daskdedup.methods.sentences import Sentences, needs_tokenizer
@@ -47,7 +47,7 @@ class SentenceDedup(EditedCorpus):
             tokenizers = TokenizerChoice(language, python_tokenizer)
         self._method = Sentences(config=config, tokenizers=tokenizers)
         self._language = language
-        super().__init__(2, threads, runs_in_python(tokenizers))
+        super().__init__(2, threads, tokenizers.holds_gil())
 
     @property
     def config(self) -> SentDedupConfig:

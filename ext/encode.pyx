@@ -11,8 +11,13 @@ from libc.string cimport memcpy
 from buffers cimport Buffer, append, append_int, release, reserve, to_strings
 
 
+cdef extern from * nogil:
+    void __builtin_prefetch(const void*)
+
+
 cdef enum:
     BLOCK = 16  # characters that the compiler can test and narrow at once
+    LOOKAHEAD = 1024  # bytes
 
 
 ctypedef fused Unit:
@@ -45,26 +50,28 @@ cdef inline uint8_t* put(uint32_t code, uint8_t* out) noexcept nogil:
     return out + 4
 
 
+cdef inline bint is_ascii(const Unit* block) noexcept nogil:
+    cdef uint64_t word, bits = 0
+    cdef size_t i
+    for i in range(BLOCK * sizeof(Unit) // sizeof(word)):
+        memcpy(&word, <const uint8_t*>block + i * sizeof(word), sizeof(word))
+        bits |= word
+    return not bits & (UINT64_MAX // <Unit>-1 * <Unit>~0x7F)  # the high bits of every unit
+
+
 cdef uint8_t* put_all(const Unit* at, int64_t length, uint8_t* out) noexcept nogil:
     cdef const Unit* end = at + length
-    cdef Unit[BLOCK] block
-    cdef uint64_t[BLOCK] words
-    cdef uint64_t bits
-    cdef uint64_t beyond_ascii = UINT64_MAX // <Unit>-1 * <Unit>~0x7F
+    cdef uint8_t[BLOCK] narrow
     cdef int i
     while at < end:
-        if end - at >= BLOCK:
-            memcpy(block, at, sizeof(block))
-            memcpy(words, at, sizeof(block))
-            bits = 0
-            for i in range(<int>sizeof(block) // 8):
-                bits |= words[i]
-            if not bits & beyond_ascii:
-                for i in range(BLOCK):
-                    out[i] = <uint8_t>block[i]
-                at += BLOCK
-                out += BLOCK
-                continue
+        __builtin_prefetch(<const void*>(<size_t>at + LOOKAHEAD))
+        if end - at >= BLOCK and is_ascii(at):
+            for i in range(BLOCK):
+                narrow[i] = <uint8_t>at[i]
+            memcpy(out, narrow, BLOCK)
+            at += BLOCK
+            out += BLOCK
+            continue
         for i in range(min(end - at, <int64_t>BLOCK)):
             out = put(at[0], out)
             if out == NULL:

@@ -1,10 +1,11 @@
 """Taking lines out of texts."""
 
 import numpy as np
+import pyarrow as pa
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t, uintptr_t
 
-from buffers cimport Buffer, Strings, append, append_int, release, reserve, strings_of, to_strings
+from buffers cimport Buffer, Strings, append, append_int, release, strings_of, to_strings
 from lines cimport line_at
 from utf8 cimport Text, strip
 
@@ -42,28 +43,28 @@ def cut_lines(texts, const int64_t[::1] counts, const uint64_t[::1] numbers):
     cdef Strings view = strings_of(texts)
     if len(counts) != view.count or np.min(counts, initial=0) < 0 or np.sum(counts) != len(numbers):
         raise ValueError("the counts must share out the lines among the texts")
-    blank = np.empty(view.count, np.bool_)
+    # What is left outlives the call, and Arrow's pool is quicker to give fresh memory than malloc.
+    room = pa.allocate_buffer(view.offsets[view.count] - view.offsets[0])
+    offsets, blank = np.zeros(view.count + 1, np.int64), np.empty(view.count, np.bool_)
+    cdef int64_t[::1] bounds = offsets
     cdef uint8_t[::1] is_blank = blank.view(np.uint8)
-    cdef Builder kept = Builder(Buffer(NULL, 0, 0), Buffer(NULL, 0, 0)), removed = kept
+    cdef Buffer kept = Buffer(<uint8_t*><uintptr_t>room.address, 0, room.size)  # never outgrown
+    cdef Builder removed = Builder(Buffer(NULL, 0, 0), Buffer(NULL, 0, 0))
     cdef const uint64_t* next_numbers = &numbers[0] if len(numbers) else NULL
-    cdef int64_t i, before
+    cdef int64_t i
     cdef Text text
     try:
         with nogil:
-            reserve(&kept.data, view.offsets[view.count] - view.offsets[0])
-            append_int(&kept.offsets, 0)
             append_int(&removed.offsets, 0)
             for i in range(view.count):
                 text = Text(view.data + view.offsets[i], view.data + view.offsets[i + 1])
-                before = kept.data.size
-                cut_text(text, next_numbers, counts[i], &kept.data, &removed)
+                cut_text(text, next_numbers, counts[i], &kept, &removed)
                 next_numbers += counts[i]
-                append_int(&kept.offsets, kept.data.size)
-                text = strip(kept.data.data + before, kept.data.data + kept.data.size)
+                bounds[i + 1] = kept.size
+                text = strip(kept.data + bounds[i], kept.data + kept.size)
                 is_blank[i] = text.start == text.end
-        return to_strings(&kept.data, &kept.offsets), to_strings(&removed.data, &removed.offsets), blank
+        left = pa.LargeStringArray.from_buffers(view.count, pa.py_buffer(offsets), room[: kept.size])
+        return left, to_strings(&removed.data, &removed.offsets), blank
     finally:
-        release(&kept.data)
-        release(&kept.offsets)
         release(&removed.data)
         release(&removed.offsets)

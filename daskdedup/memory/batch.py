@@ -3,7 +3,8 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from itertools import chain, pairwise
+from dataclasses import replace
+from itertools import accumulate, chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from _daskdedup.encode import encode
 from daskdedup.errors import InputError
 from daskdedup.methods.base import Mask
 from daskdedup.methods.documents import ROW_BYTES, SLICE_BYTES, Documents, map_on_threads
-from daskdedup.text.arrow import as_texts, is_text
+from daskdedup.text.arrow import as_texts, is_text, widen
 
 # A batch is converted a part at a time, on every pass. That is quicker than to fill fresh memory
 # with a copy of it, and parts of this size make up for the Python around them.
@@ -26,7 +27,7 @@ ACCEPTED = "a str, a list or tuple of str, an Arrow column of strings or a panda
 
 Texts = Any  # one of ACCEPTED
 T = TypeVar("T")
-Edit = Callable[[Documents], tuple[pa.LargeStringArray, T]]
+Edit = Callable[[Documents], pa.LargeStringArray]
 
 
 def batch_of(texts: Texts, threads: int) -> "Batch":
@@ -49,16 +50,12 @@ def batch_of(texts: Texts, threads: int) -> "Batch":
 class Batch(ABC):
     """The texts of one call."""
 
-    def __init__(self, count: int, size: int, threads: int) -> None:
-        size += count * ROW_BYTES
-        part_size = min(max(size // (threads * PARTS_A_THREAD), SLICE_BYTES), PART_BYTES)
-        parts = max(min(size // part_size, count), 1)
-        self._parts = list(pairwise(count * part // parts for part in range(parts + 1)))
-        self._count = count
+    def __init__(self, bounds: list[int], threads: int) -> None:
+        self._parts = list(pairwise(bounds))
         self.threads = threads
 
     def __len__(self) -> int:
-        return self._count
+        return self._parts[-1][1]
 
     def map(self, function: Callable[[Documents], T], first: int = 0) -> list[T]:
         """Call `function` on each part, and at least once. Documents are numbered from `first`."""
@@ -67,17 +64,6 @@ class Batch(ABC):
             return function(Documents.of(self._read(*bounds), first + bounds[0]))
 
         return map_on_threads(call, self._parts, self.threads)
-
-    def edit(self, function: Edit[T], first: int = 0) -> tuple[Texts, list[T]]:
-        """`map` for a function that returns new texts, and something else."""
-
-        def call(documents: Documents) -> tuple[Any, T]:
-            texts, rest = function(documents)
-            start = int(documents.numbers[0]) - first if len(documents) else 0
-            return self._convert(texts, documents, start), rest
-
-        parts, rests = zip(*self.map(call, first), strict=True)
-        return self._join(parts), list(rests)
 
     def each(self, function: Callable[[Documents], list[T]]) -> list[T | None]:
         """`map` for a function that returns a Python object a document. A null gives None."""
@@ -89,30 +75,57 @@ class Batch(ABC):
         return list(chain.from_iterable(self.map(call)))
 
     @abstractmethod
+    def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
+        """`map` for a function that returns new texts, which come back in the caller's container.
+
+        A text that is neither `wanted` nor empty may be left as it is, unseen.
+        """
+
+    @abstractmethod
     def mask(self, keep: Mask) -> Any:
         """`keep` in the caller's container."""
 
     @abstractmethod
     def _read(self, start: int, stop: int) -> pa.LargeStringArray: ...
 
-    @abstractmethod
-    def _convert(self, texts: pa.LargeStringArray, old: Documents, start: int) -> Any:
-        """The new texts of the part that begins at `start`, ready for `_join`."""
 
-    @abstractmethod
-    def _join(self, parts: tuple[Any, ...]) -> Texts: ...
+def _bounds(count: int, size: int, threads: int) -> list[int]:
+    """The rows at which parts start or stop, were all texts of one size."""
+    size += count * ROW_BYTES
+    part_size = min(max(size // (threads * PARTS_A_THREAD), SLICE_BYTES), PART_BYTES)
+    parts = max(min(size // part_size, count), 1)
+    return [count * part // parts for part in range(parts + 1)]
 
 
 class _Sequence(Batch):
     def __init__(self, texts: tuple[str, ...], wrap: Callable[[list[Any]], Any], threads: int):
-        if not all(issubclass(kind, str) for kind in set(map(type, texts))):
+        try:
+            self._lengths = np.fromiter(map(str.__len__, texts), np.int64, len(texts))
+        except TypeError:
             row = next(row for row, text in enumerate(texts) if not isinstance(text, str))
             raise InputError(
                 f"texts[{row}] must be a str, not {type(texts[row]).__name__}. "
                 "Only an Arrow column or a Series may hold nulls."
-            )
-        super().__init__(len(texts), sum(map(len, texts)), threads)
+            ) from None
+        super().__init__(_bounds(len(texts), int(self._lengths.sum()), threads), threads)
         self._texts, self._wrap = texts, wrap
+
+    def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
+        """A text that does not change stays the caller's own object."""
+        result = list(self._texts)
+        seen = np.ones(len(self), np.bool_) if wanted is None else wanted | (self._lengths == 0)
+
+        def call(bounds: tuple[int, int]) -> None:
+            rows = bounds[0] + np.flatnonzero(seen[slice(*bounds)])
+            old = encode(tuple(map(self._texts.__getitem__, rows.tolist())))
+            new = function(replace(Documents.of(old), numbers=(first + rows).astype(np.uint64)))
+            changed = pc.not_equal(new, old).to_numpy(zero_copy_only=False)
+            strings = new.filter(changed).to_numpy(zero_copy_only=False)
+            for row, text in zip(rows[changed].tolist(), strings, strict=True):
+                result[row] = text
+
+        map_on_threads(call, self._parts, self.threads)
+        return self._wrap(result)
 
     def mask(self, keep: Mask) -> Any:
         return self._wrap(keep.tolist())
@@ -120,41 +133,38 @@ class _Sequence(Batch):
     def _read(self, start: int, stop: int) -> pa.LargeStringArray:
         return encode(self._texts[start:stop])
 
-    def _convert(self, texts: pa.LargeStringArray, old: Documents, start: int) -> list[str]:
-        """A text that did not change stays the caller's own object."""
-        result = np.fromiter(self._texts[start : start + len(texts)], object, len(texts))
-        changed = pc.not_equal(texts, old.texts)
-        rows = changed.to_numpy(zero_copy_only=False)
-        result[rows] = texts.filter(changed).to_numpy(zero_copy_only=False)
-        return list(result)
-
-    def _join(self, parts: tuple[list[str], ...]) -> Texts:
-        return self._wrap(list(chain.from_iterable(parts)))
-
 
 class _Column(Batch):
     def __init__(self, column: pa.Array | pa.ChunkedArray, threads: int):
         if not is_text(column.type):
             raise InputError(f"texts must be {ACCEPTED}, not a column of {column.type}.")
-        super().__init__(len(column), column.nbytes, threads)
+        bounds = _bounds(len(column), column.nbytes, threads)
+        chunks = column.chunks if isinstance(column, pa.ChunkedArray) else []
+        if len(bounds) > 2 and column.nbytes > len(chunks) * SLICE_BYTES:
+            # A part that lies within a chunk is read in place.
+            bounds = sorted({*bounds, *accumulate(map(len, chunks))})
+        super().__init__(bounds, threads)
         self._column = column
         self._type = column.type if column.type in STRING_TYPES else pa.large_string()
+        self._validated: set[int] = set()
+
+    def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
+        parts = self.map(lambda documents: function(documents).cast(self._type), first)
+        return self._join(parts)
 
     def mask(self, keep: Mask) -> Any:
         return pc.if_else(self._column.is_valid(), pa.array(keep), None)
 
     def _read(self, start: int, stop: int) -> pa.LargeStringArray:
-        return as_texts(self._column[start:stop], start)
+        part = self._column[start:stop]
+        texts = widen(part) if start in self._validated else as_texts(part, start)
+        self._validated.add(start)
+        return texts
 
-    def _convert(self, texts: pa.LargeStringArray, old: Documents, start: int) -> pa.Array:
-        return texts.cast(self._type)
-
-    def _join(self, parts: tuple[pa.Array, ...]) -> Texts:
-        return (
-            pa.concat_arrays(parts)
-            if isinstance(self._column, pa.Array)
-            else pa.chunked_array(parts)
-        )
+    def _join(self, parts: list[pa.Array]) -> Texts:
+        if isinstance(self._column, pa.Array):
+            return pa.concat_arrays(parts)
+        return pa.chunked_array(parts)
 
 
 class _Series(_Column):
@@ -170,7 +180,7 @@ class _Series(_Column):
         """A null's row is True, for pandas would drop a row whose mask is missing."""
         return self._like(keep, keep.dtype)
 
-    def _join(self, parts: tuple[pa.Array, ...]) -> Texts:
+    def _join(self, parts: list[pa.Array]) -> Texts:
         texts, dtype = pa.chunked_array(parts), self._series.dtype
         if hasattr(dtype, "__from_arrow__") and self._column.type in STRING_TYPES:
             return self._like(dtype.__from_arrow__(texts), dtype)

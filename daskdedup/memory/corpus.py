@@ -113,18 +113,33 @@ class EditedCorpus(Corpus):
         return self._edit(batch, *self._replace(batch), start=0)
 
     def _edit(self, batch: Batch, state: State, verdicts: Rows, start: int) -> tuple[Texts, Any]:
-        def apply(documents: Documents) -> tuple[pa.LargeStringArray, tuple[Any, Samples]]:
-            outcome = self._apply(documents, verdicts)
-            return outcome.text, (outcome.keep, outcome.samples)
+        numbers = self._documents_in(verdicts)
+        keep = np.ones(len(batch), np.bool_)
 
-        texts, rests = batch.edit(apply, start)
-        with self._lock:
-            for _, samples in rests:
-                state.samples |= samples
-        return texts, batch.mask(np.concatenate([keep for keep, _ in rests]))
+        def within(first: int, stop: int) -> slice:
+            return slice(*numbers.searchsorted(np.array([first, stop], np.uint64)))
+
+        def apply(documents: Documents) -> pa.LargeStringArray:
+            if not len(documents):
+                return documents.texts
+            first, last = documents.numbers[[0, -1]]
+            outcome = self._apply(documents, verdicts[within(first, last + 1)])
+            keep[documents.numbers - start] = outcome.keep
+            with self._lock:
+                state.samples |= outcome.samples
+            return outcome.text
+
+        judged = np.zeros(len(batch), np.bool_)
+        judged[numbers[within(start, start + len(batch))] - start] = True
+        return batch.edit(apply, start, judged), batch.mask(keep)
 
     @abstractmethod
-    def _apply(self, documents: Documents, verdicts: Rows) -> Outcome: ...
+    def _documents_in(self, verdicts: Rows) -> Rows:
+        """The column of document numbers, which ascends."""
+
+    @abstractmethod
+    def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
+        """Carry out the verdicts on these documents."""
 
 
 def clustered(method: Clustering, count: int, verdicts: Rows) -> Outcome:

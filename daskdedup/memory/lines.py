@@ -9,7 +9,7 @@ from daskdedup.memory.batch import Texts, batch_of
 from daskdedup.memory.corpus import EditedCorpus
 from daskdedup.memory.options import keywords, thread_count
 from daskdedup.methods.base import Outcome, Rows
-from daskdedup.methods.documents import Documents, map_on_threads
+from daskdedup.methods.documents import Documents
 from daskdedup.methods.lines import Lines
 
 
@@ -72,14 +72,14 @@ class LineDedup(EditedCorpus):
 
     def _judge(self, blocks: list[Rows], threads: int) -> Rows:
         method = self._method
-        frequent = method.gather(method.find(method.count(np.concatenate(blocks))))
-        doomed = map_on_threads(lambda places: method.judge(places, frequent), blocks, threads)
-        return np.concatenate(doomed)
+        places = method.suspects(blocks)
+        return method.judge(places, method.gather(method.find(method.count(places))))
+
+    def _documents_in(self, verdicts: Rows) -> Rows:
+        return verdicts[:, -2]
 
     def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
-        first = documents.numbers[0] if len(documents) else np.uint64(0)
-        start, stop = verdicts[:, -2].searchsorted([first, first + len(documents)])
-        return self._method.cut(documents, verdicts[start:stop])
+        return self._method.cut(documents, verdicts)
 
 
 @keywords(LineDedupConfig)

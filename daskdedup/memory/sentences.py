@@ -85,6 +85,9 @@ class SentenceDedup(EditedCorpus):
         keys = np.column_stack([hashes, *np.divmod(places, WINDOWS)])
         return self._method.gather(self._method.find(keys))
 
+    def _documents_in(self, verdicts: Rows) -> Rows:
+        return verdicts[:, 0]
+
     def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
         return self._method.apply(documents, verdicts)
 

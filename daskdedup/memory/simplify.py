@@ -16,7 +16,7 @@ def simplify_text(texts: Texts, config: Any = None, *, threads: int | None = Non
     """datatrove's `simplify_text` of each text, under a TextNormConfig."""
     resolved = resolve(TextNormConfig, config)
 
-    def edit(documents: Documents) -> tuple[pa.LargeStringArray, None]:
-        return documents.with_nulls(simplify(documents.texts, resolved)), None
+    def edit(documents: Documents) -> pa.LargeStringArray:
+        return documents.with_nulls(simplify(documents.texts, resolved))
 
-    return batch_of(texts, thread_count(threads)).edit(edit)[0]
+    return batch_of(texts, thread_count(threads)).edit(edit)

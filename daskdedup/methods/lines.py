@@ -97,6 +97,17 @@ class Lines(Method):
         keys[:, -1] = np.add.reduceat(new_document, starts, dtype=np.uint64)
         return keys
 
+    def suspects(self, places: list[Rows]) -> Rows:
+        """Of all the places of a corpus, those whose line may be frequent, which are few.
+
+        Places are counted by the top bits of their hash. No line has more documents than that.
+        """
+        bits = max(sum(map(len, places)).bit_length() - 1, 1)
+        slots = [(part[:, 0] >> np.uint64(64 - bits)).view(np.int64) for part in places]
+        crowded = np.bincount(np.concatenate(slots)) > self.config.frequency_threshold
+        pairs = zip(places, slots, strict=True)
+        return np.concatenate([part.compress(crowded[slot], axis=0) for part, slot in pairs])
+
     def judge(self, places: Rows, frequent: Rows) -> Rows:
         """`[total, place...]` for those of `places` that go, given the result of `gather`."""
         found = look_up(frequent, places, self.key_words)

@@ -6,11 +6,12 @@ is among the best of each such batch, and none of its examples is lost on the wa
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from _daskdedup.rows import run_starts, sort_rows
@@ -51,12 +52,13 @@ class Samples:
         order = np.arange(len(ranks), dtype=np.uint64)
         rows = sort_rows(np.column_stack([~ranks, documents, order]))
         rows = rows[run_starts(rows, words + 1)]
-        starts = [*np.flatnonzero(run_starts(rows, words))[: MAX_SAMPLES + 1], len(rows)]
+        bounds = np.append(np.flatnonzero(run_starts(rows, words)), len(rows))[: MAX_SAMPLES + 1]
+        runs = [rows[start:stop][:MAX_EXAMPLES] for start, stop in pairwise(bounds.tolist())]
+        shown = iter(_clipped(texts.take(np.concatenate([rows[:0], *runs])[:, -1])))
         best = []
-        for start, stop in islice(pairwise(starts), MAX_SAMPLES):
-            priority, *key = (~rows[start, :words]).tolist()
-            sightings = rows[start:stop][:MAX_EXAMPLES, words:].tolist()
-            examples = tuple(Example(document, _clip(texts[at])) for document, at in sightings)
+        for run in runs:
+            priority, *key = (~run[0, :words]).tolist()
+            examples = tuple(Example(number, next(shown)) for number in run[:, words].tolist())
             best.append(Sample(priority, tuple(key), examples))
         return cls(tuple(best))
 
@@ -69,7 +71,6 @@ class Samples:
         return type(self)(tuple(best))
 
 
-def _clip(scalar: pa.LargeStringScalar) -> str:
-    # Cut before decoding, for the text may be huge. A character has at most four bytes.
-    text = str(scalar.as_buffer()[: 4 * (MAX_CHARS + 1)], "utf-8", "ignore")
-    return text if len(text) <= MAX_CHARS else text[: MAX_CHARS - 1] + "…"
+def _clipped(texts: pa.LargeStringArray) -> list[str]:
+    heads = pc.utf8_slice_codeunits(texts, 0, MAX_CHARS + 1).to_pylist()
+    return [text if len(text) <= MAX_CHARS else text[: MAX_CHARS - 1] + "…" for text in heads]

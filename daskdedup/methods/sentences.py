@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from _daskdedup.rows import run_starts
+from _daskdedup.spaces import with_spaces
 from _daskdedup.splitlines import splitlines
 from daskdedup.config import SentDedupConfig
 from daskdedup.methods.base import Mask, Method, Outcome, Rows
@@ -23,7 +24,7 @@ from daskdedup.methods.hashing import hash_windows
 from daskdedup.text import normalize
 from daskdedup.text.arrow import offsets_of
 from daskdedup.text.choice import TokenizerChoice
-from daskdedup.text.pieces import between, join, owners, with_spaces
+from daskdedup.text.pieces import between, join, owners
 from daskdedup.text.tokenizer import Pieces, Tokenizer
 
 
@@ -52,6 +53,10 @@ class Sentences(Method):
 
     config: SentDedupConfig = field(default_factory=SentDedupConfig)
     tokenizers: TokenizerChoice = field(default_factory=TokenizerChoice)
+
+    def __post_init__(self) -> None:
+        if self.config.split_sentences or self.config.min_num_sentences > 1:
+            self.tokenizers.check_sentences()
 
     @property
     def marks(self) -> dict[str, pa.DataType]:

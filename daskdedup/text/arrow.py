@@ -33,19 +33,24 @@ def as_texts(column: pa.Array | pa.ChunkedArray, first_row: int = 0) -> pa.Large
 
     An `InvalidTextError` counts rows from `first_row`.
     """
+    texts = widen(column)
+    try:
+        # Arrow trusts the string type, and so do its readers of Parquet and IPC.
+        texts.validate(full=True)
+    except pa.ArrowInvalid:
+        _raise_first_invalid(texts.view(pa.large_binary()), first_row)
+        raise
+    return texts
+
+
+def widen(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
+    """`as_texts` without the validation, for a column that has passed it before."""
     if not is_text(column.type):
         raise TypeError(f"Expected a column of strings, not of {column.type}.")
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     parts = [_as_bytes(chunk) for chunk in chunks] or [pa.array([], pa.large_binary())]
     data = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
-    texts = data.view(pa.large_string())
-    try:
-        # Arrow trusts the string type, and so do its readers of Parquet and IPC.
-        texts.validate(full=True)
-    except pa.ArrowInvalid:
-        _raise_first_invalid(data, first_row)
-        raise
-    return texts
+    return data.view(pa.large_string())
 
 
 def offsets_of(texts: pa.LargeStringArray) -> NDArray[np.int64]:

@@ -29,13 +29,4 @@ def join(pieces: Pieces, chosen: NDArray[np.bool_], separator: str) -> pa.LargeS
     """For each document, its chosen pieces as one text."""
     starts = np.append(0, np.cumsum(chosen))[pieces.starts]
     lists = pa.LargeListArray.from_arrays(starts, pieces.strings.filter(chosen))
-    return pc.binary_join(lists, _scalar(separator))
-
-
-def with_spaces(strings: pa.LargeStringArray) -> pa.LargeStringArray:
-    """Each string with one space after it."""
-    return pc.binary_join_element_wise(strings, _scalar(""), _scalar(" "))
-
-
-def _scalar(text: str) -> pa.LargeStringScalar:
-    return pa.scalar(text, pa.large_string())
+    return pc.binary_join(lists, pa.scalar(separator, pa.large_string()))

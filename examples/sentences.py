@@ -1,0 +1,13 @@
+"""Cut a passage of three sentences wherever it comes again."""
+
+import daskdedup as D
+
+notice = "This site uses cookies. They help us count visitors. You may refuse them."
+texts = [
+    f"{notice} The bridge reopens in May. Repairs took two years. Tolls stay the same.",
+    f"{notice} Otters are back in the river. Anglers saw a pair. The water is cleaner now.",
+    notice,
+]
+
+for text, keep in zip(*D.sentence_dedup(texts, min_doc_words=10), strict=True):
+    print(text if keep else "(dropped)")

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from daskdedup.config import LineDedupConfig, resolve
 from daskdedup.memory.batch import Texts, batch_of
 from daskdedup.memory.corpus import EditedCorpus

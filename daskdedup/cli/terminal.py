@@ -7,17 +7,8 @@ from typing import Any
 
 import click
 
-COUNTS = {
-    "clusters": "clusters of duplicates",
-    "largest_cluster": "documents in the largest cluster",
-    "index_matches": "documents removed for a match with an index",
-    "too_short": "documents too short to compare, and kept",
-    "sentences_removed": "sentences removed",
-    "lines_removed": "lines removed",
-    "documents_edited": "documents edited",
-    "documents_emptied": "documents left empty",
-    "documents_reused": "documents whose signatures came from the work folder",
-}
+from daskdedup.report.wording import COUNTS
+
 LINES_SHOWN = 5
 LINE_WIDTH = 70
 

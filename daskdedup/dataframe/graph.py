@@ -53,11 +53,16 @@ class JobGraph:
             self.decisions.append(self._decide(step))
 
     def scans(
-        self, stage: str, columns: Iterable[str] | None, beside: Collection[str] = ()
+        self,
+        stage: str,
+        columns: Iterable[str] | None,
+        beside: Collection[str] = (),
+        report: bool = False,
     ) -> list[Task]:
         """For each partition a task, to nest in another, that gives a `Scan` of these columns.
 
         A pandas partition holds the columns `beside` too, which need not pass through Arrow.
+        With `report`, the scans gather evidence.
         """
         steps = [decision.step for decision in self.decisions]
         if columns is not None:
@@ -67,7 +72,9 @@ class JobGraph:
         self.tasks.update(graph)
         progress = Stage(stage, len(partitions), self.token)
         return [
-            Task(None, Scan, progress, i, partition, columns, steps, *self._rulings(i))
+            Task(
+                None, Scan, progress, i, partition, columns, steps, *self._rulings(i), report=report
+            )
             for i, partition in enumerate(partitions)
         ]
 

@@ -22,6 +22,7 @@ from daskdedup.methods.base import Outcome, Rows
 from daskdedup.methods.documents import Documents, DocumentTooLargeError
 from daskdedup.methods.election import Winners
 from daskdedup.methods.samples import Samples
+from daskdedup.report.evidence import Evidence, Witness
 from daskdedup.text.arrow import InvalidTextError, offsets_of
 
 ROW_BITS = 40  # a document's number is `partition << ROW_BITS | row`, so no pass has to count first
@@ -74,12 +75,15 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     samples: Samples = field(default_factory=Samples)
     cluster_sizes: Counter[int] = field(default_factory=Counter)  # how many clusters have each
+    evidence: Evidence = field(default_factory=Evidence)  # only for a report
 
     def __or__(self, other: Self) -> Self:
         counts = self.counts.copy()
         counts.update(other.counts)  # unlike +, this keeps the zeros
         sizes = self.cluster_sizes + other.cluster_sizes
-        return type(self)(counts, self.samples | other.samples, sizes)
+        return type(self)(
+            counts, self.samples | other.samples, sizes, self.evidence | other.evidence
+        )
 
 
 class Reader:
@@ -125,8 +129,10 @@ class Reader:
 class Applier:
     """Carries out a step's ruling on the batches of a partition."""
 
-    def __init__(self, step: Step, partition: int, ruling: Ruling, threads: int) -> None:
-        self.step, self.seal, self.threads = step, ruling.seal, threads
+    def __init__(
+        self, step: Step, partition: int, ruling: Ruling, threads: int, report: bool
+    ) -> None:
+        self.step, self.seal, self.threads, self.report = step, ruling.seal, threads, report
         self.reader = Reader(step, partition)
         self.tally = Tally()
         self.verdicts = step.method.gather(ruling.verdicts.rows(ruling.columns))
@@ -139,6 +145,9 @@ class Applier:
         documents, _ = self.reader.read(remains)
         outcome = step.method.apply(documents, self.verdicts, self.threads)
         self.tally |= _tally(documents, outcome)
+        if self.report:
+            witness = Witness(documents, self.verdicts, outcome, step.labels(table))
+            self.tally.evidence |= witness.evidence(step.method)
         marks = dict(outcome.marks)
         if self.winners and step.id_column:
             ids = step.id_column.get(table)
@@ -182,13 +191,14 @@ class Scan:
         columns: Sequence[str] | None,
         steps: Sequence[Step],
         *rulings: Ruling,
+        report: bool = False,
     ) -> None:
         self.stage, self.number, self.partition, self.columns = stage, number, partition, columns
         self.steps = steps
         self.threads = stage.threads()
         self.rows_read = 0
         self._appliers = [
-            Applier(step, number, ruling, self.threads)
+            Applier(step, number, ruling, self.threads, report)
             for step, ruling in zip(steps, rulings, strict=True)
         ]
 

@@ -101,6 +101,12 @@ class Step:
             documents = replace(documents, languages=labels)
         return documents
 
+    def labels(self, table: pa.Table) -> dict[str, pa.ChunkedArray]:
+        """The columns by which a report names a document: its id, and those that steer."""
+        named = self.id_column, self.group_by, self.language_column, self.score_column
+        ids = {"id": table["id"]} if "id" in table.column_names and not self.id_column else {}
+        return ids | {str(column): column.get(table) for column in named if column}
+
 
 def texts_of(column: Column, table: pa.Table) -> pa.LargeStringArray:
     values = column.get(table)

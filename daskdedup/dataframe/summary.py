@@ -103,7 +103,7 @@ def _notes(step: Summary) -> list[str]:
     if (size := step.get("largest_cluster", 0)) >= max(GIANT_SIZE, GIANT_SHARE * total):
         notes.append(
             f"One giant cluster holds {size:,} documents ({size / total:.0%}), and only one of "
-            "them stays. If they share a template and differ in what matters, see the report."
+            "them stays. The report shows whether they are copies or only share a template."
         )
     if (short := step.get("too_short", 0)) >= SHORT_SHARE * total:
         notes.append(

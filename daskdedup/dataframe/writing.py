@@ -27,6 +27,7 @@ from daskdedup.files.output import Output, refuse_overlap
 from daskdedup.files.staging import Staged, StagedFolder
 from daskdedup.files.tables import select_rows
 from daskdedup.formats.index import IndexWriter
+from daskdedup.report.page import Findings, render
 
 INDEXED = {"minhash": methods.minhash, "exact": methods.exact, "sentences": methods.sentences}
 
@@ -83,11 +84,11 @@ def write(
     report_file = report and side_file(report, frame, targets, storage_options)
 
     graph = JobGraph(pipeline.source, pipeline.steps)
-    passes = [(graph, _last_pass(graph, "write", None, columns, outputs))]
+    passes = [(graph, _last_pass(graph, "write", None, columns, outputs, bool(report)))]
     for feeder in pipeline.within()[:-1]:
         if feeder.steps:  # its counts cannot travel through pandas, so it is applied once more
             feeding = JobGraph(feeder.source, feeder.steps)
-            passes.insert(-1, (feeding, _last_pass(feeding, "count", (), None, ())))
+            passes.insert(-1, (feeding, _last_pass(feeding, "count", (), None, (), bool(report))))
     entries = graph.save_index(index) if index else []
     wanted = [[last, [[d.census, d.finished] for d in job.decisions]] for job, last in passes]
     tasks = reduce(or_, (job.tasks for job, _ in passes))
@@ -112,7 +113,8 @@ def write(
     ]
     summary = summarize(pipeline, steps, targets[0], written.rows_out, written.files[0], started)
     if report_file:
-        raise NotImplementedError
+        findings = [Findings(s.step.method, s.tally.evidence, s.census.position) for s in steps]
+        report_file.write(render(summary, findings).encode())
     return summary
 
 
@@ -236,9 +238,10 @@ def _last_pass(
     read: Sequence[str] | None,
     columns: Sequence[str] | None,
     outputs: Sequence[Output],
+    report: bool,
 ) -> Any:
-    token = uuid4().hex if outputs else None  # a second call must write again
-    scans = graph.scans(stage, columns or read)
+    token = uuid4().hex if outputs or report else None  # a second call must write again
+    scans = graph.scans(stage, columns or read, report=report)
     parts = graph.add(stage, (Task(None, _write, scan, columns, outputs) for scan in scans), token)
     [last] = graph.merge(f"{stage}-{token}", _total, parts)
     return last

@@ -67,6 +67,12 @@ class MinHash(Clustering):
         signed = self._write_bands(documents, bands.swapaxes(0, 1), threads)
         return bands.reshape(len(documents), self.buckets * self.hash_words), signed
 
+    def shingles(self, documents: Documents) -> tuple[Rows, NDArray[np.int64]]:
+        """The hashed shingles of documents of one language, and where each one's start."""
+        texts = normalize.simplify(documents.texts, self.config.norm_config)
+        words = self.tokenizers.tokenizer(documents.language).words(texts)
+        return hash_windows(words, self.config.n_grams, self.config.hash_config)
+
     def tally(self, documents: Documents, keys: Rows) -> Counter[str]:
         return Counter(too_short=int(documents.present.sum()) - keys.shape[1])
 
@@ -77,9 +83,7 @@ class MinHash(Clustering):
         signed = documents.present.copy()
 
         def write(part: Documents) -> None:
-            texts = normalize.simplify(part.texts, config.norm_config)
-            words = self.tokenizers.tokenizer(part.language).words(texts)
-            shingles, starts = hash_windows(words, config.n_grams, config.hash_config)
+            shingles, starts = self.shingles(part)
             values = minima(shingles, starts, a, b, config.hash_config.precision, path)
             rows = documents.numbers.searchsorted(part.numbers)
             bands[:, rows] = values.reshape(-1, self.buckets, self.hash_words).swapaxes(0, 1)

@@ -153,14 +153,17 @@ class Sentences(Method):
         left = join(sentences, ~removed, "" if self.config.split_sentences else "\n")
         return Cuts(sentences, repeated, removed, pc.utf8_ltrim_whitespace(left))
 
+    def split(self, documents: Documents) -> Pieces:
+        """The sentences, or lines, by which windows are numbered in documents of one language."""
+        if self.config.split_sentences:
+            return self._tokenizer(documents).sentences(documents.texts)
+        return Pieces(*splitlines(documents.texts))
+
     def _tokenizer(self, documents: Documents) -> Tokenizer:
         return self.tokenizers.tokenizer(documents.language)
 
     def _sign(self, documents: Documents) -> Rows:
-        if self.config.split_sentences:
-            sentences, starts = self._tokenizer(documents).sentences(documents.texts)
-        else:
-            sentences, starts = splitlines(documents.texts)
+        sentences, starts = self.split(documents)
         simple = with_spaces(normalize.simplify(sentences, self.config.norm_config))
         n = self.config.n_sentences
         hashes, bounds = hash_windows(Pieces(simple, starts), n, self.config.hash_config)

@@ -1,0 +1,1 @@
+"""The HTML report: `evidence` gathers examples during a run, and `page` renders them."""

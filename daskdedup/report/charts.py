@@ -1,0 +1,57 @@
+"""The numbers behind the charts. The template draws them, in percent of each chart's size."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from math import log10
+from typing import NamedTuple
+
+from daskdedup.config import MinhashConfig, match_chance
+
+SIZE_STEPS = (2, 3, 4, 5, 10, 20, 50, *(10**power for power in range(2, 19)))
+
+
+class Bar(NamedTuple):
+    least: int
+    most: int
+    clusters: int
+    removed: int
+    length: float  # on a logarithmic scale, for one giant cluster must show beside many pairs
+
+
+def size_bars(cluster_sizes: Iterable[Sequence[int]]) -> list[Bar]:
+    """Sort `[size, clusters]` into ranges of sizes, up to the last that has any."""
+    clusters: Counter[int] = Counter()
+    removed: Counter[int] = Counter()
+    for size, count in cluster_sizes:
+        step = sum(size >= least for least in SIZE_STEPS) - 1
+        clusters[step] += count
+        removed[step] += count * (size - 1)
+    longest = log10(1 + max(clusters.values(), default=1))
+    return [
+        Bar(
+            SIZE_STEPS[step],
+            SIZE_STEPS[step + 1] - 1,
+            clusters[step],
+            removed[step],
+            100 * log10(1 + clusters[step]) / longest,
+        )
+        for step in range(max(clusters, default=-1) + 1)
+    ]
+
+
+class Curve(NamedTuple):
+    """The chance of a match against similarity."""
+
+    config: MinhashConfig
+
+    def chance(self, similarity: float) -> float:
+        return match_chance(similarity, self.config.num_buckets, self.config.hashes_per_bucket)
+
+    def similarity(self, chance: float) -> float:
+        """The inverse of `chance`."""
+        in_one_bucket = 1 - (1 - chance) ** (1 / self.config.num_buckets)
+        return float(in_one_bucket ** (1 / self.config.hashes_per_bucket))
+
+    @property
+    def points(self) -> str:
+        return " ".join(f"{x / 2},{100 - 100 * self.chance(x / 200):.1f}" for x in range(201))

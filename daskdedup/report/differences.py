@@ -1,0 +1,93 @@
+"""Finds where two texts differ, lazily, so that a huge pair costs little more than comparing it.
+
+Equal text is skipped by bisection. After a difference, the nearest anchor that both texts have
+brings them in step again, and only what lies between is compared word by word.
+"""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import groupby
+
+import regex
+
+from daskdedup.report.excerpts import WORD_CHARS, Stretch
+from daskdedup.text.scripts import UNSPACED
+
+ANCHOR_CHARS = 32
+PROBES = 16  # anchors tried at each reach
+COMPARED_CHARS = 1500  # of one difference, since difflib takes quadratic time
+
+# A word is never split, which would break the joining of its letters. Scripts without spaces are
+# compared character by character, each with its marks.
+_LETTER = rf"[\w--[{''.join(UNSPACED.values())}]]"
+_TOKEN = regex.compile(rf"{_LETTER}+|\s+|\X", regex.V1)
+_WITHIN_TOKEN = regex.compile(rf"(?<={_LETTER}){_LETTER}|[\p{{M}}\u200d]|(?<=\u200d)", regex.V1)
+
+
+def differences(a: str, b: str) -> Iterator[Stretch]:
+    """Both texts from start to end, in stretches that are equal and unequal by turns."""
+    for _, run in groupby(_stretches(a, b), lambda stretch: stretch[0] == stretch[1]):
+        left, right = zip(*run, strict=True)
+        yield "".join(left), "".join(right)
+
+
+def _stretches(a: str, b: str) -> Iterator[Stretch]:
+    i = j = 0
+    while i < len(a) or j < len(b):
+        same = _equal_length(a, i, b, j)
+        same -= _to_boundary(a, i + same, b, j + same, range(0, -min(same, WORD_CHARS) - 1, -1))
+        if same:
+            yield a[i : i + same], b[j : j + same]
+        i, j = i + same, j + same
+        next_i, next_j = _in_step(a, i, b, j)
+        yield from _by_words(a[i:next_i], b[j:next_j])
+        i, j = next_i, next_j
+
+
+def _equal_length(a: str, i: int, b: str, j: int) -> int:
+    """How many characters agree from `a[i]` and `b[j]` on."""
+    length, step, most = 0, 2**16, min(len(a) - i, len(b) - j)
+    while step:
+        if length + step <= most and a.startswith(b[j + length : j + length + step], i + length):
+            length += step
+        else:
+            step //= 2
+    return length
+
+
+def _to_boundary(a: str, i: int, b: str, j: int, shifts: range) -> int:
+    """The distance of the first shift that falls between tokens in both texts, or 0."""
+    for shift in shifts:
+        if not (_WITHIN_TOKEN.match(a, i + shift) or _WITHIN_TOKEN.match(b, j + shift)):
+            return abs(shift)
+    return 0
+
+
+def _in_step(a: str, i: int, b: str, j: int) -> tuple[int, int]:
+    """The nearest places from which the texts agree for a while, or their ends."""
+    reach = 2 * ANCHOR_CHARS
+    while reach < 8 * max(len(a) - i, len(b) - j):
+        found = [*_anchors(a, i, b, j, reach), *(at[::-1] for at in _anchors(b, j, a, i, reach))]
+        if found:
+            next_i, next_j = min(found, key=sum)
+            back = _equal_length(a[i:next_i][::-1], 0, b[j:next_j][::-1], 0)
+            next_i, next_j = next_i - back, next_j - back
+            ahead = _to_boundary(a, next_i, b, next_j, range(WORD_CHARS))
+            return next_i + ahead, next_j + ahead
+        reach *= 4
+    return len(a), len(b)
+
+
+def _anchors(a: str, i: int, b: str, j: int, reach: int) -> Iterator[tuple[int, int]]:
+    """Probes from `a` that `b` has too, within `reach` of `i` and `j`."""
+    for at in range(i, min(i + reach, len(a) - ANCHOR_CHARS + 1), reach // PROBES):
+        if (found := b.find(a[at : at + ANCHOR_CHARS], j, j + reach + ANCHOR_CHARS)) >= 0:
+            yield at, found
+
+
+def _by_words(a: str, b: str) -> Iterator[Stretch]:
+    left, right = _TOKEN.findall(a[:COMPARED_CHARS]), _TOKEN.findall(b[:COMPARED_CHARS])
+    for _, i, next_i, j, next_j in SequenceMatcher(str.isspace, left, right).get_opcodes():
+        yield "".join(left[i:next_i]), "".join(right[j:next_j])
+    if max(len(a), len(b)) > COMPARED_CHARS:
+        yield a[COMPARED_CHARS:], b[COMPARED_CHARS:]

@@ -78,7 +78,10 @@ def survey(file: File) -> list[Span]:
 
 def infer_schemas(files: Sequence[File], wanted: Collection[str] | None) -> list[pa.Schema]:
     """Each file's schema, from all its records."""
-    return concurrently(lambda file: unify(_schemas(file, wanted, False)), files, SCANS)
+    schemas = concurrently(lambda file: unify(_schemas(file, wanted, False)), files, SCANS)
+    if wanted is None and not any(schema.names for schema in schemas):
+        raise DataError(f"No input has a record with fields, {files[0]} included. Check the path.")
+    return schemas
 
 
 def record_schema(
@@ -128,9 +131,11 @@ def read(file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[
         table = no_columns(len(lines.texts))
         with lines.parsed(mend=kept) as records:
             for field in fields:
-                whole = field.name == RECORD
-                column = lines.texts if whole else records.member(field.name).decode(field.type)
-                table = table.append_column(field, column.view(field.type) if whole else column)
+                if field.name == RECORD:
+                    column = lines.texts.view(field.type)
+                else:
+                    column = records.member(field.name).decode(field.type)
+                table = table.append_column(field, column)
         yield Batch(table, origin, lines.place)
         empty = False
     if empty:

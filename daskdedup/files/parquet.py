@@ -1,7 +1,7 @@
 """Parquet files, read and written a batch at a time however large their row groups are."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise

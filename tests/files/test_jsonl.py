@@ -147,6 +147,8 @@ def test_a_field_in_no_record_lists_those_that_exist(tmp_path):
 def test_a_corpus_without_records_has_the_named_fields(tmp_path):
     corpus = open_corpus(put(tmp_path / "a.jsonl", ""), records=["text"])
     assert table_of(corpus, ["text"]) == pa.table({"text": pa.array([], pa.string())})
+    with pytest.raises(DataError, match="No input has a record"):
+        open_corpus(tmp_path)
 
 
 @pytest.mark.parametrize("records", [None, ["text", "language"]])

@@ -11,6 +11,7 @@ from daskdedup.dataframe.checkpoints import Checkpoints
 from daskdedup.dataframe.columns import Column
 from daskdedup.dataframe.step import Step
 from daskdedup.errors import DataError, OptionError, OptionTypeError
+from daskdedup.files.corpus import RECORD
 from daskdedup.files.location import StorageOptions, Url, locate
 from daskdedup.formats.index import Index
 from daskdedup.methods.base import Method
@@ -86,6 +87,8 @@ def _text(name: str, schema: pa.Schema, option: str) -> Column:
     if not is_text(column.type):
         texts = [repr(str(each)) for each in Column.all(schema) if is_text(each.type)]
         cure = f"Set {option} to one of: {', '.join(texts)}." if texts else "No column holds text."
+        if RECORD in schema.names:  # the records' other fields were not parsed
+            cure = f"Set {option} to a field that holds strings."
         raise DataError(f"Column {name!r} holds {column.type}, not text. {cure}")
     return column
 

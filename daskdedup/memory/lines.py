@@ -80,12 +80,19 @@ class LineDedup(EditedCorpus):
         return self._method.cut(documents, verdicts)
 
 
+class _Unreported(LineDedup):
+    """Saves the time that `frequent_lines` costs, where nobody can ask for them."""
+
+    def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
+        return self._method.cut(documents, verdicts, sample=False)
+
+
 @keywords(LineDedupConfig)
 def line_dedup(
     texts: Texts, config: Any = None, *, threads: int | None = None, **fields: Any
 ) -> LineDedupResult:
     """The texts that Data-Juicer's DocumentLineDeduplicator gives for one corpus."""
-    return LineDedup(config, **fields).fit(texts, threads=threads)
+    return _Unreported(config, **fields).fit(texts, threads=threads)
 
 
 @keywords(LineDedupConfig)

@@ -117,7 +117,7 @@ class Lines(Method):
         alone = doomed[census & (doomed[:, 0] == 1), -2]
         return doomed.compress(~census & ~np.isin(doomed[:, -2], alone), axis=0)
 
-    def cut(self, documents: Documents, doomed: Rows) -> Outcome:
+    def cut(self, documents: Documents, doomed: Rows, sample: bool = True) -> Outcome:
         """Remove what `judge` chose among the places of these documents."""
         owners, lines = doomed[:, -2], np.ascontiguousarray(doomed[:, -1])
         removed = np.bincount(documents.numbers.searchsorted(owners), minlength=len(documents))
@@ -131,7 +131,7 @@ class Lines(Method):
             documents_edited=int(np.count_nonzero(removed)),
             documents_emptied=int(emptied.sum()),
         )
-        samples = Samples.of(doomed[:, :-2], owners, taken)
+        samples = Samples.of(doomed[:, :-2], owners, taken) if sample else Samples()
         return Outcome(keep, text, {name: marks[name] for name in self.marks}, counts, samples)
 
     def md5s(self, documents: Documents) -> list[list[str]]:

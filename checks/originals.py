@@ -58,7 +58,7 @@ def survives(path, scratch):
     try:
         open_corpus(path)
     except DataError as error:
-        return "Parquet, and JSON Lines" in str(error)
+        return "Parquet" in str(error) and "JSON Lines" in str(error)
     return False
 
 

@@ -69,7 +69,10 @@ class File:
         stop = min(stop, self.size)
         if start >= stop:
             return b""
-        return bytes(self.location.fs.cat_file(self.location.path, start=start, end=stop))
+        data = bytes(self.location.fs.cat_file(self.location.path, start=start, end=stop))
+        if len(data) != stop - start:  # some web servers ignore the range
+            raise OSError(f"asked for {stop - start:,} of its bytes and got {len(data):,}")
+        return data
 
     def open(self) -> "pa.NativeFile | RemoteStream":
         if self.location.local:

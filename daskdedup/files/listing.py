@@ -44,6 +44,8 @@ def list_files(inputs: Sequence[Location]) -> Listing:
     if not inputs:
         raise DataError("There is no input. Name a file, a folder, a glob or a URL.")
     found = concurrently(_find, inputs)
+    if not any(each.files for each in found):
+        raise DataError(f"{inputs[0]} is not a Parquet or JSON Lines file. Check the path.")
     _refuse_repeats(found)
     # Names start below the deepest folder that holds every input, so they cannot collide.
     shared = len(Path(os.path.commonpath(["/".join(_parts(each.root)) for each in found])).parts)
@@ -69,7 +71,12 @@ def _find(source: Location) -> _Found:
             root = replace(source, path=re.split(r"[*?\[]", source.path)[0]).parent
         else:
             if info["type"] != "directory":
-                return _Found(source.parent, [File.of(source, info)], 0, [source])
+                # A shell's `data/*` names README.md and _SUCCESS too.
+                file = File.of(source, info)
+                hidden_data = is_hidden(source.name) and file.kind.format
+                if _skipped([source.name], file) and not hidden_data:
+                    return _Found(source.parent, [], 1, [source])
+                return _Found(source.parent, [file], 0, [source])
             root = source
         links: list[Location] = []
         every = list(_local(source, root, links) if source.local else _remote(source, root))

@@ -59,6 +59,10 @@ def test_companions_and_hidden_files_are_skipped_and_counted(make, tmp_path):
         put(tmp_path / "in" / name, "words")
     corpus = open_corpus("in")
     assert (corpus.files, corpus.skipped_files) == (2, 7)
+    named = open_corpus(["in/README.md", "in/_SUCCESS", "in/.c.parquet", "in/a.parquet"])
+    assert (named.files, named.skipped_files) == (2, 2)
+    with pytest.raises(DataError, match="not a Parquet or JSON Lines file"):
+        open_corpus("in/README.md")
 
 
 def test_links_are_followed_but_not_in_circles(make):

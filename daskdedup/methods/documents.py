@@ -15,10 +15,15 @@ from daskdedup.text.arrow import offsets_of
 
 MAX_DOCUMENT_BYTES = 256 * 2**20  # eighty copies of War and Peace
 
-# A slice and what the kernels make of it stay in the CPU's cache, and last long enough that the
-# Python between two kernels does not count.
-SLICE_BYTES = 2**19
+# A long slice makes up for the Python between two kernels, which holds the GIL. Shorter ones are
+# cut only to keep every thread busy.
+SLICE_BYTES, LONG_SLICE_BYTES = 2**19, 2**22
+SLICES_A_THREAD = 4
 ROW_BYTES = 64  # what a row weighs in a slice besides its text
+
+# glibc hands freed memory back to the system above twice the largest block that it has seen freed,
+# up to 32 MiB (mallopt(3), M_MMAP_THRESHOLD). This one spares each slice new page faults.
+np.empty(31 * 2**20, np.uint8)
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -107,7 +112,7 @@ class Documents:
 
         The slices are in order unless languages are mixed.
         """
-        slices = [part for same in self._by_language() for part in same._slices()]
+        slices = [part for same in self._by_language() for part in same._slices(threads)]
         return map_on_threads(function, slices, threads)
 
     def _by_language(self) -> Iterator[Self]:
@@ -119,7 +124,10 @@ class Documents:
         for rows in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
             yield self if len(rows) == len(self) else self[rows]
 
-    def _slices(self) -> list[Self]:
-        filled = np.cumsum(self.sizes + ROW_BYTES) // SLICE_BYTES
+    def _slices(self, threads: int) -> list[Self]:
+        filled = np.cumsum(self.sizes + ROW_BYTES)
+        share = filled.max(initial=0) // (threads * SLICES_A_THREAD)
+        size = max(share, SLICE_BYTES) if threads > 1 else LONG_SLICE_BYTES
+        filled //= min(size, LONG_SLICE_BYTES)
         bounds = [0, *(np.flatnonzero(np.diff(filled)) + 1), len(self)]
         return [self[start:stop] for start, stop in pairwise(bounds)]

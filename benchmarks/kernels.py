@@ -53,8 +53,8 @@ def each_step(documents, step):
     step("Split sentences", tokenizer.spans, texts)
     step("Hash lines", Lines().places, slices)
     step("Hash documents", xxh128, texts)
-    step("All of MinHash's `sign`", method.sign, slices)
-    step("All of the sentences' `sign`", Sentences().sign, slices)
+    step("All of MinHash's `sign`", method.sign, [documents])
+    step("All of the sentences' `sign`", Sentences().sign, [documents])
 
 
 def run(function, inputs):

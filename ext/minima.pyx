@@ -11,9 +11,9 @@ Modulo m, the value is a * x + b plus at most 8. With x as low + 2**21 * middle 
 
 falls short of top(a * x + b) by what `top` cuts off: less than 1 in the first term, and nothing in
 the third. If top(a) is rounded to the nearest, the second is off by less than 2**20, in a direction
-that is known from a. So with a constant added, the estimate exceeds top(value) by 0 to SLACK, modulo
-2**32. An estimate of SLACK or more has thus not wrapped, and bounds the minimum from above. The
-minimum's own estimate is at most SLACK above any such bound.
+that is known from a. So with a constant added, the estimate exceeds top(value) by 0 to SLACK,
+modulo 2**32. An estimate of SLACK or more has thus not wrapped, and bounds the minimum from above.
+The minimum's own estimate is at most SLACK above any such bound.
 """
 
 import numpy as np
@@ -65,7 +65,8 @@ cdef void prepare(Permutations* permutations) noexcept nogil:
         a, b = permutations.a[i], permutations.b[i]
         group, lane = &permutations.estimators[i // SCREEN_LANES], i % SCREEN_LANES
         group.low[lane] = top(permutations, a + (1ULL << permutations.shift >> 1))
-        lift = 16 if group.low[lane] != top(permutations, a) else SLACK
+        # Rounded up, this factor already lifts the estimate by as much as 2**20.
+        lift = SLACK if group.low[lane] == top(permutations, a) else SLACK - (1 << 20)
         group.high[lane] = top(permutations, a << HIGH_BIT)
         for middle in range(<uint64_t>MIDDLES):
             group.table[middle][lane] = top(permutations, b + (a * middle << MIDDLE_BIT)) + lift
@@ -106,18 +107,19 @@ cdef void lower(
     """Lower each value of `signature` to the chunk's minimum."""
     cdef uint32_t[SCREEN_LANES] bounds, candidates
     cdef uint64_t value
-    cdef int64_t group, first, lane, lanes
+    cdef int64_t group, first, lane, lanes, block
+    cdef const Estimators* estimators
     for group in range((permutations.count + SCREEN_LANES - 1) // SCREEN_LANES):
         first = group * SCREEN_LANES
         lanes = min(permutations.count - first, <int64_t>SCREEN_LANES)
         for lane in range(SCREEN_LANES):
             bounds[lane] = top(permutations, signature[first + lane]) if lane < lanes else 0
-        path.screen(
-            &permutations.estimators[group], chunk.limbs, chunk.blocks, chunk.length, bounds, candidates
-        )
+        estimators = &permutations.estimators[group]
+        path.screen(estimators, chunk.limbs, chunk.blocks, chunk.length, bounds, candidates)
         for lane in range(lanes):
             while candidates[lane]:
-                value = block_minimum(chunk, __builtin_ctz(candidates[lane]), permutations, first + lane)
+                block = __builtin_ctz(candidates[lane])
+                value = block_minimum(chunk, block, permutations, first + lane)
                 signature[first + lane] = min(signature[first + lane], value)
                 candidates[lane] &= candidates[lane] - 1
 
@@ -131,11 +133,9 @@ def minima(
     str path,
 ):
     cdef int64_t documents = starts.shape[0] - 1, count = a.shape[0]
-    if documents < 0 or np.min(starts) < 0 or np.max(starts) > hashes.shape[0]:
-        raise ValueError("documents must lie within the hashes")
     if not 0 < count == b.shape[0]:
         raise ValueError("a and b must be of one length, and not empty")
-    result = np.full((documents, count), UINT32_MAX if bits == 32 else UINT64_MAX, np.uint64)
+    result = np.empty((documents, count), np.uint64)
 
     cdef uint64_t[:, ::1] out = result
     cdef uint8_t[::1] memory = np.zeros((count // SCREEN_LANES + 1) * sizeof(Estimators), np.uint8)
@@ -145,13 +145,17 @@ def minima(
     )
     cdef const Path* chosen = path_named(path)
     cdef Chunk chunk
-    cdef int64_t document, at
+    cdef int64_t document, at, stop, i
     with nogil:
         prepare(&permutations)
         for document in range(documents):
-            at = starts[document]
-            while at < starts[document + 1]:
-                load(&chunk, &hashes[at], min(starts[document + 1] - at, <int64_t>CHUNK))
+            at, stop = starts[document], starts[document + 1]
+            if not 0 <= at <= stop <= hashes.shape[0]:
+                raise ValueError("documents must lie within the hashes")
+            for i in range(count):
+                out[document, i] = UINT32_MAX if bits == 32 else UINT64_MAX
+            while at < stop:
+                load(&chunk, &hashes[at], min(stop - at, <int64_t>CHUNK))
                 lower(&out[document, 0], &chunk, &permutations, chosen)
                 at += CHUNK
     return result

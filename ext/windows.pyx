@@ -55,12 +55,24 @@ cdef inline void submit(Message message, Bin* bins, const Hasher* hasher) noexce
         empty(bin, hasher)
 
 
+cdef int64_t count_windows(
+    const int64_t[::1] starts, int64_t strings, int64_t n, int64_t[::1] window_starts
+) except -1 nogil:
+    cdef int64_t i, total = 0
+    for i in range(starts.shape[0] - 1):
+        if not 0 <= starts[i] <= starts[i + 1] <= strings:
+            raise ValueError("windows must lie within the strings")
+        total += max(starts[i + 1] - starts[i] - (n - 1), 0)
+        window_starts[i + 1] = total
+    return total
+
+
 def hash_windows(strings, const int64_t[::1] starts, int64_t n, str function, int bits, str path):
+    if n < 1:
+        raise ValueError("a window has at least one string")
     cdef Strings pieces = strings_of(strings)
-    if n < 1 or np.diff(starts, prepend=0, append=pieces.count).min() < 0 or not len(starts):
-        raise ValueError("windows must lie within the strings")
-    window_starts = np.append(0, np.maximum(np.diff(starts) - (n - 1), 0).cumsum())
-    result = np.empty(window_starts.max(), np.uint64)
+    window_starts = np.zeros(starts.shape[0], np.int64)
+    result = np.empty(count_windows(starts, pieces.count, n, window_starts), np.uint64)
 
     cdef uint64_t[::1] out = result
     cdef const int64_t* offsets = pieces.offsets

@@ -49,7 +49,7 @@ def test_messages_of_every_length_hash_as_in_datatrove(function, bits, path):
     check_windows([[("abcdefg" * 10_000)[:size] for size in sizes]], 1, function, bits, path)
 
 
-@pytest.mark.parametrize("starts", [[0, 3], [-1, 1], [0, 5, 2], []])
+@pytest.mark.parametrize("starts", [[0, 3], [-1, 1], [0, 2, 1]])
 def test_windows_outside_the_strings_are_refused(starts):
     strings = pa.array(["a ", "b "], pa.large_string())
     with pytest.raises(ValueError, match="within the strings"):

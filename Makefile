@@ -35,8 +35,8 @@ cross:
 # Needs GCC on Linux. Python and Arrow are made to use malloc, which the sanitizer watches.
 TESTS ?= tests/test_digests.py tests/text tests/methods tests/memory
 sanitize:
-	CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all" SKBUILD_CMAKE_DEFINE=BOUNDSCHECK=ON \
-		SKBUILD_CMAKE_BUILD_TYPE=RelWithDebInfo SKBUILD_BUILD_DIR=build/sanitize/kernels \
+	CFLAGS="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all" SKBUILD_CMAKE_DEFINE=BOUNDSCHECK=ON \
+		SKBUILD_CMAKE_BUILD_TYPE=Debug SKBUILD_BUILD_DIR=build/sanitize/kernels \
 		$(MAKE) build VENV=build/sanitize/venv
 	LD_PRELOAD="$$(cc -print-file-name=libasan.so) libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0 \
 		PYTHONMALLOC=malloc ARROW_DEFAULT_MEMORY_POOL=system HYPOTHESIS_PROFILE=long \

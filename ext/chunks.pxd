@@ -31,7 +31,7 @@ cdef inline const uint8_t* after_chunk(Text document, Text chunk) noexcept nogil
 
 
 cdef inline const uint8_t* before_gap(Text document, const uint8_t* at) noexcept nogil:
-    """Where the chunk before `at` ends. `at` is the start of a later chunk, or the document's end."""
+    """Where the chunk before `at` ends. `at` is a later chunk's start, or the document's end."""
     return at - (
         at - document.start >= 2
         and (at - 1)[0] == c" "

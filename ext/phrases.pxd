@@ -1,8 +1,8 @@
 """The second pass of spaCy's tokenizer: special cases that the first pass cut up or kept apart.
 
 A phrase is what the first pass would make of a special case if it knew none. Phrases are found by
-their tokens alone. One that no longer or equal, earlier one overlaps is then cut as its special
-case says, provided that its spacing is that of a special case too.
+their tokens alone. Where they overlap, the longest wins, then the earliest. A winner is cut as its
+special case says, provided that its spacing is that of a special case too.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -27,7 +27,7 @@ cdef struct Token:
 cdef struct Phrases:
     Table words  # from a token's text to its Token.word
     Table steps  # a trie, from a node and a word to the next node and whether a phrase ends there
-    int longest
+    int longest  # phrase, in tokens
 
 
 cdef inline int32_t word_of(const Phrases* self, Text text) noexcept nogil:
@@ -51,7 +51,7 @@ cdef inline int apply_phrases(
     cdef int64_t i, count = count_tokens(tokens)
     cdef bint any_found = False
     for i in range(count):
-        old[i].phrase = _longest_phrase(self, old + i, count - i)
+        old[i].phrase = _longest(self, old + i, count - i)
         any_found |= old[i].phrase > 0
     if not any_found:
         return 0
@@ -63,7 +63,8 @@ cdef inline int apply_phrases(
     while i < count:
         special = NULL
         if old[i].phrase and _wins(self, old, i):
-            special = look_up(specials, Text(old[i].text.start, old[i + old[i].phrase - 1].text.end))
+            text = Text(old[i].text.start, old[i + old[i].phrase - 1].text.end)
+            special = look_up(specials, text)
         if special:
             text.end = old[i].text.start
             for j in range(special.count):
@@ -77,7 +78,7 @@ cdef inline int apply_phrases(
     return 0
 
 
-cdef inline int _longest_phrase(const Phrases* self, const Token* tokens, int64_t count) noexcept nogil:
+cdef inline int _longest(const Phrases* self, const Token* tokens, int64_t count) noexcept nogil:
     # A shorter phrase from the same token neither wins nor stops one that the longest does not.
     cdef int32_t[2] key = [0, 0]
     cdef const Entry* step

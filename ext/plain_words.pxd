@@ -1,14 +1,15 @@
 """Words that spaCy's rules leave as they are, which is nearly all of a normalised text.
 
-No prefix, suffix or infix can match in a text of inert characters. Such a chunk is therefore one
-token, unless a special case says otherwise, and those that could are the exceptions.
+A chunk of one character cannot be cut, and no prefix, suffix or infix can match in a chunk of
+inert characters. Either is one token, unless a special case says otherwise. A special case that
+spans other chunks too is found from those. One that does not has its first word as an exception.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from buffers cimport Buffer, reserve
-from utf8 cimport Char, Text, decode
+from utf8 cimport Char, Text, decode, is_space
 
 
 cdef extern from * nogil:
@@ -41,23 +42,20 @@ cdef inline const uint8_t* skip_plain_words(
     reserve(ends, (text.end - text.start) // 2 * sizeof(int64_t))
     cdef int64_t* out = <int64_t*>(ends.data + ends.size)
     cdef const uint8_t* at = text.start
-    cdef uint64_t head, tail
+    cdef uint64_t head, stops = 0  # bit i: at[i] is known to be none of a to z
     cdef int64_t size
-    cdef Char found
-    while text.end - at > 17:
-        memcpy(&head, at, 8)
-        memcpy(&tail, at + 8, 8)
-        size = _leading_letters(head)
-        size += _leading_letters(tail) & -(size >> 3)
-        if at[size] != c" ":
-            found = decode(at + size, text.end)
-            while self.inert[found.code] and text.end - at > size + found.size + 1:
-                size += found.size
-                found = decode(at + size, text.end)
-            if found.code != c" ":
+    while text.end - at > 8:
+        if not stops and text.end - at > 64:
+            stops = _stops(at)
+        size = trailing_zeros(stops) if stops else 0
+        if at[size] != c" " or size == 0:
+            size = _plain_size(self, Text(at, text.end), size)
+            if size == 0:
                 break
-        if size == 0 or _may_be_exception(self, _hash(head, size)):
+        memcpy(&head, at, 8)
+        if _may_be_exception(self, _hash(head, size)):
             break
+        stops = stops >> size >> 1 if size < 64 else 0
         at += size + 1
         out[0] = offset + (at - text.start)
         out += 1
@@ -65,17 +63,33 @@ cdef inline const uint8_t* skip_plain_words(
     return at
 
 
+cdef inline int64_t _plain_size(const PlainWords* self, Text text, int64_t size) noexcept nogil:
+    """The size of a word whose first `size` bytes are inert, if it is plain and not last, or 0."""
+    cdef Char found = decode(text.start + size, text.end)
+    cdef bint passes = self.inert[found.code] or size == 0 and not is_space(found.code)
+    while passes and text.end - text.start > size + found.size + 1:
+        size += found.size
+        passes = self.inert[found.code]
+        found = decode(text.start + size, text.end)
+        passes &= self.inert[found.code]
+    return size if found.code == c" " else 0
+
+
 cdef inline bint _may_be_exception(const PlainWords* self, uint64_t bit) noexcept nogil:
     return self.exceptions[bit >> 6] >> (bit & 63) & 1
 
 
-cdef inline int64_t _leading_letters(uint64_t eight) noexcept nogil:
-    """How many of eight little-endian bytes are a to z before the first that is not."""
-    # Adding 0x1F sets a byte's top bit from "a" on, and adding 0x05 from "{" on. Only a byte that
-    # is no letter can carry, and what comes after it does not count.
-    cdef uint64_t letters = (eight + 0x1F1F1F1F1F1F1F1FULL) & ~(eight + 0x0505050505050505ULL | eight)
-    cdef uint64_t others = ~letters & 0x8080808080808080ULL
-    return (trailing_zeros(others) if others else 64) >> 3
+cdef inline uint64_t _stops(const uint8_t* at) noexcept nogil:
+    """A bit for each of 64 bytes, set unless it is one of a to z. Assumes little-endian words."""
+    cdef uint64_t ones = 0x0101010101010101ULL, letters = 0, eight, low
+    cdef int i
+    for i in range(0, 64, 8):
+        memcpy(&eight, at + i, 8)
+        low = eight & 0x7F * ones
+        # Adding 0x1F sets a byte's top bit from "a" on, and adding 0x05 sets it from "{" on.
+        eight = (low + 0x1F * ones) & ~(low + 0x05 * ones | eight) & 0x80 * ones
+        letters |= eight * 0x0002040810204081ULL >> 56 << i  # gathers the eight top bits
+    return ~letters
 
 
 cdef inline uint64_t _hash(uint64_t head, int64_t size) noexcept nogil:

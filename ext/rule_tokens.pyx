@@ -105,10 +105,12 @@ cdef class Splitter:
         result = np.zeros(view.count + 1, np.int64)
         cdef int64_t[::1] starts = result
         cdef Buffer data = Buffer(NULL, 0, 0), offsets = Buffer(NULL, 0, 0)
-        cdef int64_t i
+        cdef int64_t i, size = view.offsets[view.count] - view.offsets[0]
         try:
             with nogil:
-                reserve(&data, view.offsets[view.count] - view.offsets[0] + view.count)
+                # Room for ordinary text, so that the buffers seldom move.
+                reserve(&data, size + size // 8)
+                reserve(&offsets, 2 * size)
                 append_int(&offsets, 0)
                 for i in range(view.count):
                     self.add_words(document(view, i), &data, &offsets)

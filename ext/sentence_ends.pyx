@@ -12,7 +12,9 @@ from sentencizer cimport Sentencizer, feed
 from utf8 cimport Text, strip
 
 
-def find_ends(texts, const int64_t[:, ::1] tokens, const int64_t[::1] firsts, const uint8_t[::1] marks):
+def find_ends(
+    texts, const int64_t[:, ::1] tokens, const int64_t[::1] firsts, const uint8_t[::1] marks
+):
     cdef Strings view = strings_of(texts)
     result = np.zeros(view.count + 1, np.int64)
     cdef int64_t[::1] starts = result

@@ -22,6 +22,7 @@ Table = dict[bytes, Sequence[int]]
 
 _AFFIXES = "prefix", "suffix", "infix"
 _NEVER = r"[^\x00-\U0010ffff]"
+_ORDINARY_BATCH_BYTES = 2**21
 _LEADS, _FOLLOWS = 1, 2  # as in ext/phrases.pxd
 
 
@@ -35,29 +36,30 @@ class RuleTokenizer(Tokenizer):
         self._idle: deque[Splitter] = deque()
 
     def words(self, texts: pa.LargeStringArray) -> Pieces:
-        with self._splitter() as splitter:
+        with self._splitter(texts) as splitter:
             return Pieces(*splitter.words(texts))
 
     def count_words(self, texts: pa.LargeStringArray, limit: int) -> NDArray[np.int64]:
-        with self._splitter() as splitter:
+        with self._splitter(texts) as splitter:
             return splitter.count_words(texts, limit)
 
     def sentences(self, texts: pa.LargeStringArray) -> Pieces:
         return sentencizer.sentences(texts, self.spans(texts))
 
     def spans(self, texts: pa.LargeStringArray) -> Spans:
-        with self._splitter() as splitter:
+        with self._splitter(texts) as splitter:
             return Spans(*splitter.sentence_ends(texts, sentencizer.marks()))
 
     @contextmanager
-    def _splitter(self) -> Iterator[Splitter]:
+    def _splitter(self, texts: pa.LargeStringArray) -> Iterator[Splitter]:
         """A splitter for this call alone. What it has learnt serves later calls, in any thread."""
         try:
             splitter = self._idle.pop()
         except IndexError:
             splitter = Splitter(self._rules)
         yield splitter
-        self._idle.append(splitter)
+        if texts.nbytes <= _ORDINARY_BATCH_BYTES:  # else its buffers may have grown large
+            self._idle.append(splitter)
 
 
 def _compile(defaults: Any) -> Rules:
@@ -105,12 +107,16 @@ def _inert(program: Program, patterns: dict[str, int]) -> str:
 
 
 def _exceptions(specials: Table, inert: NDArray[np.bool_]) -> list[bytes]:
-    """The first word of each special case that cuts or joins words of inert characters alone."""
+    """The first word of each special case that cuts or joins nothing but plain words."""
+
+    def is_plain(word: str) -> bool:
+        return len(word) == 1 or all(inert[ord(char)] for char in word)
+
     return [
         words[0]
         for text, ends in specials.items()
         if (words := text.split()) and len(ends) + len(words) > 2
-        if all(inert[ord(char)] for char in b"".join(words).decode())
+        if all(is_plain(word.decode()) for word in words)
     ]
 
 

@@ -7,7 +7,12 @@ from numpy.typing import NDArray
 from daskdedup.text.patterns import Program
 
 class Rules:
-    """One language's rules. They never change, so threads share them."""
+    """One language's rules. They never change, so threads share them.
+
+    `patterns` has the roots of prefix, suffix, infix, token and url in `program`, and `specials`
+    where the tokens of each special case end. phrases.pxd explains `words`, `steps` and `longest`,
+    and plain_words.pxd `inert` and `exceptions`.
+    """
 
     def __init__(
         self,

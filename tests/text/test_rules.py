@@ -26,7 +26,7 @@ tokenizer = cache(RuleTokenizer)
 
 GAPS = ["", "", "", " ", " ", " ", "  ", "\n", " \n", "\t ", "\xa0", "\u2003", "\x1c"]
 FILLERS = ["Ab", "AB", "word", "слово", "λόγος", "12", *"a字0..!?。,'\"():-_/…"]
-PLAIN_TAIL = " and some plain words follow it"
+PLAIN_TAIL = " and enough plain words follow it for the kernel to read a whole block"
 
 
 def compose(code, random):
@@ -75,6 +75,7 @@ def test_any_text_splits_as_in_datatrove(texts):
         ("en", "so that) :)02:10 and :)02:10"),
         ("en", "i dont know im 0km away and cannot say" + PLAIN_TAIL),
         ("en", "abcdefgh abcdefghijklmnop abcdefghijklmnopq naïve a{b a`b" + PLAIN_TAIL),
+        ("en", f"0 $ é {'long' * 15}x {'long' * 16} {'long' * 40}0km im a\xa0b " * 3),
         ("es", "Los EE. UU. y los EE.  UU. y (EE. UU.)." + PLAIN_TAIL),
         ("bg", "ябълки круши и др. плодове" + PLAIN_TAIL),
         ("id", "kata-katanya<ab>lain" + PLAIN_TAIL),

@@ -29,7 +29,9 @@ def datatrove(source, folder):
     from datatrove.pipeline.dedup import minhash
     from datatrove.pipeline.readers import ParquetReader
     from datatrove.pipeline.writers import ParquetWriter
+    from datatrove.utils.logging import logger
 
+    logger.disable("datatrove")
     signed, paired, clustered = (f"{folder}/{name}" for name in ("signed", "paired", "clustered"))
     keep = minhash.MinhashDedupFilter(clustered)
     stages = [
@@ -48,6 +50,7 @@ def datatrove(source, folder):
 def write_sample(corpus, folder, documents):
     """The first documents, in a file for each core."""
     table = ds.dataset(corpus).head(documents)
+    table = table.set_column(0, "id", table["id"].cast("string"))  # datatrove would drop a 0
     Path(folder).mkdir()
     share = -(-len(table) // CORES)
     for core in range(CORES):

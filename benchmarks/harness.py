@@ -17,7 +17,6 @@ QUIET = {
     "DAFT_ANALYTICS_ENABLED": "0",
     "DAFT_PROGRESS_BAR": "0",
     "HF_HUB_DISABLE_TELEMETRY": "1",
-    "LOGURU_LEVEL": "ERROR",
     "TQDM_DISABLE": "1",
 }
 # Loads the tokenizer and the Unicode tables before the clock starts.

@@ -9,6 +9,7 @@ import pyarrow as pa
 from sudachipy import Dictionary, SplitMode
 from sudachipy.errors import SudachiError
 
+from daskdedup.errors import TokenizerError
 from daskdedup.text import sentencizer
 from daskdedup.text.python import in_bytes, spaced, spans_of, split_each, stripped
 from daskdedup.text.segmented import spans_from_words
@@ -44,7 +45,11 @@ def chunks(text: str) -> Iterator[str]:
 
 class JapaneseTokenizer(Tokenizer):
     def __init__(self, dictionary: Path | None = None) -> None:
-        self._dictionary = Dictionary(dict=dictionary and str(dictionary))
+        try:
+            self._dictionary = Dictionary(dict=dictionary and str(dictionary))
+        except SudachiError as error:
+            name = dictionary or "sudachidict_core"
+            raise TokenizerError(f"This SudachiPy cannot use {name}: {error}") from None
         self._local = local()  # Sudachi releases the GIL, and a tokenizer serves one thread
 
     def words(self, texts: pa.LargeStringArray) -> Pieces:

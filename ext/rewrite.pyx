@@ -1,11 +1,14 @@
 """Rewrites text character by character, by the tables of daskdedup.text.normalize."""
 
+from string import ascii_letters, digits
+
 import numpy as np
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memmove
 
+from ascii_runs cimport ALL_BYTES, AsciiRules, Cursor, rewrite_ascii
 from buffers cimport Buffer, Strings, append_int, release, reserve, strings_of, to_strings
 from utf8 cimport CODE_POINTS, Char, Text, decode, decode_before, strip as strip_text, text_at
 
@@ -21,7 +24,6 @@ cpdef enum Kind:
 
 cdef enum:
     UNCHANGED = 0  # the number of the rule for characters that stay
-    NOT_SIMPLE = 0x80  # in the table of bytes: look up the rule
     SLACK = 16  # a whole Rule is copied at once
 
 
@@ -41,8 +43,7 @@ cdef class Rewriter:
     cdef const uint8_t[::1] storage
     cdef const Rule* rules
     cdef const uint8_t[::1] classes, ignorable, cased
-    cdef uint8_t simple[256]  # what an ASCII character becomes, if that is one byte anywhere
-    cdef uint8_t squeezed  # a space if runs of them shrink, else a byte that is never simple
+    cdef AsciiRules ascii
     cdef int64_t growth  # the most bytes that one byte becomes
 
     def __init__(self, kinds, dict changes, classes, ignorable, cased):
@@ -64,12 +65,13 @@ cdef class Rewriter:
 
         sizes = 1 + np.searchsorted([0x80, 0x800, 0x10000], codes, "right")
         self.growth = np.ceil(rules["size"][1:] / sizes).max(initial=1)
-        self.squeezed = ord(" ") if kinds[ord(" ")] == SPACE else NOT_SIMPLE
-        for byte in range(256):
-            if byte >= 0x80 or kinds[byte] == DIGIT:
-                self.simple[byte] = NOT_SIMPLE
-            else:
-                self.simple[byte] = ord(" " if kinds[byte] == SPACE else changes.get(chr(byte), chr(byte)))
+
+        others = set(map(chr, range(128))).difference(ascii_letters, digits)
+        spaces = all(kinds[ord(char)] == SPACE for char in others)
+        self.ascii.lower_letters = ALL_BYTES * ("A" in changes)
+        self.ascii.stop_at_digits = ALL_BYTES * bool(kinds[ord("0")] == DIGIT)
+        self.ascii.stop_at_others = ALL_BYTES * (not spaces and not others.isdisjoint(chars))
+        self.ascii.others_are_spaces = ALL_BYTES * spaces
 
     def rewrite(self, texts, *, bint strip):
         cdef Strings view = strings_of(texts)
@@ -102,46 +104,39 @@ cdef class Rewriter:
 
     cdef uint8_t* write(self, Text text, uint8_t* out) noexcept nogil:
         """Rewrite `text` to `out`, and return where that ends."""
-        cdef const uint8_t* at = text.start
+        cdef Cursor cursor = Cursor(text.start, out, True)
+        cdef const uint16_t* numbers = &self.numbers[0]
+        cdef const Rule* rules = self.rules
         cdef const Rule* rule
         cdef Char found
-        cdef uint8_t byte
-        cdef bint space, after_space = True
-        while at < text.end:
-            byte = self.simple[at[0]]
-            if byte != NOT_SIMPLE:
-                space = byte == self.squeezed
-                out[0] = byte
-                out += 1 - (space & after_space)
-                after_space = space
-                at += 1
-                continue
-            found = decode(at, text.end)
-            rule = self.rule(found.code)
-            if rule == self.rules:
-                memcpy(out, at, found.size)
-                out += found.size
-                at += found.size
+        while cursor.at < text.end:
+            if cursor.at[0] < 0x80:
+                cursor = rewrite_ascii(self.ascii, cursor, text.end)
+                if cursor.at == text.end:
+                    break
+            found = decode(cursor.at, text.end)
+            rule = rules + numbers[found.code]
+            if rule == rules:
+                if text.end - cursor.at >= 4:
+                    memcpy(cursor.out, cursor.at, 4)  # a fixed size needs no call
+                else:
+                    memcpy(cursor.out, cursor.at, found.size)
+                cursor = Cursor(cursor.at + found.size, cursor.out + found.size, False)
             elif rule.kind == PLAIN or rule.kind == ATTACHED and rule.size == 0:
-                memcpy(out, rule, sizeof(Rule))
-                out += rule.size
-                at += found.size
+                memcpy(cursor.out, rule, sizeof(Rule))
+                cursor = Cursor(cursor.at + found.size, cursor.out + rule.size, False)
             elif rule.kind == SPACE:
-                out[0] = ord(" ")
-                out += 1 - after_space
-                at += found.size
+                cursor.out[0] = ord(" ")
+                cursor = Cursor(cursor.at + found.size, cursor.out + (not cursor.after_space), True)
             elif rule.kind == DIGIT:
-                out[0] = ord("0")
-                out += 1
-                at = self.skip_number(at, text.end)
+                cursor.out[0] = ord("0")
+                cursor = Cursor(self.skip_number(cursor.at, text.end), cursor.out + 1, False)
             elif rule.kind == SIGMA:
-                memcpy(out, b"\xcf\x82" if self.is_final(text, at) else b"\xcf\x83", 2)
-                out += 2
-                at += 2
+                memcpy(cursor.out, b"\xcf\x82" if self.is_final(text, cursor.at) else b"\xcf\x83", 2)
+                cursor = Cursor(cursor.at + 2, cursor.out + 2, False)
             else:
-                at = self.write_sorted(at, text.end, &out)
-            after_space = rule.kind == SPACE
-        return out
+                cursor = self.write_sorted(cursor.at, text.end, cursor.out)
+        return cursor.out
 
     cdef inline const uint8_t* skip(
         self, Kind kind, const uint8_t* at, const uint8_t* end
@@ -186,10 +181,10 @@ cdef class Rewriter:
             at += found.size
         return True
 
-    cdef const uint8_t* write_sorted(
-        self, const uint8_t* start, const uint8_t* end, uint8_t** out
+    cdef Cursor write_sorted(
+        self, const uint8_t* start, const uint8_t* end, uint8_t* out
     ) noexcept nogil:
-        """Write a character and those attached to it in NFD's order, and return where they end.
+        """Write a character and those attached to it in NFD's order.
 
         That order is stable and by combining class, so dropping marks first does not change it.
         There is one pass for each class that occurs.
@@ -209,11 +204,11 @@ cdef class Rewriter:
                 while i < rule.size:
                     part = decode(rule.text + i, rule.text + rule.size)
                     if self.classes[part.code] == current:
-                        memcpy(out[0], rule.text + i, part.size)
-                        out[0] += part.size
+                        memcpy(out, rule.text + i, part.size)
+                        out += part.size
                     elif self.classes[part.code] > current:
                         following = min(following, self.classes[part.code])
                     i += part.size
                 at += found.size
             current = following
-        return end
+        return Cursor(end, out, False)

@@ -174,7 +174,7 @@ def test_a_fingerprint_covers_the_packages_in_use_without_importing_them():
         from daskdedup.text.choice import TokenizerChoice
         assert set(TokenizerChoice().fingerprint()) == {"regex", "spacy", "unicode"}
         assert "jieba" in TokenizerChoice("cmn_Hani").fingerprint()
-        assert {"jieba", "pyvi", "sudachipy"} < set(TokenizerChoice().fingerprint(mixed=True))
+        assert {"jieba", "pyvi", "sudachipy"} < set(TokenizerChoice(mixed=True).fingerprint())
         assert not {"spacy", "jieba", "pyvi", "sudachipy", "datatrove"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -44,7 +44,9 @@ cdef inline uint64_t _without_first(uint64_t word, uint64_t mask) noexcept nogil
     return word & before | word >> 8 & ~before
 
 
-cdef inline Cursor rewrite_ascii(AsciiRules rules, Cursor cursor, const uint8_t* end) noexcept nogil:
+cdef inline Cursor rewrite_ascii(
+    AsciiRules rules, Cursor cursor, const uint8_t* end
+) noexcept nogil:
     """Go on until a byte that the rules stop at, or one above 127, or the last seven."""
     cdef uint64_t word, ascii, letters, digits, others, stops, spaces, repeats
     cdef uint64_t after_space = <uint64_t>cursor.after_space << 7

@@ -132,7 +132,8 @@ cdef class Rewriter:
                 cursor.out[0] = ord("0")
                 cursor = Cursor(self.skip_number(cursor.at, text.end), cursor.out + 1, False)
             elif rule.kind == SIGMA:
-                memcpy(cursor.out, b"\xcf\x82" if self.is_final(text, cursor.at) else b"\xcf\x83", 2)
+                cursor.out[0] = 0xCF
+                cursor.out[1] = 0x82 if self.is_final(text, cursor.at) else 0x83  # ς or σ
                 cursor = Cursor(cursor.at + 2, cursor.out + 2, False)
             else:
                 cursor = self.write_sorted(cursor.at, text.end, cursor.out)

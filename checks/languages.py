@@ -7,6 +7,7 @@ languages and a spread of the others. Tokenizers that are not installed are list
 """
 
 import argparse
+import re
 import sys
 import warnings
 from collections import Counter
@@ -83,7 +84,7 @@ def main() -> bool:
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--quick", action="store_true", help="a few short rows for each tokenizer")
     parser.add_argument("--foreign", type=int, default=100, help="rows of other languages")
-    parser.add_argument("--only", default="", help="tokenizers whose name holds this")
+    parser.add_argument("--only", default="", help="tokenizers whose name matches this pattern")
     options = parser.parse_args()
     warnings.simplefilter("ignore", FallbackWarning)
 
@@ -98,7 +99,7 @@ def main() -> bool:
     codes = {language: code for code, language in known.items() if len(code) == 8}
     for turn, (language, code) in enumerate(sorted(codes.items())):
         name = f"{language.tokenizer} {language.arg}".strip()
-        if options.only not in name or (options.quick and not language.native):
+        if not re.search(options.only, name) or (options.quick and not language.native):
             continue
         try:
             choice = TokenizerChoice(code, python_tokenizer=not language.native)

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t, uint32_t
 
 from piecewriter cimport Writer, discard, extend, extend_by_space, finish, split_all
-from trie cimport Trie, build_trie, find_word
+from trie cimport Trie, build_trie, has_word
 from utf8 cimport Char, Text, decode, is_numeric, strip
 
 
@@ -28,6 +28,10 @@ cdef inline bint is_danda(uint32_t code) noexcept nogil:
     return code in (0x964, 0x965)
 
 
+cdef inline bint is_delimiter(uint32_t code) noexcept nogil:
+    return code == ord("?") or code == ord("!") or is_danda(code)
+
+
 cdef inline bint is_full_stop(uint32_t code) noexcept nogil:
     """The period, and the stops of the Meetei Mayek and Ol Chiki scripts."""
     return code == ord(".") or code in (0x1C7E, 0x1C7F, 0xAAF0, 0xAAF1) or 0xABEB <= code <= 0xABEF
@@ -50,7 +54,7 @@ cdef const uint8_t* candidate_end(const uint8_t* at, const uint8_t* end, bint st
     while at < end:
         found = decode(at, end)
         at += found.size
-        if found.code in (ord("?"), ord("!")) or is_danda(found.code) or stops and is_full_stop(found.code):
+        if is_delimiter(found.code) or stops and is_full_stop(found.code):
             if not is_numeric(previous):
                 break
         previous = found.code
@@ -78,7 +82,7 @@ cdef int split(const void* context, Text text, Writer* out) except -1 nogil:
             extend_by_space(out)
             extend(out, candidate.start, candidate.end)
             joining = True
-        elif period and find_word(&rules.abbreviations, last_word, candidate.end - 1) >= 0:
+        elif period and has_word(&rules.abbreviations, last_word, candidate.end - 1):
             if joining:
                 discard(out)  # the library loses what it has joined so far
             finish(out)

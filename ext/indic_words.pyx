@@ -22,7 +22,9 @@ cdef inline bint is_blank(uint8_t byte) noexcept nogil:
     return byte == ord(" ") or byte == ord("\t")
 
 
-cdef inline Text token_from(const Rules* rules, const uint8_t* at, const uint8_t* end) noexcept nogil:
+cdef inline Text token_from(
+    const Rules* rules, const uint8_t* at, const uint8_t* end
+) noexcept nogil:
     """The next punctuation mark or run of other characters, or an empty text at `end`."""
     while at < end and is_blank(at[0]):
         at += 1

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from buffers cimport Buffer, release, reserve
 from piecewriter cimport Writer, split_all, write
-from trie cimport NOWHERE, ROOT, Trie, build_trie, find_word, follow
+from trie cimport NOWHERE, ROOT, Trie, build_trie, follow, has_word
 from utf8 cimport Char, Text, decode, decode_before, is_ascii_digit
 
 
@@ -28,7 +28,7 @@ STATES = "BEMS"
 
 cdef struct Model:
     Trie words
-    const double* weights  # the log probability of each word
+    const double* weights  # log probabilities, by a word's value in the trie
     double unknown  # that of a character which starts no word
     const double* initial  # [state]
     const double* transition  # [state][next state]
@@ -42,17 +42,18 @@ cdef class Segmenter:
     def __init__(
         self,
         words,
-        const int64_t[::1] counts,
+        counts,
         const double[::1] initial,
         const double[:, ::1] transition,
         const double[:, ::1] emission,
     ):
-        cdef double total = log(np.sum(counts))
-        cdef double[::1] weights = np.empty(len(counts))
-        cdef int64_t i
-        for i in range(len(counts)):
-            weights[i] = log(counts[i]) - total
-        self.memory = build_trie(&self.model.words, words), weights, initial, transition, emission
+        # Few counts are distinct, so their weights stay in the cache.
+        distinct, inverse = np.unique(counts, return_inverse=True)
+        cdef const int64_t[::1] ranks = inverse
+        cdef double total = log(counts.sum())
+        cdef double[::1] weights = np.array([log(count) - total for count in distinct])
+        trie = build_trie(&self.model.words, words, &ranks[0])
+        self.memory = trie, weights, initial, transition, emission
         self.model.weights, self.model.unknown = &weights[0], -total
         self.model.initial = &initial[0]
         self.model.transition = &transition[0, 0]
@@ -111,7 +112,7 @@ cdef int split(const void* model, Text text, Writer* out) except -1 nogil:
 
 
 cdef int split_block(const Model* model, Text block, uint8_t* sizes, Writer* out) except -1 nogil:
-    """Follow the likeliest route through the dictionary, and look again at its single characters."""
+    """Follow the likeliest route through the dictionary, then look again at single characters."""
     find_route(model, block, sizes)
     cdef const uint8_t* at = block.start
     cdef const uint8_t* singles = at
@@ -128,9 +129,9 @@ cdef int split_block(const Model* model, Text block, uint8_t* sizes, Writer* out
 
 cdef void find_route(const Model* model, Text block, uint8_t* sizes) noexcept nogil:
     """At the offset of each character, put the size of the best word that starts there."""
-    cdef double scores[WORD_BYTES]  # of the best route from each offset; only the nearest are needed
+    cdef double scores[WORD_BYTES]  # of the best routes from the nearest offsets
     cdef int64_t length = block.end - block.start, start = length, end, first
-    cdef int32_t node, word
+    cdef int32_t node, rank
     cdef double score, best
     cdef Char found
     scores[length % WORD_BYTES] = 0
@@ -144,9 +145,9 @@ cdef void find_route(const Model* model, Text block, uint8_t* sizes) noexcept no
             node = follow(&model.words, node, found.code)
             if node == NOWHERE or end - start >= WORD_BYTES:
                 break
-            word = model.words.edges[node].word
-            if word >= 0:
-                score = model.weights[word] + scores[end % WORD_BYTES]
+            rank = model.words.edges[node].value
+            if rank >= 0:
+                score = model.weights[rank] + scores[end % WORD_BYTES]
                 if sizes[start] == 0 or score >= best:
                     best, sizes[start] = score, end - start
         if sizes[start] == 0:
@@ -156,7 +157,7 @@ cdef void find_route(const Model* model, Text block, uint8_t* sizes) noexcept no
 
 cdef int split_singles(const Model* model, Text run, uint8_t* scratch, Writer* out) except -1 nogil:
     """Characters that form a word which the route passed over stay single."""
-    cdef bint stay_single = find_word(&model.words, run.start, run.end) >= 0
+    cdef bint stay_single = has_word(&model.words, run.start, run.end)
     cdef const uint8_t* end
     cdef Char found
     while run.start < run.end:
@@ -193,8 +194,10 @@ cdef int split_unknown(const Model* model, Text run, uint8_t* trail, Writer* out
     cdef double before[4]
     cdef double low, high
     cdef int state, one, other
+    cdef Char found
     for i in range(count):
-        emission = model.emission + 4 * (decode(run.start + HAN_BYTES * i, run.end).code - FIRST_HAN)
+        found = decode(run.start + HAN_BYTES * i, run.end)
+        emission = model.emission + 4 * (found.code - FIRST_HAN)
         trail[i] = 0  # for each state, two bits that name the state before it
         for state in range(4):
             if i == 0:

@@ -30,7 +30,9 @@ def sentence_ends(texts, sentences, const int64_t[::1] starts):
     return result
 
 
-cdef inline const uint8_t* end_of(Text needle, const uint8_t* at, const uint8_t* end) noexcept nogil:
+cdef inline const uint8_t* end_of(
+    Text needle, const uint8_t* at, const uint8_t* end
+) noexcept nogil:
     """Where the next copy of `needle` ends, or NULL."""
     at = memmem(at, end - at, needle.start, needle.end - needle.start)
     return NULL if at == NULL else at + (needle.end - needle.start)
@@ -83,7 +85,6 @@ def token_bounds(texts, words, const int64_t[::1] starts):
 
 
 cdef int align(Text text, Strings words, Buffer* bounds) except -1 nogil:
-    """As in spaCy, a word owns one space after it, and any other gap is a token."""
     cdef const uint8_t* at = text.start
     cdef const uint8_t* end
     cdef Text word
@@ -94,10 +95,17 @@ cdef int align(Text text, Strings words, Buffer* bounds) except -1 nogil:
         end = end_of(word, at, text.end)
         if end == NULL:
             break
-        add_token(bounds, text, at, end - (word.end - word.start))
+        add_gap(bounds, text, at, end - (word.end - word.start))
         add_token(bounds, text, end - (word.end - word.start), end)
-        at = end + (end < text.end and end[0] == ord(" "))
-    return add_token(bounds, text, at, text.end)
+        at = end
+    return add_gap(bounds, text, at, text.end)
+
+
+cdef inline int add_gap(
+    Buffer* bounds, Text text, const uint8_t* start, const uint8_t* end
+) except -1 nogil:
+    """As in spaCy, a word owns one space after it, and the rest of a gap is a token."""
+    return add_token(bounds, text, start + (text.start < start < end and start[0] == ord(" ")), end)
 
 
 cdef inline int add_token(

@@ -14,12 +14,17 @@ cdef enum:
 cdef struct Edge:
     int32_t parent  # NOWHERE in a free slot
     uint32_t code
-    int32_t word  # the number of the word that ends here, or -1
+    int32_t value  # of the word that ends here, or -1
+    uint32_t children  # a bit for each child's code modulo 32, which spares most failed searches
 
 
 cdef struct Trie:
     Edge* edges
     uint64_t size
+
+
+cdef inline uint32_t _bit(uint32_t code) noexcept nogil:
+    return <uint32_t>1 << (code & 31)
 
 
 cdef inline Edge* _slot(const Trie* trie, int32_t node, uint32_t code) noexcept nogil:
@@ -34,25 +39,26 @@ cdef inline Edge* _slot(const Trie* trie, int32_t node, uint32_t code) noexcept 
 
 cdef inline int32_t follow(const Trie* trie, int32_t node, uint32_t code) noexcept nogil:
     """The child of `node` for a character, or NOWHERE."""
+    if node != ROOT and not trie.edges[node].children & _bit(code):
+        return NOWHERE
     cdef Edge* edge = _slot(trie, node, code)
     return NOWHERE if edge.parent == NOWHERE else edge - trie.edges
 
 
-cdef inline int32_t find_word(const Trie* trie, const uint8_t* at, const uint8_t* end) noexcept nogil:
-    """The number of the word, or -1 if it is not in the trie."""
+cdef inline bint has_word(const Trie* trie, const uint8_t* at, const uint8_t* end) noexcept nogil:
     cdef int32_t node = ROOT
     cdef Char found
     while at < end and node != NOWHERE:
         found = decode(at, end)
         node = follow(trie, node, found.code)
         at += found.size
-    return -1 if node < 0 else trie.edges[node].word
+    return node >= 0 and trie.edges[node].value >= 0
 
 
-cdef inline object build_trie(Trie* trie, words):
+cdef inline object build_trie(Trie* trie, words, const int64_t* values=NULL):
     """Fill `trie` from a large_string array, and return the memory that the caller must keep.
 
-    A word that is listed twice has its last number.
+    A word that is listed twice has its last value.
     """
     import numpy as np
 
@@ -61,7 +67,7 @@ cdef inline object build_trie(Trie* trie, words):
     # There is at most one edge for each character, so a free slot always ends a search.
     text = np.frombuffer(words.buffers()[2] or b"", np.uint8)
     trie.size = 1 + text.size // 8 + np.count_nonzero(text & 0xC0 != 0x80)
-    memory = np.full((trie.size, 3), NOWHERE, np.int32)
+    memory = np.full((trie.size, sizeof(Edge) // 4), NOWHERE, np.int32)
     cdef int32_t[:, ::1] slots = memory
     trie.edges = <Edge*>&slots[0, 0]
 
@@ -78,8 +84,10 @@ cdef inline object build_trie(Trie* trie, words):
             at += found.size
             edge = _slot(trie, node, found.code)
             if edge.parent == NOWHERE:
-                edge[0] = Edge(node, found.code, -1)
+                edge[0] = Edge(node, found.code, -1, 0)
+            if node != ROOT:
+                trie.edges[node].children |= _bit(found.code)
             if at == end:
-                edge.word = i
+                edge.value = values[i] if values else 0
             node = edge - trie.edges
     return memory

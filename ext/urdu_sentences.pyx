@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t
 
 from piecewriter cimport Writer, discard, extend, extend_by_space, finish, split_all
-from trie cimport Trie, build_trie, find_word
+from trie cimport Trie, build_trie, has_word
 from utf8 cimport Char, Text, decode, first_word
 
 
@@ -58,8 +58,8 @@ cdef int split_clauses(const Rules* rules, Text text, Writer* out) except -1 nog
         extend_by_space(out)
         count += 1
         following = first_word(word.end, text.end)
-        if not closed and find_word(&rules.closers, word.start, word.end) >= 0:
-            closed = find_word(&rules.conjunctions, following.start, following.end) < 0
+        if not closed and has_word(&rules.closers, word.start, word.end):
+            closed = not has_word(&rules.conjunctions, following.start, following.end)
             if is_lone_mark(following):
                 word = following
                 continue

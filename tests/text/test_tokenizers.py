@@ -179,6 +179,10 @@ def test_a_long_japanese_page_splits_as_in_datatrove():
     assert_as_datatrove("jpn_Jpan", [text, "短い。"])
 
 
+def test_a_japanese_word_may_start_with_a_space():
+    assert_as_datatrove("jpn_Jpan", ["絵 \u0304 \u0304 です。次の文。", "顔 / \u0304。まだ"])
+
+
 def test_a_japanese_page_that_stops_datatrove_is_split():
     text = "㌀。" * 6000
     with pytest.raises(Exception, match="too long"):

@@ -29,7 +29,7 @@ static bool screens_agree(const Path *path) {
         lanes.low[lane] = multiplies * draw();
         lanes.high[lane] = multiplies * draw();
         bounds[lane] = draw_estimate();
-        for (int middle = 0; middle < MIDDLES; middle++) lanes.table[middle][lane] = draw_estimate();
+        for (int i = 0; i < MIDDLES; i++) lanes.table[i][lane] = draw_estimate();
     }
     for (int i = 0; i < blocks * length; i++) x[i] = (Limbs){draw(), draw(), draw() % MIDDLES};
     screen_portable(&lanes, x, blocks, length, bounds, expected);

@@ -8,7 +8,8 @@ from paths cimport SHA1_LANES, Path, Sha1Lanes
 
 cdef extern from * nogil:
     """
-    static const uint32_t SHA1_START[8] = {0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0};
+    static const uint32_t SHA1_START[8] =
+        {0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0};
     """
     const uint32_t SHA1_START[8]
     uint64_t __builtin_bswap64(uint64_t)

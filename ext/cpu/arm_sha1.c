@@ -18,16 +18,17 @@ void sha1_arm(Sha1Lanes *lanes) {
         for (int m = 0; m < TOGETHER; m++) {
             abcd[m] = vld1q_u32(state[m]);
             e[m] = state[m][4];
+            const uint8_t *block = lanes->block[first + m];
             for (int i = 0; i < 4; i++)
-                w[m][i] = vreinterpretq_u32_u8(vrev32q_u8(vld1q_u8(lanes->block[first + m] + 16 * i)));
+                w[m][i] = vreinterpretq_u32_u8(vrev32q_u8(vld1q_u8(block + 16 * i)));
         }
 #pragma GCC unroll 20
         for (int t = 0; t < 20; t++) { /* four rounds at a time */
 #pragma GCC unroll 4
             for (int m = 0; m < TOGETHER; m++) {
                 if (t >= 4) {
-                    uint32x4_t mixed = vsha1su0q_u32(w[m][t % 4], w[m][(t + 1) % 4], w[m][(t + 2) % 4]);
-                    w[m][t % 4] = vsha1su1q_u32(mixed, w[m][(t + 3) % 4]);
+                    w[m][t % 4] = vsha1su0q_u32(w[m][t % 4], w[m][(t + 1) % 4], w[m][(t + 2) % 4]);
+                    w[m][t % 4] = vsha1su1q_u32(w[m][t % 4], w[m][(t + 3) % 4]);
                 }
                 uint32x4_t input = vaddq_u32(w[m][t % 4], vdupq_n_u32(ROUND_CONSTANTS[t / 5]));
                 uint32_t next_e = vsha1h_u32(vgetq_lane_u32(abcd[m], 0));

@@ -35,9 +35,10 @@ void screen_neon(const Estimators *lanes, const Limbs *x, int blocks, int length
     for (int block = 0; block < blocks; block++)
         for (int v = 0; v < VECTORS; v++)
             bound[v] = vminq_u32(bound[v], least[block][v] | vcltq_u32(least[block][v], slack));
+    for (int v = 0; v < VECTORS; v++) bound[v] = vqaddq_u32(bound[v], slack);
     for (int block = blocks; block--;)
         for (int v = 0; v < VECTORS; v++)
-            bits[v] = vsliq_n_u32(vcleq_u32(least[block][v], vqaddq_u32(bound[v], slack)), bits[v], 1);
+            bits[v] = vsliq_n_u32(vcleq_u32(least[block][v], bound[v]), bits[v], 1);
     for (int v = 0; v < VECTORS; v++) vst1q_u32(candidates + 4 * v, bits[v]);
 }
 #endif

@@ -1,8 +1,9 @@
 """Compares every row with the reference tools' answers: in memory, on threads and on a cluster.
 
-    python checks/expected.py CORPORA
+    python checks/expected.py CORPORA [--quick]
 
 CORPORA holds NAME.parquet, and expected/NAME.METHOD.parquet with one row for each document.
+With --quick each answer is checked in memory, and by the command in one of its two ways.
 """
 
 import hashlib
@@ -71,15 +72,17 @@ SURFACES = {
 }
 
 
-def main(corpora):
+def main(corpora, quick):
     answers = sorted(Path(corpora, "expected").glob("*.parquet"))
     if not answers:
         sys.exit(f"There are no answers in {corpora}/expected.")
     failed = False
-    for path in answers:
+    for number, path in enumerate(answers):
         name, case, _ = path.name.split(".")
         expected = pq.read_table(path).to_pydict()
         for surface, run in SURFACES.items():
+            if quick and surface == ("threads" if number % 3 == 0 else "2 workers"):
+                continue
             start = time.perf_counter()
             result = run(Path(corpora, f"{name}.parquet"), *CASES[case])
             seconds = time.perf_counter() - start
@@ -98,4 +101,4 @@ def main(corpora):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], "--quick" in sys.argv[2:])

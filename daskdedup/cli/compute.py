@@ -2,9 +2,11 @@
 
 import logging
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from multiprocessing import resource_tracker
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -52,7 +54,8 @@ class Compute:
         from distributed import Client, KilledWorker
         from distributed.client import FutureCancelledError
 
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "asyncio", "tornado"):  # errors reach us as exceptions
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         with ExitStack() as stack:
             cluster = self.scheduler or self._local_cluster(stack)
             try:
@@ -92,14 +95,31 @@ class Compute:
         scratch = stack.enter_context(
             TemporaryDirectory(prefix="daskdedup-", dir=parent, ignore_cleanup_errors=True)
         )
-        stack.enter_context(dask.config.set({"temporary-directory": scratch}))
-        cluster = LocalCluster(
-            n_workers=self.workers,
-            threads_per_worker=self.threads or max(1, CPU_COUNT // self.workers),
-            memory_limit=limit,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        )
-        return stack.enter_context(cluster)
+        # By default a worker that takes 15 s to restart is given up, which can hang the job.
+        settings = {"temporary-directory": scratch, "distributed.deploy.lost-worker-timeout": "1h"}
+        stack.enter_context(dask.config.set(settings))
+        with _deaf_children():
+            cluster = LocalCluster(
+                n_workers=self.workers,
+                threads_per_worker=self.threads or max(1, CPU_COUNT // self.workers),
+                memory_limit=limit,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            return stack.enter_context(cluster)
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Ctrl-C reaches every process of a terminal, but only this one may act on it.
+
+    Threads and processes that start in here inherit the blocked signal.
+    """
+    resource_tracker.ensure_running()  # or it would unblock the signal when it starts
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -22,6 +22,12 @@ class Checkpoints:
     folder: Location
     settings: str  # a token of the method and the versions
 
+    def keep_out_of(self, data: Location) -> None:
+        if data.holds(self.folder):
+            raise OutputError(
+                f"The work folder {self.folder} lies within {data}. Name one outside."
+            )
+
     def sign(
         self, method: Method, documents: Documents, digests: Rows, threads: int
     ) -> tuple[Rows, bool]:

@@ -19,6 +19,9 @@ from daskdedup.dataframe.scan import Scan
 from daskdedup.dataframe.sources import FileSource, FramePartition, FrameSource, Source
 from daskdedup.dataframe.step import Step
 from daskdedup.errors import DataError, InputError
+from daskdedup.files.corpus import Corpus
+from daskdedup.files.location import Location, locate
+from daskdedup.files.tables import cast
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +46,10 @@ class Pipeline:
         for field in step.added.values():
             if field.name in self.schema.names:
                 raise DataError(f"mark would add {field.name!r}, a column that exists. Rename it.")
+        if step.checkpoints:
+            for each in self.inputs:
+                for source in each.sources if isinstance(each, Corpus) else [each]:
+                    step.checkpoints.keep_out_of(source)
         return type(self)(self.source, (*self.steps, step))
 
     def frame(self) -> dd.DataFrame:
@@ -56,6 +63,17 @@ class Pipeline:
         if isinstance(self.source, FrameSource):
             feeders = [p for each in private.recipes_in(self.source.frame) for p in each.within()]
         return list({pipeline.token: pipeline for pipeline in (*feeders, self)}.values())
+
+    @property
+    def inputs(self) -> list[Corpus | Location]:
+        """The files that it reads, as far as they are known."""
+        inputs: list[Corpus | Location] = []
+        for each in self.within():
+            if isinstance(each.source, FileSource):
+                inputs.append(each.source.corpus)
+            else:
+                inputs += (locate(*read) for read in private.urls_read_by(each.source.frame))
+        return inputs
 
     @cached_property
     def token(self) -> str:
@@ -121,7 +139,7 @@ def _series(
     values: pa.ChunkedArray, dtype: Any, index: pd.Index, before: pd.Series | None
 ) -> pd.Series:
     if isinstance(dtype, pd.ArrowDtype):
-        return pd.Series(pd.arrays.ArrowExtensionArray(values.cast(dtype.pyarrow_dtype)), index)
+        return pd.Series(pd.arrays.ArrowExtensionArray(cast(values, dtype.pyarrow_dtype)), index)
     if isinstance(dtype, pd.StringDtype):
         return pd.Series(dtype.__from_arrow__(values.cast(pa.large_string())), index)
     objects = np.fromiter(values.to_pylist(), object, len(values))

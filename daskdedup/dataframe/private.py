@@ -14,9 +14,9 @@ from typing import Any, Protocol
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask._collections import new_collection
 from dask._task_spec import convert_legacy_graph, cull
 from dask.dataframe.dask_expr import _expr as ex
-from dask._collections import new_collection
 from dask.dataframe.dask_expr._concat import StackPartition
 from dask.dataframe.dask_expr._reductions import Len
 from dask.dataframe.dask_expr._repartition import RepartitionToFewer

@@ -14,6 +14,7 @@ from dask.tokenize import tokenize
 from daskdedup.dataframe import private
 from daskdedup.dataframe.private import Graph
 from daskdedup.errors import DataError
+from daskdedup.files import tables
 from daskdedup.files.corpus import BATCH_ROWS, Batch, Corpus, Origin, Partition
 from daskdedup.files.location import Location
 from daskdedup.files.reading import Pieces
@@ -135,7 +136,7 @@ class FramePartition(Partition):
                 try:
                     values = pa.array(column)
                     if self.schema:
-                        values = values.cast(self.schema.field(str(label)).type)
+                        values = tables.cast(values, self.schema.field(str(label)).type)
                 except (pa.ArrowException, UnicodeEncodeError, OverflowError) as error:
                     raise DataError(
                         f"Column {label!r} of partition {self.number} cannot be read: {error}. "

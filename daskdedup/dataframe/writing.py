@@ -21,7 +21,7 @@ from daskdedup.dataframe.scan import Scan, Tally
 from daskdedup.dataframe.sources import FileSource
 from daskdedup.dataframe.summary import StepResult, Summary, summarize
 from daskdedup.errors import OptionError, OutputError, did_you_mean
-from daskdedup.files.corpus import Corpus, Format
+from daskdedup.files.corpus import Format
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.output import Output, refuse_overlap
 from daskdedup.files.staging import Staged, StagedFolder
@@ -71,7 +71,7 @@ def write(
     """
     started = time()
     pipeline, columns = _selection(frame)
-    inputs = _inputs(pipeline)
+    inputs = pipeline.inputs
     if removed is not None:
         _check_removed(pipeline)
     targets = [locate(url, storage_options) for url in (path, removed) if url is not None]
@@ -183,16 +183,6 @@ def _selection(frame: dd.DataFrame) -> tuple[Pipeline, list[str] | None]:
     return whole, None
 
 
-def _inputs(pipeline: Pipeline) -> list[Corpus | Location]:
-    inputs: list[Corpus | Location] = []
-    for each in pipeline.within():
-        if isinstance(each.source, FileSource):
-            inputs.append(each.source.corpus)
-        else:
-            inputs += (locate(*read) for read in private.urls_read_by(each.source.frame))
-    return inputs
-
-
 def _check_removed(pipeline: Pipeline) -> None:
     if any(feeder.steps for feeder in pipeline.within()[:-1]):
         raise OptionError(
@@ -209,16 +199,18 @@ def _index_writer(pipeline: Pipeline, target: Location, overwrite: bool) -> Inde
     if pipeline.steps[-1].group_by:
         raise OptionError("An index knows no groups. Give either group_by or save_index.")
     method = pipeline.steps[-1].method
-    return IndexWriter(target, method, inputs=_inputs(pipeline), overwrite=overwrite)
+    return IndexWriter(target, method, inputs=pipeline.inputs, overwrite=overwrite)
 
 
 def _keep_apart(pipeline: Pipeline, targets: list[Location]) -> None:
-    """No target may overlap another, an index that is read, or a work folder."""
+    """No target may overlap another or an index that is read, nor hold a work folder."""
     steps = [step for each in pipeline.within() for step in each.steps]
-    used = [index.location for step in steps for index in step.indexes]
-    used += [step.checkpoints.folder for step in steps if step.checkpoints]
+    indexes = [index.location for step in steps for index in step.indexes]
     for position, target in enumerate(targets):
-        refuse_overlap(target, used + targets[:position])
+        refuse_overlap(target, indexes + targets[:position])
+        for step in steps:
+            if step.checkpoints:
+                step.checkpoints.keep_out_of(target)
 
 
 @contextmanager

@@ -42,7 +42,11 @@ def killer(marker, stage, state):
 
 @pytest.fixture(scope="module")
 def mortal_client():
-    with local_cluster() as cluster, Client(cluster, set_as_default=False) as client:
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        local_cluster() as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
@@ -60,9 +64,10 @@ def mortal_client():
 def test_a_killed_worker_changes_nothing(docs, tmp_path, mortal_client, stage, state):
     job = dedup.lines(dedup.minhash(docs, keep="longest", num_buckets=3), frequency_threshold=2)
     expected = dedup.write(job, tmp_path / "expected")
-    mortal_client.wait_for_workers(2)
+    mortal_client.wait_for_workers(2, timeout=60)
     mortal_client.register_plugin(killer(tmp_path / "killed", stage, state))
-    with dask.config.set(scheduler=mortal_client):
+    # A restarted worker gets a pickle of the config, which therefore cannot hold the client.
+    with mortal_client.as_current(), dask.config.set(scheduler="distributed"):
         summary = dedup.write(job, tmp_path / "out")
     assert (tmp_path / "killed").exists()
     assert load(tmp_path / "out") == load(tmp_path / "expected")

@@ -1,0 +1,109 @@
+"""Corpora of awkward shapes, on two threads. Fails on a wrong count, or above 2 GB of memory."""
+
+import argparse
+import gzip
+import json
+import sys
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from benchmarks.harness import fresh, load_texts, markdown
+from benchmarks.scale import METHODS, THREADS, run
+
+
+def save(folder, texts, name="corpus", **options):
+    pq.write_table(pa.table({"text": texts}), f"{folder}/{name}.parquet", **options)
+
+
+def random_rows(texts, rows, words, seed=0):
+    """Distinct rows of real words."""
+    vocabulary = pc.unique(pc.utf8_split_whitespace(texts[:2000]).flatten())
+    vocabulary = vocabulary.filter(pc.ascii_is_alpha(vocabulary))
+    chosen = vocabulary.take(np.random.default_rng(seed).integers(0, len(vocabulary), rows * words))
+    lists = pa.LargeListArray.from_arrays(np.arange(rows + 1) * words, chosen)
+    return pc.binary_join(lists, pa.scalar(" ", pa.large_string()))
+
+
+def copies(source, folder, count):
+    text = next(text for text in load_texts(source).to_pylist() if 900 < len(text) < 1100)
+    save(
+        folder,
+        pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), [text]),
+        store_schema=False,
+    )
+
+
+def short_rows(source, folder, count):
+    save(folder, random_rows(load_texts(source), count, 10))
+
+
+def huge_row_group(source, folder, count):
+    """Rows of about 1 MB, each twice, beside small files."""
+    texts = load_texts(source)
+    chunks = [
+        random_rows(texts, 50, 125_000, seed).cast(pa.string()) for seed in range(count // 100)
+    ]
+    save(folder, pa.chunked_array(chunks * 2), row_group_size=count, write_batch_size=8)
+    for seed in range(5):
+        save(folder, random_rows(texts, 2, 100, count + seed), f"small-{seed}")
+
+
+def one_gzip(source, folder, count):
+    """Rows of about 8 kB, each twice."""
+    rows = random_rows(load_texts(source), count // 2, 1000)
+    with gzip.open(f"{folder}/corpus.jsonl.gz", "wt", compresslevel=1) as file:
+        for _ in range(2):
+            file.writelines(json.dumps({"text": row.as_py()}) + "\n" for row in rows)
+
+
+def long_documents(source, folder, size):
+    save(folder, ["x" * size, "!?" * (size // 2), "\n" * size, "a. " * (size // 3)])
+
+
+# A title, a maker and its size, the methods to run, and the documents that MinHash must keep.
+CASES = [
+    ("100,000 copies of a 1 kB text", copies, 100_000, ["minhash"], 1),
+    ("A million copies of a 1 kB text", copies, 1_000_000, METHODS, 1),
+    ("Three million rows of ten words", short_rows, 3_000_000, ["minhash"], 3_000_000),
+    (
+        "2,200 rows of 1 MB in one row group, beside small files",
+        huge_row_group,
+        2200,
+        ["minhash"],
+        1110,
+    ),
+    ("2.4 GB in one `.jsonl.gz`", one_gzip, 300_000, ["minhash"], 150_000),
+    (
+        "One word, punctuation, empty lines, tiny sentences: 1 MB each",
+        long_documents,
+        10**6,
+        METHODS,
+        4,
+    ),
+    ("The same, 10 MB each", long_documents, 10**7, METHODS, 4),
+]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", help="a Parquet file of real text, in a column `text`")
+    source, rows, passed = parser.parse_args().corpus, [], True
+    for title, make, size, methods, kept in CASES:
+        with TemporaryDirectory() as folder:
+            fresh(make, source, folder, size)
+            runs = {method: run(method, folder, *THREADS) for method in methods}
+        passed &= runs["minhash"].summary["documents_out"] == kept
+        passed &= all(each.peak <= 2 for each in runs.values())
+        cells = {name: f"{each.seconds:.0f} s, {each.peak:.2f} GB" for name, each in runs.items()}
+        rows.append([title, *(cells.get(method, "") for method in METHODS)])
+        print(*rows[-1], sep="  ", file=sys.stderr, flush=True)
+    print(markdown(["Corpus", *(f"`{method}`" for method in METHODS)], rows))
+    sys.exit(not passed)
+
+
+if __name__ == "__main__":
+    main()

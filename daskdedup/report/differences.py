@@ -17,10 +17,10 @@ ANCHOR_CHARS = 32
 PROBES = 16  # anchors tried at each reach
 COMPARED_CHARS = 1500  # of one difference, since difflib takes quadratic time
 
-# A word is never split, which would break the joining of its letters. Scripts without spaces are
-# compared character by character, each with its marks.
-_LETTER = rf"[\w--[{''.join(UNSPACED.values())}]]"
-_TOKEN = regex.compile(rf"{_LETTER}+|\s+|\X", regex.V1)
+# Words and numbers are never split, which would break the joining of letters. Scripts without
+# spaces are compared character by character, each with its marks.
+_LETTER = rf"(?:[\w--[{''.join(UNSPACED.values())}]]|(?<=\d)[.,](?=\d))"
+_TOKEN = regex.compile(rf"{_LETTER}+| +|\X", regex.V1)
 _WITHIN_TOKEN = regex.compile(rf"(?<={_LETTER}){_LETTER}|[\p{{M}}\u200d]|(?<=\u200d)", regex.V1)
 
 

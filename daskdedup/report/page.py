@@ -54,9 +54,7 @@ def _step(
         "name": method.name,
         "settings": _flat(settings),
         "counts": counts,
-        "facts": [
-            (counts[name], text) for name, text in wording.COUNTS.items() if counts.get(name)
-        ],
+        "facts": wording.facts(counts, settings["mark"]),
         "bars": size_bars(counts.get("cluster_sizes", ())),
         "curve": Curve(method.config) if isinstance(method, MinHash) else None,
         "largest": largest,

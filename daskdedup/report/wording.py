@@ -1,6 +1,6 @@
 """How counts and users' text are put into words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import regex
@@ -20,7 +20,17 @@ COUNTS = {
 # Controls other than tabs and line ends, overrides of direction, and what UTF-8 cannot hold.
 _OBEYED = regex.compile(r"(?!\r\n|[\t\n])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]")
 _BLANK = regex.compile(r"[\s\p{Cf}]+")
-_SIGNS = {" ": "·", "\t": "→", "\n": "↵\n"}
+_SIGNS = {" ": " ", "\t": "→", "\n": "↵\n"}
+
+
+def facts(counts: Mapping[str, Any], marked: bool) -> list[tuple[int, str]]:
+    """A step's counts that are not zero, each with its label."""
+    labels = {"documents_removed": f"documents {'marked' if marked else 'removed'}"} | COUNTS
+    return [
+        (count, label.replace("s ", " ", 1) if count == 1 else label)
+        for name, label in labels.items()
+        if (count := counts.get(name))
+    ]
 
 
 def harmless(value: Any) -> Any:

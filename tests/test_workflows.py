@@ -27,7 +27,7 @@ def run(monkeypatch, tmp_path):
 
 def survivors(texts, **options):
     texts = pa.array(texts)
-    return texts.filter(D.minhash_dedup(texts, **options)).to_pylist()
+    return texts.filter(D.minhash_dedup(texts, **options).fill_null(True)).to_pylist()
 
 
 def test_fineweb_deduplicates_each_crawl_on_its_own_on_a_cluster(run, client):

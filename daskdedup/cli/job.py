@@ -14,7 +14,7 @@ from daskdedup.dataframe import survey
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.dataframe.reading import read_corpus
 from daskdedup.dataframe.runtime import Progress
-from daskdedup.dataframe.writing import side_file
+from daskdedup.dataframe.targets import side_file
 from daskdedup.errors import OptionError
 from daskdedup.files.corpus import Format
 from daskdedup.files.reading import open_corpus
@@ -47,7 +47,7 @@ def run(
             read_corpus(corpus), storage_options=storage_options, **options
         )
         folders = [folder for folder in (output, removed, save_index) if folder]
-        summary_file = summary and side_file(summary, frame, folders, storage_options)
+        summary_file = summary and side_file(summary, Pipeline.of(frame), folders, storage_options)
         if _check_languages(frame, compute, progress):
             compute = compute.with_processes()
         with compute.active():

@@ -65,6 +65,11 @@ class Pipeline:
         return list({pipeline.token: pipeline for pipeline in (*feeders, self)}.values())
 
     @property
+    def feeders(self) -> list["Pipeline"]:
+        """Those of the others within it that apply a method."""
+        return [each for each in self.within()[:-1] if each.steps]
+
+    @property
     def inputs(self) -> list[Corpus | Location]:
         """The files that it reads, as far as they are known."""
         inputs: list[Corpus | Location] = []

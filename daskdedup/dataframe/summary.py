@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 from time import time
-from typing import Any, NamedTuple
+from typing import Any
 
 from daskdedup import __version__
 from daskdedup.config import DATATROVE_VERSION
+from daskdedup.dataframe.last_pass import StepResult, Written
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.dataframe.scan import Tally
 from daskdedup.dataframe.sources import FileSource
-from daskdedup.dataframe.step import Step
-from daskdedup.dataframe.tasks import Census
 from daskdedup.files.location import Location
-from daskdedup.files.staging import Staged
 from daskdedup.methods.clustering import Clustering
 from daskdedup.methods.lines import Lines
 
@@ -25,19 +22,11 @@ SHORT_SHARE = 0.1
 EMPTIED_SHARE = 0.01
 
 
-class StepResult(NamedTuple):
-    step: Step
-    census: Census
-    finished: float
-    tally: Tally
-
-
 def summarize(
     pipeline: Pipeline,
     results: Sequence[StepResult],
     output: Location,
-    documents_out: int,
-    files: Sequence[Staged],
+    written: Written,
     started: float,
 ) -> Summary:
     corpora = [p.source.corpus for p in pipeline.within() if isinstance(p.source, FileSource)]
@@ -51,13 +40,13 @@ def summarize(
     return {
         "versions": versions,
         "configuration": [result.step.describe() for result in results],
-        "documents_in": _documents_in(pipeline, results) if results else documents_out,
-        "documents_out": documents_out,
+        "documents_in": _documents_in(pipeline, results) if results else written.rows,
+        "documents_out": written.rows,
         "output": str(output),
         "files_in": sum(corpus.files for corpus in corpora),
         "files_skipped": sum(corpus.skipped_files for corpus in corpora),
-        "files_out": len(files),
-        "file_bytes_out": sum(file.size for file in files),
+        "files_out": len(written.files[0]),
+        "file_bytes_out": sum(file.size for file in written.files[0]),
         "seconds": _seconds(started, finished),
         "seconds_writing": _seconds(decided, finished),
         "steps": steps,
@@ -67,11 +56,7 @@ def summarize(
 
 def _documents_in(pipeline: Pipeline, results: Sequence[StepResult]) -> int:
     """The documents that reached a first method. Frames that were concatenated have one each."""
-    firsts = [
-        each.steps[0]
-        for each in pipeline.within()
-        if each.steps and not any(feeder.steps for feeder in each.within()[:-1])
-    ]
+    firsts = [each.steps[0] for each in pipeline.within() if each.steps and not each.feeders]
     return sum(
         result.census.documents for result in results if any(result.step is s for s in firsts)
     )

@@ -18,7 +18,6 @@ from dask.task_spec import Task
 from daskdedup.dataframe import runtime
 from daskdedup.dataframe.columns import Column
 from daskdedup.dataframe.runtime import Progress, Stage
-from daskdedup.dataframe.writing import all_or_nothing
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.folders import RecordWriter, SharedFolder
 from daskdedup.datatrove.verdicts import Verdicts
@@ -27,7 +26,7 @@ from daskdedup.files.corpus import Batch, Corpus
 from daskdedup.files.location import Location
 from daskdedup.files.output import Folder, Output, Writer, refuse_overlap
 from daskdedup.files.reading import Pieces
-from daskdedup.files.staging import Staged, StagedFolder
+from daskdedup.files.staging import Staged, StagedFolder, all_or_nothing
 from daskdedup.files.tables import select_rows
 from daskdedup.formats import layouts, records
 from daskdedup.methods.base import Mask

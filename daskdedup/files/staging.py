@@ -9,11 +9,11 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import dirname, join
-from typing import IO
+from typing import IO, Protocol
 from uuid import uuid4
 
 from daskdedup.errors import OutputError
@@ -215,6 +215,22 @@ class StagedFolder:
             for folder, _, _ in os.walk(self.target.path, topdown=False):
                 if folder != self.target.path and not os.listdir(folder):
                     os.rmdir(folder)
+
+
+class Stageable(Protocol):
+    def begin(self) -> None: ...
+    def abort(self) -> None: ...
+
+
+@contextmanager
+def all_or_nothing(*targets: Stageable) -> Iterator[None]:
+    """Begin each target, and abort them all unless the block ends well."""
+    with ExitStack() as undo:
+        for target in targets:
+            undo.callback(target.abort)
+            target.begin()
+        yield
+        undo.pop_all()
 
 
 def _can_stage_beside(target: Path) -> bool:

@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Without bytecode, each process takes three times as long to start.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: build test lint demo bench cross sanitize
 
 build: $(VENV)/.built
@@ -47,7 +50,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(VENV) --compile-bytecode -r pyproject.toml --group dev
+	$(BIN)/uv pip install --quiet --python $(VENV) -r pyproject.toml --group dev
 	touch $@
 
 # Without build isolation, only the kernels that changed are compiled again.

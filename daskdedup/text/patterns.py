@@ -57,7 +57,7 @@ class Program(NamedTuple):
     def can_match_within(self, root: int, chars: str) -> bool:
         """False only if the pattern matches nowhere in any text that is made of `chars`."""
         present = [*np.unique(self.classes[unicode.to_codes(chars)]).tolist(), -1]
-        passable = self.guards[:, present].any(axis=1)
+        passable = np.any(self.guards[:, present], axis=1).tolist()
         nodes = self.nodes.tolist()
 
         def can_accept(start: int) -> bool:

@@ -87,9 +87,9 @@ class Sentences(Method):
 
     def find(self, keys: Rows, indexed: Mask | None = None, index_only: bool = False) -> Rows:
         first = run_starts(keys, self.key_words)
-        repeats = ~first & (not index_only)
+        repeats = np.zeros_like(first) if index_only else ~first
         rows = np.flatnonzero(repeats if indexed is None else repeats | indexed)
-        bounds = np.append(np.flatnonzero(first), len(keys))
+        bounds = np.flatnonzero(np.append(first, True))
         run_ends = bounds.searchsorted(rows, side="right")
         occurrences = (bounds[run_ends] - bounds[run_ends - 1]).astype(np.uint64)
         return np.column_stack([keys[rows, -2:], keys[rows, 0], occurrences])

@@ -37,13 +37,18 @@ def floor(steps, reader, writer, folder):
     yield TASKS, [reader, writer]
 
 
+PIPELINES = {"minhash": minhash, "sentences": sentences, "floor": floor}
+
+
 def run(pipeline, module, source, folder):
     from datatrove.executor import LocalPipelineExecutor
     from datatrove.pipeline.readers import ParquetReader
     from datatrove.pipeline.writers import ParquetWriter
 
     ends = ParquetReader(str(source)), ParquetWriter(f"{folder}/kept")
-    for stage, (tasks, steps) in enumerate(pipeline(import_module(module), *ends, folder)):
+    for stage, (tasks, steps) in enumerate(
+        PIPELINES[pipeline](import_module(module), *ends, folder)
+    ):
         LocalPipelineExecutor(steps, tasks, workers=1, logging_dir=f"{folder}-logs/{stage}").run()
 
 
@@ -51,8 +56,8 @@ def time_pipeline(pipeline, module, work, name):
     """The seconds for the corpus `name`, and for the tiny one, once the modules are loaded."""
     from loguru import logger
 
-    logger.disable("datatrove")
-    output = f"{work}/{pipeline.__name__}-{module}"
+    logger.disable("")
+    output = f"{work}/{pipeline}-{module}"
     run(pipeline, module, work / "tiny", f"{output}-warm-{name}")
     fixed, _ = timed(run, pipeline, module, work / "tiny", f"{output}-tiny-{name}")
     return timed(run, pipeline, module, work / name, f"{output}-{name}")[0], fixed
@@ -91,12 +96,12 @@ def compare(corpus, sample, work):
     save(texts[:TINY], work / "tiny")
     scale, name = save(texts, work / "whole"), "sample" if sample else "whole"
     scale /= save(load_texts(corpus, max(len(texts) // (sample or len(texts)), 1)), work / "sample")
-    for title, pipeline, target in (("MinHash", minhash, 25), ("Sentences", sentences, 40)):
+    for title, pipeline, target in (("MinHash", "minhash", 25), ("Sentences", "sentences", 40)):
         seconds, fixed = fresh(time_pipeline, pipeline, THEIRS, work, name)
         ours, _ = fresh(time_pipeline, pipeline, OURS, work, "whole")
         if sample:
             fresh(time_pipeline, pipeline, OURS, work, name)
-        check_equal(*(work / f"{pipeline.__name__}-{module}-{name}" for module in (OURS, THEIRS)))
+        check_equal(*(work / f"{pipeline}-{module}-{name}" for module in (OURS, THEIRS)))
         yield title, fixed + (seconds - fixed) * scale, ours, target
     theirs, ours = (fresh(time_finder, module, work) for module in (THEIRS, OURS))
     check_equal(work / f"found-{OURS}", work / f"found-{THEIRS}")
@@ -112,7 +117,7 @@ def main():
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
         results = list(compare(arguments.corpus, arguments.sample, Path(folder)))
-        least, _ = fresh(time_pipeline, floor, THEIRS, Path(folder), "whole")
+        least, _ = fresh(time_pipeline, "floor", THEIRS, Path(folder), "whole")
     rows = [
         (title, f"{theirs:.2f}", f"{ours:.3f}", f"{theirs / ours:.0f}×", f"{target}×")
         for title, theirs, ours, target in results

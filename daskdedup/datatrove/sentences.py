@@ -16,7 +16,7 @@ from _daskdedup.rows import sort_rows
 from daskdedup.config import SentDedupConfig, resolve
 from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
 from daskdedup.datatrove.folders import DRAFT
-from daskdedup.datatrove.stages import RANK_SHIFT, tokenizers
+from daskdedup.datatrove.stages import HALF, halves, tokenizers
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.location import Location, concurrently
 from daskdedup.formats import layouts, records
@@ -75,11 +75,11 @@ class SentenceFindDedups(theirs.SentenceFindDedups):
             index_only = method.config.only_dedup_in_index and bool(index)
             names = [layouts.repeats_name(name) for name in files]
             opened: dict[int, Callable[[Rows], None]] = {}
-            # datatrove orders copies by their number within the task first, and then by task.
-            for keys, overlap in records.merge(list(files.values()), source_column=2):
+            merged = records.merge(list(files.values()), tag=_number_first, sieve=not index)
+            for keys, overlap in merged:
                 indexed = records.contains(index, keys[:, :1])
                 indexed[:overlap] = False
-                for source, rows in _by_source(_find(method, keys, indexed, index_only)):
+                for source, rows in _by_source(method.find(keys, indexed, index_only)):
                     if source not in opened:
                         file = output.open(names[source], layouts.REPEATS)
                         opened[source] = stack.enter_context(file)
@@ -93,18 +93,18 @@ class SentenceFindDedups(theirs.SentenceFindDedups):
         return files
 
 
-def _find(method: Sentences, keys: Rows, indexed: Any, index_only: bool) -> Rows:
-    """From `[hash, document, source, window]` to the repeats among `[source, document, window]`."""
-    keys[:, 2] = keys[:, 2] << RANK_SHIFT | keys[:, 1]
-    verdicts = method.find(keys, indexed, index_only)
-    return np.column_stack([*np.divmod(verdicts[:, 0], np.uint64(1) << RANK_SHIFT), verdicts[:, 1]])
+def _number_first(rows: Rows, source: int) -> None:
+    """datatrove orders the copies of a window by their document's number, then by their file."""
+    rows[:, 1] = rows[:, 1] << HALF | np.uint64(source)
 
 
-def _by_source(repeats: Rows) -> Iterator[tuple[int, Rows]]:
-    repeats = repeats[repeats[:, 0].argsort(kind="stable")]
-    for rows in np.split(repeats, np.flatnonzero(np.diff(repeats[:, 0])) + 1):
+def _by_source(verdicts: Rows) -> Iterator[tuple[int, Rows]]:
+    """The `[document, window]` for each file, in the order in which they were found."""
+    numbers, sources = halves(verdicts[:, 0]).T
+    order = sources.argsort(kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(sources[order])) + 1):
         if len(rows):
-            yield int(rows[0, 0]), rows[:, 1:]
+            yield int(sources[rows[0]]), np.column_stack([numbers[rows], verdicts[rows, 1]])
 
 
 class SentenceDedupFilter(theirs.SentenceDedupFilter):

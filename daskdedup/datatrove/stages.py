@@ -29,7 +29,7 @@ from daskdedup.text.choice import TokenizerChoice
 from daskdedup.text.languages import look_up
 
 SPOOL_BYTES = 2**26  # of signatures in memory. More wait on disk, to be sorted a bucket at a time.
-RANK_SHIFT = np.uint64(32)
+HALF = np.uint64(32)  # bits
 
 
 def tokenizers(language: Any, python_tokenizer: bool = False) -> TokenizerChoice:
@@ -72,7 +72,7 @@ def sort_signatures(method: MinHash, folder: Location, rank: int, output: Record
 
 def signature_files(
     method: MinHash, folder: Location, bucket: int
-) -> tuple[list[RecordFile], list[int]]:
+) -> tuple[list[RecordFile], Rows]:
     """The files of a bucket, and the rank that wrote each."""
     here = folder / layouts.bucket_name(bucket)
     sizes = records.list_sizes(here)
@@ -86,7 +86,13 @@ def signature_files(
             raise DataError(f"{here / name} is {state}. Run its task again.")
     layout = layouts.signatures(method.config)
     files = [RecordFile(here / name, layout, size) for name, size in sizes.items()]
-    return files, [int(name.removesuffix(layouts.SIGNATURES_SUFFIX)) for name in sizes]
+    ranks = [int(name.removesuffix(layouts.SIGNATURES_SUFFIX)) for name in sizes]
+    return files, np.array(ranks, np.uint64)
+
+
+def _file_first(rows: Rows, source: int) -> None:
+    """datatrove orders the copies of a band by the name of their file, then by their number."""
+    rows[:, -1] |= np.uint64(source) << HALF
 
 
 @dataclass(frozen=True)
@@ -129,14 +135,14 @@ class Buckets:
                 layout = layouts.minhash_index(self.method.config)
                 writer = RecordWriter(SharedFolder(self.index_folder))
                 add_to_index = stack.enter_context(writer.open(name, layout))
-            high_halves = np.array(ranks, np.uint64) << RANK_SHIFT
-            for merged in records.merge(files, self._hashes(files, worker), source_column=words):
+            for merged in records.merge(files, self._hashes(files, worker), _file_first):
                 keys, firsts = merged.rows, merged.firsts(words)
-                keys[:, words] = high_halves[keys[:, words]] | keys[:, -1]
+                sources, numbers = halves(keys[:, -1]).T
+                keys[:, -1] = ranks[sources] << HALF | numbers
                 # datatrove matches only the first document of a band with the index.
                 indexed = firsts & records.contains(index, keys[:, :words])
                 pairs = self.method.find(keys, indexed, index_only)
-                add_pairs(_split(pairs.ravel()).reshape(-1, 4))
+                add_pairs(halves(pairs.ravel()).reshape(-1, 4))
                 if add_to_index:
                     add_to_index(keys[firsts & ~indexed, :words])
                 counts += Counter(index_match=int(indexed.sum()), total_matches=len(pairs))
@@ -201,7 +207,7 @@ class Cluster:
         if len(matches := np.flatnonzero(verdicts[:, 1] == INDEX)):
             # datatrove counts the index as a document, and writes files for its rank.
             verdicts = np.vstack([verdicts, verdicts[matches[0], [1, 1, 2, 3]]])
-        ranks = verdicts[:, 0] >> RANK_SHIFT
+        ranks = verdicts[:, 0] >> HALF
         for part in np.split(verdicts, np.flatnonzero(np.diff(ranks)) + 1) if len(ranks) else ():
             self._write(part, output)
         return verdicts
@@ -211,7 +217,7 @@ class Cluster:
         held: list[Rows] = []
         count = thinned = 0
         for rows in (rows for file in self.files() for rows in file.chunks()):
-            pairs = rows[:, 0::2] << RANK_SHIFT | rows[:, 1::2]
+            pairs = rows[:, 0::2] << HALF | rows[:, 1::2]
             held.append(pairs[pairs[:, 0] != INDEX] if self.ignore_index_matches else pairs)
             if (count := count + len(pairs)) > 2 * thinned:
                 held = [clustering.thin(held)]
@@ -221,7 +227,7 @@ class Cluster:
     def _write(self, verdicts: Rows, output: RecordWriter) -> None:
         """Write the files of one rank. There is none for an empty list."""
         document, survivor, cluster_id, cluster_size = verdicts.T
-        ranks, numbers = _split(document).T
+        ranks, numbers = halves(document).T
         contents = {REMOVALS_SUFFIX: numbers[document != survivor, np.newaxis]}
         if self.save_cluster_id:
             contents[IDS_SUFFIX] = np.column_stack([numbers, cluster_id])
@@ -233,6 +239,6 @@ class Cluster:
                 output.write(name, layouts.VERDICTS[suffix], [rows])
 
 
-def _split(documents: Rows) -> Rows:
-    """A row of rank and number for each document."""
-    return np.column_stack(np.divmod(documents, np.uint64(1) << RANK_SHIFT))
+def halves(values: Rows) -> Rows:
+    """A row of the high and the low half of each value."""
+    return np.column_stack([values >> HALF, values & np.uint64(2**32 - 1)])

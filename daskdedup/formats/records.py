@@ -4,7 +4,7 @@ Every read is one ranged request, so no file stays open and any number of them c
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _daskdedup.rows import run_starts, sort_rows
+from _daskdedup.sieve import may_repeat
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, explained
 from daskdedup.files.staging import MARKER
 from daskdedup.methods.base import Mask, Rows
 
-CHUNK_BYTES = 2**22  # read from one file at a time
+CHUNK_BYTES = 2**22  # read from one remote file at a time
+LOCAL_BYTES = 2**18  # and from a local one: small enough to stay in the CPU's cache
 MERGE_BYTES = 2**25  # held from all the files of a merge, unless they are thousands
 BLOCK_BYTES = 2**14  # the least that is worth a request
 
@@ -108,7 +110,8 @@ class RecordFile:
 
         The reads for adjoining ranges overlap, so between them they check the whole file's order.
         """
-        size = min(max(MERGE_BYTES // among, BLOCK_BYTES), CHUNK_BYTES)
+        most = LOCAL_BYTES if self.location.local else CHUNK_BYTES
+        size = min(max(MERGE_BYTES // among, BLOCK_BYTES), most)
         step = max(1, size // self.layout.dtype.itemsize)
         first, end = self._seek(hashes)
         last: list[int] = []
@@ -148,10 +151,11 @@ class RecordFile:
 def _is_sorted(rows: Rows) -> bool:
     before, after = rows[:-1], rows[1:]
     while before.size:
+        unsettled = np.flatnonzero(before[:, 0] >= after[:, 0])
+        before, after = before[unsettled], after[unsettled]
         if (before[:, 0] > after[:, 0]).any():
             return False
-        tied = np.flatnonzero(before[:, 0] == after[:, 0])
-        before, after = before[tied, 1:], after[tied, 1:]
+        before, after = before[:, 1:], after[:, 1:]
     return True
 
 
@@ -172,10 +176,10 @@ def list_sizes(folder: Location) -> dict[str, int]:
         }
 
 
-def contains(files: Iterable[RecordFile], wanted: Rows) -> Mask:
+def contains(files: Sequence[RecordFile], wanted: Rows) -> Mask:
     """Mark the rows of a sorted matrix that are among the records of any of the `files`."""
     found = np.zeros(len(wanted), np.bool_)
-    if not len(wanted):
+    if not (files and len(wanted)):
         return found
     keys = _as_scalars(wanted)
     for file in files:
@@ -207,29 +211,45 @@ class Merged(NamedTuple):
 
 
 def merge(
-    files: Sequence[RecordFile], hashes: range = ALL_HASHES, *, source_column: int
+    files: Sequence[RecordFile],
+    hashes: range = ALL_HASHES,
+    tag: Callable[[Rows, int], None] | None = None,
+    *,
+    sieve: bool = False,
 ) -> Iterator[Merged]:
-    """The sorted records of all `files`, with their file's position inserted as a column."""
+    """The sorted records of all `files`.
+
+    `tag` writes a file's position into a chunk of its rows, in a way that keeps their order.
+    `sieve` leaves out most rows whose first column is unique, which spares sorting them.
+    """
     streams = [file.chunks(hashes, among=len(files)) for file in files]
     # The last row read from each file. No row to come precedes the least of them.
     fronts: list[tuple[list[int], int]] = [([], source) for source in range(len(files))]
     held: list[Rows] = []
-    overlap = 0
+    last: list[Rows] = []
     while fronts:
         for _ in range(len(fronts)):
             source = heappop(fronts)[1]
             if (rows := next(streams[source], None)) is not None:
-                held.append(np.insert(rows, source_column, source, axis=1))
-                heappush(fronts, (held[-1][-1].tolist(), source))
-        if held:
-            rows = sort_rows(np.concatenate(held))
-            cut = bisect_right(rows, fronts[0][0], key=np.ndarray.tolist) if fronts else len(rows)
-            held = [rows[cut - 1 :].copy()]
-            yield Merged(rows[:cut], overlap)
-            overlap = 1
+                if tag:
+                    tag(rows, source)
+                held.append(rows)
+                heappush(fronts, (rows[-1].tolist(), source))
+        front = fronts[0][0] if fronts else [2**64]
+        cuts = [(rows, bisect_right(rows, front, key=np.ndarray.tolist)) for rows in held]
+        held = [rows[cut:] for rows, cut in cuts if cut < len(rows)]
+        if ready := [rows[:cut] for rows, cut in cuts if cut]:
+            rows = np.concatenate(last + ready)
+            if sieve:
+                wanted = may_repeat(rows[:, 0]) | (rows[:, 0] == front[0])  # its twin may follow
+                wanted[: len(last)] = True
+                rows = rows.compress(wanted, axis=0)
+            rows = sort_rows(rows)
+            overlap, last = len(last), [rows[-1:].copy()]
+            yield Merged(rows, overlap)
 
 
 def distinct(files: Sequence[RecordFile], words: int) -> Iterator[Rows]:
     """The first `words` columns of the records of all `files`, sorted and without repeats."""
-    for merged in merge(files, source_column=words):
+    for merged in merge(files):
         yield merged.rows[merged.firsts(words), :words]

@@ -22,7 +22,7 @@ def shared_tokenizers():
 def small_chunks(monkeypatch):
     """Make a small corpus cross every boundary that a large one does."""
     monkeypatch.setattr(records, "BLOCK_BYTES", 100)
-    monkeypatch.setattr(records, "CHUNK_BYTES", 200)
+    monkeypatch.setattr(records, "LOCAL_BYTES", 200)
     monkeypatch.setattr("daskdedup.datatrove.stages.SPOOL_BYTES", 2000)
     monkeypatch.setattr("daskdedup.datatrove.bridge.BATCH_CHARACTERS", 5000)
     monkeypatch.setattr("daskdedup.datatrove.minhash.VERDICTS_AT_ONCE", 7)

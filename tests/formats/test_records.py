@@ -1,10 +1,12 @@
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from _daskdedup.sieve import may_repeat
 from daskdedup.errors import DataError
 from daskdedup.files.location import locate
 from daskdedup.formats import records
@@ -38,6 +40,10 @@ def tuples(chunks):
     return [tuple(row) for chunk in chunks for row in chunk.tolist()]
 
 
+def tag(rows, source):
+    rows[:, 2] += np.uint64(3 * source)
+
+
 def test_records_are_packed_and_little_endian():
     assert LAYOUT.encode(matrix([(1, 2, 0x0403)])).hex() == f"01{'00' * 7}02{'00' * 7}0304"
 
@@ -56,15 +62,31 @@ def test_chunks_give_the_records_of_a_range(rows, low, high):
 @given(st.lists(tables, max_size=5), values)
 def test_merging_sorts_by_key_then_by_file(contents, low):
     files = [stored(rows, name) for name, rows in enumerate(contents)]
-    expected = [(a, b, i, n) for i, rows in enumerate(contents) for a, b, n in rows if a >= low]
-    merged = records.merge(files, range(low, 2**64), source_column=2)
+    expected = [
+        (a, b, 3 * i + n) for i, rows in enumerate(contents) for a, b, n in rows if a >= low
+    ]
+    merged = records.merge(files, range(low, 2**64), tag)
     assert tuples(rows[overlap:] for rows, overlap in merged) == sorted(expected)
     assert tuples(records.distinct(files, 2)) == sorted({r[:2] for rows in contents for r in rows})
 
 
+@given(st.lists(st.sets(st.integers(0, 60)).map(sorted), max_size=4))
+def test_a_sieve_keeps_every_row_that_has_a_twin(contents):
+    files = [stored([(key, 0, n) for key in keys], n) for n, keys in enumerate(contents)]
+    counts = Counter(key for keys in contents for key in keys)
+    expected = [(key, 0, n) for n, keys in enumerate(contents) for key in keys if counts[key] > 1]
+    found = tuples(rows[overlap:] for rows, overlap in records.merge(files, sieve=True))
+    assert [row for row in found if counts[row[0]] > 1] == sorted(expected)
+
+
+def test_a_sieve_drops_most_unique_hashes():
+    hashes = np.random.default_rng(0).integers(2**64, size=10_000, dtype=np.uint64)
+    assert may_repeat(hashes).mean() < 1 / 8
+
+
 def test_merging_holds_a_few_chunks_even_of_one_endless_key():
     files = [stored([(7, 7, n) for n in range(200)], name) for name in range(3)]
-    assert max(len(rows) for rows, _ in records.merge(files, source_column=2)) <= 2 * 3 * 3
+    assert max(len(rows) for rows, _ in records.merge(files)) <= 2 * 3 * 3
 
 
 @given(st.lists(tables, max_size=3), tables)

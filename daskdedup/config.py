@@ -1,9 +1,11 @@
 """The configuration of each method, and the one place that builds it from what users pass."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import Field, dataclass, field, fields, is_dataclass, replace
+from functools import wraps
+from inspect import signature
 from numbers import Integral, Real
-from typing import Any, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 from daskdedup.errors import OptionError, OptionTypeError, did_you_mean
 
@@ -13,6 +15,8 @@ DATATROVE_VERSION = "0.10.1"
 MAX_HASHES = 65_536
 
 C = TypeVar("C", bound="Config")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def _option(default: Any, help: str, **limits: Any) -> Any:
@@ -65,7 +69,7 @@ def resolve(kind: type[C], config: Any = None, /, **keywords: Any) -> C:
 
 
 def _override(config: C, keywords: Mapping[str, Any]) -> C:
-    reject_misspelt(keywords, type(config))
+    _reject_misspelt(keywords, type(config))
     config = replace(
         config, **{key: keywords[key] for key in vars(config).keys() & keywords.keys()}
     )
@@ -196,7 +200,25 @@ class LineDedupConfig(Config):
     drop_empty: bool = _option(False, "Drop the documents that are left empty.")
 
 
-def reject_misspelt(
+def keywords(
+    kind: type[Config] | None = None, *more: str
+) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Answer a keyword that is no parameter and no field of `kind` with the nearest one that is."""
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        own = signature(function).parameters.keys() - {"self", "fields"} | set(more)
+
+        @wraps(function)
+        def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+            _reject_misspelt(kwargs, kind, own)
+            return function(*args, **kwargs)
+
+        return checked
+
+    return decorate
+
+
+def _reject_misspelt(
     keywords: Iterable[str], kind: type[Config] | None, own: Iterable[str] = ()
 ) -> None:
     """Refuse a keyword that is no field of `kind`, and suggest among the caller's `own` too."""

@@ -1,19 +1,17 @@
 """The four methods on Dask DataFrames. Each checks its options at once, and computes nothing."""
 
-from collections.abc import Callable, Iterable
-from inspect import Parameter, signature
+from collections.abc import Iterable
 from typing import Any
 
 import dask.dataframe as dd
 
 from daskdedup.config import (
-    Config,
     LineDedupConfig,
     MinhashConfig,
     SentDedupConfig,
     TextNormConfig,
+    keywords,
     minhash_config,
-    reject_misspelt,
     resolve,
 )
 from daskdedup.dataframe.options import make_step
@@ -24,12 +22,13 @@ from daskdedup.methods.base import Method
 from daskdedup.methods.exact import Exact, normalization
 from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
-from daskdedup.methods.sentences import Sentences, needs_tokenizer
+from daskdedup.methods.sentences import Sentences
 from daskdedup.text.choice import TokenizerChoice
 
 Indexes = Url | Iterable[Url] | None
 
 
+@keywords(MinhashConfig)
 def minhash(
     frame: dd.DataFrame,
     config: Any = None,
@@ -55,7 +54,6 @@ def minhash(
     `config` and `fields` make a `MinhashConfig`. `mark` keeps every row, and adds `minhash_keep`,
     `minhash_cluster_id` and `minhash_cluster_size`. docs/dask.md describes the other options.
     """
-    _check(minhash, MinhashConfig, fields)
     method = MinHash(
         config=minhash_config(config, threshold=threshold, **fields),
         tokenizers=TokenizerChoice(language, python_tokenizer, mixed=language_column is not None),
@@ -66,7 +64,6 @@ def minhash(
         column=column,
         mark=mark,
         threshold=threshold,
-        tokenizers=method.tokenizers,
         language_column=language_column,
         keep=keep,
         id_column=id_column,
@@ -79,6 +76,7 @@ def minhash(
     )
 
 
+@keywords(TextNormConfig)
 def exact(
     frame: dd.DataFrame,
     config: Any = None,
@@ -102,7 +100,6 @@ def exact(
     as `config` or by its `fields`. `mark` keeps every row, and adds `exact_keep`,
     `exact_cluster_id` and `exact_cluster_size`.
     """
-    _check(exact, TextNormConfig, fields)
     norm_config = normalization(config if normalize is None else normalize)
     if (fields and normalize is False) or (config is not None and normalize is not None):
         raise OptionError("Give either normalize or a TextNormConfig, not both.")
@@ -124,6 +121,7 @@ def exact(
     )
 
 
+@keywords(SentDedupConfig)
 def sentences(
     frame: dd.DataFrame,
     config: Any = None,
@@ -146,19 +144,12 @@ def sentences(
     `config` and `fields` make a `SentDedupConfig`. `mark` keeps every row and text, and adds
     `sentences_keep`, `sentences_text` and `sentences_removed`.
     """
-    _check(sentences, SentDedupConfig, fields)
     config = resolve(SentDedupConfig, config, **fields)
-    tokenizers = None
-    if needs_tokenizer(config):
-        tokenizers = TokenizerChoice(language, python_tokenizer, mixed=language_column is not None)
-        if config.split_sentences or config.min_num_sentences > 1:
-            tokenizers.check_sentences()
     return _apply(
         frame,
-        Sentences(config=config, tokenizers=tokenizers or TokenizerChoice()),
+        Sentences.of(config, language, python_tokenizer, mixed=language_column is not None),
         column=column,
         mark=mark,
-        tokenizers=tokenizers,
         language_column=language_column,
         group_by=group_by,
         index=index,
@@ -169,6 +160,7 @@ def sentences(
     )
 
 
+@keywords(LineDedupConfig)
 def lines(
     frame: dd.DataFrame,
     config: Any = None,
@@ -185,7 +177,6 @@ def lines(
     `config` and `fields` make a `LineDedupConfig`. `mark` keeps every row and text, and adds
     `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
     """
-    _check(lines, LineDedupConfig, fields)
     return _apply(
         frame,
         Lines(config=resolve(LineDedupConfig, config, **fields)),
@@ -195,11 +186,6 @@ def lines(
         work_dir=work_dir,
         storage_options=storage_options,
     )
-
-
-def _check(function: Callable[..., Any], kind: type[Config], fields: dict[str, Any]) -> None:
-    parameters = signature(function).parameters.values()
-    reject_misspelt(fields, kind, (p.name for p in parameters if p.kind is Parameter.KEYWORD_ONLY))
 
 
 def _apply(frame: dd.DataFrame, method: Method, **options: Any) -> dd.DataFrame:

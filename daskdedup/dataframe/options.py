@@ -17,7 +17,6 @@ from daskdedup.formats.index import Index
 from daskdedup.methods.base import Method
 from daskdedup.methods.election import Rule
 from daskdedup.text.arrow import is_text
-from daskdedup.text.choice import TokenizerChoice
 
 
 def make_step(
@@ -27,7 +26,6 @@ def make_step(
     column: str,
     mark: bool,
     threshold: float | None = None,
-    tokenizers: TokenizerChoice | None = None,
     language_column: str | None = None,
     keep: str | None = None,
     id_column: str | None = None,
@@ -56,7 +54,6 @@ def make_step(
         column=_text(column, schema, "column"),
         mark=mark,
         threshold=None if threshold is None else float(threshold),
-        tokenizers=tokenizers,
         language_column=None
         if language_column is None
         else _text(language_column, schema, "language_column"),

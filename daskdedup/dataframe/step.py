@@ -27,7 +27,6 @@ class Step:
     column: Column
     mark: bool = False
     threshold: float | None = None  # the similarity for which the buckets were chosen
-    tokenizers: TokenizerChoice | None = None  # the method's, if it tokenizes
     language_column: Column | None = None
     group_by: Column | None = None
     rule: Rule | None = None  # None: no election is needed
@@ -41,6 +40,10 @@ class Step:
     @cached_property
     def token(self) -> str:
         return tokenize(*(getattr(self, each.name) for each in fields(self)))
+
+    @property
+    def tokenizers(self) -> TokenizerChoice | None:
+        return self.method.tokenizers_in_use
 
     @property
     def inputs(self) -> set[str]:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from daskdedup.config import keywords
 from daskdedup.errors import OptionError
 from daskdedup.memory.batch import Batch, Texts, batch_of
 from daskdedup.memory.log import RowLog
-from daskdedup.memory.options import integer, keywords, thread_count
+from daskdedup.memory.options import integer, thread_count
 from daskdedup.methods.base import Outcome, Rows
 from daskdedup.methods.clustering import Clustering
 from daskdedup.methods.documents import Documents

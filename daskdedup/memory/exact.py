@@ -7,9 +7,10 @@ import numpy as np
 
 from _daskdedup.rows import sort_rows
 from _daskdedup.sorted_keys import look_up, merge
+from daskdedup.config import keywords
 from daskdedup.memory.batch import Texts, batch_of
 from daskdedup.memory.corpus import clustered
-from daskdedup.memory.options import keywords, thread_count
+from daskdedup.memory.options import thread_count
 from daskdedup.methods.base import Rows
 from daskdedup.methods.clustering import cluster
 from daskdedup.methods.exact import Exact, normalization

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from daskdedup.config import LineDedupConfig, resolve
+from daskdedup.config import LineDedupConfig, keywords, resolve
 from daskdedup.memory.batch import Texts, batch_of
 from daskdedup.memory.corpus import EditedCorpus
-from daskdedup.memory.options import keywords, thread_count
+from daskdedup.memory.options import thread_count
 from daskdedup.methods.base import Outcome, Rows
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.lines import Lines

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from _daskdedup.rows import sort_rows
-from daskdedup.config import MinhashConfig, minhash_config
+from daskdedup.config import MinhashConfig, keywords, minhash_config
 from daskdedup.memory.batch import Texts
 from daskdedup.memory.corpus import Corpus, clustered
-from daskdedup.memory.options import keywords
 from daskdedup.methods.base import Outcome, Rows
 from daskdedup.methods.clustering import cluster
 from daskdedup.methods.documents import Documents, map_on_threads

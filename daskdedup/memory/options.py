@@ -1,35 +1,10 @@
 """Checks on the arguments that the in-memory functions share."""
 
 import os
-from collections.abc import Callable
-from functools import wraps
-from inspect import signature
 from numbers import Integral
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
-from daskdedup.config import Config, reject_misspelt
 from daskdedup.errors import OptionError, OptionTypeError
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def keywords(
-    kind: type[Config] | None = None, *more: str
-) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Answer a keyword that is no parameter and no field of `kind` with the nearest one that is."""
-
-    def decorate(function: Callable[P, T]) -> Callable[P, T]:
-        own = signature(function).parameters.keys() - {"self", "fields"} | set(more)
-
-        @wraps(function)
-        def checked(*args: P.args, **kwargs: P.kwargs) -> T:
-            reject_misspelt(kwargs, kind, own)
-            return function(*args, **kwargs)
-
-        return checked
-
-    return decorate
 
 
 def integer(name: str, value: Any, least: int) -> int:

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from _daskdedup.rows import sort_rows
-from daskdedup.config import SentDedupConfig, resolve
+from daskdedup.config import SentDedupConfig, keywords, resolve
 from daskdedup.memory.batch import Texts
 from daskdedup.memory.corpus import EditedCorpus
-from daskdedup.memory.options import keywords
 from daskdedup.methods.base import Outcome, Rows
 from daskdedup.methods.documents import MAX_DOCUMENT_BYTES, Documents
-from daskdedup.methods.sentences import Sentences, needs_tokenizer
-from daskdedup.text.choice import DEFAULT_LANGUAGE, TokenizerChoice
+from daskdedup.methods.sentences import Sentences
+from daskdedup.text.choice import DEFAULT_LANGUAGE
 
 # A window is held as its hash and `document * WINDOWS + window`. A sentence takes a byte at least.
 WINDOWS = MAX_DOCUMENT_BYTES
@@ -42,12 +41,9 @@ class SentenceDedup(EditedCorpus):
         **fields: Any,
     ) -> None:
         config = resolve(SentDedupConfig, config, **fields)
-        tokenizers = TokenizerChoice()
-        if needs_tokenizer(config):
-            tokenizers = TokenizerChoice(language, python_tokenizer)
-        self._method = Sentences(config=config, tokenizers=tokenizers)
+        self._method = Sentences.of(config, language, python_tokenizer)
         self._language = language
-        super().__init__(2, threads, tokenizers.holds_gil())
+        super().__init__(2, threads, self._method.tokenizers.holds_gil())
 
     @property
     def config(self) -> SentDedupConfig:

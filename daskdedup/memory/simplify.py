@@ -4,9 +4,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from daskdedup.config import TextNormConfig, resolve
+from daskdedup.config import TextNormConfig, keywords, resolve
 from daskdedup.memory.batch import Texts, batch_of
-from daskdedup.memory.options import keywords, thread_count
+from daskdedup.memory.options import thread_count
 from daskdedup.methods.documents import Documents
 from daskdedup.text.normalize import simplify
 

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from _daskdedup.rows import sort_rows
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.samples import Samples
+from daskdedup.text.choice import TokenizerChoice
 
 Rows = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
@@ -62,6 +63,11 @@ class Method(ABC):
     def key_words(self) -> int:
         """The number of columns before the document's."""
         return self.hash_words + self.grouped
+
+    @property
+    def tokenizers_in_use(self) -> TokenizerChoice | None:
+        """None if it splits no text, so that languages do not matter."""
+        return None
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

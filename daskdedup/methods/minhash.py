@@ -38,6 +38,10 @@ class MinHash(Clustering):
     def hash_words(self) -> int:
         return self.config.hashes_per_bucket
 
+    @property
+    def tokenizers_in_use(self) -> TokenizerChoice:
+        return self.tokenizers
+
     def describe(self) -> dict[str, Any]:
         return asdict(self.config)
 

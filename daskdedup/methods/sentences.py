@@ -7,7 +7,7 @@ A key row is `[hash, group (if grouped), document, window]`, and a verdict is
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +42,7 @@ class Cuts(NamedTuple):
         return np.bincount(owners(self.sentences.starts)[self.removed], minlength=len(self.texts))
 
 
-def needs_tokenizer(config: SentDedupConfig) -> bool:
+def _needs_tokenizer(config: SentDedupConfig) -> bool:
     limits = config.min_doc_words, config.min_num_sentences, config.min_words_to_remove_span
     return config.split_sentences or max(limits) > 0
 
@@ -53,6 +53,17 @@ class Sentences(Method):
 
     config: SentDedupConfig = field(default_factory=SentDedupConfig)
     tokenizers: TokenizerChoice = field(default_factory=TokenizerChoice)
+
+    @classmethod
+    def of(
+        cls, config: SentDedupConfig, language: Any, python_tokenizer: bool, mixed: bool = False
+    ) -> Self:
+        """Any language is accepted where the config needs no tokenizer."""
+        if not _needs_tokenizer(config):
+            return cls(config=config)
+        return cls(
+            config=config, tokenizers=TokenizerChoice(language, python_tokenizer, mixed=mixed)
+        )
 
     def __post_init__(self) -> None:
         if self.config.split_sentences or self.config.min_num_sentences > 1:
@@ -66,11 +77,15 @@ class Sentences(Method):
     def hash_words(self) -> int:
         return 1
 
+    @property
+    def tokenizers_in_use(self) -> TokenizerChoice | None:
+        return self.tokenizers if _needs_tokenizer(self.config) else None
+
     def describe(self) -> dict[str, Any]:
         return asdict(self.config)
 
     def fingerprint(self) -> dict[str, str]:
-        tokens = self.tokenizers.fingerprint() if needs_tokenizer(self.config) else {}
+        tokens = self.tokenizers.fingerprint() if self.tokenizers_in_use else {}
         return normalize.fingerprint() | tokens
 
     def key_bytes(self, documents: int, text_bytes: int) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from daskdedup.report.wording import COUNTS
+from daskdedup.report.wording import duration, facts, number, percent
 
 LINES_SHOWN = 5
 LINE_WIDTH = 70
@@ -47,14 +47,14 @@ def show_summary(summary: dict[str, Any]) -> None:
     total, removed = summary["documents_in"], step["documents_removed"]
     verb = "marked for removal" if settings["mark"] else "removed"
     rows = [
-        (total, f"documents in, from {_files(summary['files_in'])}"),
-        (removed, f"{verb} ({removed / max(total, 1):.1%})"),
-        (summary["documents_out"], f"documents out, in {_files(summary['files_out'])}"),
-        *((step[name], label) for name, label in COUNTS.items() if step.get(name)),
+        (total, f"documents in, from {number(summary['files_in'], 'file')}"),
+        (removed, f"{verb} ({percent(removed / max(total, 1))})"),
+        (summary["documents_out"], f"documents out, in {number(summary['files_out'], 'file')}"),
+        *facts(step | {"documents_removed": 0}, settings["mark"]),
     ]
     if summary["files_skipped"]:
-        rows.append((summary["files_skipped"], "files skipped, such as READMEs and hidden files"))
-    lines = [f"{step['method']}: wrote {summary['output']} in {summary['seconds']:.1f} s"]
+        rows.append((summary["files_skipped"], "of the files skipped, as hidden or not data"))
+    lines = [f"{step['method']}: wrote {summary['output']} in {duration(summary['seconds'])}"]
     lines += (f"{count:>13,}  {label}" for count, label in rows)
     if "threshold" in settings:
         lines.append(
@@ -67,7 +67,3 @@ def show_summary(summary: dict[str, Any]) -> None:
             lines.append(f"{line['documents']:>13,}  {line['line'].strip()[:LINE_WIDTH]}")
     lines += (f"Note: {note}" for note in summary["notes"])
     click.echo("\n".join(map(printable, lines)), err=True)
-
-
-def _files(count: int) -> str:
-    return f"{count:,} file{'' if count == 1 else 's'}"

@@ -13,11 +13,12 @@ from daskdedup.dataframe.sources import FileSource
 from daskdedup.files.location import Location
 from daskdedup.methods.clustering import Clustering
 from daskdedup.methods.lines import Lines
+from daskdedup.report.wording import percent
 
 Summary = dict[str, Any]
 
 GIANT_SHARE = 0.01  # a cluster deserves a look from this share of the documents,
-GIANT_SIZE = 50  # and from this size
+GIANT_SIZES = 50, 10_000  # but never below the first size, and always from the second
 SHORT_SHARE = 0.1
 EMPTIED_SHARE = 0.01
 
@@ -85,21 +86,22 @@ def _step(result: StepResult) -> Summary:
 def _notes(step: Summary) -> list[str]:
     """What deserves a look."""
     total, notes = max(step["documents_in"], 1), []
-    if (size := step.get("largest_cluster", 0)) >= max(GIANT_SIZE, GIANT_SHARE * total):
+    giant = min(max(GIANT_SHARE * total, GIANT_SIZES[0]), GIANT_SIZES[1])
+    if (size := step.get("largest_cluster", 0)) >= giant:
         notes.append(
-            f"One giant cluster holds {size:,} documents ({size / total:.0%}), and only one of "
+            f"One giant cluster holds {size:,} documents ({percent(size / total)}), and only one of "
             "them stays. The report shows whether they are copies or only share a template."
         )
     if (short := step.get("too_short", 0)) >= SHORT_SHARE * total:
         notes.append(
-            f"{short:,} documents ({short / total:.0%}) were too short to compare, and all were "
+            f"{short:,} documents ({percent(short / total)}) were too short to compare, and all were "
             "kept. The exact method finds copies among them."
         )
     if (emptied := step.get("documents_emptied", 0) - step["documents_removed"]) >= (
         EMPTIED_SHARE * total
     ):
         notes.append(
-            f"{emptied:,} documents ({emptied / total:.0%}) were left empty. Run exact first, so "
+            f"{emptied:,} documents ({percent(emptied / total)}) have no line left. Run exact first, so "
             "that one copy of a repeated page stays, and drop the rest with drop_empty."
         )
     return notes

@@ -1,6 +1,6 @@
 """What `write` returns: plain JSON data about a run. docs/dask.md describes each key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from time import time
 from typing import Any
@@ -13,7 +13,7 @@ from daskdedup.dataframe.sources import FileSource
 from daskdedup.files.location import Location
 from daskdedup.methods.clustering import Clustering
 from daskdedup.methods.lines import Lines
-from daskdedup.report.wording import percent
+from daskdedup.report.wording import number, percent
 
 Summary = dict[str, Any]
 
@@ -83,28 +83,30 @@ def _step(result: StepResult) -> Summary:
     return summary
 
 
-def _notes(step: Summary) -> list[str]:
+def _notes(step: Summary) -> Iterator[str]:
     """What deserves a look."""
-    total, notes = max(step["documents_in"], 1), []
+    total = max(step["documents_in"], 1)
+
+    def documents(count: int) -> str:
+        return f"{number(count, 'document')} ({percent(count / total)})"
+
     giant = min(max(GIANT_SHARE * total, GIANT_SIZES[0]), GIANT_SIZES[1])
     if (size := step.get("largest_cluster", 0)) >= giant:
-        notes.append(
-            f"One giant cluster holds {size:,} documents ({percent(size / total)}), and only one of "
-            "them stays. The report shows whether they are copies or only share a template."
+        yield (
+            f"One giant cluster holds {documents(size)}, and only one of them stays. "
+            "The report shows whether they are copies or only share a template."
         )
     if (short := step.get("too_short", 0)) >= SHORT_SHARE * total:
-        notes.append(
-            f"{short:,} documents ({percent(short / total)}) were too short to compare, and all were "
-            "kept. The exact method finds copies among them."
+        yield (
+            f"MinHash kept {documents(short)} as too short to compare. "
+            "The exact method finds copies among such texts."
         )
-    if (emptied := step.get("documents_emptied", 0) - step["documents_removed"]) >= (
-        EMPTIED_SHARE * total
-    ):
-        notes.append(
-            f"{emptied:,} documents ({percent(emptied / total)}) have no line left. Run exact first, so "
-            "that one copy of a repeated page stays, and drop the rest with drop_empty."
+    emptied = step.get("documents_emptied", 0) - step["documents_removed"]
+    if emptied >= EMPTIED_SHARE * total:
+        yield (
+            f"Cutting lines leaves {documents(emptied)} empty. Run exact first, so that one copy "
+            "of a repeated page stays, and drop the rest with drop_empty."
         )
-    return notes
 
 
 def _seconds(start: float, stop: float) -> float:

@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -101,7 +102,9 @@ def compute(graph: dict[Key, Any], wanted: Any, progress: Progress | None = None
     try:
         if get is not dask.threaded.get:
             return get(graph, key)
-        with dask.threaded.ContextAwareThreadPoolExecutor(_local_threads()) as pool:
+        with ThreadPoolExecutor(
+            _local_threads(), initializer=_watch.set, initargs=(watch,)
+        ) as pool:
             try:
                 return get(graph, key, pool=pool)
             finally:

@@ -10,9 +10,10 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from daskdedup.errors import DataError
 from daskdedup.files.corpus import BATCH_BYTES, BATCH_ROWS, Batch, Origin, Span
 from daskdedup.files.file import File, RemoteStream
-from daskdedup.files.tables import decoded_bytes, no_columns
+from daskdedup.files.tables import decoded_bytes, map_leaves, no_columns
 
 MAGIC = b"PAR1"
 
@@ -37,6 +38,7 @@ def survey(file: File) -> tuple[pa.Schema, list[Span]]:
         schema = parquet.schema_arrow.remove_metadata()
         if len(set(schema.names)) < len(schema.names):
             raise ValueError("two of its columns have the same name")
+        _check_int96(file, stream, parquet)
         spans, start, width = [], 0, 0
         for index in range(parquet.num_row_groups):
             group = parquet.metadata.row_group(index)
@@ -88,12 +90,29 @@ def read(file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[
             raise ValueError("it does not hold as many rows as its footer says")
 
 
-def _open(stream: pa.NativeFile | RemoteStream) -> pq.ParquetFile:
+def _open(stream: pa.NativeFile | RemoteStream, **options: str) -> pq.ParquetFile:
     # With a buffer, Arrow holds a page of each column and not the whole row group.
     size = REMOTE_BUFFER_BYTES if isinstance(stream, RemoteStream) else LOCAL_BUFFER_BYTES
     return pq.ParquetFile(
-        stream, buffer_size=size, pre_buffer=False, page_checksum_verification=True
+        stream, buffer_size=size, pre_buffer=False, page_checksum_verification=True, **options
     )
+
+
+def _check_int96(file: File, stream: pa.NativeFile | RemoteStream, parquet: pq.ParquetFile) -> None:
+    """Arrow reads Spark's old timestamps as nanoseconds, and a far date wraps around in silence."""
+    for leaf, column in enumerate(parquet.schema):
+        if column.physical_type == "INT96":
+            reader = _open(stream, coerce_int96_timestamp_unit="ms").reader
+            groups = range(parquet.num_row_groups)
+            for batch in reader.iter_batches(ROW_GROUP_ROWS, groups, [leaf], use_threads=False):
+                exact = map_leaves(batch.schema.types[0], lambda _: pa.timestamp("ns"))
+                try:
+                    batch.column(0).cast(exact)
+                except pa.ArrowInvalid:
+                    raise DataError(
+                        f"{file} has INT96 dates outside 1677 to 2262 in {column.path!r}. Write it "
+                        "with spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS."
+                    ) from None
 
 
 def _place(first: int, row: int) -> str:

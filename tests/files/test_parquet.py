@@ -1,4 +1,5 @@
 import resource
+from datetime import datetime
 from decimal import Decimal
 from uuid import UUID
 
@@ -249,3 +250,15 @@ def test_a_damaged_page_names_its_file(tmp_path):
     put(path, path.read_bytes().replace(b"precious", b"previous", 1))
     with pytest.raises(DataError, match=r"Cannot read .*a\.parquet: .*checksum"):
         table_of(open_corpus(path))
+
+
+@pytest.mark.parametrize("wrap", [lambda at: at, lambda at: {"n": 1, "times": [at]}])
+def test_an_int96_date_is_exact_or_an_error(tmp_path, wrap):
+    def corpus(year):
+        table = pa.table({"at": [wrap(datetime(year, 12, 31)), None]})
+        pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+        return open_corpus(tmp_path)
+
+    assert table_of(corpus(2261))["at"].to_pylist() == [wrap(datetime(2261, 12, 31)), None]
+    with pytest.raises(DataError, match=r"a\.parquet has INT96 dates outside"):
+        corpus(9999)

@@ -36,9 +36,10 @@ cross:
 	qemu-$(OTHER) -cpu max build/cpu_paths
 
 # Needs GCC on Linux. Python and Arrow are made to use malloc, which the sanitizer watches.
+# xxHash goes without its vector code, which loads unaligned data on purpose.
 TESTS ?= tests/test_digests.py tests/text tests/methods tests/memory
 sanitize:
-	CFLAGS="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all" SKBUILD_CMAKE_DEFINE=BOUNDSCHECK=ON \
+	CFLAGS="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -DXXH_VECTOR=0" SKBUILD_CMAKE_DEFINE=BOUNDSCHECK=ON \
 		SKBUILD_CMAKE_BUILD_TYPE=Debug SKBUILD_BUILD_DIR=build/sanitize/kernels \
 		$(MAKE) build VENV=build/sanitize/venv
 	LD_PRELOAD="$$(cc -print-file-name=libasan.so) libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0 \

@@ -10,7 +10,8 @@ from multiprocessing import resource_tracker
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from daskdedup.errors import DedupError, OptionError
+from daskdedup.errors import DedupError, OptionError, OutputError
+from daskdedup.files.location import explained, without_credentials
 
 CONNECT_SECONDS = 15
 
@@ -73,8 +74,8 @@ class Compute:
                 client = stack.enter_context(Client(cluster, timeout=CONNECT_SECONDS))
             except (OSError, ValueError):
                 raise OptionError(
-                    f"No Dask scheduler answers at {self.scheduler}. Give the address that "
-                    "`dask scheduler` prints, such as tcp://HOST:8786."
+                    f"No Dask scheduler answers at {without_credentials(str(cluster))}. "
+                    "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
                 ) from None
             if not client.nthreads():
                 logging.getLogger(__name__).warning("Waiting for a worker to join the cluster.")
@@ -103,7 +104,8 @@ class Compute:
                 f"--memory-limit is {self.memory_limit!r}. Write it as 4GB."
             ) from None
         if parent := dask.config.get("temporary-directory", None):
-            os.makedirs(parent, exist_ok=True)
+            with explained(OutputError, f"Cannot write scratch data in {parent}"):
+                os.makedirs(parent, exist_ok=True)
         scratch = stack.enter_context(
             TemporaryDirectory(prefix="daskdedup-", dir=parent, ignore_cleanup_errors=True)
         )

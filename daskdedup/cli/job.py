@@ -1,6 +1,5 @@
 """One run of a method, from the command line's options to the closing summary."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,6 @@ from daskdedup.dataframe import survey
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.dataframe.reading import read_corpus
 from daskdedup.dataframe.runtime import Progress
-from daskdedup.dataframe.targets import side_file
 from daskdedup.errors import OptionError
 from daskdedup.files.corpus import Format
 from daskdedup.files.reading import open_corpus
@@ -46,8 +44,6 @@ def run(
         frame = getattr(dedup, method)(
             read_corpus(corpus), storage_options=storage_options, **options
         )
-        folders = [folder for folder in (output, removed, save_index) if folder]
-        summary_file = summary and side_file(summary, Pipeline.of(frame), folders, storage_options)
         if _check_languages(frame, compute, progress):
             compute = compute.with_processes()
         with compute.active():
@@ -59,11 +55,10 @@ def run(
                 removed=removed,
                 save_index=save_index,
                 report=report,
+                summary=summary,
                 storage_options=storage_options,
                 progress=progress,
             )
-    if summary_file:
-        summary_file.write(json.dumps(result, indent=2).encode() + b"\n")
     if not quiet:
         show_summary(result)
 

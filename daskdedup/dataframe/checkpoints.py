@@ -35,12 +35,12 @@ class Checkpoints:
         name = xxh3_128_hexdigest(self.settings.encode() + digests.tobytes())
         location = self.folder / f"{method.name}-{name}.keys"
         keys = _load(location)
-        if not (reused := keys is not None):
+        reused = keys is not None
+        if keys is None:
             keys = method.sign(documents, threads)
             keys[:, :, method.key_words] -= documents.numbers[0]  # the batch may move
             data = np.array(keys.shape, "<u8").tobytes() + keys.astype("<u8", copy=False).tobytes()
             location.write(data + xxh3_128_digest(data))
-        assert keys is not None
         keys[:, :, method.key_words] += documents.numbers[0]
         return keys, reused
 

@@ -49,8 +49,10 @@ class Column:
         for name in self.path[1:]:
             if pa.types.is_null(values.type):
                 break
-            if not pa.types.is_struct(values.type) or values.type.get_field_index(name) < 0:
+            if not pa.types.is_struct(values.type):
                 raise DataError(f"There is no column {str(self)!r} in values of {values.type}.")
+            if values.type.get_field_index(name) < 0:  # none of these Python objects has it
+                return pa.chunked_array([pa.nulls(len(values))])
             values = pc.struct_field(values, [name])
         return values
 
@@ -63,7 +65,7 @@ class Column:
 
 def _replace(values: pa.Array, path: tuple[str, ...], texts: pa.LargeStringArray) -> pa.Array:
     kind = values.type
-    if pa.types.is_null(kind):
+    if values.null_count == len(values):
         return values
     if path:
         children = [values.field(i) for i in range(kind.num_fields)]

@@ -36,6 +36,8 @@ def make_step(
     work_dir: Url | None,
     storage_options: StorageOptions,
 ) -> Step:
+    if not isinstance(index, PathLike | Iterable | None):
+        raise OptionTypeError(f"index must be a path, a URL or a list of them, not {index!r}.")
     urls = [index] if isinstance(index, str | PathLike) else list(index or ())
     for name, value in {"mark": mark, "index_only": index_only, "trust_index": trust_index}.items():
         if not isinstance(value, bool):
@@ -72,6 +74,8 @@ def make_step(
             f"Cannot edit {column!r} inside Python objects without altering their other values. "
             "Give the column an Arrow struct type, or pass mark=True."
         )
+    if step.score_column and getattr(step.score_column.type, "ordered", False):
+        raise DataError(f"{keep!r} would ignore the order of categories. Pass their codes instead.")
     step = replace(step, versions=step.versions_here())
     if work_dir is None:
         return step

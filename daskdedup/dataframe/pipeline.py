@@ -20,7 +20,7 @@ from daskdedup.dataframe.sources import FileSource, FramePartition, FrameSource,
 from daskdedup.dataframe.step import Step
 from daskdedup.errors import DataError, InputError
 from daskdedup.files.corpus import Corpus
-from daskdedup.files.location import Location, locate
+from daskdedup.files.location import Location
 from daskdedup.files.tables import cast
 
 
@@ -47,15 +47,12 @@ class Pipeline:
             if field.name in self.schema.names:
                 raise DataError(f"mark would add {field.name!r}, a column that exists. Rename it.")
         if step.checkpoints:
-            for each in self.inputs:
-                for source in each.sources if isinstance(each, Corpus) else [each]:
-                    step.checkpoints.keep_out_of(source)
+            for source in self.sources:
+                step.checkpoints.keep_out_of(source)
         return type(self)(self.source, (*self.steps, step))
 
     def frame(self) -> dd.DataFrame:
-        if isinstance(self.source, FileSource):
-            return private.frame_of(self, {file.parent.path for file in self.source.files})
-        return private.frame_of(self, private.folders_read_by(self.source.frame))
+        return private.frame_of(self, self.sources)
 
     def within(self) -> list["Pipeline"]:
         """The pipelines that feed this one through other Dask operations, then itself."""
@@ -70,15 +67,17 @@ class Pipeline:
         return [each for each in self.within()[:-1] if each.steps]
 
     @property
-    def inputs(self) -> list[Corpus | Location]:
-        """The files that it reads, as far as they are known."""
-        inputs: list[Corpus | Location] = []
+    def corpora(self) -> list[Corpus]:
+        return [each.source.corpus for each in self.within() if isinstance(each.source, FileSource)]
+
+    @property
+    def sources(self) -> list[Location]:
+        """The files and folders that it reads, as far as they can be known."""
+        found = [source for corpus in self.corpora for source in corpus.sources]
         for each in self.within():
-            if isinstance(each.source, FileSource):
-                inputs.append(each.source.corpus)
-            else:
-                inputs += (locate(*read) for read in private.urls_read_by(each.source.frame))
-        return inputs
+            if isinstance(each.source, FrameSource):
+                found += private.files_read_by(each.source.frame)
+        return found
 
     @cached_property
     def token(self) -> str:
@@ -116,20 +115,22 @@ class Pipeline:
             scans = graph.scans("read", names)
         else:
             scans = graph.scans("read", (), beside=names)
+        starts = self.divisions if isinstance(self.source, FileSource) else [0] * len(scans)
         rows = [
-            Task((name, i), _to_pandas, scan, meta, self.edited) for i, scan in enumerate(scans)
+            Task((name, i), _to_pandas, scan, meta, self.edited, starts[i])
+            for i, scan in enumerate(scans)
         ]
         return graph.tasks | {task.key: task for task in rows}
 
 
-def _to_pandas(scan: Scan, meta: pd.DataFrame, edited: set[str]) -> pd.DataFrame:
+def _to_pandas(scan: Scan, meta: pd.DataFrame, edited: set[str], start: int) -> pd.DataFrame:
     parts = [(remains.table, remains.rows + scan.rows_read) for remains in scan]
     table = pa.concat_tables([table for table, _ in parts], promote_options="permissive")
     rows = np.concatenate([rows for _, rows in parts])
     if isinstance(scan.partition, FramePartition):
         frame = _take(scan.partition.frame, rows)
     else:
-        frame = pd.DataFrame(index=pd.RangeIndex(scan.rows_read)[rows])
+        frame = pd.DataFrame(index=pd.Index(start + rows))
     for label, dtype in meta.dtypes.items():
         if label not in frame or str(label) in edited:
             frame[label] = _series(table[str(label)], dtype, frame.index, frame.get(label))

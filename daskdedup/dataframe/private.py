@@ -6,7 +6,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,15 +20,20 @@ from dask.dataframe.dask_expr import _expr as ex
 from dask.dataframe.dask_expr._concat import StackPartition
 from dask.dataframe.dask_expr._reductions import Len
 from dask.dataframe.dask_expr._repartition import RepartitionToFewer
-from dask.dataframe.dask_expr.io.io import IO
+from dask.dataframe.dask_expr.io.io import IO, FromMap, FusedIO
 from dask.dataframe.dask_expr.io.parquet import ReadParquet
+from dask.delayed import Delayed
 from dask.task_spec import Task, TaskRef
 from dask.tokenize import tokenize
 from dask.typing import Key
 from distributed.shuffle import _core as p2p
 from distributed.shuffle._exceptions import DataUnavailable
+from fsspec.core import OpenFile
 
 from daskdedup.dataframe.parcels import Bytes, Parcel
+from daskdedup.errors import OptionError
+from daskdedup.files.file import Kind
+from daskdedup.files.location import Location, locate, one_per_folder
 
 Graph = dict[Key, Any]
 
@@ -47,10 +52,11 @@ class Recipe(Protocol):
     def frame_graph(self, name: str, columns: list[Any]) -> Graph: ...
 
 
-def frame_of(recipe: Recipe, folders: Iterable[str]) -> dd.DataFrame:
-    """The frame of a recipe that reads the files in `folders`."""
+def frame_of(recipe: Recipe, sources: Iterable[Location]) -> dd.DataFrame:
+    """The frame of a recipe that reads `sources`."""
+    paths = {path for source in sources for path in (source.path, source.resolve().path)}
     rows = Rows(recipe, list(recipe.meta.columns))
-    frame: dd.DataFrame = new_collection(Guarded(rows, *map(Reads, sorted(folders))))
+    frame: dd.DataFrame = new_collection(Guarded(rows, *map(Reads, sorted(paths))))
     return frame
 
 
@@ -67,30 +73,40 @@ def meta_of(frame: dd.DataFrame) -> pd.DataFrame:
 
 
 def recipes_in(frame: dd.DataFrame) -> list[Any]:
-    return [expr.recipe for expr in frame.expr.find_operations(Rows)]
+    return [expr.recipe for expr in _walk(frame.expr) if isinstance(expr, Rows | Tasks)]
 
 
-def folders_read_by(frame: dd.DataFrame) -> set[str]:
-    """Where the files are that `frame` gets from our readers and from Dask's Parquet reader."""
-    folders = set()
-    for expr in frame.expr.find_operations(ReadParquet):
-        if isinstance(expr, Reads):
-            folders.add(expr.path)
-        else:
-            files = expr._dataset_info.get("all_files") or expr._dataset_info["ds"].files
-            paths = (getattr(file, "path", file) for file in files)
-            folders.update(os.path.dirname(path) for path in paths)
-    return folders
+def files_read_by(frame: dd.DataFrame) -> Iterator[Location]:
+    """What Dask's own readers take for `frame`, and the data files named in its arguments."""
+    for expr in _walk(frame.expr):
+        if isinstance(expr, ReadParquet) and not isinstance(expr, Reads):
+            urls = expr.path if isinstance(expr.path, list | tuple) else [expr.path]
+            yield from (named := [locate(url, expr.storage_options) for url in urls])
+            found = expr._dataset_info.get("all_files") or expr._dataset_info["ds"].files
+            files = (replace(named[0], path=getattr(file, "path", file)) for file in found)
+            yield from one_per_folder(file.resolve() for file in files)
+        elif isinstance(expr, FromMap | ex.DelayedsExpr):
+            yield from _files_among(expr.operands)
 
 
-def urls_read_by(frame: dd.DataFrame) -> list[tuple[str, Any]]:
-    """What was passed to Dask's Parquet reader for `frame`: paths, with their storage options."""
-    return [
-        (str(url), expr.storage_options)
-        for expr in frame.expr.find_operations(ReadParquet)
-        if not isinstance(expr, Reads)
-        for url in (expr.path if isinstance(expr.path, list | tuple) else [expr.path])
-    ]
+def _walk(root: Any) -> Iterator[Any]:
+    """Unlike Dask's own walk, this looks into what the optimizer has fused."""
+    for expr in root.walk():
+        for part in expr.exprs if isinstance(expr, ex.Fused) else [expr]:
+            yield part.operand("_expr") if isinstance(part, FusedIO) else part
+
+
+def _files_among(value: Any) -> Iterator[Location]:
+    if isinstance(value, OpenFile):
+        yield Location(value.fs, value.path)
+    elif isinstance(value, str | os.PathLike):
+        if Kind.of(os.fspath(value)[-100:]).format and os.path.isfile(value):
+            yield locate(value)
+    elif isinstance(value, Delayed):
+        yield from _files_among(list(value.dask.values()))
+    elif isinstance(value, Task | list | tuple):
+        for each in value.args if isinstance(value, Task) else value:
+            yield from _files_among(each)
 
 
 class Rows(IO):
@@ -119,6 +135,8 @@ class Rows(IO):
         return self.recipe.divisions
 
     def _simplify_up(self, parent: Any, dependents: Any) -> Any:
+        if self._meta.index.names == [None] and self.npartitions > 1 and not self.known_divisions:
+            _refuse_alignment(parent, dependents)
         if isinstance(parent, Len):
             wanted: Any = []
         elif isinstance(parent, ex.Projection | ex.Index):
@@ -132,7 +150,22 @@ class Rows(IO):
     def _lower(self) -> Any:
         name = f"rows-{self.__dask_tokenize__()}"
         graph = _Opaque(self.recipe.frame_graph(name, self.selected))
-        return Tasks(name, graph, self._meta, self.divisions)
+        return Tasks(name, self.recipe, graph, self._meta, self.divisions)
+
+
+def _refuse_alignment(expr: Any, dependents: Any) -> None:
+    """Dask would match the rows of two frames by an index that starts anew in each partition."""
+    waiting, seen = [expr], set()
+    while waiting:
+        if isinstance(expr := waiting.pop(), ex.MaybeAlignPartitions):
+            raise OptionError(
+                "A method's result cannot be lined up with another frame by this index, which may "
+                "repeat. With mark=True it has every row and column, so use it alone: "
+                "marked[marked.minhash_keep]. Or merge on an id column."
+            )
+        if isinstance(expr, ex.Blockwise) and expr._name not in seen:
+            seen.add(expr._name)
+            waiting += (user for ref in dependents[expr._name] if (user := ref()) is not None)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -143,7 +176,7 @@ class _Opaque:
 class Tasks(IO):
     """A finished graph. It is built on the client, where Dask plans the frames that it holds."""
 
-    _parameters = ["key_name", "tasks", "meta", "bounds"]
+    _parameters = ["key_name", "recipe", "tasks", "meta", "bounds"]
 
     def __dask_tokenize__(self) -> str:
         return str(self.key_name)
@@ -164,7 +197,7 @@ class Tasks(IO):
 
 
 class Reads(ReadParquet):
-    """Stands for a folder of input where `to_parquet(overwrite=True)` looks before it deletes."""
+    """Stands for an input where `to_parquet(overwrite=True)` looks before it deletes."""
 
     _parameters = ["path"]
     _meta = pd.DataFrame()
@@ -236,9 +269,9 @@ class Plan:
     def _repeatable_keys(self, graph: Graph) -> Iterator[Key]:
         for expr in self._expr.walk():
             if isinstance(expr, ex.DelayedsExpr):
-                # What several delayed partitions share is computed once.
                 users = Counter(key for task in graph.values() for key in task.dependencies)
-                yield from (key for key in expr._layer() if users[key] <= 1 and key in graph)
+                for key in expr.__dask_keys__():
+                    yield from _private_ancestors(key, graph, users)
             elif isinstance(expr, REPEATABLE) and (
                 expr.npartitions > 1 or self._expr.npartitions == 1
             ):
@@ -253,6 +286,16 @@ class Plan:
                 nested[other] = graph[other].substitute({}, key=other)
                 waiting.extend(graph[other].dependencies)
         return Task.fuse(*nested.values(), key=key) if nested else TaskRef(key)
+
+
+def _private_ancestors(key: Key, graph: Graph, users: Counter[Key]) -> list[Key]:
+    """The task and all that it needs, or nothing if another partition or a shuffle has a share."""
+    found = [key]
+    for each in found:
+        if users[each] > 1 or each not in graph or isinstance(graph[each], p2p.P2PBarrierTask):
+            return []
+        found += graph[each].dependencies
+    return found
 
 
 def _dependencies(task: Any) -> Iterable[Key]:

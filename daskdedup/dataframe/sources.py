@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, cast
+from itertools import accumulate
+from typing import Any
 
 import dask.dataframe as dd
 import pandas as pd
@@ -16,13 +17,12 @@ from daskdedup.dataframe.private import Graph
 from daskdedup.errors import DataError
 from daskdedup.files import tables
 from daskdedup.files.corpus import BATCH_ROWS, Batch, Corpus, Origin, Partition
-from daskdedup.files.location import Location
-from daskdedup.files.reading import Pieces
 from daskdedup.files.tables import no_columns, without_views
 
 # What a partition of an unknown frame is taken to hold. It sets the width of the shuffles.
 GUESSED_ROWS = 25_000
 GUESSED_BYTES = 100 * 2**20
+MAX_ROWS = 10**12  # the span of the index in a partition whose rows are not counted
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,16 @@ class FileSource:
     @property
     def meta(self) -> pd.DataFrame:
         dtypes = {field.name: pd.ArrowDtype(field.type) for field in without_views(self.schema)}
-        return pd.DataFrame({name: pd.array([], dtype) for name, dtype in dtypes.items()})
+        columns = {name: pd.array([], dtype) for name, dtype in dtypes.items()}
+        return pd.DataFrame(columns, index=pd.Index([], "int64"))
 
-    @property
+    @cached_property
     def divisions(self) -> tuple[Any, ...]:
-        return (None,) * (len(self.corpus.partitions) + 1)
+        """The index is unique, so that Dask can line up the frames that come from one read."""
+        counted = self.corpus.format == "parquet"
+        sizes = (max(each.rows, 1) if counted else MAX_ROWS for each in self.corpus.partitions)
+        *starts, end = accumulate(sizes, initial=0)
+        return (*starts, end - 1)
 
     @property
     def rows(self) -> int:
@@ -55,11 +60,6 @@ class FileSource:
     @property
     def bytes(self) -> int:
         return sum(partition.bytes for partition in self.corpus.partitions)
-
-    @property
-    def files(self) -> set[Location]:
-        partitions = cast(Sequence[Pieces], self.corpus.partitions)
-        return {piece.file.location for partition in partitions for piece in partition.pieces}
 
     def partitions(self, columns: Sequence[str] | None) -> tuple[Sequence[Any], Graph]:
         return self.corpus.partitions, {}
@@ -140,7 +140,7 @@ class FramePartition(Partition):
                 except (pa.ArrowException, UnicodeEncodeError, OverflowError) as error:
                     raise DataError(
                         f"Column {label!r} of partition {self.number} cannot be read: {error}. "
-                        "Give it one type, and text only as valid Unicode."
+                        "Give it one type and valid Unicode, or use daskdedup's own readers."
                     ) from None
                 table = table.append_column(str(label), values)
         return table
@@ -157,7 +157,7 @@ def _place(start: int, row: int) -> str:
 
 
 def _type(column: pd.Series) -> pa.DataType:
-    if column.dtype in ("object", "category"):
+    if column.dtype == "object" or (column.dtype == "category" and not column.cat.ordered):
         return pa.null()
     try:
         return pa.array(column).type
@@ -168,12 +168,17 @@ def _type(column: pd.Series) -> pa.DataType:
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
     """Move the index to columns, unless it only numbers the rows or repeats a column."""
     index = frame.index
-    if index.nlevels == 1 and index.name in (None, "__null_dask_index__"):
-        if pd.api.types.is_integer_dtype(index):
-            return frame
-    elif set(index.names) <= set(frame.columns):
+    if index.name in (None, "__null_dask_index__") and pd.api.types.is_integer_dtype(index):
         return frame
-    return frame.reset_index()
+    repeats = [name for name in index.names if name is not None and name in frame.columns]
+    for name in repeats:
+        if not index.get_level_values(name).equals(pd.Index(frame[name])):
+            raise DataError(
+                f"The index and a column are both named {name!r}, and differ. Rename one."
+            )
+    if len(repeats) == index.nlevels:
+        return frame
+    return frame.reset_index(repeats, drop=True).reset_index() if repeats else frame.reset_index()
 
 
 def _schema(frame: pd.DataFrame, number: int) -> pa.Schema:

@@ -16,7 +16,7 @@ from daskdedup.errors import DataError, DedupError
 from daskdedup.formats.index import Index
 from daskdedup.methods.base import Method, Rows
 from daskdedup.methods.documents import Documents
-from daskdedup.methods.election import Rule, plain, plain_type
+from daskdedup.methods.election import Rule, comparable, plain_type
 from daskdedup.text.arrow import as_texts, is_text
 from daskdedup.text.choice import TokenizerChoice
 
@@ -113,6 +113,8 @@ class Step:
 
 def texts_of(column: Column, table: pa.Table) -> pa.LargeStringArray:
     values = column.get(table)
+    if values.null_count == len(values):  # pandas makes floats of those
+        return pa.nulls(len(values), pa.large_string())
     if not is_text(values.type):
         raise DataError(f"Column {str(column)!r} holds {values.type}, not text.")
     return as_texts(values)
@@ -120,7 +122,7 @@ def texts_of(column: Column, table: pa.Table) -> pa.LargeStringArray:
 
 def _group_keys(column: Column, table: pa.Table) -> Rows:
     """A 64-bit digest of each value. The nulls are a group too."""
-    values = plain(column.get(table))
+    values = comparable(column.get(table))
     try:
         values = values.cast(pa.large_binary() if is_text(values.type) else pa.large_string())
     except pa.ArrowNotImplementedError:

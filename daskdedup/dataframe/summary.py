@@ -9,7 +9,6 @@ from daskdedup import __version__
 from daskdedup.config import DATATROVE_VERSION
 from daskdedup.dataframe.last_pass import StepResult, Written
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.dataframe.sources import FileSource
 from daskdedup.files.location import Location
 from daskdedup.methods.clustering import Clustering
 from daskdedup.methods.lines import Lines
@@ -20,6 +19,7 @@ Summary = dict[str, Any]
 GIANT_SHARE = 0.01  # a cluster deserves a look from this share of the documents,
 GIANT_SIZES = 50, 10_000  # but never below the first size, and always from the second
 SHORT_SHARE = 0.1
+INDEXED_SHARE = 0.9
 EMPTIED_SHARE = 0.01
 
 
@@ -30,7 +30,7 @@ def summarize(
     written: Written,
     started: float,
 ) -> Summary:
-    corpora = [p.source.corpus for p in pipeline.within() if isinstance(p.source, FileSource)]
+    corpora = pipeline.corpora
     steps = [_step(result) for result in results]
     versions = {"daskdedup": __version__, "datatrove": DATATROVE_VERSION}
     versions |= {name: version(name) for name in ("dask", "pyarrow")}
@@ -100,6 +100,11 @@ def _notes(step: Summary) -> Iterator[str]:
         yield (
             f"MinHash kept {documents(short)} as too short to compare. "
             "The exact method finds copies among such texts."
+        )
+    if (matches := step.get("index_matches", 0)) >= INDEXED_SHARE * total:
+        yield (
+            f"An index held {documents(matches)}. If it was made from another version of this "
+            "data, run again without it."
         )
     emptied = step.get("documents_emptied", 0) - step["documents_removed"]
     if emptied >= EMPTIED_SHARE * total:

@@ -1,5 +1,6 @@
 """Runs a job: its rows go to a folder, all or nothing, and its counts come back."""
 
+import json
 from time import time
 from typing import Any
 
@@ -31,6 +32,7 @@ def write(
     removed: Url | None = None,
     save_index: Url | None = None,
     report: Url | None = None,
+    summary: Url | None = None,
     storage_options: StorageOptions = None,
     progress: Progress | None = None,
 ) -> Summary:
@@ -39,7 +41,7 @@ def write(
     The folder mirrors the input's files if `frame` came from our readers through our methods.
     `removed` names a folder for the removed rows, as they were read. `save_index` names one for an
     index of all that the last method saw, and `report` an HTML file that shows what was removed.
-    Returns the run's counts as JSON data.
+    Returns the run's counts as JSON data, which `summary` names a file for.
     """
     started = time()
     pipeline, columns = _selection(frame)
@@ -48,7 +50,9 @@ def write(
     if removed is not None:
         outputs.append(targets.removed(removed, format))
     indexes = [] if save_index is None else [targets.index(save_index)]
-    report_file = None if report is None else targets.file(report)
+    report_file, summary_file = (
+        None if url is None else targets.file(url) for url in (report, summary)
+    )
 
     # A feeder's counts cannot travel through pandas, so it is applied once more.
     passes = [LastPass(feeder, (), (), bool(report)) for feeder in pipeline.feeders]
@@ -67,11 +71,13 @@ def write(
         for index, entries in zip(indexes, saved, strict=True):
             index.commit(entries, steps[-1].census.digest, steps[-1].census.documents)
 
-    summary = summarize(pipeline, steps, outputs[0].location, written, started)
+    counts = summarize(pipeline, steps, outputs[0].location, written, started)
+    if summary_file:
+        summary_file.write(json.dumps(counts, indent=2).encode() + b"\n")
     if report_file:
         findings = [Findings(s.step.method, s.tally.evidence, s.census.position) for s in steps]
-        report_file.write(render(summary, findings).encode())
-    return summary
+        report_file.write(render(counts, findings).encode())
+    return counts
 
 
 def write_index(
@@ -105,6 +111,8 @@ def write_index(
 def _selection(frame: dd.DataFrame) -> tuple[Pipeline, list[str] | None]:
     """The pipeline to run, and the columns to write, or None for all of them."""
     whole = Pipeline.of(frame)
+    if frame.columns.empty:
+        raise OptionError("The frame has no columns, so there is nothing to write.")
     pipeline = private.recipe_of(frame)
     if pipeline and pipeline is not whole and isinstance(pipeline.source, FileSource):
         return pipeline, list(frame.columns)

@@ -72,5 +72,5 @@ class Corpus:
     files: int
     skipped_files: int
     format: Format = "parquet"
-    sources: tuple[Location, ...] = ()  # the inputs, and where the links among them lead
+    sources: tuple[Location, ...] = ()  # the inputs, and where their links and patterns lead
     suffixes: frozenset[str] = frozenset()  # those of its origins

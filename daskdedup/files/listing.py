@@ -9,7 +9,7 @@ from pathlib import Path
 
 from daskdedup.errors import DataError
 from daskdedup.files.file import File
-from daskdedup.files.location import Location, concurrently, explained
+from daskdedup.files.location import Location, concurrently, explained, one_per_folder
 from daskdedup.files.staging import MARKER
 
 # What datasets come with, and what cannot be mistaken for their documents.
@@ -93,7 +93,9 @@ def _find(source: Location) -> _Found:
     if not files:
         others = f", only {len(every):,} hidden or other files" if every else ""
         raise DataError(f"{source} has no Parquet or JSON Lines files{others}. Check the path.")
-    return _Found(root, files, len(every) - len(files), [source, *links])
+    # A pattern says what lies within the input, but not what holds it.
+    matched = [] if source == root else one_per_folder(file.location for file in files)
+    return _Found(root, files, len(every) - len(files), [source, *links, *matched])
 
 
 def _remote(source: Location, root: Location) -> Iterator[File]:

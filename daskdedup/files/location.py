@@ -82,6 +82,23 @@ class Location:
                 return False
         return len(inner.parts) >= len(outer.parts)
 
+    @property
+    def _is_stream(self) -> bool:
+        path = Path(self.path)
+        standard = self.path.startswith(("/dev/std", "/dev/fd/"))  # these may lead to a log file
+        return standard or (path.exists() and not (path.is_file() or path.is_dir()))
+
+    def check_writable(self) -> None:
+        """Refuse now what `write` would fail on later, as far as a look can tell."""
+        if self.fs.isdir(self.path):
+            raise OutputError(f"{self} is a folder. Name a file.")
+        if self.local and not self._is_stream:
+            folder = next(path for path in Path(self.resolve().path).parents if path.exists())
+            if not (folder.is_dir() and os.access(folder, os.W_OK)):
+                raise OutputError(
+                    f"Cannot write {self}: {folder} is no folder that you may write to."
+                )
+
     def write(self, data: bytes) -> None:
         """Replace this small file in one step, so that no reader sees a part of it."""
         with explained(OutputError, f"Cannot write {self}"):
@@ -89,8 +106,9 @@ class Location:
                 self.fs.pipe_file(self.path, data)  # an object appears whole or not at all
                 return
             path = Path(self.path)
-            if path.exists() and not path.is_file():  # such as /dev/stdout
-                path.write_bytes(data)
+            if self._is_stream:
+                with path.open("ab") as stream:
+                    stream.write(data)
                 return
             path = path.resolve()
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -117,6 +135,11 @@ def locate(url: Url | Location, storage_options: StorageOptions = None) -> Locat
     with explained(OptionError, f"Cannot use {without_credentials(url)}"):
         fs, path = url_to_fs(url, **(storage_options or {}))
     return Location(fs, path.rstrip("/"))
+
+
+def one_per_folder(files: Iterable[Location]) -> list[Location]:
+    """Whatever folder holds any of `files` holds one of these."""
+    return list({file.parent: file for file in files}.values())
 
 
 @contextmanager

@@ -73,6 +73,7 @@ def open_corpus(
     rest of its parent unparsed too.
     """
     check_format(format)
+    columns = [columns] if isinstance(columns, str) else columns
     urls = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     listing = list_files([locate(url, storage_options) for url in urls])
     names, files = list(listing.files), list(listing.files.values())

@@ -7,9 +7,7 @@ from typing import NamedTuple, Self
 
 from _daskdedup.rows import run_starts
 from daskdedup.errors import DataError, OptionError
-from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import Location, StorageOptions, Url, locate
-from daskdedup.files.output import refuse_overlap
 from daskdedup.files.staging import Staged, StagedFolder
 from daskdedup.formats import layouts, records
 from daskdedup.formats.manifest import MANIFEST, Manifest, Part
@@ -83,25 +81,18 @@ class Entry(NamedTuple):
 
 
 class IndexWriter:
-    """Call `begin`, then `write` on any worker, then `commit` or `abort`. It can be pickled.
-
-    `inputs` is everything else that the job reads or writes, which the index may not overlap.
-    """
+    """Call `begin`, then `write` on any worker, then `commit` or `abort`. It can be pickled."""
 
     def __init__(
         self,
         url: Url | Location,
         method: Method,
         *,
-        inputs: Iterable[Corpus | Url | Location],
         overwrite: bool = False,
         storage_options: StorageOptions = None,
     ) -> None:
         self.location = locate(url, storage_options)
         self._method, self._layout = method, _layout(method)
-        for each in inputs:
-            sources = each.sources if isinstance(each, Corpus) else [locate(each, storage_options)]
-            refuse_overlap(self.location, sources)
         self._folder = StagedFolder(self.location, overwrite=overwrite, replaceable=self._is_ours)
 
     def begin(self) -> None:

@@ -54,7 +54,7 @@ class Rule:
         contested = verdicts[:, 1] != INDEX  # a match with an index beats every rule
         rows, (document, root, cluster, _) = rows[contested], verdicts[contested].T
         if scores is not None:
-            score = _comparable(plain(scores).take(rows))
+            score = comparable(scores).take(rows)
         elif self.kind == "longest":
             score = pc.utf8_length(documents.texts).take(rows)
         else:
@@ -138,8 +138,14 @@ def plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return values.cast(plain_type(values.type))
 
 
-def _comparable(scores: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pa.types.is_floating(scores.type):
-        return scores
-    scores = scores.cast(pa.float64())
-    return pc.if_else(pc.is_nan(scores), None, scores)  # NaN is how pandas writes a missing score
+def comparable(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The values in a type that Arrow can sort, and in one spelling each."""
+    if isinstance(values.type, pa.BaseExtensionType):
+        values = pa.chunked_array(
+            [each.storage for each in values.chunks], values.type.storage_type
+        )
+    values = plain(values)
+    if not pa.types.is_floating(values.type):
+        return values
+    values = pc.add(values.cast(pa.float64()), 0.0)  # -0.0 becomes 0.0
+    return pc.if_else(pc.is_nan(values), None, values)  # NaN is how pandas writes a missing value

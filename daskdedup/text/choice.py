@@ -96,7 +96,7 @@ class TokenizerChoice:
         if route := self._default():
             found |= route.fingerprint()
         else:
-            found["tokenizer"] = type(self.language).__qualname__
+            found["tokenizer"] = self.name
         return dict(sorted(found.items()))
 
     @property

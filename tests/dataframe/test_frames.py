@@ -262,3 +262,73 @@ def test_marks_never_replace_a_column(folder):
 def test_a_pandas_frame_is_pointed_elsewhere():
     with pytest.raises(InputError, match="from_pandas"):
         dedup.minhash(rows(0, 3))
+
+
+@pytest.mark.parametrize("format", ["parquet", "jsonl"])
+def test_marks_line_up_with_the_input_of_our_readers(folder, tmp_path, format):
+    dedup.write(dedup.read_parquet(folder), tmp_path / "copy", format=format)
+    docs = getattr(dedup, f"read_{format}")(tmp_path / "copy")
+    marked, expected = dedup.exact(docs, mark=True), dedup.exact(docs).compute()
+    assert docs.npartitions > 2
+    assert_frame_equal(docs[marked["exact_keep"]].compute(), expected)
+    labelled = docs.assign(keep=marked["exact_keep"]).compute()
+    assert labelled[labelled["keep"]]["id"].tolist() == expected["id"].tolist()
+
+
+def test_lining_up_by_an_index_that_repeats_is_an_error(folder):
+    docs = dd.read_parquet(folder)
+    with pytest.raises(ValueError, match="cannot be lined up"):
+        docs[~dedup.exact(docs, mark=True)["exact_keep"]].compute()
+
+
+READERS = {
+    "our glob": lambda top: dedup.read_parquet(f"{top}/*/*.parquet"),
+    "our plan": lambda top: dedup.read_parquet(top / "in").optimize(),
+    "glob": lambda top: dd.read_parquet(f"{top}/*/*.parquet"),
+    "plan": lambda top: dd.read_parquet(top / "in")[["text"]].dropna().optimize(),
+    "map": lambda top: dd.from_map(pd.read_parquet, sorted(top.glob("in/*"))),
+    "delayed": lambda top: dd.from_delayed([dask.delayed(pd.read_parquet)(min(top.glob("in/*")))]),
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_write_finds_the_input_of_any_reader(folder, tmp_path, name):
+    docs = dedup.exact(READERS[name](tmp_path))
+    with pytest.raises(OutputError, match=r"holds|within"):
+        dedup.write(docs, folder, overwrite=True)
+    with pytest.raises(OutputError, match="overlaps"):
+        dedup.write(docs, tmp_path.with_suffix(".out"), report=folder / "0000.parquet")
+
+
+def test_write_finds_the_input_of_dasks_json_reader(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "a"}\n')
+    with pytest.raises(OutputError, match="holds"):
+        dedup.write(dd.read_json(tmp_path / "a.jsonl", lines=True), tmp_path, overwrite=True)
+
+
+def test_to_parquet_spares_an_input_that_was_read_through_a_link(folder, tmp_path):
+    (tmp_path / "link").symlink_to(folder)
+    with pytest.raises(ValueError, match="reading from"):
+        dedup.exact(dedup.read_parquet(tmp_path / "link")).to_parquet(folder, overwrite=True)
+
+
+def test_one_partition_survives_a_trip_through_delayed(scheduler):
+    docs = dedup.exact(dd.from_pandas(rows(0, 300), npartitions=1))
+    expected = docs["id"].compute().tolist()
+    again = dedup.exact(dd.from_delayed(docs.to_delayed(), meta=rows(0, 0)))
+    assert again["id"].compute().tolist() == expected
+
+
+def test_an_index_is_never_dropped_for_a_column_of_its_name(tmp_path):
+    frame = rows(0, 4).set_axis(pd.Index(range(100, 104), name="id"))
+    with pytest.raises(DataError, match="both named 'id'"):
+        dedup.write(dd.from_pandas(frame, npartitions=1), tmp_path / "out")
+    dedup.write(dd.from_pandas(rows(0, 4).set_index("id", drop=False), 1), tmp_path / "out")
+    assert load(tmp_path / "out").column_names == ["id", "text"]
+
+
+def test_a_partition_may_lack_a_nested_field():
+    frame = pd.DataFrame({"text": list("aaaa"), "meta": [{"l": "x"}, {"l": "x"}, {"z": 1}, None]})
+    with dask.config.set({"dataframe.convert-string": False}):
+        docs = dd.from_pandas(frame, npartitions=4)
+    assert dedup.exact(docs, group_by="meta.l").compute().index.tolist() == [0, 2]

@@ -160,3 +160,24 @@ def test_removed_is_refused_where_it_would_miss_rows(tmp_path):
     for frame in dedup.exact(docs, mark=True), dedup.lines(dedup.exact(docs).assign(extra=1)):
         with pytest.raises(OptionError, match="removed needs"):
             dedup.write(frame, tmp_path / "out", removed=tmp_path / "removed")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0.0, float("nan"), -0.0, None],
+        pa.array([b"\xff" * 16, None, b"\xff" * 16, None], pa.uuid()),
+    ],
+    ids=["floats", "uuids"],
+)
+def test_equal_values_form_one_group_and_tie(tmp_path, values):
+    docs = read(table_of([TEXT] * 4, value=values), tmp_path, 2)
+    assert dedup.exact(docs, group_by="value")["id"].compute().tolist() == [0, 1]
+    assert dedup.exact(docs, keep="min:value")["id"].compute().tolist() == [0]
+
+
+def test_ordered_categories_are_not_ranked_by_their_spelling():
+    grades = pd.Categorical(["low", "high"], ["low", "high"], ordered=True)
+    docs = dd.from_pandas(pd.DataFrame({"text": [TEXT] * 2, "grade": grades}), npartitions=1)
+    with pytest.raises(DataError, match="order of categories"):
+        dedup.exact(docs, keep="max:grade")

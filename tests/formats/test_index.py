@@ -43,7 +43,7 @@ def hashes(method, *texts):
 
 
 def save(url, method, parts=None, **options):
-    writer = IndexWriter(url, method, **{"inputs": [], **options})
+    writer = IndexWriter(url, method, **options)
     writer.begin()
     worker = pickle.loads(pickle.dumps(writer))
     parts = parts or [[rows] for rows in hashes(method, OLD, OLD)]
@@ -203,17 +203,12 @@ def test_overwrite_spares_a_folder_that_is_no_index(name, tmp_path):
 
 
 def test_an_aborted_run_leaves_the_earlier_index(tmp_path):
-    writer = IndexWriter(save(tmp_path / "i", Exact()), Exact(), inputs=[], overwrite=True)
+    writer = IndexWriter(save(tmp_path / "i", Exact()), Exact(), overwrite=True)
     writer.begin()
     writer.write(0, 0, hashes(Exact(), NEW)[0])
     writer.abort()
     assert knows(Index.open(tmp_path / "i", Exact()), Exact(), OLD) == {True}
     assert [path.name for path in tmp_path.iterdir()] == ["i"]
-
-
-def test_an_index_may_not_lie_within_an_input(tmp_path):
-    with pytest.raises(OutputError, match="lies within"):
-        save(tmp_path / "i", Exact(), inputs=[tmp_path])
 
 
 def test_lines_have_no_index(tmp_path):

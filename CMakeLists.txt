@@ -4,10 +4,6 @@ project(daskdedup LANGUAGES C)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 
 option(BOUNDSCHECK "Check every memoryview index in the kernels" OFF)
-find_program(CMAKE_C_COMPILER_LAUNCHER ccache)
-if(NOT CMAKE_C_COMPILER_LAUNCHER)
-  set(CMAKE_C_COMPILER_LAUNCHER "")
-endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 
@@ -23,8 +19,9 @@ endif()
 set(DIRECTIVES
     "boundscheck=${CHECKED},initializedcheck=${CHECKED},wraparound=False,cdivision=True")
 
-# With -P, a built module such as json does not shadow the standard one in the build folder.
-set(CYTHON Python::Interpreter -P -m cython -3)
+set(CYTHON Python::Interpreter -m cython -3)
+# Cython runs in the build folder, where a built module such as json would shadow the standard one.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/modules")
 
 # Cython's memoryview code is most of a small kernel, so all kernels share one copy.
 add_custom_command(OUTPUT _cython.c COMMAND ${CYTHON} --generate-shared _cython.c VERBATIM)

@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 build: $(VENV)/.built
 
 test: build
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: build
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ import pyarrow as pa
 from _daskdedup.digests import xxh128
 from _daskdedup.minima import minima
 from _daskdedup.rows import sort_rows
+from benchmarks.clustering import bucket_pairs
 from benchmarks.harness import WARM_UP, load_texts, markdown, timed
 from daskdedup.config import HashConfig, TextNormConfig
 from daskdedup.cpu import chosen_path
@@ -30,6 +31,7 @@ from daskdedup.text.normalize import simplify
 
 SECONDS = 0.5  # the least that a step is repeated for
 ROUNDS = 3
+CLUSTERED = 1_000_000  # simulated documents
 SAMPLE_INTERVAL = 97e-6
 
 
@@ -47,14 +49,16 @@ def each_step(documents, step):
     shingles = step("Hash shingles, xxhash", partial(hash_windows, n=5, config=HashConfig()), words)
     step("Hash shingles, sha1", partial(hash_windows, n=5, config=HashConfig(64, "sha1")), words)
     step("Permute", lambda part: minima(*part, a, b, 64, path), shingles)
-    keys = step("Sort bands", sort_rows, list(method.sign(documents)))
-    pairs = step("Pair", method.find, keys)
-    step("Cluster", cluster, [pairs])
+    # A task gets about 16 MB of keys, and the one that clusters gets the pairs of a large corpus.
+    keys = step("Sort bands", sort_rows, [np.concatenate(method.sign(documents))])
+    step("Pair", method.find, keys)
+    step("Cluster", cluster, [list(bucket_pairs(0, CLUSTERED, 3))], CLUSTERED)
     step("Split sentences", tokenizer.spans, texts)
     step("Hash lines", Lines().places, slices)
     step("Hash documents", xxh128, texts)
     step("All of MinHash's `sign`", method.sign, [documents])
     step("All of the sentences' `sign`", Sentences().sign, [documents])
+    step("All of the lines' `sign`", Lines().sign, [documents])
 
 
 def run(function, inputs):
@@ -97,11 +101,18 @@ def table(corpus):
     documents = Documents.of(load_texts(corpus))
     sampler, rows = gil_sampler(), []
 
-    def step(name, function, inputs):
+    def step(name, function, inputs, covered=None):
         seconds, _ = timed(run, function, inputs)
         repeated = inputs * int(SECONDS / seconds + 1)
         gain, share = two_thread_gain(function, repeated), gil_share(function, repeated, *sampler)
-        rows.append((name, f"{seconds / len(documents) * 1e6:.2f}", f"{gain:.2f}×", f"{share:.1%}"))
+        rows.append(
+            (
+                name,
+                f"{seconds / (covered or len(documents)) * 1e6:.2f}",
+                f"{gain:.2f}×",
+                f"{share:.1%}",
+            )
+        )
         return list(map(function, inputs))
 
     each_step(documents, step)

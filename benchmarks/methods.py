@@ -70,10 +70,11 @@ def exact():
 
 def time_ours(corpus, method, *arguments):
     import pyarrow as pa
+    import pyarrow.parquet as pq
 
     ours, _, _ = method(*arguments)
     ours(pa.array(WARM_UP))
-    texts = load_texts(corpus)
+    texts = pq.read_table(corpus, columns=["text"])["text"].drop_null()
     return timed(ours, texts)[0] / len(texts) * 1e6
 
 

@@ -1,11 +1,12 @@
 """Which instruction set the kernels use. It decides their speed, never their results."""
 
 import os
+from functools import cache
 
-from _daskdedup.cpu import available_paths
+from _daskdedup import cpu
 from daskdedup.errors import OptionError
 
-__all__ = ["available_paths", "chosen_path"]
+available_paths = cache(cpu.available_paths)
 
 
 def chosen_path() -> str:

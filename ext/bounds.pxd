@@ -1,13 +1,9 @@
 """Parts of documents, such as tokens or matches, by their first and last byte."""
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t
 
-from buffers cimport Buffer, Strings, append_int, to_numpy
+from buffers cimport Buffer, append_int, to_numpy
 from utf8 cimport Text
-
-
-cdef inline Text document(Strings texts, int64_t i) noexcept nogil:
-    return Text(texts.data + texts.offsets[i], texts.data + texts.offsets[i + 1])
 
 
 cdef inline int append_bounds(Buffer* bounds, Text whole, Text part) except -1 nogil:

@@ -72,14 +72,21 @@ cdef inline void release(Buffer* buffer) noexcept nogil:
 
 
 cdef inline void _free_capsule(capsule) noexcept:
-    free(PyCapsule_GetPointer(capsule, NULL))
+    cdef void* data = PyCapsule_GetPointer(capsule, NULL)
+    with nogil:  # the system may take a while to get its pages back
+        free(data)
 
 
 cdef inline object to_arrow(Buffer* buffer):
     """Hand the bytes to a read-only pyarrow.Buffer without a copy, and leave `buffer` empty."""
     import pyarrow as pa
 
-    reserve(buffer, buffer.data == NULL)  # a capsule cannot hold NULL
+    cdef void* fitted
+    with nogil:
+        fitted = realloc(buffer.data, max(buffer.size, 1))  # a capsule cannot hold NULL
+    if fitted == NULL:
+        raise MemoryError()
+    buffer.data = <uint8_t*>fitted
     owner = PyCapsule_New(buffer.data, NULL, _free_capsule)
     cdef Buffer taken = buffer[0]
     buffer[0] = Buffer(NULL, 0, 0)

@@ -22,7 +22,7 @@ cdef struct Rules:
 
 
 cdef struct Row:
-    uint64_t high, low, text, line
+    uint64_t high, low, document, line
 
 
 cdef inline bint is_shorter(Text line, int64_t chars) noexcept nogil:
@@ -68,7 +68,9 @@ cdef inline bint is_spared(Text line, const Rules* rules) noexcept nogil:
     )
 
 
-cdef int digest_text(Strings texts, Strings keys, int64_t i, const Rules* rules, Buffer* out) except -1 nogil:
+cdef int digest_text(
+    Strings texts, Strings keys, int64_t i, uint64_t document, const Rules* rules, Buffer* out
+) except -1 nogil:
     cdef const uint8_t* end = texts.data + texts.offsets[i + 1]
     cdef const uint8_t* keys_end = keys.data + keys.offsets[i + 1]
     cdef Text line = line_at(texts.data + texts.offsets[i], end)
@@ -84,7 +86,7 @@ cdef int digest_text(Strings texts, Strings keys, int64_t i, const Rules* rules,
                 bare = strip(key.start, key.end)
             digest = XXH3_128bits(bare.start, bare.end - bare.start)
             reserve(out, sizeof(Row))
-            (<Row*>(out.data + out.size))[0] = Row(digest.high64, digest.low64, i, number)
+            (<Row*>(out.data + out.size))[0] = Row(digest.high64, digest.low64, document, number)
             out.size += sizeof(Row)
         if line.end == end or key.end == keys_end:
             return 0
@@ -93,18 +95,18 @@ cdef int digest_text(Strings texts, Strings keys, int64_t i, const Rules* rules,
         number += 1
 
 
-def digest_lines(texts, keys, config):
+def digest_lines(texts, keys, const uint64_t[:] documents, config):
     cdef Strings view = strings_of(texts), key_view = strings_of(keys)
-    if key_view.count != view.count:
-        raise ValueError(f"expected keys for {view.count} texts, got {key_view.count}")
+    if not view.count == key_view.count == len(documents):
+        raise ValueError("each text needs its keys and its number")
     cdef Rules rules = vars(config)
     cdef Buffer out = Buffer(NULL, 0, 0)
     cdef int64_t i
     try:
         with nogil:
             for i in range(view.count):
-                digest_text(view, key_view, i, &rules, &out)
-        return to_numpy(&out, np.uint64).reshape(-1, 4).copy()  # writable
+                digest_text(view, key_view, i, documents[i], &rules, &out)
+        return to_numpy(&out, np.uint64).reshape(-1, 4)
     finally:
         release(&out)
 

@@ -5,12 +5,12 @@ import numpy as np
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from bounds cimport append_bounds, count_bounds, document, to_bounds
+from bounds cimport append_bounds, count_bounds, to_bounds
 from buffers cimport Buffer, Strings, release, strings_of
 from matcher cimport (
     NO_MATCH, Matcher, Range, close_matcher, load, match_backward, open_matcher, search, text_of,
 )
-from utf8 cimport Text
+from utf8 cimport Text, text_at
 
 
 def find_all(program, int root, texts):
@@ -25,7 +25,7 @@ def find_all(program, int root, texts):
         open_matcher(&matcher, program)
         with nogil:
             for i in range(view.count):
-                add_matches(&matcher, root, document(view, i), &bounds)
+                add_matches(&matcher, root, text_at(&view, i), &bounds)
                 starts[i + 1] = count_bounds(&bounds)
         return to_bounds(&bounds), result
     finally:

@@ -12,7 +12,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from affixes cimport Affixes, Patterns, split_chunk
-from bounds cimport append_bounds, count_bounds, document, to_bounds
+from bounds cimport append_bounds, count_bounds, to_bounds
 from buffers cimport (
     Buffer, Strings, append, append_int, release, reserve, strings_of, to_numpy, to_strings,
 )
@@ -26,7 +26,7 @@ from phrases cimport (
 )
 from plain_words cimport PlainWords, add_exception, skip_plain_words
 from sentencizer cimport TERMINAL, Sentencizer, feed
-from utf8 cimport Char, Text, decode, strip
+from utf8 cimport Char, Text, decode, strip, text_at
 
 
 cdef enum:
@@ -94,7 +94,7 @@ cdef class Splitter:
         try:
             with nogil:
                 for i in range(view.count):
-                    self.add_tokens(document(view, i), &bounds)
+                    self.add_tokens(text_at(&view, i), &bounds)
                     starts[i + 1] = count_bounds(&bounds)
             return to_bounds(&bounds), result
         finally:
@@ -113,7 +113,7 @@ cdef class Splitter:
                 reserve(&offsets, 2 * size)
                 append_int(&offsets, 0)
                 for i in range(view.count):
-                    self.add_words(document(view, i), &data, &offsets)
+                    self.add_words(text_at(&view, i), &data, &offsets)
                     starts[i + 1] = offsets.size // sizeof(int64_t) - 1
             return to_strings(&data, &offsets), result
         finally:
@@ -127,7 +127,7 @@ cdef class Splitter:
         cdef int64_t i
         with nogil:
             for i in range(view.count):
-                counts[i] = min(self.count_up_to(document(view, i), limit), limit)
+                counts[i] = min(self.count_up_to(text_at(&view, i), limit), limit)
         return result
 
     def sentence_ends(self, texts, const uint8_t[::1] marks):
@@ -139,7 +139,7 @@ cdef class Splitter:
         try:
             with nogil:
                 for i in range(view.count):
-                    self.add_sentence_ends(document(view, i), &marks[0], &ends)
+                    self.add_sentence_ends(text_at(&view, i), &marks[0], &ends)
                     starts[i + 1] = ends.size // sizeof(int64_t)
             return to_numpy(&ends, np.int64), result
         finally:

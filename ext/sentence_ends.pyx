@@ -4,12 +4,11 @@ import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t
 
-from bounds cimport document
 from buffers cimport (
     Buffer, Strings, append, append_int, release, strings_of, to_numpy, to_strings,
 )
 from sentencizer cimport Sentencizer, feed
-from utf8 cimport Text, strip
+from utf8 cimport Text, strip, text_at
 
 
 def find_ends(
@@ -26,7 +25,7 @@ def find_ends(
     try:
         with nogil:
             for i in range(view.count):
-                text = document(view, i)
+                text = text_at(&view, i)
                 sentencizer = Sentencizer(&marks[0], &ends, text.start, text.start, False)
                 for j in range(firsts[i], firsts[i + 1]):
                     feed(&sentencizer, part(text, tokens[j, 0], tokens[j, 1]))
@@ -51,7 +50,7 @@ def stripped(texts, const int64_t[::1] ends, const int64_t[::1] firsts):
             append_int(&offsets, 0)
             for i in range(view.count):
                 for j in range(firsts[i], firsts[i + 1]):
-                    sentence = part(document(view, i), ends[j - 1] if j > firsts[i] else 0, ends[j])
+                    sentence = part(text_at(&view, i), ends[j - 1] if j > firsts[i] else 0, ends[j])
                     sentence = strip(sentence.start, sentence.end)
                     if sentence.start < sentence.end:
                         append(&data, sentence.start, sentence.end - sentence.start)

@@ -37,7 +37,7 @@ class Checkpoints:
         keys = _load(location)
         reused = keys is not None
         if keys is None:
-            keys = method.sign(documents, threads)
+            keys = np.require(method.sign(documents, threads), requirements="W")
             keys[:, :, method.key_words] -= documents.numbers[0]  # the batch may move
             data = np.array(keys.shape, "<u8").tobytes() + keys.astype("<u8", copy=False).tobytes()
             location.write(data + xxh3_128_digest(data))

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import accumulate, chain, pairwise
+from math import ceil
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,13 +15,14 @@ import pyarrow.compute as pc
 from _daskdedup.encode import encode
 from daskdedup.errors import InputError
 from daskdedup.methods.base import Mask
-from daskdedup.methods.documents import ROW_BYTES, SLICE_BYTES, Documents, map_on_threads
+from daskdedup.methods.documents import (
+    ROW_BYTES,
+    SLICE_BYTES,
+    Documents,
+    map_on_threads,
+    slice_bytes,
+)
 from daskdedup.text.arrow import as_texts, is_text, widen
-
-# A batch is converted a part at a time, on every pass. That is quicker than to fill fresh memory
-# with a copy of it, and parts of this size make up for the Python around them.
-PART_BYTES = 2**22
-PARTS_A_THREAD = 4
 
 STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 ACCEPTED = "a str, a list or tuple of str, an Arrow column of strings or a pandas Series"
@@ -48,7 +50,11 @@ def batch_of(texts: Texts, threads: int) -> "Batch":
 
 
 class Batch(ABC):
-    """The texts of one call."""
+    """The texts of one call.
+
+    They are converted a part at a time on every pass, which is quicker than to fill fresh memory
+    with a copy of them.
+    """
 
     def __init__(self, bounds: list[int], threads: int) -> None:
         self._parts = list(pairwise(bounds))
@@ -92,8 +98,7 @@ class Batch(ABC):
 def _bounds(count: int, size: int, threads: int) -> list[int]:
     """The rows at which parts start or stop, were all texts of one size."""
     size += count * ROW_BYTES
-    part_size = min(max(size // (threads * PARTS_A_THREAD), SLICE_BYTES), PART_BYTES)
-    parts = max(min(size // part_size, count), 1)
+    parts = max(min(ceil(size / slice_bytes(size, threads)), count), 1)
     return [count * part // parts for part in range(parts + 1)]
 
 
@@ -149,8 +154,14 @@ class _Column(Batch):
         self._validated: set[int] = set()
 
     def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
-        parts = self.map(lambda documents: function(documents).cast(self._type), first)
-        return self._join(parts)
+        if self.threads == 1 and isinstance(self._column, pa.StringArray | pa.LargeStringArray):
+            # One array must come back, and joining parts would copy all the text once more.
+            validated = len(self._validated) == len(self._parts)
+            texts = widen(self._column) if validated else as_texts(self._column)
+            parts = [function(Documents.of(texts, first))]
+        else:
+            parts = self.map(function, first)
+        return self._join([part.cast(self._type) for part in parts])
 
     def mask(self, keep: Mask) -> Any:
         return pc.if_else(self._column.is_valid(), pa.array(keep), None)
@@ -163,7 +174,7 @@ class _Column(Batch):
 
     def _join(self, parts: list[pa.Array]) -> Texts:
         if isinstance(self._column, pa.Array):
-            return pa.concat_arrays(parts)
+            return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
         return pa.chunked_array(parts)
 
 

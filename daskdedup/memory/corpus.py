@@ -57,7 +57,7 @@ class Corpus(ABC):
     def add(self, texts: Texts, *, threads: int | None = None) -> range:
         """Add a batch, and return the numbers given to its documents, nulls included."""
         batch = self._batch(texts, threads)
-        blocks = batch.map(self._sign)
+        blocks = batch.map(lambda documents: np.require(self._sign(documents), requirements="W"))
         with self._lock:
             first = len(self)
             for block in blocks:

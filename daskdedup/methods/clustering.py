@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from _daskdedup import forest
-from _daskdedup.rows import run_starts
+from _daskdedup.pairs import pair_neighbours
 from daskdedup.methods.base import Mask, Method, Outcome, Rows
 from daskdedup.methods.documents import Documents
 
@@ -33,12 +33,7 @@ class Clustering(Method):
 
     def find(self, keys: Rows, indexed: Mask | None = None, index_only: bool = False) -> Rows:
         """Pair each document with the one before it under its key, and the first with `INDEX`."""
-        first = run_starts(keys, self.key_words)
-        paired = np.zeros_like(first) if index_only else ~first
-        rows = np.flatnonzero(paired if indexed is None else paired | indexed)
-        documents = keys[:, self.key_words]
-        earlier = np.where(first[rows], np.uint64(INDEX), documents[rows - 1])
-        return np.column_stack([earlier, documents[rows]])
+        return pair_neighbours(keys, self.key_words, indexed, index_only)
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
         """Count `clusters` at their survivors, and as `index_matches` the documents without one."""

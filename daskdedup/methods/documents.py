@@ -17,7 +17,7 @@ MAX_DOCUMENT_BYTES = 256 * 2**20  # eighty copies of War and Peace
 
 # A long slice makes up for the Python between two kernels, which holds the GIL. Shorter ones are
 # cut only to keep every thread busy.
-SLICE_BYTES, LONG_SLICE_BYTES = 2**19, 2**22
+SLICE_BYTES, LONG_SLICE_BYTES = 2**19, 12 * 2**20
 SLICES_A_THREAD = 4
 ROW_BYTES = 64  # what a row weighs in a slice besides its text
 
@@ -27,6 +27,12 @@ np.empty(31 * 2**20, np.uint8)
 
 S = TypeVar("S")
 T = TypeVar("T")
+
+
+def slice_bytes(total: int, threads: int) -> int:
+    """The size of the slices of so much text."""
+    share = max(total // (threads * SLICES_A_THREAD), SLICE_BYTES)
+    return min(share, LONG_SLICE_BYTES) if threads > 1 else LONG_SLICE_BYTES
 
 
 class DocumentTooLargeError(DataError):
@@ -126,8 +132,6 @@ class Documents:
 
     def _slices(self, threads: int) -> list[Self]:
         filled = np.cumsum(self.sizes + ROW_BYTES)
-        share = filled.max(initial=0) // (threads * SLICES_A_THREAD)
-        size = max(share, SLICE_BYTES) if threads > 1 else LONG_SLICE_BYTES
-        filled //= min(size, LONG_SLICE_BYTES)
+        filled //= slice_bytes(int(filled.max(initial=0)), threads)
         bounds = [0, *(np.flatnonzero(np.diff(filled)) + 1), len(self)]
         return [self[start:stop] for start, stop in pairwise(bounds)]

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
+from _daskdedup.line_counts import count_documents
 from _daskdedup.line_cuts import cut_lines
 from _daskdedup.line_keys import digest_lines, drop_special
 from _daskdedup.rows import run_starts, sort_rows
@@ -77,25 +78,19 @@ class Lines(Method):
 
     def places(self, documents: Documents) -> Rows:
         """The place of every line that no rule spares, in order."""
-        places = digest_lines(documents.texts, self._comparable(documents.texts), self.config)
+        if not documents.present.all():
+            documents = documents[np.flatnonzero(documents.present)]
+        texts, numbers = documents.texts, documents.numbers
+        places = digest_lines(texts, self._comparable(texts), numbers, self.config)
         if self.config.frequency_threshold == 0:
             places = np.concatenate([places, _census(documents)])
-        if not documents.present.all():
-            places = places[documents.present[places[:, 2]]]
-        rows = places[:, 2].astype(np.intp)
-        places[:, 2] = documents.numbers[rows]
-        if documents.groups is not None:
-            places = np.insert(places, 2, documents.groups[rows], axis=1)
-        return places
+        if documents.groups is None:
+            return places
+        return np.insert(places, 2, documents.groups[numbers.searchsorted(places[:, 2])], axis=1)
 
     def count(self, places: Rows) -> Rows:
         """One key row for each distinct key among `places`, sorted."""
-        places = sort_rows(places)
-        starts = np.flatnonzero(run_starts(places, self.key_words))
-        keys = places.take(starts, axis=0)
-        new_document = run_starts(places, self.key_words + 1)
-        keys[:, -1] = np.add.reduceat(new_document, starts, dtype=np.uint64)
-        return keys
+        return count_documents(sort_rows(places))
 
     def suspects(self, places: list[Rows]) -> Rows:
         """Of all the places of a corpus, those whose line may be frequent, which are few.
@@ -139,7 +134,8 @@ class Lines(Method):
         keys = self._comparable(documents.texts)
         lines = [text.split("\n") for text in keys.to_pylist()]
         digests = [[""] * len(each) for each in lines]
-        for row, line in digest_lines(documents.texts, keys, self.config)[:, 2:].tolist():
+        rows = np.arange(len(documents), dtype=np.uint64)
+        for row, line in digest_lines(documents.texts, keys, rows, self.config)[:, 2:].tolist():
             key = lines[row][line].strip().encode()
             digests[row][line] = md5(key, usedforsecurity=False).hexdigest()
         return digests
@@ -159,5 +155,5 @@ def _census(documents: Documents) -> Rows:
     places = np.zeros((len(documents), 4), np.uint64)
     if documents.groups is not None:
         places[:, 0] = documents.groups  # so that many groups do not all go to one task
-    places[:, 2], places[:, 3] = np.arange(len(documents)), CENSUS
+    places[:, 2], places[:, 3] = documents.numbers, CENSUS
     return places

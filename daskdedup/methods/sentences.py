@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from _daskdedup.rows import run_starts
 from _daskdedup.spaces import with_spaces
 from _daskdedup.splitlines import splitlines
+from _daskdedup.window_keys import window_keys
 from daskdedup.config import SentDedupConfig
 from daskdedup.methods.base import Mask, Method, Outcome, Rows
 from daskdedup.methods.documents import Documents
@@ -181,14 +182,9 @@ class Sentences(Method):
         sentences, starts = self.split(documents)
         simple = with_spaces(normalize.simplify(sentences, self.config.norm_config))
         n = self.config.n_sentences
-        hashes, bounds = hash_windows(Pieces(simple, starts), n, self.config.hash_config)
-        rows = owners(bounds)
-        windows = np.arange(len(rows)) - bounds[rows]
-        groups = [] if documents.groups is None else [documents.groups[rows]]
-        keys = np.column_stack([hashes, *groups, documents.numbers[rows], windows.view(np.uint64)])
-        # Simplified sentences are stripped, so a blank window is just the spaces after them.
-        offsets, first = offsets_of(simple), starts[rows] + windows
-        return keys.compress(offsets[first + n] - offsets[first] > n, axis=0)
+        hashes, _ = hash_windows(Pieces(simple, starts), n, self.config.hash_config)
+        groups = [] if documents.groups is None else [documents.groups]
+        return window_keys(simple, starts, n, hashes, np.column_stack([*groups, documents.numbers]))
 
     def _repeated(self, documents: Documents, starts: NDArray[np.int64], verdicts: Rows) -> Mask:
         first, stop = _verdict_ranges(documents, verdicts)

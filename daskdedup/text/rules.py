@@ -22,7 +22,7 @@ Table = dict[bytes, Sequence[int]]
 
 _AFFIXES = "prefix", "suffix", "infix"
 _NEVER = r"[^\x00-\U0010ffff]"
-_ORDINARY_BATCH_BYTES = 2**24
+_ORDINARY_BATCH_BYTES = 2**25
 _LEADS, _FOLLOWS = 1, 2  # as in ext/phrases.pxd
 
 

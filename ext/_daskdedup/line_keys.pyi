@@ -3,9 +3,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 def digest_lines(
-    texts: pa.LargeStringArray, keys: pa.LargeStringArray, config: object
+    texts: pa.LargeStringArray,
+    keys: pa.LargeStringArray,
+    documents: NDArray[np.uint64],
+    config: object,
 ) -> NDArray[np.uint64]:
-    """A row `[high, low, text, line]` for each line that the LineDedupConfig does not spare.
+    """A row `[high, low, document, line]` for each line that the LineDedupConfig does not spare.
 
     The digest is the XXH3-128 of the line with the same number in `keys`, stripped.
     """

@@ -122,6 +122,7 @@ def test_parts_and_threads_change_nothing(function, monkeypatch):
     texts = [*docstrings()[:150], "", *docstrings()[:150:3]]
     expected = plain(function(texts, threads=1))
     monkeypatch.setattr(batch, "SLICE_BYTES", 2000)
+    monkeypatch.setattr("daskdedup.methods.documents.SLICE_BYTES", 2000)
     assert plain(function(texts, threads=3)) == expected
     assert plain(function(pa.chunked_array([texts[:70], texts[70:]]), threads=3)) == expected
 

@@ -55,6 +55,6 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/uv
 	touch $@
 
 # Without build isolation, only the kernels that changed are compiled again.
-$(VENV)/.built: $(VENV)/.installed CMakeLists.txt $(shell find ext -type f)
+$(VENV)/.built: $(VENV)/.installed CMakeLists.txt $(shell find ext -type f ! -name '*.pyc')
 	$(BIN)/uv pip install --quiet --python $(VENV) --no-build-isolation --no-deps --reinstall -e .
 	touch $@

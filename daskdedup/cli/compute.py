@@ -18,13 +18,11 @@ CONNECT_SECONDS = 15
 LOCAL_CLUSTER = {
     # By default a worker that takes 15 s to restart is given up, which can hang the job.
     "distributed.deploy.lost-worker-timeout": "1h",
-    "distributed.worker.multiprocessing-method": "forkserver",
     "distributed.worker.profile.enabled": False,  # there is no dashboard to show it
     # Dask has malloc return memory at once, so each batch would fault its pages in anew.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 * 2**20,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 8 * 2**20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
 }
-PRELOADED = ["daskdedup.dataframe", "distributed", "spacy"]  # once, for all workers
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,6 @@ class Compute:
         from dask.system import CPU_COUNT
         from dask.utils import parse_bytes
         from distributed import LocalCluster
-        from distributed.utils import get_mp_context
 
         assert self.workers
         try:
@@ -110,7 +107,6 @@ class Compute:
             TemporaryDirectory(prefix="daskdedup-", dir=parent, ignore_cleanup_errors=True)
         )
         stack.enter_context(dask.config.set({**LOCAL_CLUSTER, "temporary-directory": scratch}))
-        get_mp_context().set_forkserver_preload(PRELOADED)
         with _deaf_children():
             cluster = LocalCluster(
                 n_workers=self.workers,

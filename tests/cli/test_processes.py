@@ -61,8 +61,12 @@ class Stalled:
             start_new_session=True,
         )
         os.close(screen)
-        self.watch(lambda: (folder / "stalled").exists() and stage in self.shown)
+        self.watch(lambda: self.ended() or ((folder / "stalled").exists() and stage in self.shown))
+        assert not self.ended(), self.shown
         self.family = [self.process, *self.process.children(recursive=True)]
+
+    def ended(self):
+        return self.process.poll() is not None
 
     def watch(self, done):
         deadline = time.monotonic() + 120
@@ -74,7 +78,7 @@ class Stalled:
 
     def end(self, number):
         os.killpg(self.process.pid, number)  # as a terminal does
-        self.watch(lambda: self.process.poll() is not None)
+        self.watch(self.ended)
         self.watch(lambda: not any(map(running, self.family)))
         with suppress(OSError):
             self.shown += os.read(self.terminal, 2**16).decode(errors="replace")

@@ -4,6 +4,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from datatrove.pipeline.dedup import minhash as datatrove_minhash
@@ -239,7 +240,9 @@ def test_many_small_batches_take_the_stated_memory(make, size):
     corpus = make()
     add_in_batches(corpus, texts, 50)
     gc.collect()
-    held, _ = tracemalloc.get_traced_memory()
+    # Other tests may have left threads that allocate too.
+    ours = [tracemalloc.Filter(True, f"{package.__path__[0]}/*") for package in (D, np)]
+    held = sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces(ours).traces)
     tracemalloc.stop()
     assert size * len(texts) <= held < size * len(texts) * 1.02 + 30_000
 

@@ -107,4 +107,4 @@ def compare(corpus, sample, peers_python):
     yield against("Signatures, sha1", datatrove, 70, sample, signatures, "sha1")
     yield against("`sentence_dedup`", datatrove, 100, sample, sentences)
     yield against("`line_dedup`", "plain Python", 15, None, lines)
-    yield against("`exact_dedup`", f"pandas {version('pandas')}", None, None, exact)
+    yield against("`exact_dedup`", f"pandas {version('pandas')}", 1 / 1.5, None, exact)

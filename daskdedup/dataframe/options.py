@@ -1,5 +1,6 @@
 """Checks the options that all methods share against a frame's columns, and makes a step of them."""
 
+import inspect
 from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
@@ -79,8 +80,18 @@ def make_step(
     step = replace(step, versions=step.versions_here())
     if work_dir is None:
         return step
-    settings = tokenize(method, step.versions)
+    settings = tokenize(
+        method, step.versions, _source(step.tokenizers and step.tokenizers.language)
+    )
     return replace(step, checkpoints=Checkpoints(locate(work_dir, storage_options), settings))
+
+
+def _source(tokenizer: object) -> str:
+    """The code of a tokenizer object's class, which its pickle may only name."""
+    try:
+        return inspect.getsource(type(tokenizer))
+    except (OSError, TypeError):  # a language code, or a class that is pickled with its code
+        return ""
 
 
 def _text(name: str, schema: pa.Schema, option: str) -> Column:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import dask.dataframe as dd
 import pyarrow as pa
@@ -14,6 +15,7 @@ from datatrove.pipeline.readers import ParquetReader
 
 import daskdedup
 from daskdedup.cli import main
+from daskdedup.cli.compute import Compute
 from support.jobs import command, corpus, load, save, table_of
 
 TEXT = "The ferry leaves the harbour at dawn and returns with the evening tide."
@@ -174,3 +176,15 @@ def test_help_loads_nothing_heavy(arguments):
     imported = {row.rpartition("|")[2].strip() for row in result.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"dask", "pandas", "spacy"}
+
+
+@pytest.mark.parametrize(
+    ("options", "workers"),
+    [("--language tha_Thai", 2), ("--language tha_Thai --threads 2", None), ("", None)],
+)
+def test_a_tokenizer_that_holds_the_gil_gets_processes(run, monkeypatch, options, workers):
+    chosen = []
+    monkeypatch.setattr("dask.system.CPU_COUNT", 2)
+    monkeypatch.setattr(Compute, "active", lambda self: nullcontext(chosen.append(self.workers)))
+    assert run(f"minhash in/0000.parquet -o out -q {options}") == (0, "")
+    assert chosen[-1] == workers

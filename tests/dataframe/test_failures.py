@@ -1,6 +1,7 @@
 """Lost workers, other versions, bad text, a full disk, and signatures kept for the next try."""
 
 import errno
+import importlib
 import os
 import signal
 from pathlib import Path
@@ -186,3 +187,16 @@ def test_the_work_folder_may_not_lie_in_the_input_or_the_output(docs, tmp_path):
         with pytest.raises(OutputError):
             dedup.write(dedup.exact(docs, work_dir=tmp_path / work), tmp_path / "out")
     assert len(os.listdir(tmp_path / "in")) == 6
+
+
+@pytest.mark.filterwarnings("ignore::daskdedup.FallbackWarning")
+def test_a_tokenizer_whose_code_has_changed_signs_again(docs, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    counts = []
+    for words in ("text.split()", "text.split()", "list(text)"):
+        code = f"class Mine:\n    def word_tokenize(self, text):\n        return {words}\n"
+        (tmp_path / "mine.py").write_text(code)
+        tokenizer = importlib.reload(importlib.import_module("mine")).Mine()
+        job = dedup.minhash(docs, language=tokenizer, work_dir=tmp_path / "work")
+        counts.append(reused(job, tmp_path / "out"))
+    assert counts == [0, 300, 0]

@@ -2,6 +2,7 @@
 
 import datetime
 import random
+import re
 
 import dask.dataframe as dd
 import pandas as pd
@@ -181,3 +182,25 @@ def test_ordered_categories_are_not_ranked_by_their_spelling():
     docs = dd.from_pandas(pd.DataFrame({"text": [TEXT] * 2, "grade": grades}), npartitions=1)
     with pytest.raises(DataError, match="order of categories"):
         dedup.exact(docs, keep="max:grade")
+
+
+def test_python_tokenizers_work_wherever_the_job_runs(tmp_path, scheduler):
+    class Letters:
+        def word_tokenize(self, text):
+            return list(text)
+
+        def sent_tokenize(self, text):
+            return text.split("|")
+
+        def span_tokenize(self, text):
+            return [match.span() for match in re.finditer(r"[^|]+", text)]
+
+    docs = read(table_of(["abcdef", "ABCDEF", "a|b|c|d", "x|a|b|c", TEXT, TEXT]), tmp_path, 3)
+    with pytest.warns(daskdedup.FallbackWarning) as warned:
+        by_letters = dedup.minhash(docs, language=Letters())
+        by_datatrove = dedup.minhash(docs, language="eng", python_tokenizer=True)
+        cut = dedup.sentences(docs, language=Letters(), min_doc_words=0, min_num_sentences=0)
+    assert len(warned) == 3
+    assert by_letters["id"].compute().tolist() == [0, 2, 3, 4]
+    assert by_datatrove["id"].compute().tolist() == [0, 1, 2, 3, 4]
+    assert cut["text"].compute().tolist()[2:4] == ["a|b|c|d", "x"]

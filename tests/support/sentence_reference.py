@@ -6,9 +6,12 @@ from tempfile import TemporaryDirectory
 from datatrove.data import Document
 from datatrove.pipeline.dedup import sentence_dedup as stages
 from datatrove.utils.hashing import HashConfig
+from datatrove.utils.logging import logger
 from datatrove.utils.text import TextNormConfig
 
 from daskdedup.config import SentDedupConfig, resolve
+
+logger.disable("datatrove")
 
 
 def datatrove_config(**options):

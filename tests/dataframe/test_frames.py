@@ -21,12 +21,6 @@ from support.jobs import corpus, load, save, table_of
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
 
-@pytest.fixture(autouse=True)
-def few_ranges(monkeypatch):
-    monkeypatch.setattr("daskdedup.dataframe.sources.GUESSED_ROWS", 30)
-    monkeypatch.setattr("daskdedup.dataframe.sources.GUESSED_BYTES", 10_000)
-
-
 @pytest.fixture
 def folder(tmp_path):
     return save(table_of(corpus(), wide=[f"{i:0>2000}" for i in range(300)]), tmp_path / "in", 6)

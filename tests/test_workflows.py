@@ -2,6 +2,7 @@
 
 import runpy
 import shutil
+import time
 from pathlib import Path
 
 import pyarrow as pa
@@ -34,9 +35,9 @@ def test_fineweb_deduplicates_each_crawl_on_its_own_on_a_cluster(run, client):
     crawls = {"2024-10": corpus()[:200], "2024-18": corpus()[100:]}
     for dump, texts in crawls.items():
         save(table_of(texts, dump=[dump] * len(texts)), f"in/{dump}", files=2)
-    events = len(client.get_events("daskdedup"))
+    started = time.time()
     run("fineweb.py", "in", "out", "--report", "r.html", "--scheduler", client.scheduler.address)
-    assert len(client.get_events("daskdedup")) > events
+    assert any(when > started for when, _ in client.get_events("daskdedup"))
     for dump, texts in crawls.items():
         kept = load(f"out/{dump}")["text"].to_pylist()
         assert kept == survivors(texts, hash_fc="sha1")

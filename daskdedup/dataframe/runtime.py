@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -119,7 +119,7 @@ def _keys(wanted: Any) -> Any:
 
 @contextlib.contextmanager
 def _watching_cluster(client: "Client", graph: dict[Key, Any], watch: _Watch) -> Iterator[None]:
-    tokens = {str(key[0]).rpartition("-")[2] for key in graph if isinstance(key, tuple)}
+    tokens = _tokens(graph)
 
     def listen(event: tuple[float, list[Any]]) -> None:
         token, *update = event[1]
@@ -142,9 +142,14 @@ def _watching_cluster(client: "Client", graph: dict[Key, Any], watch: _Watch) ->
 
 
 def _busy(client: "Client", tokens: set[str]) -> bool:
-    running = client.run(_running_names, on_error="ignore")
-    return any(name.rpartition("-")[2] in tokens for names in running.values() for name in names)
+    running = client.run(_running_tokens, on_error="ignore")
+    return any(not tokens.isdisjoint(each) for each in running.values())
 
 
-def _running_names(dask_worker: "Worker") -> list[str]:
-    return [str(key[0]) for key in dask_worker.active_keys if isinstance(key, tuple)]
+def _running_tokens(dask_worker: "Worker") -> list[str]:
+    return list(_tokens(dask_worker.active_keys))
+
+
+def _tokens(keys: Iterable[Key]) -> set[str]:
+    """What the names of these tasks end in, which tells one job from another."""
+    return {str(key[0]).rpartition("-")[2] for key in keys if isinstance(key, tuple)}

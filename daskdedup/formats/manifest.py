@@ -118,7 +118,7 @@ def _language(method: Method) -> tuple[str, str] | tuple[None, None]:
     if choice.mixed:
         name = "from a column" + ("" if choice.language is None else f", else {choice.name}")
         return name, name
-    if not isinstance(choice.language, str | None):
+    if choice.has_object:
         return choice.name, choice.name
     tokenizer, argument, _ = look_up(choice.name, accept_ambiguous=True)
     return choice.name, f"{tokenizer} {argument}".strip()

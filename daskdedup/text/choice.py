@@ -37,7 +37,7 @@ class TokenizerChoice:
     mixed: bool = False  # whether there is a language column
 
     def __post_init__(self) -> None:
-        if self._has_object and (
+        if self.has_object and (
             isinstance(self.language, type) or not hasattr(self.language, "word_tokenize")
         ):
             raise OptionTypeError(
@@ -52,7 +52,7 @@ class TokenizerChoice:
     def name(self) -> str:
         """`language` for a summary: its code, or the class of the object."""
         return (
-            type(self.language).__name__ if self._has_object else self.language or DEFAULT_LANGUAGE
+            type(self.language).__name__ if self.has_object else self.language or DEFAULT_LANGUAGE
         )
 
     def tokenizer(self, label: str | None = None) -> Tokenizer:
@@ -75,7 +75,7 @@ class TokenizerChoice:
 
     def check_sentences(self) -> None:
         """Raise if `language` is an object that splits words only."""
-        if self._has_object:
+        if self.has_object:
             check_splits_sentences(self.language)
 
     def holds_gil(self, labels: Iterable[str | None] = (None,)) -> bool:
@@ -100,7 +100,7 @@ class TokenizerChoice:
         return dict(sorted(found.items()))
 
     @property
-    def _has_object(self) -> bool:
+    def has_object(self) -> bool:
         return not isinstance(self.language, str | None)
 
     def _route(self, label: str | None) -> Route | None:
@@ -114,7 +114,7 @@ class TokenizerChoice:
         return self._default()
 
     def _default(self) -> Route | None:
-        if self._has_object:
+        if self.has_object:
             return None
         if self.language is None:
             return self._labelled(DEFAULT_LANGUAGE)

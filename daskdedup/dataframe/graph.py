@@ -21,8 +21,8 @@ from daskdedup.dataframe.scan import Scan
 from daskdedup.dataframe.shuffle import Shuffle
 from daskdedup.dataframe.sources import Source
 from daskdedup.dataframe.step import Step
-from daskdedup.formats.index import IndexWriter
 from daskdedup.methods.clustering import Clustering
+from daskdedup.stored.index import IndexWriter
 
 RANGE_BYTES = 16 * 2**20  # of keys for one task, on average. MinHash's fullest get five times that
 FAN_IN = 4  # each merge holds this many lists of pairs, none longer than the removed documents

@@ -14,9 +14,9 @@ from daskdedup.dataframe.step import Step
 from daskdedup.errors import DataError, OptionError, OptionTypeError
 from daskdedup.files.corpus import RECORD
 from daskdedup.files.location import StorageOptions, Url, locate
-from daskdedup.formats.index import Index
 from daskdedup.methods.base import Method
 from daskdedup.methods.election import Rule
+from daskdedup.stored.index import Index
 from daskdedup.text.arrow import is_text
 
 

@@ -13,10 +13,10 @@ from daskdedup import __version__
 from daskdedup.dataframe.checkpoints import Checkpoints
 from daskdedup.dataframe.columns import Column
 from daskdedup.errors import DataError, DedupError
-from daskdedup.formats.index import Index
 from daskdedup.methods.base import Method, Rows
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.election import Rule, comparable, plain_type
+from daskdedup.stored.index import Index
 from daskdedup.text.arrow import as_texts, is_text
 from daskdedup.text.choice import TokenizerChoice
 

@@ -5,8 +5,8 @@ from daskdedup.errors import OptionError, OutputError
 from daskdedup.files.corpus import Format
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.output import Output, refuse_overlap
-from daskdedup.formats.index import IndexWriter
 from daskdedup.methods.lines import Lines
+from daskdedup.stored.index import IndexWriter
 
 
 class Targets:

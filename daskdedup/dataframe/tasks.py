@@ -15,10 +15,10 @@ from daskdedup.dataframe.scan import ROW_BITS, Reader, Ruling, Scan, Seal
 from daskdedup.dataframe.shuffle import Barrier, Receipt, Shuffle
 from daskdedup.dataframe.step import Step
 from daskdedup.errors import OptionError
-from daskdedup.formats.index import IndexWriter
 from daskdedup.methods import clustering, election
 from daskdedup.methods.base import Method, Rows
 from daskdedup.methods.documents import Documents
+from daskdedup.stored.index import IndexWriter
 
 PARCEL_BYTES = 16 * 2**20  # of keys or verdicts that a task gathers before it sends them
 

@@ -10,8 +10,8 @@ from daskdedup.errors import OutputError
 from daskdedup.files.location import Location, explained
 from daskdedup.files.output import Folder
 from daskdedup.files.staging import Staged
-from daskdedup.formats.records import Layout
 from daskdedup.methods.base import Rows
+from daskdedup.stored.records import Layout
 
 DRAFT = ".draft"  # the task that left such a file replaces it when it runs again
 

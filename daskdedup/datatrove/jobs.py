@@ -28,10 +28,10 @@ from daskdedup.files.output import Folder, Output, Writer, refuse_overlap
 from daskdedup.files.reading import Pieces
 from daskdedup.files.staging import Staged, StagedFolder, all_or_nothing
 from daskdedup.files.tables import select_rows
-from daskdedup.formats import layouts, records
 from daskdedup.methods.base import Mask
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.minhash import MinHash
+from daskdedup.stored import layouts, records
 from daskdedup.text.arrow import InvalidTextError, as_texts, is_text, offsets_of
 
 Tick = Callable[[float], None]  # takes the finished share of a task

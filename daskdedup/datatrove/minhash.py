@@ -13,9 +13,9 @@ from daskdedup.datatrove import stages
 from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
 from daskdedup.datatrove.verdicts import Verdicts
 from daskdedup.errors import OptionError
-from daskdedup.formats import layouts, records
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.minhash import MinHash
+from daskdedup.stored import layouts, records
 
 VERDICTS_AT_ONCE = 2**14
 

@@ -19,11 +19,11 @@ from daskdedup.datatrove.folders import DRAFT
 from daskdedup.datatrove.stages import HALF, halves, tokenizers
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.location import Location, concurrently
-from daskdedup.formats import layouts, records
-from daskdedup.formats.records import Layout, RecordFile
 from daskdedup.methods.base import Rows
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.sentences import Cuts, Sentences
+from daskdedup.stored import layouts, records
+from daskdedup.stored.records import Layout, RecordFile
 
 
 def _method(config: theirs.SentDedupConfig, language: object = None) -> Sentences:

@@ -17,14 +17,14 @@ from _daskdedup.rows import sort_rows
 from daskdedup.datatrove.folders import DRAFT, RecordWriter, SharedFolder
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.location import Location, explained
-from daskdedup.formats import layouts, records
-from daskdedup.formats.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
-from daskdedup.formats.records import RecordFile
 from daskdedup.methods import clustering
 from daskdedup.methods.base import Rows
 from daskdedup.methods.clustering import INDEX
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.minhash import MinHash
+from daskdedup.stored import layouts, records
+from daskdedup.stored.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
+from daskdedup.stored.records import RecordFile
 from daskdedup.text.choice import TokenizerChoice
 from daskdedup.text.languages import look_up
 

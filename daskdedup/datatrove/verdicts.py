@@ -8,10 +8,10 @@ import numpy as np
 
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location
-from daskdedup.formats import layouts
-from daskdedup.formats.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
-from daskdedup.formats.records import RecordFile
 from daskdedup.methods.base import Mask, Rows
+from daskdedup.stored import layouts
+from daskdedup.stored.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
+from daskdedup.stored.records import RecordFile
 
 
 class Verdicts:

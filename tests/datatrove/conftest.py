@@ -1,7 +1,7 @@
 import pytest
 from datatrove.utils.word_tokenizers import SpaCyTokenizer
 
-from daskdedup.formats import records
+from daskdedup.stored import records
 from support.pipelines import month, save
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from _daskdedup.sieve import may_repeat
 from daskdedup.errors import DataError
 from daskdedup.files.location import locate
-from daskdedup.formats import records
-from daskdedup.formats.records import Field, Layout, RecordFile
+from daskdedup.stored import records
+from daskdedup.stored.records import Field, Layout, RecordFile
 
 LAYOUT = Layout((Field("hash", 64, 2), Field("number", 16)))
 

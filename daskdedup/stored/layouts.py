@@ -6,7 +6,7 @@ A document is known by the rank of the task that read it, and its number within 
 import re
 
 from daskdedup.config import MinhashConfig, SentDedupConfig
-from daskdedup.formats.records import Field, Layout
+from daskdedup.stored.records import Field, Layout
 
 _DOCUMENT = Field("document number", 32)
 _WINDOW = Field("sentence number within a document", 16)

@@ -11,12 +11,12 @@ from _daskdedup.rows import sort_rows
 from daskdedup.config import MinhashConfig, SentDedupConfig, TextNormConfig, resolve
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.staging import MARKER
-from daskdedup.formats.index import Index, IndexWriter
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
+from daskdedup.stored.index import Index, IndexWriter
 from daskdedup.text.choice import TokenizerChoice
 
 OLD = "The tide came in at dusk. It lifted the boats off the mud. Nobody was there to see it."

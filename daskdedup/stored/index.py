@@ -9,13 +9,13 @@ from _daskdedup.rows import run_starts
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.staging import Staged, StagedFolder
-from daskdedup.formats import layouts, records
-from daskdedup.formats.manifest import MANIFEST, Manifest, Part
-from daskdedup.formats.records import Layout, RecordFile
 from daskdedup.methods.base import Mask, Method, Rows
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
+from daskdedup.stored import layouts, records
+from daskdedup.stored.manifest import MANIFEST, Manifest, Part
+from daskdedup.stored.records import Layout, RecordFile
 
 KEYS = "index"  # the sub-folder, which datatrove's steps take as their `index_folder`
 

@@ -31,8 +31,8 @@ bench: build
 OTHER := $(if $(filter x86_64,$(shell uname -m)),aarch64,x86_64)
 cross:
 	mkdir -p build
-	$(OTHER)-linux-gnu-gcc -O3 -std=gnu11 -Wall -Werror -static -Iext/cpu -o build/cpu_paths \
-		$(if $(filter aarch64,$(OTHER)),-march=armv8-a+crypto) checks/cpu_paths.c ext/cpu/*.c
+	$(OTHER)-linux-gnu-gcc -O3 -std=gnu11 -Wall -Werror -static -Iext/_daskdedup/cpu -o build/cpu_paths \
+		$(if $(filter aarch64,$(OTHER)),-march=armv8-a+crypto) checks/cpu_paths.c ext/_daskdedup/cpu/*.c
 	qemu-$(OTHER) -cpu max build/cpu_paths
 
 # Needs GCC on Linux. Python and Arrow are made to use malloc, which the sanitizer watches.

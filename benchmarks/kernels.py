@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 
-from _daskdedup.digests import xxh128
-from _daskdedup.minima import minima
-from _daskdedup.rows import sort_rows
+from _daskdedup.hashing.digests import xxh128
+from _daskdedup.hashing.minima import minima
+from _daskdedup.keys.rows import sort_rows
 from benchmarks.clustering import bucket_pairs
 from benchmarks.harness import WARM_UP, load_texts, markdown, timed
 from daskdedup.config import HashConfig, TextNormConfig

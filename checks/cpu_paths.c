@@ -1,4 +1,4 @@
-/* Compares every path of ext/cpu/ with the portable one. It needs no Python, so that `make cross`
+/* Compares every CPU path with the portable one. It needs no Python, so that `make cross`
    can run it for the other architecture under qemu. */
 
 #include <stdio.h>

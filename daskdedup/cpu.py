@@ -3,7 +3,7 @@
 import os
 from functools import cache
 
-from _daskdedup import cpu
+from _daskdedup.cpu import detect as cpu
 from daskdedup.errors import OptionError
 
 available_paths = cache(cpu.available_paths)

@@ -3,7 +3,7 @@ import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
 
-from _daskdedup.digests import xxh128
+from _daskdedup.hashing.digests import xxh128
 
 
 @given(st.lists(st.text(max_size=400)), st.integers(0, 3))

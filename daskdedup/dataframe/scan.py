@@ -11,7 +11,7 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from _daskdedup.digests import xxh128
+from _daskdedup.hashing.digests import xxh128
 from daskdedup.dataframe.parcels import Delivery
 from daskdedup.dataframe.runtime import Stage
 from daskdedup.dataframe.step import Step

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from dask.tokenize import tokenize
 
-from _daskdedup.digests import xxh128
+from _daskdedup.hashing.digests import xxh128
 from daskdedup import __version__
 from daskdedup.dataframe.checkpoints import Checkpoints
 from daskdedup.dataframe.columns import Column

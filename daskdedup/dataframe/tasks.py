@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.keys.rows import sort_rows
 from daskdedup.dataframe.parcels import Parcel
 from daskdedup.dataframe.runtime import Stage
 from daskdedup.dataframe.scan import ROW_BITS, Reader, Ruling, Scan, Seal

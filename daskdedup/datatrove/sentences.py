@@ -12,7 +12,7 @@ from datatrove.data import Document
 from datatrove.pipeline.dedup import sentence_dedup as theirs
 from datatrove.utils.typeshelper import Languages
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.keys.rows import sort_rows
 from daskdedup.config import SentDedupConfig, resolve
 from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
 from daskdedup.datatrove.folders import DRAFT

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.keys.rows import sort_rows
 from daskdedup.datatrove.folders import DRAFT, RecordWriter, SharedFolder
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.location import Location, explained

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from _daskdedup import json
-from _daskdedup.json import Kind
+from _daskdedup.json import scanner as json
+from _daskdedup.json.scanner import Kind
 
 MAX_FIELDS = 2_000  # in one object, over all records: beyond that the keys are data
 MAX_DEPTH = 32  # a Parquet reader refuses a schema much deeper

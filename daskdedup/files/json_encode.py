@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from _daskdedup import json
-from _daskdedup.json import Kind
+from _daskdedup.json import scanner as json
+from _daskdedup.json.scanner import Kind
 from daskdedup.errors import DataError
 from daskdedup.files.corpus import Origin
 from daskdedup.files.json_decode import Values

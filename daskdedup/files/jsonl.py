@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from isal.igzip import IGzipFile
 from numpy.typing import NDArray
 
-from _daskdedup import json
+from _daskdedup.json import scanner as json
 from daskdedup.errors import DataError, did_you_mean
 from daskdedup.files.corpus import BATCH_BYTES, BATCH_ROWS, RECORD, Batch, Origin, Span
 from daskdedup.files.file import SMALL_BYTES, File, RemoteStream

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from _daskdedup.encode import encode
+from _daskdedup.common.encode import encode
 from daskdedup.errors import InputError
 from daskdedup.methods.base import Mask
 from daskdedup.methods.documents import (

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from _daskdedup.rows import sort_rows
-from _daskdedup.sorted_keys import look_up, merge
+from _daskdedup.keys.rows import sort_rows
+from _daskdedup.keys.sorted_keys import look_up, merge
 from daskdedup.config import keywords
 from daskdedup.memory.batch import Texts, batch_of
 from daskdedup.memory.corpus import clustered

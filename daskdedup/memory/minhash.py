@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.keys.rows import sort_rows
 from daskdedup.config import MinhashConfig, keywords, minhash_config
 from daskdedup.memory.batch import Texts
 from daskdedup.memory.corpus import Corpus, clustered

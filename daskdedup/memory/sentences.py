@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.keys.rows import sort_rows
 from daskdedup.config import SentDedupConfig, keywords, resolve
 from daskdedup.memory.batch import Texts
 from daskdedup.memory.corpus import EditedCorpus

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.keys.rows import sort_rows
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.samples import Samples
 from daskdedup.text.choice import TokenizerChoice

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from _daskdedup import forest
-from _daskdedup.pairs import pair_neighbours
+from _daskdedup.clusters import forest
+from _daskdedup.clusters.pairs import pair_neighbours
 from daskdedup.methods.base import Mask, Method, Outcome, Rows
 from daskdedup.methods.documents import Documents
 

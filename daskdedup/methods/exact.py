@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from _daskdedup.digests import xxh128
+from _daskdedup.hashing.digests import xxh128
 from daskdedup.config import TextNormConfig, resolve
 from daskdedup.methods.base import Rows
 from daskdedup.methods.clustering import Clustering

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from _daskdedup import windows
+from _daskdedup.hashing import windows
 from daskdedup.config import HashConfig
 from daskdedup.cpu import chosen_path
 from daskdedup.text.tokenizer import Pieces

@@ -13,11 +13,11 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from _daskdedup.line_counts import count_documents
-from _daskdedup.line_cuts import cut_lines
-from _daskdedup.line_keys import digest_lines, drop_special
-from _daskdedup.rows import run_starts, sort_rows
-from _daskdedup.sorted_keys import look_up
+from _daskdedup.keys.rows import run_starts, sort_rows
+from _daskdedup.keys.sorted_keys import look_up
+from _daskdedup.lines.counts import count_documents
+from _daskdedup.lines.cuts import cut_lines
+from _daskdedup.lines.keys import digest_lines, drop_special
 from daskdedup.config import LineDedupConfig
 from daskdedup.methods.base import Mask, Method, Outcome, Rows
 from daskdedup.methods.documents import Documents

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from _daskdedup.minima import minima
+from _daskdedup.hashing.minima import minima
 from daskdedup.config import MinhashConfig
 from daskdedup.cpu import chosen_path
 from daskdedup.methods.base import Mask, Rows

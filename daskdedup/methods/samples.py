@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from _daskdedup.rows import run_starts, sort_rows
+from _daskdedup.keys.rows import run_starts, sort_rows
 
 MAX_SAMPLES = 20
 MAX_EXAMPLES = 3

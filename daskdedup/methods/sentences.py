@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from _daskdedup.rows import run_starts
-from _daskdedup.spaces import with_spaces
-from _daskdedup.splitlines import splitlines
-from _daskdedup.window_keys import window_keys
+from _daskdedup.keys.rows import run_starts
+from _daskdedup.sentences.spaces import with_spaces
+from _daskdedup.sentences.splitlines import splitlines
+from _daskdedup.sentences.window_keys import window_keys
 from daskdedup.config import SentDedupConfig
 from daskdedup.methods.base import Mask, Method, Outcome, Rows
 from daskdedup.methods.documents import Documents

@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from _daskdedup.digests import xxh128
-from _daskdedup.rows import run_starts, sort_rows
+from _daskdedup.hashing.digests import xxh128
+from _daskdedup.keys.rows import run_starts, sort_rows
 from daskdedup.methods.base import Method, Outcome, Rows
 from daskdedup.methods.clustering import INDEX, Clustering, locate
 from daskdedup.methods.documents import Documents

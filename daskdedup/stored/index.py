@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from _daskdedup.rows import run_starts
+from _daskdedup.keys.rows import run_starts
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.staging import Staged, StagedFolder

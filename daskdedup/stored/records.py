@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from _daskdedup.rows import run_starts, sort_rows
-from _daskdedup.sieve import may_repeat
+from _daskdedup.keys.rows import run_starts, sort_rows
+from _daskdedup.keys.sieve import may_repeat
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, explained
 from daskdedup.files.staging import MARKER

@@ -8,7 +8,7 @@ import pyarrow as pa
 from jieba import finalseg
 from pyarrow import csv
 
-from _daskdedup.jieba import HAN, STATES, Segmenter
+from _daskdedup.tokenize.jieba import HAN, STATES, Segmenter
 from daskdedup.text.segmented import SegmentedTokenizer
 from daskdedup.text.tokenizer import Pieces
 

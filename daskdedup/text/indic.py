@@ -10,9 +10,9 @@ from itertools import product
 
 import pyarrow as pa
 
-from _daskdedup.indic_sentences import IndicSplitter
-from _daskdedup.indic_words import split_words
-from _daskdedup.urdu_sentences import UrduSplitter
+from _daskdedup.sentences.indic import IndicSplitter
+from _daskdedup.sentences.urdu import UrduSplitter
+from _daskdedup.tokenize.indic import split_words
 from daskdedup.text import unicode
 from daskdedup.text.located import LocatingTokenizer
 from daskdedup.text.tokenizer import Pieces

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from _daskdedup.locate import sentence_ends
+from _daskdedup.tokenize.align import sentence_ends
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 
 

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from _daskdedup.rewrite import Kind, Rewriter
+from _daskdedup.normalize.rewrite import Kind, Rewriter
 from daskdedup.config import TextNormConfig
 from daskdedup.text import unicode
 from daskdedup.text.unicode import fingerprint

@@ -1,4 +1,4 @@
-"""Compiles patterns of `re` into a graph that kernels match without the GIL (ext/matcher.pxd).
+"""Compiles patterns of `re` into a graph that kernels match without the GIL (backtracking.pxd).
 
 The graph is searched in the order in which `re` backtracks, so it finds the same matches. Every
 node has a guard, the characters at which it can succeed, which spares most of the search.
@@ -47,7 +47,7 @@ class Node(NamedTuple):
 
 
 class Program(NamedTuple):
-    """Patterns over one alphabet, as ext/matcher.pxd reads them."""
+    """Patterns over one alphabet, as backtracking.pxd reads them."""
 
     classes: NDArray[np.uint16]  # by code point. No pattern tells two of a class apart
     nodes: NDArray[np.int32]

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from _daskdedup.matches import find_all
-from _daskdedup.rule_tokens import Rules, Splitter
+from _daskdedup.patterns.search import find_all
+from _daskdedup.tokenize.rule_tokens import Rules, Splitter
 from daskdedup.text import sentencizer, unicode
 from daskdedup.text.patterns import BACKWARD, Compiler, Program
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
@@ -23,7 +23,7 @@ Table = dict[bytes, Sequence[int]]
 _AFFIXES = "prefix", "suffix", "infix"
 _NEVER = r"[^\x00-\U0010ffff]"
 _ORDINARY_BATCH_BYTES = 2**25
-_LEADS, _FOLLOWS = 1, 2  # as in ext/phrases.pxd
+_LEADS, _FOLLOWS = 1, 2  # as in phrases.pxd
 
 
 class RuleTokenizer(Tokenizer):
@@ -140,7 +140,7 @@ def _phrases(splitter: Splitter, cases: list[bytes]) -> list[list[bytes]]:
 
 
 def _trie(phrases: list[list[bytes]]) -> tuple[Table, Table]:
-    """The `words` and `steps` of ext/phrases.pxd."""
+    """The `words` and `steps` of phrases.pxd."""
     roles: dict[bytes, int] = defaultdict(int)
     for phrase in phrases:
         for i, token in enumerate(phrase):

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from _daskdedup.locate import token_bounds
+from _daskdedup.tokenize.align import token_bounds
 from daskdedup.text import sentencizer
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 

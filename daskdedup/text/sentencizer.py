@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from _daskdedup import sentence_ends
+from _daskdedup.sentences import ends as sentence_ends
 from daskdedup.text import unicode
 from daskdedup.text.tokenizer import Pieces, Spans
 

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from _daskdedup.plain_sentences import split_sentences
+from _daskdedup.sentences.plain import split_sentences
 from daskdedup.text import unicode
 from daskdedup.text.located import LocatingTokenizer
 from daskdedup.text.tokenizer import Pieces, Tokenizer

@@ -1,1 +1,1 @@
-"""The compiled kernels of daskdedup. Their sources are in ext/."""
+"""The compiled kernels of daskdedup. A kernel is a .pyx file, with its types in a .pyi file."""

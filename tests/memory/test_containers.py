@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import daskdedup as D
-from _daskdedup.encode import encode
+from _daskdedup.common.encode import encode
 from daskdedup.memory import batch
 from daskdedup.methods import documents
 from support.texts import docstrings

@@ -7,8 +7,8 @@ from datatrove.utils import hashing
 from hypothesis import given
 from hypothesis import strategies as st
 
-from _daskdedup import windows
-from _daskdedup.minima import minima
+from _daskdedup.hashing import windows
+from _daskdedup.hashing.minima import minima
 from daskdedup.cpu import available_paths, chosen_path
 from daskdedup.errors import OptionError
 from daskdedup.methods.minhash import PRIME, permutations

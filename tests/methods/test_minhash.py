@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.keys.rows import sort_rows
 from daskdedup.config import MinhashConfig, resolve
 from daskdedup.methods import documents as slicing
 from daskdedup.methods.clustering import cluster

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from _daskdedup.rows import run_starts, sort_rows
+from _daskdedup.keys.rows import run_starts, sort_rows
 
 
 @st.composite

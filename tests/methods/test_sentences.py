@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from _daskdedup.rows import sort_rows
-from _daskdedup.splitlines import splitlines
+from _daskdedup.keys.rows import sort_rows
+from _daskdedup.sentences.splitlines import splitlines
 from daskdedup.config import SentDedupConfig, resolve
 from daskdedup.methods.sentences import Sentences
 from support.sentence_reference import sentence_dedup

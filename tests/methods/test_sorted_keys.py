@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from _daskdedup.sorted_keys import look_up, merge
+from _daskdedup.keys.sorted_keys import look_up, merge
 
 KEYS = st.lists(st.tuples(*[st.sampled_from([0, 1, 2, 3, 2**63, 2**64 - 1])] * 2), max_size=40)
 

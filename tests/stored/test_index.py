@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.keys.rows import sort_rows
 from daskdedup.config import MinhashConfig, SentDedupConfig, TextNormConfig, resolve
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.staging import MARKER

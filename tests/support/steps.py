@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pyarrow as pa
 
-from _daskdedup.rows import sort_rows
+from _daskdedup.keys.rows import sort_rows
 from daskdedup.methods.clustering import Clustering, cluster
 from daskdedup.methods.documents import Documents
 

@@ -1,0 +1,1 @@
+"""From equal keys to pairs, and from pairs to survivors."""

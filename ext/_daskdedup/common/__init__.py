@@ -1,0 +1,1 @@
+"""What all kernels share: Arrow strings, growing buffers and UTF-8."""

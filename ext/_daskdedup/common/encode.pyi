@@ -1,0 +1,3 @@
+import pyarrow as pa
+
+def encode(texts: tuple[str, ...]) -> pa.LargeStringArray: ...

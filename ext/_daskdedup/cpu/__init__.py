@@ -1,0 +1,1 @@
+"""Inner loops for each instruction set, and the choice among them."""

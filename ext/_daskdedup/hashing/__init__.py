@@ -1,0 +1,1 @@
+"""Digests of texts, and datatrove's hashes and signatures."""

@@ -1,0 +1,386 @@
+"""JSON texts taken apart one level at a time, so that a value's own bytes can be kept.
+
+It accepts what Python's json module does, NaN and Infinity included. A string is only checked
+when it is unquoted, and may hold raw control characters.
+"""
+
+import numpy as np
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memchr, memcmp
+
+from _daskdedup.common.buffers cimport (
+    Buffer, Strings, append, append_int, release, reserve, strings_of, to_numpy, to_strings
+)
+
+ctypedef const uint8_t* Cursor  # a function that moves one returns NULL where the text is invalid
+
+cdef enum:
+    MAX_DEPTH = 1000
+
+cpdef enum Kind:
+    NONE, BOOLEAN, INTEGER, FLOAT, STRING, ARRAY, OBJECT
+
+
+class InvalidText(ValueError):
+    """Its argument is the index of the text."""
+
+    """Its argument is the index of the text."""
+
+
+cdef struct Builder:
+    Buffer data
+    Buffer offsets
+
+
+cdef inline Builder builder() except *:
+    cdef Builder texts = Builder(Buffer(NULL, 0, 0), Buffer(NULL, 0, 0))
+    append_int(&texts.offsets, 0)
+    return texts
+
+
+cdef inline int add(Builder* texts, Cursor start, Cursor stop) except -1 nogil:
+    """End a text with these bytes."""
+    append(&texts.data, start, stop - start)
+    return append_int(&texts.offsets, texts.data.size)
+
+
+cdef inline void discard(Builder* texts) noexcept:
+    release(&texts.data)
+    release(&texts.offsets)
+
+
+cdef inline int64_t total(Strings view) noexcept nogil:
+    return view.offsets[view.count] - view.offsets[0]
+
+
+cdef inline Cursor find(Cursor at, Cursor end, uint8_t byte) noexcept nogil:
+    cdef Cursor found = <Cursor>memchr(at, byte, end - at) if at < end else NULL
+    return found if found else end
+
+
+cdef inline bint starts_with(Cursor at, Cursor end, const char* word, int size) noexcept nogil:
+    return end - at >= size and memcmp(at, word, size) == 0
+
+
+cdef inline Cursor skip_space(Cursor at, Cursor end) noexcept nogil:
+    while at < end and at[0] in b" \t\r\n":
+        at += 1
+    return at
+
+
+cdef inline Cursor skip_digits(Cursor at, Cursor end) noexcept nogil:
+    cdef Cursor start = at
+    while at < end and c"0" <= at[0] <= c"9":
+        at += 1
+    return at if at > start else NULL
+
+
+cdef Cursor skip_number(Cursor at, Cursor end) noexcept nogil:
+    at += starts_with(at, end, "-", 1)
+    if starts_with(at, end, "Infinity", 8):
+        return at + 8
+    at = at + 1 if starts_with(at, end, "0", 1) else skip_digits(at, end)
+    if at and starts_with(at, end, ".", 1):
+        at = skip_digits(at + 1, end)
+    if at and at < end and at[0] in b"eE":
+        at += 1
+        at = skip_digits(at + (at < end and at[0] in b"+-"), end)
+    return at
+
+
+cdef Cursor skip_string(Cursor at, Cursor end) noexcept nogil:
+    cdef Cursor run
+    if not starts_with(at, end, '"', 1):
+        return NULL
+    while True:
+        run = at = find(at + 1, end, c'"')
+        if at == end:
+            return NULL
+        while (run - 1)[0] == c"\\":  # stops at the quote before, so no byte is counted twice
+            run -= 1
+        if (at - run) % 2 == 0:
+            return at + 1
+
+
+cdef Cursor skip_value(Cursor at, Cursor end, int depth) except? NULL nogil:
+    if at == end:
+        return NULL
+    if at[0] == c'"':
+        return skip_string(at, end)
+    if at[0] in b"[{":
+        return skip_container(at, end, depth + 1, NULL) if depth < MAX_DEPTH else NULL
+    if starts_with(at, end, "null", 4) or starts_with(at, end, "true", 4):
+        return at + 4
+    if starts_with(at, end, "false", 5):
+        return at + 5
+    if starts_with(at, end, "NaN", 3):
+        return at + 3
+    return skip_number(at, end)
+
+
+cdef struct Children:
+    Builder keys
+    Builder values
+    Buffer places  # for each child, its parent's index and its value's offset in that text
+    int64_t parent
+    Cursor origin
+
+
+cdef Cursor skip_container(Cursor at, Cursor end, int depth, Children* found) except? NULL nogil:
+    cdef uint8_t closer = c"}" if at[0] == c"{" else c"]"
+    cdef Cursor key, key_end, value
+    at = skip_space(at + 1, end)
+    if at < end and at[0] == closer:
+        return at + 1
+    while True:
+        key = key_end = at
+        if closer == c"}":
+            key_end = skip_string(key, end)
+            if not key_end:
+                return NULL
+            at = skip_space(key_end, end)
+            if not starts_with(at, end, ":", 1):
+                return NULL
+            at = skip_space(at + 1, end)
+        value = at
+        at = skip_value(value, end, depth)
+        if not at:
+            return NULL
+        if found:
+            add(&found.keys, key, key_end)
+            add(&found.values, value, at)
+            append_int(&found.places, found.parent)
+            append_int(&found.places, value - found.origin)
+        at = skip_space(at, end)
+        if at < end and at[0] == closer:
+            return at + 1
+        if not starts_with(at, end, ",", 1):
+            return NULL
+        at = skip_space(at + 1, end)
+
+
+def lines(bytes data):
+    """The lines that are not blank, their indices, and the count of all lines.
+
+    They come without byte-order mark or line ending, and need not be UTF-8.
+    """
+    cdef Cursor at = data, end = at + len(data), stop
+    cdef Builder texts = builder()
+    cdef Buffer numbers = Buffer(NULL, 0, 0)
+    cdef int64_t number = 0
+    try:
+        with nogil:
+            reserve(&texts.data, end - at)
+            while at < end:
+                stop = find(at, end, c"\n")
+                at += 3 * starts_with(at, stop, b"\xef\xbb\xbf", 3)  # files get concatenated
+                if skip_space(at, stop) < stop:
+                    add(&texts, at, stop - ((stop - 1)[0] == c"\r"))
+                    append_int(&numbers, number)
+                at = stop + (stop < end)
+                number += 1
+        return to_strings(&texts.data, &texts.offsets), to_numpy(&numbers, np.int64), number
+    finally:
+        discard(&texts)
+        release(&numbers)
+
+
+def kinds(texts):
+    """The Kind of each JSON value."""
+    cdef Strings view = strings_of(texts)
+    result = np.empty(view.count, np.uint8)
+    cdef uint8_t[::1] out = result
+    cdef Cursor end
+    cdef int64_t i
+    with nogil:
+        for i in range(view.count):
+            end = view.data + view.offsets[i + 1]
+            out[i] = kind(skip_space(view.data + view.offsets[i], end), end)
+    return result
+
+
+cdef Kind kind(Cursor at, Cursor end) noexcept nogil:
+    if at == end or at[0] == c"n":
+        return NONE
+    if at[0] == c'"':
+        return STRING
+    if at[0] in b"[{":
+        return ARRAY if at[0] == c"[" else OBJECT
+    if at[0] in b"tf":
+        return BOOLEAN
+    return INTEGER if skip_digits(at + (at[0] == c"-"), end) == end else FLOAT
+
+
+def children(texts):
+    """Check the arrays and objects among `texts`, and list their elements and members.
+
+    For each: its parent's index, its quoted key or "", its value, and that value's offset.
+    """
+    cdef Strings view = strings_of(texts)
+    cdef Children found = Children(builder(), builder(), Buffer(NULL, 0, 0), 0, NULL)
+    cdef Cursor at, end
+    cdef int64_t i
+    try:
+        with nogil:
+            reserve(&found.values.data, total(view))
+            for i in range(view.count):
+                found.parent = i
+                found.origin = view.data + view.offsets[i]
+                end = view.data + view.offsets[i + 1]
+                at = skip_space(found.origin, end)
+                if at < end and at[0] in b"[{":
+                    at = skip_container(at, end, 1, &found)
+                    if not at or skip_space(at, end) < end:
+                        raise InvalidText(i)
+        places = to_numpy(&found.places, np.int64)
+        keys = to_strings(&found.keys.data, &found.keys.offsets)
+        values = to_strings(&found.values.data, &found.values.offsets)
+        return places[::2], keys, values, places[1::2]
+    finally:
+        discard(&found.keys)
+        discard(&found.values)
+        release(&found.places)
+
+
+cdef inline int code_unit(Cursor at, Cursor end) noexcept nogil:
+    """The value of the \\uXXXX escape at `at`, or -1."""
+    cdef int unit = 0, i
+    if end - at < 6 or at[0] != c"\\" or at[1] != c"u":
+        return -1
+    for i in range(2, 6):
+        if c"0" <= at[i] <= c"9":
+            unit = 16 * unit + at[i] - c"0"
+        elif c"a" <= at[i] | 32 <= c"f":
+            unit = 16 * unit + (at[i] | 32) - c"a" + 10
+        else:
+            return -1
+    return unit
+
+
+cdef inline void put_character(Buffer* out, uint32_t code) noexcept nogil:
+    cdef int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000), i
+    out.data[out.size] = (0xFF80 >> tail) | (code >> 6 * tail) if tail else code
+    for i in range(1, tail + 1):
+        out.data[out.size + i] = 0x80 | (code >> 6 * (tail - i)) & 0x3F
+    out.size += tail + 1
+
+
+cdef Cursor HEX = b"0123456789abcdef"
+cdef Cursor ESCAPED = b'"\\/\b\f\n\r\t'
+cdef Cursor LETTERS = b'"\\/bfnrt'
+
+
+cdef Cursor unescape(Cursor at, Cursor end, Buffer* out, bint mend) noexcept nogil:
+    """Decode one escape. It is longer than its character, so `out` has room."""
+    cdef int code = code_unit(at, end), low, index
+    if code < 0:
+        index = find(LETTERS, LETTERS + 8, at[1]) - LETTERS if end - at > 1 else 8
+        if index == 8:
+            return NULL
+        put_character(out, ESCAPED[index])
+        return at + 2
+    if 0xD800 <= code < 0xE000:
+        low = code_unit(at + 6, end)
+        if code < 0xDC00 <= low < 0xE000:
+            code = 0x10000 + (code - 0xD800 << 10) + low - 0xDC00
+            at += 6
+        elif mend:
+            code = 0xFFFD
+        else:
+            return NULL
+    put_character(out, code)
+    return at + 6
+
+
+def unquote(texts, bint mend):
+    """Decode JSON strings; other values give "". With `mend`, a lone surrogate gives U+FFFD."""
+    cdef Strings view = strings_of(texts)
+    cdef Builder out = builder()
+    cdef Cursor at, end, escape
+    cdef int64_t i
+    try:
+        with nogil:
+            reserve(&out.data, total(view))
+            for i in range(view.count):
+                at = view.data + view.offsets[i]
+                end = view.data + view.offsets[i + 1]
+                if end - at < 2 or at[0] != c'"':
+                    add(&out, at, at)
+                    continue
+                at += 1
+                end -= 1
+                escape = find(at, end, c"\\")
+                while escape < end:
+                    append(&out.data, at, escape - at)
+                    at = unescape(escape, end, &out.data, mend)
+                    if not at:
+                        raise InvalidText(i)
+                    escape = at if at < end and at[0] == c"\\" else find(at, end, c"\\")
+                add(&out, at, end)
+        return to_strings(&out.data, &out.offsets)
+    finally:
+        discard(&out)
+
+
+cdef int escape_byte(uint8_t byte, Buffer* out) except -1 nogil:
+    cdef int index = find(ESCAPED, ESCAPED + 8, byte) - ESCAPED
+    if index < 8:
+        append(out, b"\\", 1)
+        return append(out, LETTERS + index, 1)
+    append(out, b"\\u00", 4)
+    append(out, HEX + (byte >> 4), 1)
+    return append(out, HEX + (byte & 15), 1)
+
+
+def quote(texts):
+    """Encode as JSON strings, escaping only what must be."""
+    cdef Strings view = strings_of(texts)
+    cdef Builder out = builder()
+    cdef Cursor at, end, plain, mark = b'"'
+    cdef int64_t i
+    try:
+        with nogil:
+            reserve(&out.data, total(view) * 9 // 8 + 2 * view.count)
+            for i in range(view.count):
+                plain = at = view.data + view.offsets[i]
+                end = view.data + view.offsets[i + 1]
+                append(&out.data, mark, 1)
+                while at < end:
+                    if at[0] < 32 or at[0] == c'"' or at[0] == c"\\":
+                        append(&out.data, plain, at - plain)
+                        escape_byte(at[0], &out.data)
+                        plain = at + 1
+                    at += 1
+                append(&out.data, plain, end - plain)
+                add(&out, mark, mark + 1)
+        return to_strings(&out.data, &out.offsets)
+    finally:
+        discard(&out)
+
+
+def splice(texts, const int64_t[::1] starts, const int64_t[::1] stops, inserts):
+    """Replace a range of bytes in each text, except where its start is negative."""
+    cdef Strings view = strings_of(texts), new = strings_of(inserts)
+    if not view.count == new.count == len(starts) == len(stops):
+        raise ValueError("the arguments differ in length")
+    cdef Builder out = builder()
+    cdef Cursor at, end
+    cdef int64_t i
+    try:
+        with nogil:
+            reserve(&out.data, total(view) + total(new))
+            for i in range(view.count):
+                at = view.data + view.offsets[i]
+                end = view.data + view.offsets[i + 1]
+                if starts[i] < 0:
+                    add(&out, at, end)
+                    continue
+                if not starts[i] <= stops[i] <= end - at:
+                    raise IndexError(i)
+                append(&out.data, at, starts[i])
+                append(&out.data, new.data + new.offsets[i], new.offsets[i + 1] - new.offsets[i])
+                add(&out, at + stops[i], end)
+        return to_strings(&out.data, &out.offsets)
+    finally:
+        discard(&out)

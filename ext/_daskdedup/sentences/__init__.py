@@ -1,0 +1,1 @@
+"""Cutting texts into sentences, and the keys of their windows."""

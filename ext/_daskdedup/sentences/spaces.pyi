@@ -1,0 +1,3 @@
+import pyarrow as pa
+
+def with_spaces(strings: pa.LargeStringArray) -> pa.LargeStringArray: ...

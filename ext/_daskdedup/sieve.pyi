@@ -1,5 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-
-def may_repeat(hashes: NDArray[np.uint64]) -> NDArray[np.bool_]:
-    """True for every hash that occurs more than once, and for a few others."""

@@ -1,0 +1,1 @@
+"""Cutting texts into words, as each language's tokenizer does."""

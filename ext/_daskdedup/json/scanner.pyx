@@ -25,8 +25,6 @@ cpdef enum Kind:
 class InvalidText(ValueError):
     """Its argument is the index of the text."""
 
-    """Its argument is the index of the text."""
-
 
 cdef struct Builder:
     Buffer data

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from daskdedup.cli import daskdedup
+from daskdedup.files import formats
 from support.jobs import corpus, save, table_of
 
 ROOT = Path(__file__).parent.parent
@@ -30,6 +31,7 @@ def folder(tmp_path, monkeypatch):
     texts = [text for text in corpus() if text]
     save(table_of(texts), tmp_path / "corpus", 2)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(formats, "FORMATS", dict(formats.FORMATS))  # a page adds one
 
 
 @pages_with("python")

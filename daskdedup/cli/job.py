@@ -14,7 +14,7 @@ from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.dataframe.reading import read_corpus
 from daskdedup.dataframe.runtime import Progress
 from daskdedup.errors import OptionError
-from daskdedup.files.corpus import Format
+from daskdedup.files import formats
 from daskdedup.files.reading import open_corpus
 from daskdedup.methods.election import Rule
 from daskdedup.text.scripts import unspaced_language
@@ -29,7 +29,7 @@ def run(
     report: str | None,
     summary: str | None,
     save_index: str | None = None,
-    format: Format | None,
+    format: str | None,
     overwrite: bool,
     storage_options: dict[str, Any],
     quiet: bool,
@@ -38,8 +38,9 @@ def run(
     compute = Compute.take(keywords)
     options = given(keywords)
     with progress_bars(quiet) as progress:
-        # JSON Lines that stay JSON Lines keep their bytes, so only the named fields are parsed.
-        records = None if format == "parquet" else _named_columns(options)
+        # Records that stay records keep their bytes, so only the named fields are parsed.
+        stay = format is None or isinstance(formats.named(format), formats.RecordFormat)
+        records = _named_columns(options) if stay else None
         corpus = open_corpus(inputs, storage_options=storage_options, records=records)
         frame = getattr(dedup, method)(
             read_corpus(corpus), storage_options=storage_options, **options

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from daskdedup.cli.formats import FormatChoice
 from daskdedup.cli.options import (
     column_option,
     compute_options,
@@ -48,7 +49,7 @@ running = together(
     click.option("--removed", metavar="FOLDER", help="Write the removed rows there."),
     click.option("--report", metavar="FILE.html", help="Write a page that shows what was removed."),
     click.option("--summary", metavar="FILE.json", help="Save the run's counts."),
-    click.option("--format", type=click.Choice(["parquet", "jsonl"]), help="Convert the output."),
+    click.option("--format", type=FormatChoice(), help="Convert the output."),
     switch("overwrite", "Replace an earlier output, once the new one is complete."),
     click.option("--work-dir", metavar="FOLDER", help="Keep signatures there, to reuse them."),
     storage_option,

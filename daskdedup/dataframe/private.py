@@ -32,7 +32,7 @@ from fsspec.core import OpenFile
 
 from daskdedup.dataframe.parcels import Bytes, Parcel
 from daskdedup.errors import OptionError
-from daskdedup.files.file import Kind
+from daskdedup.files.formats import Kind
 from daskdedup.files.location import Location, locate, one_per_folder
 
 Graph = dict[Key, Any]
@@ -100,7 +100,7 @@ def _files_among(value: Any) -> Iterator[Location]:
     if isinstance(value, OpenFile):
         yield Location(value.fs, value.path)
     elif isinstance(value, str | os.PathLike):
-        if Kind.of(os.fspath(value)[-100:]).format and os.path.isfile(value):
+        if Kind.of(os.fspath(value)[-100:]).formats and os.path.isfile(value):
             yield locate(value)
     elif isinstance(value, Delayed):
         yield from _files_among(list(value.dask.values()))

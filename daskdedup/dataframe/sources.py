@@ -48,7 +48,7 @@ class FileSource:
     @cached_property
     def divisions(self) -> tuple[Any, ...]:
         """The index is unique, so that Dask can line up the frames that come from one read."""
-        counted = self.corpus.format == "parquet"
+        counted = self.corpus.counted
         sizes = (max(each.rows, 1) if counted else MAX_ROWS for each in self.corpus.partitions)
         *starts, end = accumulate(sizes, initial=0)
         return (*starts, end - 1)

@@ -2,7 +2,6 @@
 
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.errors import OptionError, OutputError
-from daskdedup.files.corpus import Format
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.output import Output, refuse_overlap
 from daskdedup.methods.lines import Lines
@@ -18,11 +17,11 @@ class Targets:
         self._indexes = [index.location for step in self._steps for index in step.indexes]
         self._taken: list[Location] = []
 
-    def output(self, url: Url, format: Format | None) -> Output:
+    def output(self, url: Url, format: str | None) -> Output:
         inputs = self._pipeline.corpora
         return Output(self._claim(url), inputs=inputs, format=format, overwrite=self._overwrite)
 
-    def removed(self, url: Url, format: Format | None) -> Output:
+    def removed(self, url: Url, format: str | None) -> Output:
         if self._pipeline.feeders:
             raise OptionError(
                 "removed needs the methods to follow one another, and write to follow them. Do "

@@ -15,7 +15,6 @@ from daskdedup.dataframe.sources import FileSource
 from daskdedup.dataframe.summary import Summary, summarize
 from daskdedup.dataframe.targets import Targets
 from daskdedup.errors import OptionError
-from daskdedup.files.corpus import Format
 from daskdedup.files.location import StorageOptions, Url
 from daskdedup.files.staging import all_or_nothing
 from daskdedup.report.page import Findings, render
@@ -28,7 +27,7 @@ def write(
     path: Url,
     *,
     overwrite: bool = False,
-    format: Format | None = None,
+    format: str | None = None,
     removed: Url | None = None,
     save_index: Url | None = None,
     report: Url | None = None,

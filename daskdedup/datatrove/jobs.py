@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from operator import methodcaller
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self
 from uuid import uuid4
 
 import numpy as np
@@ -25,7 +25,7 @@ from daskdedup.errors import DataError, OptionError
 from daskdedup.files.corpus import Batch, Corpus
 from daskdedup.files.location import Location
 from daskdedup.files.output import Folder, Output, Writer, refuse_overlap
-from daskdedup.files.reading import Pieces
+from daskdedup.files.partitions import FilePartition
 from daskdedup.files.staging import Staged, StagedFolder, all_or_nothing
 from daskdedup.files.tables import select_rows
 from daskdedup.methods.base import Mask
@@ -46,7 +46,7 @@ class Result(NamedTuple):
 class Shard:
     """The files of one task: as in datatrove, every `world_size`-th, from the `rank`-th."""
 
-    pieces: Pieces
+    partition: FilePartition
     column: Column
 
     @classmethod
@@ -54,26 +54,24 @@ class Shard:
         column = Column.find(name, corpus.schema, "--column")
         if not is_text(column.type):
             raise DataError(f"Column {name!r} holds {column.type}, not text. Set --column.")
-        pieces = (piece for each in corpus.partitions for piece in cast(Pieces, each).pieces)
-        files = [list(run) for _, run in groupby(pieces, key=lambda piece: piece.file)]
+        files = [list(run) for _, run in groupby(corpus.parts(), key=lambda part: part.file)]
         shards = []
         for rank in range(world_size):
-            own = tuple(piece for file in files[rank::world_size] for piece in file)
-            rows, size = sum(p.span.rows for p in own), sum(p.span.bytes for p in own)
-            shards.append(cls(Pieces(own, corpus.schema, rows, size), column))
+            own = (part for file in files[rank::world_size] for part in file)
+            shards.append(cls(FilePartition.of(own, corpus.schema), column))
         return shards
 
     def read(self, tick: Tick, *, whole: bool) -> Iterator[tuple[Batch, pa.LargeStringArray, Mask]]:
         """Each batch, its texts, and the rows that datatrove's readers see: those with text."""
         rows = 0
-        for batch in self.pieces.read(None if whole else self.column.path[:1]):
+        for batch in self.partition.read(None if whole else self.column.path[:1]):
             try:
                 texts = as_texts(self.column.get(batch.table)).fill_null("")
             except InvalidTextError as error:
                 raise DataError(f"{batch.where(error.row)} is not UTF-8. Repair it.") from None
             yield batch, texts, np.diff(offsets_of(texts)) > 0
             rows += len(texts)
-            tick(rows / max(self.pieces.rows, rows + 1))
+            tick(rows / max(self.partition.rows, rows + 1))
 
 
 @dataclass(frozen=True)

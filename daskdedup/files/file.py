@@ -1,47 +1,24 @@
-"""One input file: what kind it is, and its bytes as they were when it was listed."""
+"""One input file: its bytes, as they were when it was listed."""
 
 import io
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from daskdedup.errors import DataError
-from daskdedup.files.corpus import Format
+from daskdedup.files.compression import CODECS, codec_suffix
 from daskdedup.files.location import Location, explained
 
 SMALL_BYTES = 2**18  # up to this size, a whole file costs no more to fetch than a part of it
 
-SUFFIX = re.compile(
-    r"(?P<parquet>\.(parquet|parq|pq))$"
-    r"|(?P<jsonl>\.(jsonl|ndjson|json))?((?P<gzip>\.(gz|gzip))|(?P<zstd>\.(zst|zstd)))?$",
-    re.IGNORECASE,
-)
+STREAM_BYTES = 16 * 2**20  # of a compressed file, fetched at once
 
 # File systems name a version differently. These agree between a listing and a single look-up.
 VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "mtime", "last_modified")
-
-
-@dataclass(frozen=True)
-class Kind:
-    """What a file's name says about it."""
-
-    suffix: str
-    format: Format | None
-    compression: str | None
-
-    @classmethod
-    def of(cls, name: str) -> "Kind":
-        match = SUFFIX.search(name)
-        assert match  # the empty suffix always matches
-        return cls(
-            match[0],
-            "parquet" if match["parquet"] else "jsonl" if match["jsonl"] else None,
-            "gzip" if match["gzip"] else "zstd" if match["zstd"] else None,
-        )
 
 
 @dataclass(frozen=True)
@@ -61,8 +38,9 @@ class File:
         return str(self.location)
 
     @property
-    def kind(self) -> Kind:
-        return Kind.of(self.location.name)
+    def compression(self) -> str | None:
+        """The codec that the file's name ends in."""
+        return CODECS.get(codec_suffix(self.location.name).lower())
 
     def fetch(self, start: int, stop: int) -> bytes:
         """Read a range of bytes with one request."""
@@ -73,6 +51,16 @@ class File:
         if len(data) != stop - start:  # some web servers ignore the range
             raise OSError(f"asked for {stop - start:,} of its bytes and got {len(data):,}")
         return data
+
+    def head(self, decompress: bool = True) -> Iterator[bytes]:
+        """What the first `SMALL_BYTES` hold, in blocks."""
+        data = pa.py_buffer(self.fetch(0, SMALL_BYTES))
+        stream = pa.input_stream(data, self.compression if decompress else None)
+        try:
+            yield from iter(partial(stream.read, 2**14), b"")
+        except OSError:
+            if self.size <= SMALL_BYTES:  # else the cut looks like damage. A full read will tell
+                raise
 
     def open(self) -> "pa.NativeFile | RemoteStream":
         if self.location.local:
@@ -97,6 +85,16 @@ class File:
                 raise
             if not isinstance(stream, pa.BufferReader):  # that was whole before the first check
                 self._check()
+
+    @contextmanager
+    def decompressed(self) -> Iterator[Any]:
+        """`unchanged`, through the codec that the name ends in. It can seek if there is none."""
+        with self.unchanged() as raw:
+            if self.compression:
+                size = min(STREAM_BYTES, self.size + 1)
+                yield pa.input_stream(raw, self.compression, buffer_size=size)
+            else:
+                yield raw
 
     def _check(self) -> None:
         with suppress(FileNotFoundError):

@@ -19,6 +19,15 @@ def folder_values(name: str) -> dict[str, str | None]:
     }
 
 
-def folder_type(values: Iterable[str | None]) -> pa.DataType:
+def with_folder_columns(schema: pa.Schema, names: Iterable[str]) -> pa.Schema:
+    """Add the columns that only the folders of these files have."""
+    folders = [folder_values(name) for name in names]
+    for key in dict.fromkeys(key for values in folders for key in values):
+        if key not in schema.names:
+            schema = schema.append(pa.field(key, _type(each.get(key) for each in folders)))
+    return schema
+
+
+def _type(values: Iterable[str | None]) -> pa.DataType:
     known = [value for value in values if value is not None]
     return pa.int64() if known and all(map(INTEGER.fullmatch, known)) else pa.string()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from daskdedup.errors import DataError
 from daskdedup.files.file import File
+from daskdedup.files.formats import Kind, titles
 from daskdedup.files.location import Location, concurrently, explained, one_per_folder
 from daskdedup.files.staging import MARKER
 
@@ -25,7 +26,7 @@ COMPANION = re.compile(
 @dataclass(frozen=True)
 class Listing:
     files: dict[str, File]  # by relative path in the output
-    skipped: int
+    skipped: tuple[str, ...]
     sources: tuple[Location, ...]
 
 
@@ -35,7 +36,7 @@ class _Found:
 
     root: Location  # the folder that the output mirrors
     files: list[File]
-    skipped: int
+    skipped: list[File]
     sources: list[Location]
 
 
@@ -45,7 +46,7 @@ def list_files(inputs: Sequence[Location]) -> Listing:
         raise DataError("There is no input. Name a file, a folder, a glob or a URL.")
     found = concurrently(_find, inputs)
     if not any(each.files for each in found):
-        raise DataError(f"{inputs[0]} is not a Parquet or JSON Lines file. Check the path.")
+        raise DataError(f"{inputs[0]} is not a {titles()} file. Check the path.")
     _refuse_repeats(found)
     # Names start below the deepest folder that holds every input, so they cannot collide.
     shared = len(Path(os.path.commonpath(["/".join(_parts(each.root)) for each in found])).parts)
@@ -57,7 +58,7 @@ def list_files(inputs: Sequence[Location]) -> Listing:
         if files.setdefault(name, file) is not file:
             raise DataError(f"{files[name]} and {file} would share the name {name}. Rename one.")
     sources = tuple(source for each in found for source in each.sources)
-    return Listing(files, sum(each.skipped for each in found), sources)
+    return Listing(files, tuple(str(file) for each in found for file in each.skipped), sources)
 
 
 def _find(source: Location) -> _Found:
@@ -73,14 +74,15 @@ def _find(source: Location) -> _Found:
             if info["type"] != "directory":
                 # A shell's `data/*` names README.md and _SUCCESS too.
                 file = File.of(source, info)
-                hidden_data = is_hidden(source.name) and file.kind.format
+                hidden_data = is_hidden(source.name) and Kind.of(source.name).formats
                 if _skipped([source.name], file) and not hidden_data:
-                    return _Found(source.parent, [], 1, [source])
-                return _Found(source.parent, [file], 0, [source])
+                    return _Found(source.parent, [], [file], [source])
+                return _Found(source.parent, [file], [], [source])
             root = source
         links: list[Location] = []
         every = list(_local(source, root, links) if source.local else _remote(source, root))
-    files = []
+    files: list[File] = []
+    skipped: list[File] = []
     depth = len(_parts(root))
     for file in sorted(every, key=lambda file: file.location.path):
         if file.location.name.startswith(MARKER):
@@ -88,14 +90,13 @@ def _find(source: Location) -> _Found:
                 f"{file.location.parent} is the output of a run that did not finish. "
                 "Run that command again."
             )
-        if not _skipped(_parts(file.location)[depth:], file):
-            files.append(file)
+        (skipped if _skipped(_parts(file.location)[depth:], file) else files).append(file)
     if not files:
         others = f", only {len(every):,} hidden or other files" if every else ""
-        raise DataError(f"{source} has no Parquet or JSON Lines files{others}. Check the path.")
+        raise DataError(f"{source} has no {titles()} files{others}. Check the path.")
     # A pattern says what lies within the input, but not what holds it.
     matched = [] if source == root else one_per_folder(file.location for file in files)
-    return _Found(root, files, len(every) - len(files), [source, *links, *matched])
+    return _Found(root, files, skipped, [source, *links, *matched])
 
 
 def _remote(source: Location, root: Location) -> Iterator[File]:
@@ -158,5 +159,5 @@ def _skipped(parts: Sequence[str], file: File) -> bool:
     return (
         any(map(is_hidden, parts))
         or COMPANION.fullmatch(parts[-1]) is not None
-        or (file.size == 0 and file.kind.format is None)
+        or (file.size == 0 and not Kind.of(parts[-1]).formats)
     )

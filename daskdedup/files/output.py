@@ -8,13 +8,13 @@ from types import TracebackType
 from typing import IO, Protocol, Self
 
 from daskdedup.errors import OutputError
-from daskdedup.files.corpus import RECORD, Batch, Corpus, Format, Origin
-from daskdedup.files.file import Kind
-from daskdedup.files.jsonl import JsonLinesSink
+from daskdedup.files import formats
+from daskdedup.files.batch import RECORD, Batch, Origin
+from daskdedup.files.compression import compressing
+from daskdedup.files.corpus import Corpus
+from daskdedup.files.formats import Format, Kind, Sink
 from daskdedup.files.listing import is_hidden
 from daskdedup.files.location import Location, StorageOptions, Url, locate
-from daskdedup.files.parquet import ParquetSink
-from daskdedup.files.reading import check_format
 from daskdedup.files.staging import Staged, StagedFolder
 
 
@@ -38,13 +38,12 @@ class Output:
         path: Url | Location,
         *,
         inputs: Iterable[Corpus | Url | Location],
-        format: Format | None = None,
+        format: str | None = None,
         overwrite: bool = False,
         storage_options: StorageOptions = None,
     ) -> None:
-        check_format(format)
         self.location = locate(path, storage_options)
-        self._format = format
+        self._format = None if format is None else formats.named(format)
         suffixes: set[str] = set()
         for each in inputs:
             if isinstance(each, Corpus):
@@ -101,22 +100,26 @@ class Writer:
 
     def _start(self, origin: Origin) -> None:
         self._name = origin.name
-        if self._format == "jsonl" != origin.format:
-            origin = replace(origin, format="jsonl", suffix=".jsonl", compression=None)
-        elif self._format == "parquet" != origin.format:
+        format = self._format or origin.format or formats.DEFAULT
+        if origin.format is None or format.name != origin.format.name:
             if origin.schema is not None and RECORD in origin.schema.names:
                 raise ValueError("a corpus opened with `records` lacks the fields to convert")
-            origin = replace(origin, format="parquet", suffix=".parquet")
+            compression = None if format.compressible else origin.compression
+            origin = replace(origin, suffix=format.suffixes[0], compression=compression)
         name = origin.name + origin.suffix
         stream = self._open.enter_context(self._folder.create(name, self.files))
-        sink = ParquetSink if origin.format == "parquet" else JsonLinesSink
-        self._sink = sink(stream, origin)
-        self._open.push(self._finish)
+        if format.compressible:
+            stream = compressing(stream, origin.compression)
+            self._open.push(partial(self._finish, stream))
+        self._sink = format.sink(stream, origin)
+        self._open.push(partial(self._finish, self._sink))
 
-    def _finish(self, kind: type[BaseException] | None, *_: object) -> None:
+    def _finish(
+        self, layer: Sink | IO[bytes], kind: type[BaseException] | None, *_: object
+    ) -> None:
         try:
             with self._folder.explained():
-                self._sink.close()
+                layer.close()
         except OutputError:
             if kind is None:  # otherwise the first error is the one to report
                 raise
@@ -135,4 +138,4 @@ def _is_data_file(name: str, bare_json: bool) -> bool:
     if any(map(is_hidden, name.split("/"))):
         return False
     kind = Kind.of(name)
-    return kind.format is not None and (bare_json or kind.suffix.lower() != ".json")
+    return bool(kind.formats) and (bare_json or kind.suffix.lower() != ".json")

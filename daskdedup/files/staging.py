@@ -17,7 +17,7 @@ from typing import IO, Protocol
 from uuid import uuid4
 
 from daskdedup.errors import OutputError
-from daskdedup.files.file import Kind
+from daskdedup.files.formats import DEFAULT, Kind
 from daskdedup.files.location import Location, concurrently, explained
 
 STAGE = "_daskdedup-staging"
@@ -63,7 +63,7 @@ class StagedFolder:
             self._clear()
             self._put(self._claim, b"")
             if not self._beside and not old:  # pyarrow would read the stage as an empty dataset
-                self._put(self.target / f"{MARKER}.parquet", NOTICE)
+                self._put(self.target / (MARKER + DEFAULT.suffixes[0]), NOTICE)
 
     @contextmanager
     def create(self, name: str, staged: list[Staged]) -> Iterator[IO[bytes]]:
@@ -245,4 +245,4 @@ def _is_marker(name: str) -> bool:
 
 
 def _suffix(name: str) -> str:
-    return Kind.of(name).suffix or ".parquet"
+    return Kind.of(name).suffix or DEFAULT.suffixes[0]

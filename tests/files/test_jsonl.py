@@ -14,8 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskdedup.errors import DataError
-from daskdedup.files import jsonl, reading
-from daskdedup.files.corpus import RECORD
+from daskdedup.files import partitions
+from daskdedup.files.batch import RECORD
+from daskdedup.files.formats import jsonl
 from daskdedup.files.reading import open_corpus
 from support.files import batches, copy, names_in, put, table_of
 from support.texts import docstrings
@@ -42,7 +43,7 @@ def lines(records):
 def small_batches(monkeypatch):
     monkeypatch.setattr(jsonl, "BATCH_BYTES", 30)
     monkeypatch.setattr(jsonl, "SPAN_BYTES", 50)
-    monkeypatch.setattr(reading, "PARTITION_BYTES", 50)
+    monkeypatch.setattr(partitions, "PARTITION_BYTES", 50)
 
 
 @pytest.mark.parametrize("suffix", CODECS)
@@ -213,7 +214,7 @@ def test_every_line_is_read_once_wherever_a_file_is_split(tmp_path_factory, text
     content = "".join(json.dumps({"text": text}) + f"{gap}\n" for text in texts)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(jsonl, "SPAN_BYTES", 14)
-        patch.setattr(reading, "PARTITION_BYTES", 14)
+        patch.setattr(partitions, "PARTITION_BYTES", 14)
         corpus = open_corpus(put(tmp_path_factory.mktemp("split") / "a.jsonl", content))
     assert table_of(corpus)["text"].to_pylist() == texts
 
@@ -289,3 +290,16 @@ def test_a_large_file_is_estimated_and_streamed(tmp_path, monkeypatch, suffix):
     assert max(batch.table.nbytes for batch in read) < 2**19
     assert [text for batch in read for text in batch.table["text"].to_pylist()] == texts
     assert read[-1].where(len(read[-1].table) - 1) == f"{path}, line {len(texts)}"
+
+
+def test_an_open_corpus_turns_to_records_as_if_it_had_been_opened_so(tmp_path, small_batches):
+    put(tmp_path / "in/k=1/a.jsonl", CLEAN * 5)
+    typed, direct = open_corpus(tmp_path / "in"), open_corpus(tmp_path / "in", records=["text"])
+    assert typed.with_records(["text"]) == direct
+    assert typed.with_records(["text"]).token == direct.token != typed.token
+    assert [each.rows for each in typed.partitions] == [each.rows for each in direct.partitions]
+    for corpus in (
+        open_corpus(tmp_path / "in", columns=["text"]),
+        open_corpus(put(tmp_path / "a.parquet", {"text": ["a"]})),
+    ):
+        assert corpus.with_records(["text"]) is corpus

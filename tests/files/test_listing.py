@@ -92,7 +92,7 @@ def test_a_file_given_twice_is_refused(make, again):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("b.csv", "id,text\n1,a\n", r"b\.csv is in none .* Parquet, and JSON Lines"),
+        ("b.csv", "id,text\n1,a\n", r"b\.csv is in none .* Parquet and JSON Lines"),
         ("notes.txt", "some documents\n", r"notes\.txt is in none"),
         ("b.jsonl", '{"text": "a"}', r"a\.parquet is Parquet but .*b\.jsonl is JSON Lines"),
         ("b.parquet", "PAR1 cut short", r"Cannot read .*b\.parquet: .*Repair"),

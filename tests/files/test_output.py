@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from daskdedup.errors import DataError, OutputError
-from daskdedup.files.corpus import Batch, Origin
+from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.location import locate
 from daskdedup.files.output import Output
 from daskdedup.files.reading import open_corpus

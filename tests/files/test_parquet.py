@@ -13,8 +13,9 @@ import pytest
 from datatrove.pipeline.readers import ParquetReader
 
 from daskdedup.errors import DataError
-from daskdedup.files import parquet, reading
-from daskdedup.files.corpus import BATCH_BYTES, BATCH_ROWS
+from daskdedup.files import partitions
+from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS
+from daskdedup.files.formats import parquet
 from daskdedup.files.reading import open_corpus
 from daskdedup.files.tables import cast_table, select_rows, without_views
 from support.files import batches, copy, names_in, put, table_of
@@ -172,7 +173,7 @@ def test_a_stale_schema_in_the_metadata_is_dropped(tmp_path):
 
 
 def test_a_large_file_becomes_parts_that_sort_in_order(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "PARTITION_ROWS", 10)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 10)
     put(tmp_path / "in/a-1.parquet", {"n": [-1]})
     put(tmp_path / "in/a.parquet", {"n": range(120)}, row_group_size=5)
     corpus = open_corpus(tmp_path / "in")
@@ -184,7 +185,7 @@ def test_a_large_file_becomes_parts_that_sort_in_order(tmp_path, monkeypatch):
 
 def test_a_corpus_in_one_row_group_is_shared_out(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 1000)
-    monkeypatch.setattr(reading, "PARTITION_BYTES", 1000)
+    monkeypatch.setattr(partitions, "PARTITION_BYTES", 1000)
     corpus = open_corpus(put(tmp_path / "a.parquet", {"n": range(1001)}))
     assert [partition.rows for partition in corpus.partitions] == [250, 250, 250, 251]
     assert table_of(corpus)["n"].to_pylist() == list(range(1001))

@@ -7,7 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from daskdedup.errors import DataError, OutputError
-from daskdedup.files import jsonl, parquet, reading
+from daskdedup.files import partitions
+from daskdedup.files.formats import jsonl, parquet
 from daskdedup.files.output import Output
 from daskdedup.files.reading import open_corpus
 from support.files import copy, put, stage, table_of
@@ -65,7 +66,7 @@ def test_a_file_costs_a_few_requests(s3, tmp_path, monkeypatch, name):
 def test_byte_ranges_of_a_remote_file_cover_it_once(s3, monkeypatch):
     monkeypatch.setattr(jsonl, "SPAN_BYTES", 10**6)
     monkeypatch.setattr(jsonl, "BUFFER_BYTES", 100)
-    monkeypatch.setattr(reading, "PARTITION_BYTES", 10**6)
+    monkeypatch.setattr(partitions, "PARTITION_BYTES", 10**6)
     s3.fs.pipe_file(url := f"{s3.bucket()}/a.jsonl", LINES)
     corpus = open_corpus(url, storage_options=s3.options)
     assert len(corpus.partitions) > 2

@@ -74,7 +74,7 @@ def test_the_page_is_the_same_in_many_partitions_on_a_cluster(tmp_path, client, 
 
     side = [row % 2 for row in range(len(corpus()))]
     one = report(tmp_path / "one", corpus(), job, side=side)
-    monkeypatch.setattr("daskdedup.files.reading.FILE_BYTES", 2**40)  # a partition for each file
+    monkeypatch.setattr("daskdedup.files.partitions.FILE_BYTES", 2**40)  # a partition for each file
     with dask.config.set(scheduler=client):
         many = report(tmp_path / "many", corpus(), job, files=5, side=side)
     assert all(find(section, "example") for section in find(one, "section"))

@@ -85,7 +85,7 @@ def scheduler(request):
 @pytest.fixture
 def small_tasks(monkeypatch):
     """Give each file a partition and spread the keys widely, as in a large corpus."""
-    monkeypatch.setattr("daskdedup.files.reading.FILE_BYTES", 2**40)
+    monkeypatch.setattr("daskdedup.files.partitions.FILE_BYTES", 2**40)
     monkeypatch.setattr("daskdedup.dataframe.graph.RANGE_BYTES", 2**13)
     monkeypatch.setattr("daskdedup.dataframe.sources.GUESSED_ROWS", 30)
     monkeypatch.setattr("daskdedup.dataframe.sources.GUESSED_BYTES", 10_000)

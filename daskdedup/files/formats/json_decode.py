@@ -20,7 +20,6 @@ from _daskdedup.json.scanner import Kind
 MAX_FIELDS = 2_000  # in one object, over all records: beyond that the keys are data
 MAX_DEPTH = 32  # a Parquet reader refuses a schema much deeper
 
-NULL = pa.array(["null"], pa.large_string())
 NOUNS = ("null", "a boolean", "an integer", "a fraction", "a string", "an array", "an object")
 
 
@@ -70,7 +69,7 @@ class Values:
         texts = self._children[2]
         found = self._last(name)
         taken = texts.take(pa.array(found, mask=found < 0))
-        return replace(self, texts=taken.fill_null(NULL[0]), path=(*self.path, name))
+        return replace(self, texts=taken.fill_null("null"), path=(*self.path, name))
 
     def offsets(self, name: str) -> NDArray[np.int64]:
         """Where a member's value starts in each object, or -1."""

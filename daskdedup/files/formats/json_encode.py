@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from _daskdedup.json import scanner as json
 from _daskdedup.json.scanner import Kind
 from daskdedup.errors import DataError
-from daskdedup.files.corpus import Origin
-from daskdedup.files.json_decode import Values
+from daskdedup.files.batch import Origin
+from daskdedup.files.formats.json_decode import Values
 
 TEXT = pa.large_string()
 

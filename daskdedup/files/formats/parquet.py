@@ -11,11 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
-from daskdedup.files.corpus import BATCH_BYTES, BATCH_ROWS, Batch, Origin, Span
+from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Batch, Origin
 from daskdedup.files.file import File, RemoteStream
+from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.tables import decoded_bytes, map_leaves, no_columns
-
-MAGIC = b"PAR1"
 
 MAX_GROUP_PARTS = 4
 LONG_ROW_BYTES = 2**15
@@ -31,63 +30,76 @@ ROW_GROUP_ROWS = 100_000
 LONG_VALUE_BYTES = 256
 
 
-def survey(file: File) -> tuple[pa.Schema, list[Span]]:
-    """A file's schema and its row groups."""
-    with file.explained(), file.open() as stream:
-        parquet = _open(stream)
-        schema = parquet.schema_arrow.remove_metadata()
-        if len(set(schema.names)) < len(schema.names):
-            raise ValueError("two of its columns have the same name")
-        _check_int96(file, stream, parquet)
-        spans, start, width = [], 0, 0
-        for index in range(parquet.num_row_groups):
-            group = parquet.metadata.row_group(index)
-            size = _stored_bytes(group, range(group.num_columns))
-            # The footer counts a repeated text once. Where that may matter, a sample is cheap.
-            if group.num_rows >= 256 and size < min(512 * group.num_rows, STEP_BYTES):
-                width = width or _width(next(parquet.iter_batches(64, [index], use_threads=False)))
-                size = max(size, width * group.num_rows)
-            spans.append(Span(start, start + group.num_rows, group.num_rows, size))
-            start += group.num_rows
-        return schema, spans or [Span(0, 0, 0, 0)]
+class Parquet(Format):
+    name = "parquet"
+    title = "Parquet"
+    suffixes = (".parquet", ".parq", ".pq")
+    counts_rows = True
 
+    def recognises(self, head: bytes) -> bool:
+        return head.startswith(b"PAR1")
 
-def divide(spans: Iterable[Span], total: int) -> Iterator[Span]:
-    """Cut a row group that is most of a corpus of `total` bytes, so that several cores share it.
+    def inspect(self, file: File) -> Layout:
+        """A file's schema and its row groups."""
+        with file.open() as stream:
+            parquet = _open(stream)
+            schema = parquet.schema_arrow.remove_metadata()
+            if len(set(schema.names)) < len(schema.names):
+                raise ValueError("two of its columns have the same name")
+            _check_int96(file, stream, parquet)
+            spans, start, width = [], 0, 0
+            for index in range(parquet.num_row_groups):
+                group = parquet.metadata.row_group(index)
+                size = _stored_bytes(group, range(group.num_columns))
+                # The footer counts a repeated text once. Where that may matter, a sample is cheap.
+                if group.num_rows >= 256 and size < min(512 * group.num_rows, STEP_BYTES):
+                    width = width or _width(
+                        next(parquet.iter_batches(64, [index], use_threads=False))
+                    )
+                    size = max(size, width * group.num_rows)
+                spans.append(Span(start, start + group.num_rows, group.num_rows, size))
+                start += group.num_rows
+            return Layout(spans or [Span(0, 0, 0, 0)], schema)
 
-    Each part must decode the rows before it, and holds a page at least. So there are few parts,
-    and none where rows are so long that pages are huge.
-    """
-    for span in spans:
-        parts = round(span.bytes / max(total / MAX_GROUP_PARTS, ROW_GROUP_BYTES))
-        if parts < 2 or span.bytes > LONG_ROW_BYTES * span.rows:
-            yield span
-            continue
-        cuts = [span.start + span.rows * part // parts for part in range(parts + 1)]
-        for start, stop in pairwise(cuts):
-            yield Span(start, stop, stop - start, span.bytes // parts)
+    def divide(self, spans: Iterable[Span], total: int) -> Iterator[Span]:
+        """Cut a row group that is most of the corpus, so that several cores share it.
 
+        Each part must decode the rows before it, and holds a page at least. So there are few
+        parts, and none where rows are so long that pages are huge.
+        """
+        for span in spans:
+            parts = round(span.bytes / max(total / MAX_GROUP_PARTS, ROW_GROUP_BYTES))
+            if parts < 2 or span.bytes > LONG_ROW_BYTES * span.rows:
+                yield span
+                continue
+            cuts = [span.start + span.rows * part // parts for part in range(parts + 1)]
+            for start, stop in pairwise(cuts):
+                yield Span(start, stop, stop - start, span.bytes // parts)
 
-def read(file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
-    """Stream those columns of `schema` that the file has, with the file's types."""
-    with file.unchanged() as stream:
-        parquet = _open(stream)
-        origin = replace(origin, schema=parquet.schema_arrow, compression=_codec(parquet.metadata))
-        # By number, because a name with a dot in it would also select a nested field.
-        names = set(schema.names)
-        leaves = [i for i, path in enumerate(parquet.reader.column_paths) if path[0] in names]
-        tables: Iterable[pa.Table]
-        if leaves and span.rows:
-            tables = _batches(_rows(parquet, stream, span, leaves))
-        else:
-            starts = range(0, span.rows or 1, BATCH_ROWS)
-            tables = (no_columns(min(BATCH_ROWS, span.rows - start)) for start in starts)
-        first = span.start
-        for table in tables:
-            yield Batch(table, origin, partial(_place, first))
-            first += len(table)
-        if first != span.stop:
-            raise ValueError("it does not hold as many rows as its footer says")
+    def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
+        with file.unchanged() as stream:
+            parquet = _open(stream)
+            origin = replace(
+                origin, schema=parquet.schema_arrow, compression=_codec(parquet.metadata)
+            )
+            # By number, because a name with a dot in it would also select a nested field.
+            names = set(schema.names)
+            leaves = [i for i, path in enumerate(parquet.reader.column_paths) if path[0] in names]
+            tables: Iterable[pa.Table]
+            if leaves and span.rows:
+                tables = _batches(_rows(parquet, stream, span, leaves))
+            else:
+                starts = range(0, span.rows or 1, BATCH_ROWS)
+                tables = (no_columns(min(BATCH_ROWS, span.rows - start)) for start in starts)
+            first = span.start
+            for table in tables:
+                yield Batch(table, origin, partial(_place, first))
+                first += len(table)
+            if first != span.stop:
+                raise ValueError("it does not hold as many rows as its footer says")
+
+    def sink(self, stream: IO[bytes], origin: Origin) -> "ParquetSink":
+        return ParquetSink(stream, origin)
 
 
 def _open(stream: pa.NativeFile | RemoteStream, **options: str) -> pq.ParquetFile:

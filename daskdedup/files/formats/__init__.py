@@ -1,0 +1,80 @@
+"""The registry of file formats. Nothing else names a format or knows its suffixes.
+
+Only the client consults it: a worker gets the format's object with its task.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+from daskdedup.errors import DataError, OptionError
+from daskdedup.files.batch import Batch, Origin
+from daskdedup.files.compression import CODECS, codec_suffix
+from daskdedup.files.file import File
+from daskdedup.files.formats.base import Format, Layout, RecordFormat, Sink, Span
+from daskdedup.files.formats.jsonl import JsonLines
+from daskdedup.files.formats.parquet import Parquet
+
+__all__ = ["Batch", "File", "Format", "Layout", "Origin", "RecordFormat", "Sink", "Span"]
+
+DEFAULT = Parquet()  # for rows that come from no file
+FORMATS: dict[str, Format] = {format.name: format for format in (DEFAULT, JsonLines())}
+
+
+def register(format: Format) -> None:
+    """Read and write one more format, or replace the one of its name."""
+    FORMATS[format.name] = format
+
+
+def names() -> list[str]:
+    return list(FORMATS)
+
+
+def titles(conjunction: str = "or") -> str:
+    """Such as "Parquet or JSON Lines"."""
+    return _listed([format.title for format in FORMATS.values()], conjunction)
+
+
+def named(name: str) -> Format:
+    if name not in FORMATS:
+        raise OptionError(f"format is {name!r}. Choose {_listed(list(map(repr, FORMATS)), 'or')}.")
+    return FORMATS[name]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a file's name says about it."""
+
+    suffix: str  # the format's and the codec's, as far as the name has them
+    formats: tuple[Format, ...]  # those that use the suffix
+
+    @classmethod
+    def of(cls, name: str) -> Self:
+        codec = codec_suffix(name)
+        stem = name.removesuffix(codec)
+        suffix = stem[stem.rfind(".") :]
+        formats = tuple(
+            format
+            for format in FORMATS.values()
+            if suffix.lower() in format.suffixes and (format.compressible or not codec)
+        )
+        return cls(suffix + codec if formats else codec, formats)
+
+
+def detect(file: File) -> Format:
+    """A file's format, from its name or, where that leaves a choice, from its first bytes."""
+    by_name = Kind.of(file.location.name).formats
+    if len(by_name) == 1:
+        return by_name[0]
+    with file.explained():
+        for format in by_name or FORMATS.values():
+            if format.recognises(next(file.head(format.compressible), b"")):
+                return format
+    codecs = _listed(list(dict.fromkeys(CODECS.values())), "or")
+    raise DataError(
+        f"{file} is in none of the formats that can be read: {titles('and')}, with text formats "
+        f"also in {codecs}. Convert it, or choose the other files with a glob."
+    )
+
+
+def _listed(words: list[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -1,0 +1,97 @@
+"""What a file format has to provide. docs/architecture.md walks through adding one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import IO, ClassVar, Protocol
+
+import pyarrow as pa
+
+from daskdedup.files.batch import Batch, Origin
+from daskdedup.files.file import File
+
+
+@dataclass(frozen=True)
+class Span:
+    """Part of a file that can be read alone."""
+
+    start: int  # in whatever the format counts: rows of Parquet, bytes of JSON Lines
+    stop: int
+    rows: int  # exact if the format `counts_rows`
+    bytes: int  # an estimate, once decoded
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a quick look at a file shows."""
+
+    spans: Sequence[Span]  # at least one. Neighbours may be joined and read as one
+    schema: pa.Schema = field(default_factory=lambda: pa.schema([]))
+
+
+class Sink(Protocol):
+    """Writes the tables of one output file. They have one schema, and may have no rows."""
+
+    def write(self, table: pa.Table) -> None: ...
+
+    def close(self) -> None:
+        """Finish the file. The stream is closed by its owner."""
+
+
+class Format(ABC):
+    """A kind of file. Its object travels to the workers by pickle, with each partition.
+
+    An exception in any method becomes an error that names the file.
+    """
+
+    name: ClassVar[str]  # as in `--format`
+    title: ClassVar[str]  # as in a sentence
+    suffixes: ClassVar[tuple[str, ...]]  # in lower case. Converted files get the first
+    compressible: ClassVar[bool] = False  # whether a codec may wrap the whole file
+    counts_rows: ClassVar[bool] = False
+
+    def recognises(self, head: bytes) -> bool:
+        """Whether a file that starts with these bytes is one, although its name does not say."""
+        return False
+
+    @abstractmethod
+    def inspect(self, file: File) -> Layout:
+        """Find a file's columns and where it can be split, reading as little as possible."""
+
+    def divide(self, spans: Iterable[Span], total: int) -> Iterable[Span]:
+        """Cut spans that are too large a share of a corpus of `total` bytes, if that can be."""
+        return spans
+
+    @abstractmethod
+    def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
+        """Stream a span's rows, with at least those columns of `schema` that the file has.
+
+        The caller drops other columns, adds the missing ones and casts to the schema's types.
+        """
+
+    @abstractmethod
+    def sink(self, stream: IO[bytes], origin: Origin) -> Sink:
+        """Start a file for rows from `origin`, which may be in another format."""
+
+
+class RecordFormat(Format):
+    """A format in which each record names its own fields, so that no header gives a schema.
+
+    Asked for the column `RECORD`, it reads each record's bytes, and its sink writes those back.
+    """
+
+    @abstractmethod
+    def infer_schemas(
+        self, files: Sequence[File], wanted: Collection[str] | None
+    ) -> list[pa.Schema]:
+        """Each file's schema, from all its records. `wanted` limits it to some fields."""
+
+    @abstractmethod
+    def record_schema(
+        self, files: Sequence[File], wanted: Collection[str], optional: Collection[str]
+    ) -> pa.Schema:
+        """The schema of some dotted paths, from as few records as settle it."""
+
+    def storable(self, schema: pa.Schema) -> pa.Schema:
+        """Replace the types that only inference has a use for, once all files are merged."""
+        return schema

@@ -1,0 +1,116 @@
+"""Files cut and grouped into partitions of even size."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+import pyarrow as pa
+
+from daskdedup.files.batch import Batch, Origin, Partition
+from daskdedup.files.file import File
+from daskdedup.files.formats import Format, Kind, Span
+from daskdedup.files.hive import folder_values
+from daskdedup.files.schemas import conform
+from daskdedup.files.tables import no_columns
+
+PARTITION_BYTES = 64 * 2**20
+PARTITION_ROWS = 100_000
+# A small corpus is cut finer, to give several cores work. Never by the count of cores, since the
+# output's names follow the partitions.
+MIN_PARTITIONS = 16
+MIN_PARTITION_BYTES = 8 * 2**20
+FILE_BYTES = 2**15  # opening a file takes about as long as working through this much text
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class FilePart:
+    """The part of one input file that becomes one output file."""
+
+    file: File
+    span: Span
+    origin: Origin
+
+    @property
+    def format(self) -> Format:
+        assert self.origin.format
+        return self.origin.format
+
+    def read(self, schema: pa.Schema, whole: pa.Schema) -> Iterator[Batch]:
+        """Stream the columns of `schema`, which is a choice from the corpus's `whole` one."""
+        origin, constants = replace(self.origin, schema=whole), folder_values(self.origin.name)
+        empty = True
+        with self.file.explained():
+            for batch in self.format.read(self.file, self.span, schema, origin):
+                yield replace(batch, table=conform(batch.table, schema, constants))
+                empty = False
+        if empty:
+            yield Batch(conform(no_columns(0), schema, constants), origin)
+
+
+@dataclass(frozen=True)
+class FilePartition(Partition):
+    """Part of a file, or a run of small files."""
+
+    parts: tuple[FilePart, ...]
+    schema: pa.Schema
+    rows: int
+    bytes: int
+
+    @classmethod
+    def of(cls, parts: Iterable[FilePart], schema: pa.Schema) -> Self:
+        parts = tuple(parts)
+        rows, size = sum(part.span.rows for part in parts), sum(part.span.bytes for part in parts)
+        return cls(parts, schema, rows, size)
+
+    def read(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
+        schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
+        for part in self.parts:
+            yield from part.read(schema, self.schema)
+
+
+def plan(
+    files: Sequence[File],
+    spans: Sequence[Sequence[Span]],
+    origins: Sequence[Origin],
+    schema: pa.Schema,
+) -> Iterator[FilePartition]:
+    """Partitions for files that can be split into these spans."""
+    total = sum(span.bytes for each in spans for span in each)
+    limit = min(max(total // MIN_PARTITIONS, MIN_PARTITION_BYTES), PARTITION_BYTES)
+
+    def load(span: Span) -> float:
+        return max(span.bytes / limit, span.rows / PARTITION_ROWS)
+
+    parts = []
+    for file, each, origin in zip(files, spans, origins, strict=True):
+        assert origin.format
+        joined = [_join(run) for run in _runs(origin.format.divide(each, total), load)]
+        digits = max(5, len(str(len(joined))))
+        for number, span in enumerate(joined):
+            numbered = replace(origin, name=f"{origin.name}.part-{number:0{digits}}")
+            if not origin.suffix:
+                numbered = replace(numbered, suffix=Kind.of(origin.name).suffix)
+            parts.append(FilePart(file, span, numbered if len(joined) > 1 else origin))
+    for run in _runs(parts, lambda part: load(part.span) + FILE_BYTES / limit):
+        yield FilePartition.of(run, schema)
+
+
+def _runs(items: Iterable[T], load: Callable[[T], float]) -> Iterator[list[T]]:
+    """Cut `items` into runs whose loads add up to about 1."""
+    run: list[T] = []
+    total = 0.0
+    for item in items:
+        weight = load(item)
+        if total and weight and total + weight / 2 > 1:
+            yield run
+            run, total = [], 0.0
+        run.append(item)
+        total += weight
+    yield run
+
+
+def _join(spans: Sequence[Span]) -> Span:
+    rows, size = sum(span.rows for span in spans), sum(span.bytes for span in spans)
+    return Span(spans[0].start, spans[-1].stop, rows, size)

@@ -86,7 +86,7 @@ def _rewriter(config: TextNormConfig) -> Rewriter:
     if config.remove_punctuation:
         changes |= dict.fromkeys(PUNCTUATION, " ")
     if config.norm_whitespace:
-        assign(Kind.SPACE, "".join(filter(str.isspace, chars)))
+        assign(Kind.SPACE, unicode.whitespace())
         assign(Kind.SPACE, PUNCTUATION if config.remove_punctuation else "")
     if config.norm_numbers:
         assign(Kind.DIGIT, unicode.matching(r"\p{Nd}"))

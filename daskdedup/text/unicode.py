@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 CODE_POINTS = 0x110000
 
 # The other code points are unified ideographs, private or unassigned. None of those is a mark, a
-# digit, punctuation or a space, has a case or decomposes, and leaving them out saves start-up time.
+# digit, punctuation, a symbol or a space, has a case or decomposes. Leaving them out saves time.
 _VARIED = np.r_[0:0xD800, 0xF900:0x20000, 0x2F800:0x30000, 0xE0000:0xE1000].astype("<u4")
 
 
@@ -42,12 +42,18 @@ def table(chars: Iterable[str]) -> NDArray[np.bool_]:
 
 
 @cache
+def whitespace() -> str:
+    """The characters at which str.split cuts."""
+    return "".join(filter(str.isspace, varied()))
+
+
+@cache
 def _categories() -> NDArray[np.bytes_]:
     return np.frombuffer("".join(map(unicodedata.category, varied())).encode(), "S2")
 
 
 def in_category(prefix: str) -> str:
-    """The marks, digits or punctuation whose general category starts with `prefix`, such as "P"."""
+    """The marks, digits, punctuation or symbols whose general category starts with `prefix`."""
     return to_text(_VARIED[_categories().astype(f"S{len(prefix)}") == prefix.encode()])
 
 

@@ -1,0 +1,7 @@
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+def in_running_sentence(
+    texts: pa.LargeStringArray, frequent: NDArray[np.uint64]
+) -> NDArray[np.bool_]: ...

@@ -1,0 +1,1 @@
+"""Sets of shingles: their hashes, band keys, summaries and similarity."""

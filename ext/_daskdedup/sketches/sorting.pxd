@@ -1,0 +1,75 @@
+"""The distinct values of a run of hashes, in ascending order.
+
+Hashes are spread evenly, so a counting sort by their top bits leaves nearly all in place, and an
+insertion sort does the rest. Values that are not spread evenly get the C library's sort in between.
+"""
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdlib cimport qsort
+from libc.string cimport memset
+
+from _daskdedup.common.buffers cimport Buffer, reserve
+from _daskdedup.common.mixing cimport high_product
+from _daskdedup.sketches.ragged cimport Run
+
+
+cdef enum:
+    SLOTS_PER_VALUE = 2
+    MOVES_PER_VALUE = 8  # what the insertion sort may spend
+
+
+cdef inline int64_t sort_distinct(Run run, uint64_t* out, Buffer* scratch) except -1 nogil:
+    """Write them to `out`, which has room for the whole run, and return how many they are."""
+    if run.size == 0:
+        return 0
+    if run.size >> 32:
+        raise ValueError("A document has over 4 billion words. Split it.")
+    cdef int64_t i, slots = SLOTS_PER_VALUE * run.size
+    reserve(scratch, slots * sizeof(uint32_t))
+    cdef uint32_t* places = <uint32_t*>scratch.data
+    cdef uint32_t count, before = 0
+    cdef uint64_t value, slot
+    memset(places, 0, slots * sizeof(uint32_t))
+    for i in range(run.size):
+        places[high_product(run.values[i], slots)] += 1
+    for i in range(slots):
+        count = places[i]
+        places[i] = before
+        before += count
+    for i in range(run.size):
+        value = run.values[i]
+        slot = high_product(value, slots)
+        out[places[slot]] = value
+        places[slot] += 1
+    return _insertion_sort(out, run.size)
+
+
+cdef inline int64_t _insertion_sort(uint64_t* values, int64_t size) noexcept nogil:
+    """Sort in place, dropping repeats, and return how many values are left."""
+    cdef int64_t i, place, kept = 1, moves = MOVES_PER_VALUE * size
+    cdef uint64_t value, greatest = values[0]
+    for i in range(1, size):
+        value = values[i]
+        if value >= greatest:
+            values[kept] = value
+            kept += value > greatest
+            greatest = value
+            continue
+        place = kept - 1
+        while place and values[place - 1] >= value:
+            place -= 1
+        moves -= kept - place
+        if moves < 0:  # what lies between `kept` and `i` only repeats other values
+            qsort(values, size, sizeof(uint64_t), _compare)
+            return _insertion_sort(values, size)
+        if values[place] != value:
+            kept += 1
+            while place < kept:
+                values[place], value = value, values[place]
+                place += 1
+    return kept
+
+
+cdef inline int _compare(const void* left, const void* right) noexcept nogil:
+    cdef uint64_t a = (<const uint64_t*>left)[0], b = (<const uint64_t*>right)[0]
+    return (a > b) - (a < b)

@@ -1,0 +1,150 @@
+"""What an index keeps of a set of shingles, to estimate its similarity to a later one.
+
+A summary is the size of the set in one 64-bit word, and a body of at most 84 more.
+
+A set of up to 336 shingles is listed: the top 4, 3 or 2 bytes of each, as many as fit, in ascending
+order and little-endian, with zeros to fill the last word.
+
+A larger set is an odd sketch (Mitzenmacher, Pagh and Pham, 2014): each shingle flips one bit of the
+body. The shingles that two sets share cancel out, so the bits in which their bodies differ tell how
+many they do not share. Too many would leave only noise, so a set of over 4,096 shingles gives just
+those in the lowest part of the range of hashes, which is expected to hold that many.
+"""
+
+import numpy as np
+
+from libc.math cimport llround, log1p
+from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
+
+from _daskdedup.common.mixing cimport high_product
+from _daskdedup.sketches.ragged cimport Ragged, Run, ragged_of, read_run
+from _daskdedup.sketches.similarity cimport similarity
+
+
+cdef extern from * nogil:
+    int count_ones "__builtin_popcountll"(uint64_t bits)
+
+
+cdef enum:
+    BODY_WORDS = 84
+    BODY_BYTES = 8 * BODY_WORDS
+    BODY_BITS = 64 * BODY_WORDS
+    MOST_LISTED = BODY_BYTES // 2
+    SAMPLE = 4096
+
+
+cdef inline int listed_bytes(int64_t size) noexcept nogil:
+    """How much of each shingle a listed set keeps."""
+    return min(4, BODY_BYTES // max(size, 1))
+
+
+cdef inline int64_t summary_words(int64_t size) noexcept nogil:
+    return 1 + ((size * listed_bytes(size) + 7) // 8 if size <= MOST_LISTED else BODY_WORDS)
+
+
+cdef void write_list(Run shingles, uint8_t* body) noexcept nogil:
+    cdef int64_t i, byte, width = listed_bytes(shingles.size)
+    for i in range(shingles.size):
+        for byte in range(width):
+            body[i * width + byte] = <uint8_t>(shingles.values[i] >> 8 * (8 - width + byte))
+
+
+cdef void flip_bits(Run shingles, int64_t size, uint64_t* body) noexcept nogil:
+    """Flip a bit for each shingle in the range that a summary of `size` shingles samples."""
+    cdef uint64_t bit, limit = UINT64_MAX if size <= SAMPLE else UINT64_MAX // size * SAMPLE
+    cdef int64_t i
+    for i in range(shingles.size):
+        if shingles.values[i] > limit:
+            break
+        bit = high_product(shingles.values[i] << 32, BODY_BITS)
+        body[bit >> 6] ^= 1ULL << (bit & 63)
+
+
+cdef int64_t shared_with_list(Run shingles, int64_t size, const uint8_t* body) noexcept nogil:
+    cdef int64_t i = 0, j = 0, shared = 0, byte, width = listed_bytes(size)
+    cdef uint64_t new, old
+    while i < shingles.size and j < size:
+        new, old = shingles.values[i] >> 8 * (8 - width), 0
+        for byte in range(width):
+            old |= <uint64_t>body[j * width + byte] << 8 * byte
+        shared += new == old
+        i += new <= old
+        j += old <= new
+    return shared
+
+
+cdef int64_t shared_with_bits(Run shingles, int64_t size, const uint64_t* body) noexcept nogil:
+    cdef uint64_t[BODY_WORDS] bits
+    cdef int i, odd = 0
+    memcpy(bits, body, BODY_BYTES)
+    flip_bits(shingles, size, bits)
+    for i in range(BODY_WORDS):
+        odd += count_ones(bits[i])
+    if 2 * odd >= BODY_BITS:
+        return 0
+    # After d flips, a bit is set with the probability (1 - (1 - 2 / BODY_BITS) ** d) / 2.
+    cdef double flips = log1p(-2.0 * odd / BODY_BITS) / log1p(-2.0 / BODY_BITS)
+    cdef double unshared = flips * max(size, SAMPLE) / <double>SAMPLE
+    # Rounding to whole shingles also hides the last digit of the C library's logarithm.
+    return max(llround((shingles.size + size - unshared) / 2), 0)
+
+
+def summarize(sets, starts):
+    """A summary of each set, as `distinct` gives them, and where each summary starts."""
+    cdef Ragged documents = ragged_of(sets, starts)
+    summary_starts = np.zeros(len(starts), np.int64)
+    cdef int64_t[::1] bounds = summary_starts
+    cdef int64_t document
+    cdef Run run
+    with nogil:
+        for document in range(documents.count):
+            read_run(&documents, document, &run)
+            bounds[document + 1] = bounds[document] + summary_words(run.size)
+    summaries = np.zeros(bounds[documents.count], np.uint64)
+    cdef uint64_t[::1] out = summaries
+    cdef uint64_t* summary
+    with nogil:
+        for document in range(documents.count):
+            read_run(&documents, document, &run)
+            summary = &out[bounds[document]]
+            summary[0] = run.size
+            if run.size <= MOST_LISTED:
+                write_list(run, <uint8_t*>(summary + 1))
+            else:
+                flip_bits(run, run.size, summary + 1)
+    return summaries, summary_starts
+
+
+def estimate(
+    sets,
+    starts,
+    const int64_t[::1] rows,
+    summaries,
+    summary_starts,
+    const int64_t[::1] summary_rows,
+    double threshold=0,
+):
+    """As `jaccard`, but with summaries on the right. Equal sets give exactly 1."""
+    if len(rows) != len(summary_rows):
+        raise ValueError("a pair needs a row on each side")
+    cdef Ragged news = ragged_of(sets, starts), olds = ragged_of(summaries, summary_starts)
+    result = np.empty(len(rows), np.float64)
+    cdef double[::1] out = result
+    cdef int64_t i, size, shared
+    cdef Run new, old
+    with nogil:
+        for i in range(out.shape[0]):
+            read_run(&news, rows[i], &new)
+            read_run(&olds, summary_rows[i], &old)
+            if not old.size or old.values[0] >> 32 or old.size != summary_words(old.values[0]):
+                raise ValueError("a summary does not have the length that its first word calls for")
+            size = old.values[0]
+            shared = min(new.size, size)
+            if similarity(shared, new.size + size) >= threshold:
+                if size <= MOST_LISTED:
+                    shared = shared_with_list(new, size, <const uint8_t*>(old.values + 1))
+                else:
+                    shared = min(shared, shared_with_bits(new, size, old.values + 1))
+            out[i] = similarity(shared, new.size + size)
+    return result

@@ -1,0 +1,17 @@
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+class Role(IntEnum):
+    LETTER = 0
+    GAP = 1
+    ALONE = 2
+    IDEOGRAPH = 3
+    UNSPACED = 4
+
+def split_and_hash(
+    texts: pa.LargeStringArray, roles: NDArray[np.uint8]
+) -> tuple[NDArray[np.uint64], NDArray[np.int64]]: ...
+def hash_each(words: pa.LargeStringArray) -> NDArray[np.uint64]: ...

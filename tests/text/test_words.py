@@ -1,0 +1,104 @@
+import unicodedata
+from dataclasses import asdict
+from itertools import pairwise
+
+import pyarrow as pa
+import pytest
+import xxhash
+from datatrove.utils import text as datatrove
+from hypothesis import given
+from hypothesis import strategies as st
+
+from daskdedup.config import TextNormConfig
+from daskdedup.text.choice import TokenizerChoice
+from daskdedup.text.words import IDEOGRAPHS, SEPARATORS, UNSPACED_LETTERS, hash_pieces, hash_words
+from support.sketches_twin import GOLDEN, WORD, fold, runs, scramble
+from support.texts import docstrings
+
+PROSE = TextNormConfig(norm_numbers=False)
+CODE = TextNormConfig(False, True, False, False, False)
+RAW = TextNormConfig(*[False] * 7)
+FRAGMENTS = [
+    *"aZ09@[`{/:  \n\t\x00\xa0\u200b་é_+€。字漢語かなカナกาน้\U00020000",
+    *["sixteen0letters0", "seventeen0letters", "x" * 70, "a b " * 40, "plain words to fill " * 120],
+]
+tricky_texts = st.lists(st.sampled_from(FRAGMENTS) | st.characters(codec="utf-8")).map("".join)
+
+
+def hashes(texts, config=PROSE, symbols=False):
+    return runs(*hash_words(pa.array(texts, pa.large_string()), config, symbols))
+
+
+def word_hash(word):
+    data = word.encode()
+    if len(data) > 16:
+        return xxhash.xxh3_64_intdigest(data)
+    head, tail = int.from_bytes(data[:8], "little"), int.from_bytes(data[8:], "little")
+    return (fold(head ^ 0xA0761D64FFBD642F, tail ^ 0x8EBC6AF0FF88C6E3) + len(data)) % WORD
+
+
+def eighths_cut(char, symbols):
+    if symbols and unicodedata.category(char)[0] in "PS":
+        return 8
+    for eighths, blocks in (5, IDEOGRAPHS), (3, UNSPACED_LETTERS):
+        if char > "\x7f" and any(first <= ord(char) <= last for first, last in blocks):
+            return eighths
+    return 0
+
+
+def twin(text, config, symbols):
+    text = datatrove.simplify_text(text, datatrove.TextNormConfig(**asdict(config)))
+    words = []
+    for chunk in text.translate(dict.fromkeys(map(ord, SEPARATORS), " ")).split():
+        words.append(chunk[0])
+        for before, after in pairwise(chunk):
+            eighths = eighths_cut(after, symbols)
+            drawn = scramble((ord(before) << 32 | ord(after)) * GOLDEN) >> 61
+            if eighths != eighths_cut(before, symbols) or drawn < eighths:
+                words.append("")
+            words[-1] += after
+    return list(map(word_hash, words))
+
+
+@given(st.lists(tricky_texts, max_size=4), st.sampled_from([PROSE, CODE, RAW]), st.booleans())
+def test_tricky_text_has_the_words_of_the_twin(texts, config, symbols):
+    assert hashes(texts, config, symbols) == [twin(text, config, symbols) for text in texts]
+
+
+@pytest.mark.parametrize(("config", "symbols"), [(PROSE, False), (CODE, True), (RAW, False)])
+def test_real_text_has_the_words_of_the_twin(config, symbols):
+    texts = docstrings(100)
+    assert hashes(texts, config, symbols) == [twin(text, config, symbols) for text in texts]
+
+
+def test_words_that_differ_in_one_byte_or_in_length_have_different_hashes():
+    words = {"a" * i + char + "a" * j for i in range(20) for j in range(20) for char in "abq\x00"}
+    assert len(set(hashes([" ".join(words)], RAW)[0])) == len(words)
+
+
+def test_in_code_every_symbol_counts_and_the_spaces_around_it_do_not():
+    plus, minus, tight, less, more = hashes(
+        ["3x + 5 = 20", "3x - 5 = 20", "x<y", "x < y", "x > y"], CODE, symbols=True
+    )
+    assert plus != minus
+    assert tight == less != more
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "今天的天气很好我们一起去公园散步然后在湖边的小饭馆吃午饭",
+        "きょうはとてもいいてんきなのでみんなでこうえんへさんぽにいきました",
+        "วันนี้อากาศดีมากพวกเราจึงไปเดินเล่นที่สวนสาธารณะด้วยกัน",
+    ],
+)
+def test_text_without_spaces_has_words_that_an_edit_elsewhere_leaves_alone(text):
+    whole, shortened = hashes([text, text[1:]])
+    assert len(text) / 6 < len(whole) < len(text)
+    assert whole[2:] == shortened[2 - len(whole) :]
+
+
+def test_a_tokenizers_words_get_the_same_hashes():
+    texts = pa.array(["", "we cannot go to Llanfairpwllgwyngyll"], pa.large_string())
+    words = TokenizerChoice("en").tokenizer().words(texts)
+    assert runs(*hash_pieces(words)) == hashes(["", "we can not go to Llanfairpwllgwyngyll"], RAW)

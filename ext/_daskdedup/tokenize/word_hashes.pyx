@@ -30,6 +30,7 @@ cpdef enum Role:
 
 cdef enum:
     SHORT = 16  # a word of up to this many bytes is hashed without a branch
+    PAUSE = 8  # words taken singly after a search for plain ones has failed, as it will in code
 
 cdef uint64_t[SHORT + 1][2] MASKS  # by size, for the bytes of a short word
 for length in range(SHORT + 1):
@@ -95,13 +96,15 @@ cdef int hash_text(
     cdef const uint8_t* at = text.start
     cdef const uint8_t* base
     cdef uint64_t* out
-    cdef int64_t i, size, count
+    cdef int64_t i, size, count, pause = 0
     cdef Text word
     while at < text.end:
         reserve(hashes, SPACES_ROOM * sizeof(uint64_t))
         out = <uint64_t*>(hashes.data + hashes.size)
-        if at[0] < 0x80:
+        pause -= 1
+        if pause < 0 and at[0] < 0x80:
             base, count = at, find_spaces(at, text.end - at - SHORT, spaces)
+            pause = PAUSE if count < 2 else 0
             for i in range(count):
                 size = base + spaces[i] - at
                 if 0 < size <= SHORT:

@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Without bytecode, each process takes three times as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test lint demo bench cross sanitize
+.PHONY: build test lint stubs demo bench cross sanitize
 
 build: $(VENV)/.built
 
@@ -16,6 +16,9 @@ lint: build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+stubs: build
+	$(BIN)/python scripts/write_stubs.py
 
 demo: build
 	$(BIN)/python examples/demo.py demo-output

@@ -37,8 +37,8 @@ SAMPLE_INTERVAL = 97e-6
 
 def each_step(documents, step):
     """Call `step` with a name, a function and inputs that cover the corpus, for the outputs."""
-    tokenizer, method, path = TokenizerChoice().tokenizer(), MinHash(), chosen_path()
-    for each in (method, Sentences(), Lines()):
+    tokenizer, method, path = TokenizerChoice().tokenizer(), MinHash.reference(), chosen_path()
+    for each in (method, Sentences.reference(), Lines.reference()):
         each.sign(Documents.of(pa.array(WARM_UP, pa.large_string())))
     slices = documents.map(lambda part: part)
     texts = [part.texts for part in slices]
@@ -54,11 +54,11 @@ def each_step(documents, step):
     step("Pair", method.find, keys)
     step("Cluster", cluster, [list(bucket_pairs(0, CLUSTERED, 3))], CLUSTERED)
     step("Split sentences", tokenizer.spans, texts)
-    step("Hash lines", Lines().places, slices)
+    step("Hash lines", Lines.reference().places, slices)
     step("Hash documents", xxh128, texts)
     step("All of MinHash's `sign`", method.sign, [documents])
-    step("All of the sentences' `sign`", Sentences().sign, [documents])
-    step("All of the lines' `sign`", Lines().sign, [documents])
+    step("All of the sentences' `sign`", Sentences.reference().sign, [documents])
+    step("All of the lines' `sign`", Lines.reference().sign, [documents])
 
 
 def run(function, inputs):

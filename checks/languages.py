@@ -53,7 +53,12 @@ def compare(choice: TokenizerChoice, texts: list[str]) -> Counter[str]:
         shingles = step.get_shingles(text)
         return np.ravel(np.uint64(step.get_signature(shingles))).tolist() if shingles.size else None
 
-    rows, signed = MinHash(tokenizers=choice).signatures(Documents.of(array))
+    method = MinHash.reference(
+        language=choice.language,
+        python_tokenizer=choice.python_tokenizer,
+        accept_ambiguous=choice.accept_ambiguous,
+    )
+    rows, signed = method.signatures(Documents.of(array))
     pairs: dict[str, tuple[list[Any], Callable[[str], Any]]] = {
         "words": (
             by_document(*ours.words(array)),

@@ -14,7 +14,16 @@ from daskdedup.config import (
     SentDedupConfig,
     TextNormConfig,
 )
-from daskdedup.errors import DedupError, FallbackWarning, InputError
+from daskdedup.errors import (
+    DataError,
+    DedupError,
+    FallbackWarning,
+    InputError,
+    OptionError,
+    OptionTypeError,
+    OutputError,
+    TokenizerError,
+)
 
 if TYPE_CHECKING:
     from daskdedup.memory import *  # noqa: F403
@@ -22,6 +31,7 @@ if TYPE_CHECKING:
 # ruff: noqa: F405
 __all__ = [
     "DATATROVE_VERSION",
+    "DataError",
     "DedupError",
     "ExactDedup",
     "FallbackWarning",
@@ -34,10 +44,14 @@ __all__ = [
     "LineDedupResult",
     "MinHashDedup",
     "MinhashConfig",
+    "OptionError",
+    "OptionTypeError",
+    "OutputError",
     "SentDedupConfig",
     "SentenceDedup",
     "SentenceDedupResult",
     "TextNormConfig",
+    "TokenizerError",
     "exact_dedup",
     "languages",
     "line_dedup",
@@ -50,7 +64,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Load NumPy, Arrow and the kernels on first use, which `daskdedup --help` never makes."""
+    """Load NumPy, Arrow and the kernels on first use."""
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
     if name in __all__:

@@ -7,10 +7,15 @@ from daskdedup.config import (
     HashConfig,
     MinhashConfig,
     SentDedupConfig,
-    match_chance,
-    minhash_config,
-    resolve,
 )
+from daskdedup.methods.bands import match_chance
+from daskdedup.methods.minhash import MinHash
+from daskdedup.options import resolve
+
+
+def minhash_config(config=None, **keywords):
+    return MinHash.reference(config, **keywords).config
+
 
 SHA1 = MinhashConfig(n_grams=3, hash_config=HashConfig(hash_fc="sha1"))
 

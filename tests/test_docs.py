@@ -51,7 +51,7 @@ def test_commands_parse_and_those_on_the_sample_corpus_run(page):
                 daskdedup(words[1:], standalone_mode=False)
                 assert list(Path(words[words.index("-o") + 1]).iterdir())
             else:
-                daskdedup.commands[words[1]].make_context(words[1], words[2:])
+                daskdedup.get_command(None, words[1]).make_context(words[1], words[2:])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

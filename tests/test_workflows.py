@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import daskdedup as D
+import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
 from support.jobs import corpus, load, save, table_of
 from support.texts import docstrings
@@ -68,6 +69,14 @@ def test_c4_drops_copies_then_cuts_lines_then_sentences(run):
     save(table_of(texts), "in", files=2)
     run("c4.py", "in", "out")
     assert load("out")["text"].to_pylist() == [bodies[0], f"{quote} {bodies[1]}", *bodies[2:]]
+
+
+@pytest.mark.parametrize("name", ["fineweb", "c4"])
+def test_a_recipe_does_what_its_script_does(run, name):
+    save(table_of(corpus(), dump=["a", "b"] * 150), "in")
+    run(f"{name}.py", "in", "expected")
+    dedup.Job("in", dedup.read_recipe(WORKFLOWS / f"{name}.toml"), output="out").run()
+    assert load("out") == load("expected") != load("in")
 
 
 def test_monthly_removes_what_earlier_months_had_and_can_run_again(run):

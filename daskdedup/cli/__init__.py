@@ -3,16 +3,19 @@
 import signal
 import sys
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import click
+import numpy as np
 
 from daskdedup import __version__
 from daskdedup.cli import stages
 from daskdedup.cli.languages import languages
-from daskdedup.cli.methods import exact, lines, minhash, sentences
+from daskdedup.cli.methods import method_command, run
 from daskdedup.cli.terminal import printable
 from daskdedup.errors import DedupError
+from daskdedup.methods import METHODS
 
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
@@ -24,8 +27,29 @@ def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
         context.exit()
 
 
+class _Commands(click.Group):
+    """Makes a method's command when it is asked for, so that any registered method has one."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*METHODS, *self.commands]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return method_command(METHODS[name]) if name in METHODS else self.commands.get(name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, Sequence[click.Command]] = {
+            "Methods": [method_command(kind) for kind in METHODS.values()],
+            "Other commands": [run, languages],
+            "datatrove's MinHash stages, with its files": stages.COMMANDS,
+        }
+        for title, commands in sections.items():
+            with formatter.section(title):
+                formatter.write_dl([(str(c.name), c.get_short_help_str(80)) for c in commands])
+
+
 @click.group(
-    commands=[minhash, exact, sentences, lines, languages, *stages.COMMANDS],
+    cls=_Commands,
+    commands=[run, languages, *stages.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(
@@ -37,7 +61,7 @@ def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
     help="Show the version and the instruction set in use.",
 )
 def daskdedup() -> None:
-    """Remove duplicates from text corpora in Parquet or JSON Lines.
+    """Remove duplicates from text corpora.
 
     \b
     daskdedup minhash crawl/ -o clean/
@@ -47,6 +71,9 @@ def daskdedup() -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     warnings.formatwarning = _format_warning
+    # glibc hands freed memory back to the system above twice the largest block that it has seen
+    # freed, up to 32 MiB (mallopt(3), M_MMAP_THRESHOLD). This one spares each batch page faults.
+    np.empty(31 * 2**20, np.uint8)
     try:
         sys.exit(daskdedup(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

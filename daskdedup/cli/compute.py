@@ -6,14 +6,18 @@ import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from multiprocessing import resource_tracker
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from daskdedup.errors import DedupError, OptionError, OutputError
 from daskdedup.files.location import explained, without_credentials
+from daskdedup.options import Options, names_of, option
 
 CONNECT_SECONDS = 15
+
+_option = partial(option, section="Running")
 
 LOCAL_CLUSTER = {
     # By default a worker that takes 15 s to restart is given up, which can hang the job.
@@ -26,13 +30,20 @@ LOCAL_CLUSTER = {
 
 
 @dataclass(frozen=True)
-class Compute:
-    threads: int | None
-    workers: int | None
-    memory_limit: str | None
-    scheduler: str | None
+class Compute(Options):
+    threads: int | None = _option(
+        None,
+        "Threads, or threads in each worker. By default, one for each core.",
+        least=1,
+        metavar="N",
+    )
+    workers: int | None = _option(None, "Start a local cluster.", least=1, metavar="N")
+    memory_limit: str | None = _option(None, "For each of --workers, such as 4GB.", metavar="SIZE")
+    scheduler: str | None = _option(None, "Run on this Dask cluster.", metavar="ADDRESS")
+    quiet: bool = _option(False, "Show no progress and no summary.", short="-q")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.scheduler and (self.workers or self.threads):
             raise OptionError(
                 "A cluster has its own size. Give --scheduler alone, or leave it out."
@@ -42,8 +53,12 @@ class Compute:
 
     @classmethod
     def take(cls, keywords: dict[str, Any]) -> Self:
-        """Take the values of `compute_options` out of a command's keywords."""
-        return cls(*map(keywords.pop, ("threads", "workers", "memory_limit", "scheduler")))
+        """Take its own options out of those given to a command."""
+        return cls(**{name: keywords.pop(name) for name in keywords.keys() & names_of(cls)})
+
+    def without_local_cluster(self) -> Self:
+        """For a look at the input, which is not worth starting processes for."""
+        return replace(self, workers=None, memory_limit=None)
 
     def with_processes(self) -> Self:
         """For work that holds the GIL: a process for each core, unless the user has chosen."""

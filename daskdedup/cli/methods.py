@@ -1,114 +1,112 @@
-"""The commands of the four methods."""
+"""The commands that run a job: `run`, and for each method one that is a job of that one step."""
 
+import inspect
+import shlex
 from typing import Any
 
 import click
 
-from daskdedup.cli.formats import FormatChoice
-from daskdedup.cli.options import (
-    column_option,
-    compute_options,
-    config_options,
-    language_options,
-    storage_option,
-    switch,
-    together,
+from daskdedup import methods
+from daskdedup.cli.commands import Command, Option
+from daskdedup.cli.compute import Compute
+from daskdedup.cli.options import declared, given, inputs
+from daskdedup.cli.terminal import progress_bars, show_summary
+from daskdedup.dataframe.options import SHARED, JobOptions
+from daskdedup.methods.base import Method
+from daskdedup.methods.indexed import Indexed
+from daskdedup.options import names_of
+
+INPUT_HELP = "INPUT is files, folders, globs or fsspec URLs."
+RUN_HELP = f"""Apply several methods, one after another.
+
+No copy of the corpus is written between them, and there is one summary and one report.
+{INPUT_HELP} An option such as --column holds for each step that does not set it.
+
+\b
+daskdedup run web/ news/ -o clean/ --step "exact --column url" --step minhash
+"""
+RESULTS = "output", "removed", "report", "summary", "save_index", "dry_run"
+
+
+def method_command(kind: type[Method]) -> Command:
+    def callback(**values: Any) -> None:
+        options = given(values)
+        own = {
+            name: options.pop(name) for name in options.keys() & names_of(kind) - names_of(SHARED)
+        }
+        _run([{"method": kind.name, **own}], options)
+
+    job = declared(JobOptions, without=() if issubclass(kind, Indexed) else ["save_index"])
+    return Command(
+        kind.name,
+        callback=callback,
+        params=[inputs(), *job[-1:], *declared(kind), *job[:-1], *declared(Compute)],
+        help=f"{inspect.getdoc(kind)}\n\n{INPUT_HELP}",
+    )
+
+
+def _run_steps(steps: tuple[str, ...], recipe: str | None, **values: Any) -> None:
+    from daskdedup.dataframe.recipes import read_recipe
+
+    if bool(steps) == (recipe is not None):
+        raise click.UsageError("Give the methods either with --step, or in a --recipe.")
+    if recipe is None:
+        _run([_parse_step(step) for step in steps], given(values))
+    else:
+        _run(read_recipe(recipe, storage_options=values["storage_options"]), given(values))
+
+
+run = Command(
+    "run",
+    callback=_run_steps,
+    params=[
+        inputs(),
+        Option(
+            ["--step", "steps"],
+            multiple=True,
+            metavar="'METHOD [OPTIONS]'",
+            help="A method, with the options of its own command. Repeat it for each step.",
+            section="Method",
+        ),
+        Option(
+            ["--recipe"],
+            metavar="FILE.toml",
+            help="The steps as [[steps]] tables, each with a method and its options.",
+            section="Method",
+        ),
+        *declared(JobOptions)[-1:],
+        *declared(SHARED),
+        *declared(JobOptions)[:-1],
+        *declared(Compute),
+    ],
+    help=RUN_HELP,
 )
-from daskdedup.config import LineDedupConfig, MinhashConfig, SentDedupConfig, TextNormConfig
-
-basics = together(
-    click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
-    click.option("-o", "--output", metavar="FOLDER", required=True, help="Where the rows go."),
-    column_option,
-    switch("mark", "Keep every row and text, and add columns that say what would go."),
-    click.option("--group-by", metavar="COLUMN", help="Compare only within each of its values."),
-)
-
-languages = together(
-    language_options,
-    click.option("--language-column", metavar="COLUMN", help="Each row's own language code."),
-)
-
-survivors = together(
-    click.option(
-        "--keep",
-        metavar="RULE",
-        help="Which copy stays: first, longest, max:COLUMN or min:COLUMN.  [default: datatrove's]",
-    ),
-    click.option("--id-column", metavar="COLUMN", help="With --mark, name each row's survivor."),
-)
-
-indexes = together(
-    click.option("--index", multiple=True, metavar="FOLDER", help="Also remove what it holds."),
-    switch("index-only", "Remove only what an index holds."),
-    switch("trust-index", "Accept an index of datatrove's, whose settings are unknown."),
-    click.option("--save-index", metavar="FOLDER", help="Store what this run saw."),
-)
-
-running = together(
-    click.option("--removed", metavar="FOLDER", help="Write the removed rows there."),
-    click.option("--report", metavar="FILE.html", help="Write a page that shows what was removed."),
-    click.option("--summary", metavar="FILE.json", help="Save the run's counts."),
-    click.option("--format", type=FormatChoice(), help="Convert the output."),
-    switch("overwrite", "Replace an earlier output, once the new one is complete."),
-    click.option("--work-dir", metavar="FOLDER", help="Keep signatures there, to reuse them."),
-    storage_option,
-    compute_options,
-)
 
 
-@click.command()
-@basics
-@click.option("--threshold", type=float, help="Choose buckets and hashes for this similarity.")
-@config_options(MinhashConfig)
-@together(languages, survivors, indexes, running)
-def minhash(**keywords: Any) -> None:
-    """Remove near-duplicate documents.
-
-    INPUT is files, folders, globs or fsspec URLs.
-    """
-    _run("minhash", keywords)
-
-
-@click.command()
-@basics
-@click.option("--normalize/--no-normalize", default=None, help="Compare normalised text.")
-@config_options(TextNormConfig)
-@together(survivors, indexes, running)
-def exact(**keywords: Any) -> None:
-    """Remove identical documents.
-
-    INPUT is files, folders, globs or fsspec URLs. Each switch of normalisation implies --normalize.
-    """
-    _run("exact", keywords)
+def _parse_step(step: str) -> dict[str, Any]:
+    try:
+        name, *arguments = shlex.split(step) or [""]
+    except ValueError as error:
+        raise click.UsageError(f"A --step cannot be split into words: {error}.") from None
+    command = Command(name, params=declared(methods.named(name)))
+    try:
+        return {"method": name, **given(command.make_context(name, arguments).params)}
+    except click.UsageError as error:
+        raise click.UsageError(f"In the step {name}: {error.format_message()}") from None
 
 
-@click.command()
-@basics
-@config_options(SentDedupConfig, without=("only_dedup_in_index",))
-@together(languages, indexes, running)
-def sentences(**keywords: Any) -> None:
-    """Cut repeated spans of sentences.
+def _run(steps: list[dict[str, Any]], options: dict[str, Any]) -> None:
+    if not any(options.get(name) not in (None, False) for name in RESULTS):
+        raise click.UsageError("Name a folder with -o (--output), or pass --dry-run to only count.")
+    compute = Compute.take(options)
+    with progress_bars(compute.quiet) as progress:
+        from daskdedup.dataframe.job import Job
 
-    INPUT is files, folders, globs or fsspec URLs.
-    """
-    _run("sentences", keywords)
-
-
-@click.command()
-@basics
-@config_options(LineDedupConfig)
-@running
-def lines(**keywords: Any) -> None:
-    """Cut the lines that many documents share.
-
-    INPUT is files, folders, globs or fsspec URLs. Run `exact` first, or every copy of a repeated
-    page is emptied.
-    """
-    _run("lines", keywords)
-
-
-def _run(method: str, keywords: dict[str, Any]) -> None:
-    from daskdedup.cli.job import run
-
-    run(method, **keywords)
+        job = Job(options.pop("inputs"), steps, **options)
+        with compute.without_local_cluster().active():
+            if job.check_languages(progress):
+                compute = compute.with_processes()
+        with compute.active():
+            summary = job.run(progress)
+    if not compute.quiet:
+        show_summary(summary, job.methods)

@@ -1,96 +1,67 @@
-"""Options that several commands share. Each is a Python keyword with dashes."""
+"""Command options, made from their declarations. Each is a Python keyword with dashes."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, get_origin
 
 import click
 
-from daskdedup.config import Config, options
-
-F = TypeVar("F", bound=Callable[..., Any])
+from daskdedup.cli.commands import Option
+from daskdedup.options import Option as Declared
+from daskdedup.options import Options, options_of
 
 SECRET_WORDS = ("key", "secret", "token", "password", "name")  # text, even if all digits
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
+def inputs() -> click.Argument:
+    return click.Argument(["inputs"], metavar="INPUT...", nargs=-1, required=True)
 
 
-def config_options(kind: type[Config], *, without: tuple[str, ...] = ()) -> Callable[[F], F]:
-    """An option for each field of `kind`. One that is not given arrives as None."""
-    decorators = []
-    for field in options(kind):
-        if field.name not in without:
-            flag, default = field.name.replace("_", "-"), field.default
-            help = f"{field.metadata['help']}  [default: {str(default).lower()}]"
-            if field.type is bool:
-                decorators.append(click.option(f"--{flag}/--no-{flag}", default=None, help=help))
-            else:
-                choices = field.metadata.get("choices")
-                values = click.Choice(choices) if choices else click.INT
-                decorators.append(click.option(f"--{flag}", type=values, help=help))
-    return together(*decorators)
+def declared(
+    kind: type[Options], *, only: Collection[str] | None = None, without: Collection[str] = ()
+) -> list[click.Parameter]:
+    """An option for each of `kind`. `given` tells those that a user has set."""
+    return [
+        _option(each)
+        for each in options_of(kind)
+        if each.name not in without and (only is None or each.name in only)
+    ]
 
 
-def given(keywords: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in keywords.items() if value is not None}
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value not in (None, ())}
 
 
-def switch(name: str, help: str) -> Callable[[F], F]:
-    return click.option(f"--{name}/--no-{name}", default=False, help=help)
+def _option(declared: Declared) -> Option:
+    name, kind, default, spec = declared
+    flag, help = f"--{spec.flag or name.replace('_', '-')}", spec.help
+    attributes: dict[str, Any] = {"metavar": spec.metavar, "multiple": get_origin(kind) is tuple}
+    if default not in (None, ()):
+        help += f"  [default: {str(default).lower()}]"
+    if bool in declared.types:
+        flag += f"/--no-{flag[2:]}"
+        attributes["default"] = None
+    elif spec.choices:
+        attributes["type"] = click.Choice(spec.choices)
+    elif int in declared.types or float in declared.types:
+        attributes["type"] = declared.types[0]
+    elif any(get_origin(each) is Mapping for each in declared.types):
+        attributes |= {"multiple": True, "callback": _mapping}
+    flags = filter(None, [spec.short, flag, name])
+    return Option(list(flags), help=help, section=spec.section, **attributes)
 
 
-def _storage_options(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, Any]:
+def _mapping(_: click.Context, option: click.Parameter, pairs: list[str]) -> dict[str, Any] | None:
     parsed: dict[str, Any] = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")
         if not (name and equals):
-            raise click.BadParameter("write it as KEY=VALUE.")  # the text may be a secret
+            raise click.BadParameter(f"write it as {option.metavar}.")  # the text may be a secret
+        if name in parsed:
+            raise click.BadParameter(f"{name} is given twice. Give it once.")
         parsed[name] = value
         if value.startswith("{") or not name.endswith(SECRET_WORDS):
             with suppress(ValueError):
                 parsed[name] = json.loads(value.lower() if value in ("True", "False") else value)
-    return parsed
-
-
-column_option = click.option(
-    "--column", default="text", show_default=True, help="The text column, or a dotted path to it."
-)
-
-language_options = together(
-    click.option(
-        "--language", metavar="CODE", help="See `daskdedup languages`.  [default: English]"
-    ),
-    switch("python-tokenizer", "Use datatrove's own tokenizer, as rare languages need."),
-)
-
-storage_option = click.option(
-    "--storage-option",
-    "storage_options",
-    multiple=True,
-    metavar="KEY=VALUE",
-    callback=_storage_options,
-    help="For fsspec, such as anon=true. Repeat it. A value may be JSON.",
-)
-
-compute_options = together(
-    click.option(
-        "--threads",
-        type=click.IntRange(min=1),
-        metavar="N",
-        help="Threads, or threads in each worker.  [default: every core]",
-    ),
-    click.option(
-        "--workers", type=click.IntRange(min=1), metavar="N", help="Start a local cluster."
-    ),
-    click.option("--memory-limit", metavar="SIZE", help="For each of --workers, such as 4GB."),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-    click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary."),
-)
+    return parsed or None

@@ -10,12 +10,11 @@ import click
 from daskdedup.cli.compute import Compute
 from daskdedup.cli.options import given
 from daskdedup.cli.terminal import printable, progress_bars
-from daskdedup.config import MinhashConfig, resolve
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.jobs import Job
 from daskdedup.errors import OptionError
 from daskdedup.files.corpus import Corpus
-from daskdedup.files.location import Location, locate
+from daskdedup.files.location import Location, StorageOptions, locate
 from daskdedup.files.reading import open_corpus
 from daskdedup.methods.minhash import MinHash
 
@@ -32,22 +31,15 @@ COUNTS = {
 }
 
 
-def run(
-    name: str,
-    *,
-    output: str,
-    world_size: int | None,
-    rank: int | None,
-    overwrite: bool,
-    storage_options: dict[str, Any],
-    quiet: bool,
-    **keywords: Any,
-) -> None:
-    started, compute = time(), Compute.take(keywords)
-    with progress_bars(quiet) as progress:
-        job = Job(locate(output, storage_options), world_size, rank, overwrite, progress)
-        counts = getattr(_Commands(job, compute, storage_options), name)(**given(keywords))
-    if not quiet:
+def run(name: str, values: dict[str, Any]) -> None:
+    started, options = time(), given(values)
+    compute, storage_options = Compute.take(options), options.pop("storage_options", None)
+    output = locate(options.pop("output"), storage_options)
+    tasks = {key: options.pop(key) for key in options.keys() & {"world_size", "rank", "overwrite"}}
+    with progress_bars(compute.quiet) as progress:
+        job = Job(output, **tasks, progress=progress)
+        counts = getattr(_Commands(job, compute, storage_options), name)(**options)
+    if not compute.quiet:
         lines = [f"{name}: wrote {job.output} in {time() - started:.1f} s"]
         lines += (f"{counts[key]:>13,}  {label}" for key, label in COUNTS.items() if key in counts)
         click.echo("\n".join(map(printable, lines)), err=True)
@@ -59,20 +51,19 @@ class _Commands:
 
     job: Job
     compute: Compute
-    storage_options: dict[str, Any]
+    storage_options: StorageOptions
 
     def signatures(
         self,
         inputs: tuple[str, ...],
-        column: str,
-        python_tokenizer: bool,
+        column: str = MinHash.column,
+        python_tokenizer: bool = False,
         language: str | None = None,
         **config: Any,
     ) -> Counter[str]:
-        choice = stages.tokenizers(language, python_tokenizer)
-        method = MinHash(config=resolve(MinhashConfig, config), tokenizers=choice)
+        method = stages.minhash(config, language, python_tokenizer)
         corpus, compute = self._corpus(inputs, column), self.compute
-        if choice.holds_gil() and self.job.rank is None:
+        if method.holds_gil and self.job.rank is None:
             compute = compute.with_processes()
         with compute.active():
             return self.job.signatures(method, corpus, column)
@@ -87,7 +78,7 @@ class _Commands:
     ) -> Counter[str]:
         if create_index_name and not index_folder:
             raise OptionError("--create-index-name needs --index-folder, to write to.")
-        method = MinHash(config=resolve(MinhashConfig, config))
+        method = stages.minhash(config)
         stage = stages.Buckets(
             method,
             self._locate(signatures),
@@ -107,7 +98,7 @@ class _Commands:
         ignore_index_matches: bool,
         **config: Any,
     ) -> Counter[str]:
-        method = MinHash(config=resolve(MinhashConfig, config))
+        method = stages.minhash(config)
         stage = stages.Cluster(
             method, self._locate(pairs), save_cluster_id, save_cluster_size, ignore_index_matches
         )
@@ -117,10 +108,10 @@ class _Commands:
     def filter(
         self,
         inputs: tuple[str, ...],
-        column: str,
         clusters: str,
         load_cluster_ids: bool,
         load_cluster_sizes: bool,
+        column: str = MinHash.column,
         removed: str | None = None,
     ) -> Counter[str]:
         corpus = self._corpus(inputs, column)

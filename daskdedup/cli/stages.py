@@ -1,99 +1,96 @@
 """The commands of datatrove's four MinHash stages, which pass its files from one to the next."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
-from daskdedup.cli.options import (
-    F,
-    column_option,
-    compute_options,
-    config_options,
-    language_options,
-    storage_option,
-    switch,
-    together,
-)
+from daskdedup.cli.commands import Command, Option
+from daskdedup.cli.compute import Compute
+from daskdedup.cli.options import declared, inputs
 from daskdedup.config import MinhashConfig
-
-inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-output = click.option("-o", "--output", metavar="FOLDER", required=True, help="Where to write.")
+from daskdedup.dataframe.options import SHARED, JobOptions
 
 
-def running(tasks: str) -> Callable[[F], F]:
-    return together(
-        click.option(
+def _option(flag: str, help: str, section: str = "Method", **attributes: Any) -> Option:
+    return Option(flag.split(), help=help, section=section, **attributes)
+
+
+def _switch(name: str, help: str, default: bool = False) -> Option:
+    return _option(f"--{name}/--no-{name}", help, default=default)
+
+
+def _stage(name: str, help: str, tasks: str, *own: click.Parameter) -> Command:
+    shared = [
+        _option("-o --output", "Where to write.", "Output", metavar="FOLDER", required=True),
+        *declared(JobOptions, only=["overwrite"]),
+        _option(
             "--world-size",
+            f"The number of tasks.  [default: {tasks}]",
+            "Running",
             type=click.IntRange(min=1),
             metavar="N",
-            help=f"The number of tasks.  [default: {tasks}]",
         ),
-        click.option(
+        _option(
             "--rank",
+            "Run only this task, counted from 0, as in a Slurm array.",
+            "Running",
             type=click.IntRange(min=0),
             metavar="R",
-            help="Run only this task, counted from 0, as in a Slurm array.",
         ),
-        switch("overwrite", "Replace an earlier output, once the new one is complete."),
-        storage_option,
-        compute_options,
-    )
+        *declared(SHARED, only=["storage_options"]),
+        *declared(Compute),
+    ]
+    return Command(name, callback=partial(_run, name), params=[*own, *shared], help=help)
 
 
-@click.command()
-@together(inputs, output, column_option, config_options(MinhashConfig), language_options)
-@running("one a file")
-def signatures(**keywords: Any) -> None:
-    """MinHash stage 1: write signatures as datatrove does."""
-    _run("signatures", keywords)
-
-
-@click.command()
-@together(click.argument("signatures"), output, config_options(MinhashConfig))
-@click.option("--index-folder", metavar="FOLDER", help="Also match the index files there.")
-@click.option(
-    "--only-dedup-in-index/--no-only-dedup-in-index",
-    default=True,
-    help="With index files, match nothing else.  [default: true]",
-)
-@click.option("--create-index-name", metavar="NAME", help="Add new bands to --index-folder.")
-@running("one a bucket")
-def buckets(**keywords: Any) -> None:
-    """MinHash stage 2: find the pairs in the folder SIGNATURES."""
-    _run("buckets", keywords)
-
-
-@click.command()
-@together(click.argument("pairs"), output, config_options(MinhashConfig))
-@switch("save-cluster-id", "Write .clusters files.")
-@switch("save-cluster-size", "Write .sizes files.")
-@switch("ignore-index-matches", "Use only the pairs within the new data.")
-@running("1")
-def cluster(**keywords: Any) -> None:
-    """MinHash stage 3: list what to remove, from the folder PAIRS."""
-    _run("cluster", keywords)
-
-
-@click.command()
-@together(inputs, output, column_option)
-@click.option("--clusters", metavar="FOLDER", required=True, help="The output of stage 3.")
-@click.option("--removed", metavar="FOLDER", help="Write the removed rows there.")
-@switch("load-cluster-ids", "Add the column minhash_cluster_id.")
-@switch("load-cluster-sizes", "Add the column minhash_cluster_size.")
-@running("one a file")
-def filter(**keywords: Any) -> None:
-    """MinHash stage 4: copy INPUT without the listed documents.
-
-    INPUT and --world-size must be those of stage 1.
-    """
-    _run("filter", keywords)
-
-
-COMMANDS = signatures, buckets, cluster, filter
-
-
-def _run(name: str, keywords: dict[str, Any]) -> None:
+def _run(name: str, **values: Any) -> None:
     from daskdedup.cli.stage_job import run
 
-    run(name, **keywords)
+    run(name, values)
+
+
+COMMANDS = [
+    _stage(
+        "signatures",
+        "Stage 1: write signatures as datatrove does.",
+        "one a file",
+        inputs(),
+        *declared(SHARED, only=["column", "language", "python_tokenizer"]),
+        *declared(MinhashConfig),
+    ),
+    _stage(
+        "buckets",
+        "Stage 2: find the pairs in the folder SIGNATURES.",
+        "one a bucket",
+        click.Argument(["signatures"]),
+        *declared(MinhashConfig),
+        _option("--index-folder", "Also match the index files there.", metavar="FOLDER"),
+        _switch(
+            "only-dedup-in-index", "With index files, match nothing else.  [default: true]", True
+        ),
+        _option("--create-index-name", "Add new bands to --index-folder.", metavar="NAME"),
+    ),
+    _stage(
+        "cluster",
+        "Stage 3: list what to remove, from the folder PAIRS.",
+        "1",
+        click.Argument(["pairs"]),
+        *declared(MinhashConfig),
+        _switch("save-cluster-id", "Write .clusters files."),
+        _switch("save-cluster-size", "Write .sizes files."),
+        _switch("ignore-index-matches", "Use only the pairs within the new data."),
+    ),
+    _stage(
+        "filter",
+        "Stage 4: copy INPUT without the listed documents.\n\n"
+        "INPUT and --world-size must be those of stage 1.",
+        "one a file",
+        inputs(),
+        *declared(SHARED, only=["column"]),
+        _option("--clusters", "The output of stage 3.", "Input", metavar="FOLDER", required=True),
+        *declared(JobOptions, only=["removed"]),
+        _switch("load-cluster-ids", "Add the column minhash_cluster_id."),
+        _switch("load-cluster-sizes", "Add the column minhash_cluster_size."),
+    ),
+]

@@ -1,16 +1,15 @@
 """What a run shows on standard error: progress, then a summary."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from itertools import starmap
 
 import click
 
-from daskdedup.report.wording import duration, facts, number, percent
-
-LINES_SHOWN = 5
-LINE_WIDTH = 70
+from daskdedup.methods.base import Method, Summary
+from daskdedup.report.wording import facts
+from daskdedup.wording import duration, number, percent
 
 
 def printable(text: str) -> str:
@@ -42,28 +41,31 @@ def progress_bars(quiet: bool) -> Iterator[Callable[[str, float], None] | None]:
         yield show
 
 
-def show_summary(summary: dict[str, Any]) -> None:
-    [settings], [step] = summary["configuration"], summary["steps"]
-    total, removed = summary["documents_in"], step["documents_removed"]
-    verb = "marked for removal" if settings["mark"] else "removed"
-    rows = [
-        (total, f"documents in, from {number(summary['files_in'], 'file')}"),
-        (removed, f"{verb} ({percent(removed / max(total, 1))})"),
-        (summary["documents_out"], f"documents out, in {number(summary['files_out'], 'file')}"),
-        *facts(step | {"documents_removed": 0}, settings["mark"]),
-    ]
+def show_summary(summary: Summary, methods: Sequence[Method]) -> None:
+    names, total = ", ".join(method.name for method in methods), summary["documents_in"]
+    done = f"wrote {summary['output']}" if summary["output"] else "decided"
+    lines = [f"{names}: {done} in {duration(summary['seconds'])}"]
+    lines.append(_count(total, f"documents in, from {number(summary['files_in'], 'file')}"))
     if summary["files_skipped"]:
-        rows.append((summary["files_skipped"], "of the files skipped, as hidden or not data"))
-    lines = [f"{step['method']}: wrote {summary['output']} in {duration(summary['seconds'])}"]
-    lines += (f"{count:>13,}  {label}" for count, label in rows)
-    if "threshold" in settings:
         lines.append(
-            f"Threshold {settings['threshold']}: {settings['num_buckets']} buckets of "
-            f"{settings['hashes_per_bucket']} hashes."
+            _count(summary["files_skipped"], "of the files skipped, as hidden or not data")
         )
-    if frequent := step.get("frequent_lines"):
-        lines.append("The most frequent removed lines, by the documents that held them:")
-        for line in frequent[:LINES_SHOWN]:
-            lines.append(f"{line['documents']:>13,}  {line['line'].strip()[:LINE_WIDTH]}")
+    for method, step in zip(methods, summary["steps"], strict=True):
+        lines += [f"{method.name}:"] * (len(methods) > 1) + list(_step(method, step))
+    lines += ["In all:"] * (len(methods) > 1)
+    where = f"out, in {number(summary['files_out'], 'file')}" if summary["output"] else "would stay"
+    lines.append(_count(summary["documents_out"], f"documents {where}"))
+    for method, step in zip(methods, summary["steps"], strict=True):
+        lines += method.details(step)
     lines += (f"Note: {note}" for note in summary["notes"])
     click.echo("\n".join(map(printable, lines)), err=True)
+
+
+def _step(method: Method, step: Summary) -> Iterator[str]:
+    removed, verb = step["documents_removed"], "marked for removal" if method.mark else "removed"
+    yield _count(removed, f"{verb} ({percent(removed / max(step['documents_in'], 1))})")
+    yield from starmap(_count, facts(step | {"documents_removed": 0}, method))
+
+
+def _count(count: int, label: str) -> str:
+    return f"{count:>13,}  {label}"

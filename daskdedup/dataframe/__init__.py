@@ -1,16 +1,34 @@
-"""Deduplication of Dask DataFrames: read, apply methods, write."""
+"""Deduplication of corpora of any size: read, apply methods, write. Or do all three as a `Job`.
 
-from daskdedup.dataframe.methods import exact, lines, minhash, sentences
-from daskdedup.dataframe.reading import read_jsonl, read_parquet
-from daskdedup.dataframe.writing import write, write_index
+Each method of the registry is a function here. `__init__.pyi` lists them for editors.
+"""
 
-__all__ = [
-    "exact",
-    "lines",
-    "minhash",
-    "read_jsonl",
-    "read_parquet",
-    "sentences",
-    "write",
-    "write_index",
-]
+from importlib import import_module
+from typing import Any
+
+from daskdedup.methods import METHODS
+
+_MODULES = {
+    "Job": "job",
+    "read": "reading",
+    "read_jsonl": "reading",
+    "read_parquet": "reading",
+    "read_recipe": "recipes",
+    "write": "writing",
+    "write_index": "writing",
+}
+
+__all__ = sorted([*METHODS, *_MODULES])
+
+
+def __getattr__(name: str) -> Any:
+    """Load Dask on first use, which `daskdedup --help` never makes."""
+    if name in METHODS:
+        return import_module(f"{__name__}.methods").function_of(METHODS[name])
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*METHODS, *_MODULES])

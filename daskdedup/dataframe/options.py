@@ -1,116 +1,55 @@
-"""Checks the options that all methods share against a frame's columns, and makes a step of them."""
+"""The options of a job. This file loads no Dask, since the command's help is made from it."""
 
-import inspect
-from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 
-import pyarrow as pa
-from dask.tokenize import tokenize
+from daskdedup.errors import OptionError
+from daskdedup.files import formats
+from daskdedup.methods.tokenizing import Tokenizing
+from daskdedup.options import Options, option
 
-from daskdedup.dataframe.checkpoints import Checkpoints
-from daskdedup.dataframe.columns import Column
-from daskdedup.dataframe.step import Step
-from daskdedup.errors import DataError, OptionError, OptionTypeError
-from daskdedup.files.corpus import RECORD
-from daskdedup.files.location import StorageOptions, Url, locate
-from daskdedup.methods.base import Method
-from daskdedup.methods.election import Rule
-from daskdedup.stored.index import Index
-from daskdedup.text.arrow import is_text
+_option = partial(option, section="Output")
 
 
-def make_step(
-    method: Method,
-    schema: pa.Schema,
-    *,
-    column: str,
-    mark: bool,
-    threshold: float | None = None,
-    language_column: str | None = None,
-    keep: str | None = None,
-    id_column: str | None = None,
-    group_by: str | None = None,
-    index: Url | Iterable[Url] | None = None,
-    index_only: bool = False,
-    trust_index: bool = False,
-    work_dir: Url | None,
-    storage_options: StorageOptions,
-) -> Step:
-    if not isinstance(index, PathLike | Iterable | None):
-        raise OptionTypeError(f"index must be a path, a URL or a list of them, not {index!r}.")
-    urls = [index] if isinstance(index, str | PathLike) else list(index or ())
-    for name, value in {"mark": mark, "index_only": index_only, "trust_index": trust_index}.items():
-        if not isinstance(value, bool):
-            raise OptionTypeError(f"{name} must be True or False, not {value!r}.")
-    if id_column is not None and not mark:
-        raise OptionError("id_column adds a column that names each survivor, so it needs mark.")
-    if group_by is not None and urls:
-        raise OptionError("An index knows no groups. Give either group_by or index.")
-    if index_only and not urls:
-        raise OptionError("index_only removes only what matches an index. Give one with index.")
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions(Options):
+    """What a job writes besides the rows that it keeps, and how."""
 
-    method = replace(method, grouped=group_by is not None)
-    rule = None if keep is None and id_column is None else Rule.parse(keep)
-    step = Step(
-        method=method,
-        column=_text(column, schema, "column"),
-        mark=mark,
-        threshold=None if threshold is None else float(threshold),
-        language_column=None
-        if language_column is None
-        else _text(language_column, schema, "language_column"),
-        group_by=_flat(group_by, schema, "group_by"),
-        rule=rule,
-        score_column=_flat(rule.column if rule else None, schema, "keep's column"),
-        id_column=_flat(id_column, schema, "id_column"),
-        indexes=tuple(
-            Index.open(url, method, trust=trust_index, storage_options=storage_options)
-            for url in urls
-        ),
-        index_only=index_only,
+    removed: str | PathLike[str] | None = _option(
+        None, "Write the removed rows to this folder, as they were read.", metavar="FOLDER"
     )
-    if step.edits and len(step.column.path) > 1 and pa.types.is_null(step.column.type):
-        raise DataError(
-            f"Cannot edit {column!r} inside Python objects without altering their other values. "
-            "Give the column an Arrow struct type, or pass mark=True."
-        )
-    if step.score_column and getattr(step.score_column.type, "ordered", False):
-        raise DataError(f"{keep!r} would ignore the order of categories. Pass their codes instead.")
-    step = replace(step, versions=step.versions_here())
-    if work_dir is None:
-        return step
-    settings = tokenize(
-        method, step.versions, _source(step.tokenizers and step.tokenizers.language)
+    explain: bool = _option(
+        False, "Give the removed rows the columns dedup_step, dedup_match and dedup_similarity."
     )
-    return replace(step, checkpoints=Checkpoints(locate(work_dir, storage_options), settings))
+    report: str | PathLike[str] | None = _option(
+        None, "Write a page that shows what was removed.", metavar="FILE.html"
+    )
+    summary: str | PathLike[str] | None = _option(
+        None, "Save the run's counts as JSON.", metavar="FILE.json"
+    )
+    save_index: str | PathLike[str] | None = _option(
+        None, "Store the keys of the last method, for the index of later runs.", metavar="FOLDER"
+    )
+    format: str | None = _option(
+        None, "Convert the output. By default it has the input's format.", choices=formats.FORMATS
+    )
+    overwrite: bool = _option(False, "Replace an earlier output, once the new one is complete.")
+    dry_run: bool = _option(
+        False, "Decide and count. Write no rows and no index, but any report and summary."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.explain and self.removed is None:
+            raise OptionError("explain adds columns to the removed rows. Name a folder in removed.")
 
 
-def _source(tokenizer: object) -> str:
-    """The code of a tokenizer object's class, which its pickle may only name."""
-    try:
-        return inspect.getsource(type(tokenizer))
-    except (OSError, TypeError):  # a language code, or a class that is pickled with its code
-        return ""
+@dataclass(frozen=True, kw_only=True)
+class JobOptions(OutputOptions):
+    output: str | PathLike[str] | None = _option(
+        None, "The folder for the rows that stay.", metavar="FOLDER", short="-o"
+    )
 
 
-def _text(name: str, schema: pa.Schema, option: str) -> Column:
-    column = Column.find(name, schema, option)
-    if not is_text(column.type):
-        texts = [repr(str(each)) for each in Column.all(schema) if is_text(each.type)]
-        cure = f"Set {option} to one of: {', '.join(texts)}." if texts else "No column holds text."
-        if RECORD in schema.names:  # the records' other fields were not parsed
-            cure = f"Set {option} to a field that holds strings."
-        raise DataError(f"Column {name!r} holds {column.type}, not text. {cure}")
-    return column
-
-
-def _flat(name: str | None, schema: pa.Schema, option: str) -> Column | None:
-    if name is None:
-        return None
-    column = Column.find(name, schema, option)
-    if pa.types.is_nested(column.type):
-        raise DataError(
-            f"Column {name!r} holds {column.type}. For {option}, name a column of single values."
-        )
-    return column
+SHARED: type[Options] = Tokenizing  # a job hands these options to each step that has and lacks them

@@ -12,16 +12,19 @@ from dask.dataframe.utils import clear_known_categories
 from dask.task_spec import Task
 from dask.tokenize import tokenize
 
-from daskdedup.dataframe import private
-from daskdedup.dataframe.graph import JobGraph
-from daskdedup.dataframe.private import Graph
-from daskdedup.dataframe.scan import Scan
-from daskdedup.dataframe.sources import FileSource, FramePartition, FrameSource, Source
-from daskdedup.dataframe.step import Step
+from daskdedup.engine.numbering import rows_of
+from daskdedup.engine.plans import plan
+from daskdedup.engine.private import expressions
+from daskdedup.engine.private.inputs import files_read_by
+from daskdedup.engine.runtime import TaskGraph
+from daskdedup.engine.scan import Scan
+from daskdedup.engine.sources import FileSource, FramePartition, FrameSource, Source
+from daskdedup.engine.step import Step
 from daskdedup.errors import DataError, InputError
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import Location
 from daskdedup.files.tables import cast
+from daskdedup.methods.base import Method
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,34 +40,47 @@ class Pipeline:
                 f"Expected a Dask DataFrame, not a {type(frame).__name__}. Use read_parquet or "
                 "dask.dataframe.from_pandas, or the in-memory functions of daskdedup."
             )
-        pipeline = private.recipe_of(frame)
+        pipeline = expressions.pipeline_of(frame)
         if isinstance(pipeline, cls) and frame.columns.equals(pipeline.meta.columns):
             return pipeline
         return cls(FrameSource(frame))
 
-    def then(self, step: Step) -> Self:
+    def then(self, *methods: Method) -> Self:
+        if not methods:
+            return self
+        step = Step.of(methods[0], self.schema)
         for field in step.added.values():
             if field.name in self.schema.names:
                 raise DataError(f"mark would add {field.name!r}, a column that exists. Rename it.")
         if step.checkpoints:
             for source in self.sources:
                 step.checkpoints.keep_out_of(source)
-        return type(self)(self.source, (*self.steps, step))
+        return type(self)(self.source, (*self.steps, step)).then(*methods[1:])
 
     def frame(self) -> dd.DataFrame:
-        return private.frame_of(self, self.sources)
+        return expressions.frame_of(self, self.sources)
 
     def within(self) -> list["Pipeline"]:
         """The pipelines that feed this one through other Dask operations, then itself."""
         feeders = []
         if isinstance(self.source, FrameSource):
-            feeders = [p for each in private.recipes_in(self.source.frame) for p in each.within()]
+            inner = expressions.pipelines_in(self.source.frame)
+            feeders = [pipeline for each in inner for pipeline in each.within()]
         return list({pipeline.token: pipeline for pipeline in (*feeders, self)}.values())
 
     @property
     def feeders(self) -> list["Pipeline"]:
         """Those of the others within it that apply a method."""
         return [each for each in self.within()[:-1] if each.steps]
+
+    @property
+    def applied(self) -> list["Pipeline"]:
+        """All that a job of it applies, in order."""
+        return [*self.feeders, self]
+
+    @property
+    def reads_files(self) -> bool:
+        return isinstance(self.source, FileSource)
 
     @property
     def corpora(self) -> list[Corpus]:
@@ -76,7 +92,7 @@ class Pipeline:
         found = [source for corpus in self.corpora for source in corpus.sources]
         for each in self.within():
             if isinstance(each.source, FrameSource):
-                found += private.files_read_by(each.source.frame)
+                found += files_read_by(each.source.frame)
         return found
 
     @cached_property
@@ -108,14 +124,14 @@ class Pipeline:
         categorical = [name for name in meta.select_dtypes("category") if str(name) in self.edited]
         return clear_known_categories(meta, categorical, index=False)
 
-    def frame_graph(self, name: str, columns: list[Any]) -> Graph:
-        graph, meta = JobGraph(self.source, self.steps), self.meta[columns]
+    def frame_graph(self, name: str, columns: list[Any], local: bool = False) -> TaskGraph:
+        graph, meta = plan(self.source, self.steps, local=local), self.meta[columns]
         names = set(map(str, columns))
-        if isinstance(self.source, FileSource):
+        if self.reads_files:
             scans = graph.scans("read", names)
         else:
             scans = graph.scans("read", (), beside=names)
-        starts = self.divisions if isinstance(self.source, FileSource) else [0] * len(scans)
+        starts = self.divisions if self.reads_files else [0] * len(scans)
         rows = [
             Task((name, i), _to_pandas, scan, meta, self.edited, starts[i])
             for i, scan in enumerate(scans)
@@ -124,7 +140,7 @@ class Pipeline:
 
 
 def _to_pandas(scan: Scan, meta: pd.DataFrame, edited: set[str], start: int) -> pd.DataFrame:
-    parts = [(remains.table, remains.rows + scan.rows_read) for remains in scan]
+    parts = [(remains.table, rows_of(remains.numbers)) for remains in scan]
     table = pa.concat_tables([table for table, _ in parts], promote_options="permissive")
     rows = np.concatenate([rows for _, rows in parts])
     if isinstance(scan.partition, FramePartition):

@@ -5,10 +5,25 @@ from collections.abc import Iterable, Sequence
 import dask.dataframe as dd
 
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.dataframe.sources import FileSource
-from daskdedup.files.corpus import Corpus
+from daskdedup.engine.sources import FileSource
 from daskdedup.files.location import StorageOptions, Url
 from daskdedup.files.reading import open_corpus
+
+
+def read(
+    path: Url | Iterable[Url],
+    *,
+    format: str | None = None,
+    columns: Sequence[str] | None = None,
+    storage_options: StorageOptions = None,
+) -> dd.DataFrame:
+    """Read the files, folders, globs or fsspec URLs in `path`, in any format that is supported.
+
+    Rows come in the order of the arguments, then of the paths as plain strings. `format` refuses
+    files of any other, `columns` reads only some, and `storage_options` go to fsspec.
+    """
+    corpus = open_corpus(path, format=format, columns=columns, storage_options=storage_options)
+    return Pipeline(FileSource(corpus)).frame()
 
 
 def read_parquet(
@@ -17,13 +32,11 @@ def read_parquet(
     columns: Sequence[str] | None = None,
     storage_options: StorageOptions = None,
 ) -> dd.DataFrame:
-    """Read Parquet files, folders, globs or fsspec URLs.
+    """Read the Parquet files, folders, globs or fsspec URLs in `path`.
 
-    Rows come in the order of the arguments, then of the paths as plain strings.
+    `columns` reads only some, and `storage_options` go to fsspec.
     """
-    return read_corpus(
-        open_corpus(path, format="parquet", columns=columns, storage_options=storage_options)
-    )
+    return read(path, format="parquet", columns=columns, storage_options=storage_options)
 
 
 def read_jsonl(
@@ -32,14 +45,9 @@ def read_jsonl(
     columns: Sequence[str] | None = None,
     storage_options: StorageOptions = None,
 ) -> dd.DataFrame:
-    """Read JSON Lines, plain or compressed, as `read_parquet` reads Parquet.
+    """Read the JSON Lines in `path`, plain or compressed, as `read_parquet` reads Parquet.
 
-    The call reads the files once, to find every field and its type.
+    The call reads the files once, to find every field and its type. `columns` reads only some, and
+    `storage_options` go to fsspec.
     """
-    return read_corpus(
-        open_corpus(path, format="jsonl", columns=columns, storage_options=storage_options)
-    )
-
-
-def read_corpus(corpus: Corpus) -> dd.DataFrame:
-    return Pipeline(FileSource(corpus)).frame()
+    return read(path, format="jsonl", columns=columns, storage_options=storage_options)

@@ -1,82 +1,38 @@
-"""Runs a job: its rows go to a folder, all or nothing, and its counts come back."""
+"""The functions that run a frame's job."""
 
-import json
-from time import time
 from typing import Any
 
 import dask.dataframe as dd
 
-from daskdedup.dataframe import methods, private, runtime
-from daskdedup.dataframe.graph import JobGraph
-from daskdedup.dataframe.last_pass import LastPass
+from daskdedup import methods
+from daskdedup.dataframe.job import Job
+from daskdedup.dataframe.options import SHARED, JobOptions, OutputOptions
+from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.dataframe.runtime import Progress
-from daskdedup.dataframe.sources import FileSource
-from daskdedup.dataframe.summary import Summary, summarize
-from daskdedup.dataframe.targets import Targets
-from daskdedup.errors import OptionError
+from daskdedup.engine import plans, runtime
+from daskdedup.engine.runtime import Progress
 from daskdedup.files.location import StorageOptions, Url
 from daskdedup.files.staging import all_or_nothing
-from daskdedup.report.page import Findings, render
+from daskdedup.keywords import keywords
+from daskdedup.methods.base import Summary
 
-INDEXED = {"minhash": methods.minhash, "exact": methods.exact, "sentences": methods.sentences}
 
-
+@keywords(OutputOptions, meanings=SHARED)
 def write(
     frame: dd.DataFrame,
-    path: Url,
+    path: Url | None = None,
     *,
-    overwrite: bool = False,
-    format: str | None = None,
-    removed: Url | None = None,
-    save_index: Url | None = None,
-    report: Url | None = None,
-    summary: Url | None = None,
     storage_options: StorageOptions = None,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Summary:
     """Compute `frame` into the folder `path`, which appears whole or not at all.
 
     The folder mirrors the input's files if `frame` came from our readers through our methods.
-    `removed` names a folder for the removed rows, as they were read. `save_index` names one for an
-    index of all that the last method saw, and `report` an HTML file that shows what was removed.
-    Returns the run's counts as JSON data, which `summary` names a file for.
+    Without `path`, the job decides and counts, and writes only what the options name. `progress`
+    gets a stage's name and its finished share. Returns the run's counts as JSON data.
     """
-    started = time()
-    pipeline, columns = _selection(frame)
-    targets = Targets(pipeline, overwrite, storage_options)
-    outputs = [targets.output(path, format)]
-    if removed is not None:
-        outputs.append(targets.removed(removed, format))
-    indexes = [] if save_index is None else [targets.index(save_index)]
-    report_file, summary_file = (
-        None if url is None else targets.file(url) for url in (report, summary)
-    )
-
-    # A feeder's counts cannot travel through pandas, so it is applied once more.
-    passes = [LastPass(feeder, (), (), bool(report)) for feeder in pipeline.feeders]
-    passes.append(LastPass(pipeline, outputs, columns, bool(report)))
-    wanted = [[each.wanted for each in passes], [passes[-1].graph.save_index(i) for i in indexes]]
-    tasks = {key: task for each in passes for key, task in each.graph.tasks.items()}
-
-    with all_or_nothing(*outputs, *indexes):
-        values, saved = runtime.compute(tasks, wanted, progress)
-        results = [each.results(value) for each, value in zip(passes, values, strict=True)]
-        written, steps = results[-1][0], [step for _, steps in results for step in steps]
-        # The removed rows go first, so that they are there when the output is. The index goes
-        # last: without an output, it would remove from later runs what is stored nowhere.
-        for output, files in reversed(list(zip(outputs, written.files, strict=True))):
-            output.commit(files)
-        for index, entries in zip(indexes, saved, strict=True):
-            index.commit(entries, steps[-1].census.digest, steps[-1].census.documents)
-
-    counts = summarize(pipeline, steps, outputs[0].location, written, started)
-    if summary_file:
-        summary_file.write(json.dumps(counts, indent=2).encode() + b"\n")
-    if report_file:
-        findings = [Findings(s.step.method, s.tally.evidence, s.census.position) for s in steps]
-        report_file.write(render(counts, findings).encode())
-    return counts
+    return Job(frame, output=path, storage_options=storage_options, **options).run(progress)
 
 
 def write_index(
@@ -90,29 +46,20 @@ def write_index(
     progress: Progress | None = None,
     **options: Any,
 ) -> Summary:
-    """Write an index of every document in `frame`, for the `index=` of later runs of `method`.
+    """Write an index of every document in `frame` to `path`, for the `index` of later runs.
 
-    `config` and `options` are the method's.
+    `config` and `options` are those of `method`, which its own function lists. `overwrite`,
+    `storage_options` and `progress` are as in `write`.
     """
-    if method not in INDEXED:
-        raise OptionError(f"method must be 'minhash', 'exact' or 'sentences', not {method!r}.")
-    signed = INDEXED[method](frame, config, storage_options=storage_options, **options)
-    pipeline = Pipeline.of(signed)
-    index = Targets(pipeline, overwrite, storage_options).index(path)
-    graph = JobGraph(pipeline.source, pipeline.steps)
-    wanted = [graph.save_index(index), graph.decisions[-1].census]
+    chosen = methods.named(method).of(config, storage_options=storage_options, **options)
+    pipeline = Pipeline.of(frame).then(chosen)
+    index = Outputs(
+        pipeline, JobOptions(save_index=path, overwrite=overwrite), storage_options
+    ).index
+    assert index
+    graph = plans.plan(pipeline.source, pipeline.steps)
+    wanted = [plans.save_index(graph, index), graph.decisions[-1].statistics]
     with all_or_nothing(index):
-        entries, census = runtime.compute(graph.tasks, wanted, progress)
-        index.commit(entries, census.digest, census.documents)
-    return {"configuration": [pipeline.steps[-1].describe()], "documents_in": census.documents}
-
-
-def _selection(frame: dd.DataFrame) -> tuple[Pipeline, list[str] | None]:
-    """The pipeline to run, and the columns to write, or None for all of them."""
-    whole = Pipeline.of(frame)
-    if frame.columns.empty:
-        raise OptionError("The frame has no columns, so there is nothing to write.")
-    pipeline = private.recipe_of(frame)
-    if pipeline and pipeline is not whole and isinstance(pipeline.source, FileSource):
-        return pipeline, list(frame.columns)
-    return whole, None
+        entries, statistics = runtime.compute(graph.tasks, wanted, progress)
+        index.commit(entries, statistics.digest, statistics.documents)
+    return {"configuration": [pipeline.steps[-1].describe()], "documents_in": statistics.documents}

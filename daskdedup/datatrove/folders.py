@@ -10,7 +10,7 @@ from daskdedup.errors import OutputError
 from daskdedup.files.location import Location, explained
 from daskdedup.files.output import Folder
 from daskdedup.files.staging import Staged
-from daskdedup.methods.base import Rows
+from daskdedup.methods.documents import Rows
 from daskdedup.stored.records import Layout
 
 DRAFT = ".draft"  # the task that left such a file replaces it when it runs again

@@ -15,12 +15,12 @@ import numpy as np
 import pyarrow as pa
 from dask.task_spec import Task
 
-from daskdedup.dataframe import runtime
-from daskdedup.dataframe.columns import Column
-from daskdedup.dataframe.runtime import Progress, Stage
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.folders import RecordWriter, SharedFolder
 from daskdedup.datatrove.verdicts import Verdicts
+from daskdedup.engine import runtime
+from daskdedup.engine.columns import Column
+from daskdedup.engine.runtime import Progress, Stage
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.corpus import Batch, Corpus
 from daskdedup.files.location import Location
@@ -28,8 +28,7 @@ from daskdedup.files.output import Folder, Output, Writer, refuse_overlap
 from daskdedup.files.partitions import FilePartition
 from daskdedup.files.staging import Staged, StagedFolder, all_or_nothing
 from daskdedup.files.tables import select_rows
-from daskdedup.methods.base import Mask
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.documents import Documents, Mask
 from daskdedup.methods.minhash import MinHash
 from daskdedup.stored import layouts, records
 from daskdedup.text.arrow import InvalidTextError, as_texts, is_text, offsets_of

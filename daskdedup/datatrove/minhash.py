@@ -8,20 +8,14 @@ from datatrove.data import Document
 from datatrove.pipeline.dedup import minhash as theirs
 from datatrove.utils.logging import logger
 
-from daskdedup.config import MinhashConfig, resolve
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
 from daskdedup.datatrove.verdicts import Verdicts
 from daskdedup.errors import OptionError
 from daskdedup.methods.documents import Documents
-from daskdedup.methods.minhash import MinHash
 from daskdedup.stored import layouts, records
 
 VERDICTS_AT_ONCE = 2**14
-
-
-def _method(config: theirs.MinhashConfig, language: object = None) -> MinHash:
-    return MinHash(config=resolve(MinhashConfig, config), tokenizers=stages.tokenizers(language))
 
 
 class MinhashDedupSignature(theirs.MinhashDedupSignature):
@@ -34,7 +28,10 @@ class MinhashDedupSignature(theirs.MinhashDedupSignature):
                 yield documents
 
         with self.track_time():
-            method, output = _method(self.config, self.language), writer_for(self.output_folder)
+            method, output = (
+                stages.minhash(self.config, self.language),
+                writer_for(self.output_folder),
+            )
             if self.check_can_skip_sig_writing(rank)[0]:
                 stages.sort_signatures(method, location_of(self.output_folder), rank, output)
             else:
@@ -47,7 +44,7 @@ class MinhashDedupBuckets(theirs.MinhashDedupBuckets):
     def run(self, data: None = None, rank: int = 0, world_size: int = 1) -> None:
         _refuse_input(self, data)
         stage = stages.Buckets(
-            _method(self.config),
+            stages.minhash(self.config),
             location_of(self.input_folder),
             world_size,
             location_of(self.index_folder) if self.index_folder else None,
@@ -65,7 +62,7 @@ class MinhashDedupCluster(theirs.MinhashDedupCluster):
         if world_size != 1:
             raise OptionError(f"Clustering is one task, not {world_size}. Set tasks=1.")
         stage = stages.Cluster(
-            _method(self.config),
+            stages.minhash(self.config),
             location_of(self.input_folder),
             self.save_cluster_id,
             self.save_cluster_size,
@@ -118,7 +115,7 @@ class MinhashBuildIndex(theirs.MinhashBuildIndex):
 
     def run(self, data: None = None, bucket: int = 0, world_size: int = 1) -> None:
         _refuse_input(self, data)
-        method = _method(self.config)
+        method = stages.minhash(self.config)
         if world_size != method.buckets:
             raise OptionError(f"An index takes one task a bucket. Set tasks={method.buckets}.")
         with self.track_time():

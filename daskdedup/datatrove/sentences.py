@@ -13,21 +13,20 @@ from datatrove.pipeline.dedup import sentence_dedup as theirs
 from datatrove.utils.typeshelper import Languages
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.config import SentDedupConfig, resolve
 from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
 from daskdedup.datatrove.folders import DRAFT
-from daskdedup.datatrove.stages import HALF, halves, tokenizers
+from daskdedup.datatrove.stages import HALF, halves, language_options
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.location import Location, concurrently
-from daskdedup.methods.base import Rows
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.indexed import unnamed
 from daskdedup.methods.sentences import Cuts, Sentences
 from daskdedup.stored import layouts, records
 from daskdedup.stored.records import Layout, RecordFile
 
 
 def _method(config: theirs.SentDedupConfig, language: object = None) -> Sentences:
-    return Sentences(config=resolve(SentDedupConfig, config), tokenizers=tokenizers(language))
+    return Sentences.reference(config, **language_options(language))
 
 
 class SentenceDedupSignature(theirs.SentenceDedupSignature):
@@ -72,14 +71,14 @@ class SentenceFindDedups(theirs.SentenceFindDedups):
             if self.index_folder:
                 layout = layouts.sentence_index(method.config)
                 index = list(_record_files(location_of(self.index_folder), layout).values())
-            index_only = method.config.only_dedup_in_index and bool(index)
+            method = replace(method, index_only=method.config.only_dedup_in_index and bool(index))
             names = [layouts.repeats_name(name) for name in files]
             opened: dict[int, Callable[[Rows], None]] = {}
             merged = records.merge(list(files.values()), tag=_number_first, sieve=not index)
             for keys, overlap in merged:
                 indexed = records.contains(index, keys[:, :1])
                 indexed[:overlap] = False
-                for source, rows in _by_source(method.find(keys, indexed, index_only)):
+                for source, rows in _by_source(method.find(keys, unnamed(indexed))):
                     if source not in opened:
                         file = output.open(names[source], layouts.REPEATS)
                         opened[source] = stack.enter_context(file)

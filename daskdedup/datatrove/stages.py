@@ -13,29 +13,33 @@ from typing import Any
 
 import numpy as np
 
+from _daskdedup.clusters.pairs import pair_neighbours
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.datatrove.folders import DRAFT, RecordWriter, SharedFolder
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.location import Location, explained
 from daskdedup.methods import clustering
-from daskdedup.methods.base import Rows
-from daskdedup.methods.clustering import INDEX
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.indexed import INDEX
 from daskdedup.methods.minhash import MinHash
 from daskdedup.stored import layouts, records
 from daskdedup.stored.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
 from daskdedup.stored.records import RecordFile
-from daskdedup.text.choice import TokenizerChoice
 from daskdedup.text.languages import look_up
 
 SPOOL_BYTES = 2**26  # of signatures in memory. More wait on disk, to be sorted a bucket at a time.
 HALF = np.uint64(32)  # bits
 
 
-def tokenizers(language: Any, python_tokenizer: bool = False) -> TokenizerChoice:
+def language_options(language: Any, python_tokenizer: bool = False) -> dict[str, Any]:
     """Take whatever datatrove takes, and use its tokenizer where we have none."""
     foreign = isinstance(language, str) and not look_up(language, accept_ambiguous=True).native
-    return TokenizerChoice(language, python_tokenizer or foreign, accept_ambiguous=True)
+    python_tokenizer = python_tokenizer or foreign
+    return {"language": language, "python_tokenizer": python_tokenizer, "accept_ambiguous": True}
+
+
+def minhash(config: Any, language: Any = None, python_tokenizer: bool = False) -> MinHash:
+    return MinHash.reference(config, **language_options(language, python_tokenizer))
 
 
 def write_signatures(
@@ -141,7 +145,7 @@ class Buckets:
                 keys[:, -1] = ranks[sources] << HALF | numbers
                 # datatrove matches only the first document of a band with the index.
                 indexed = firsts & records.contains(index, keys[:, :words])
-                pairs = self.method.find(keys, indexed, index_only)
+                pairs = pair_neighbours(keys, words, indexed, index_only)
                 add_pairs(halves(pairs.ravel()).reshape(-1, 4))
                 if add_to_index:
                     add_to_index(keys[firsts & ~indexed, :words])

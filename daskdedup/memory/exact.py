@@ -7,21 +7,21 @@ import numpy as np
 
 from _daskdedup.keys.rows import sort_rows
 from _daskdedup.keys.sorted_keys import look_up, merge
-from daskdedup.config import keywords
-from daskdedup.memory.batch import Texts, batch_of
-from daskdedup.memory.corpus import clustered
-from daskdedup.memory.options import thread_count
-from daskdedup.methods.base import Rows
-from daskdedup.methods.clustering import cluster
-from daskdedup.methods.exact import Exact, normalization
+from daskdedup.keywords import keywords
+from daskdedup.memory.accumulator import clustered
+from daskdedup.memory.containers import Texts, container_of
+from daskdedup.memory.options import Arguments, thread_count
+from daskdedup.methods.documents import Rows
+from daskdedup.methods.exact import Exact
+from daskdedup.methods.indexed import unnamed
 
 
 class ExactDedup:
     """Keeps the first copy of each text across batches, and holds 16 bytes a distinct text."""
 
-    @keywords()
+    @keywords(meanings=Arguments)
     def __init__(self, *, normalize: Any = False) -> None:
-        self._method = Exact(normalize=normalization(normalize))
+        self._method = Exact.reference(normalize=normalize)
         self._lock = Lock()
         self._tables: list[Rows] = []  # sorted, and each more than twice as long as the next
 
@@ -34,16 +34,16 @@ class ExactDedup:
         with self._lock:
             self._tables = []
 
-    @keywords()
+    @keywords(meanings=Arguments)
     def add(self, texts: Texts, *, threads: int | None = None) -> Any:
         """The final keep mask of one more batch: True for each text not seen before."""
-        batch, words = batch_of(texts, thread_count(threads)), self._method.key_words
+        batch, words = container_of(texts, thread_count(threads)), self._method.key_words
         keys = sort_rows(np.concatenate(batch.map(self._method.sign), axis=1)[0])
         with self._lock:
             seen = np.zeros(len(keys), np.bool_)
             for table in self._tables:
                 seen |= look_up(table, keys, words) >= 0
-            verdicts = cluster([self._method.find(keys, seen)])
+            verdicts = self._method.arrange(self._method.find(keys, unnamed(seen)))
             keep = clustered(self._method, len(batch), verdicts).keep
             self._remember(np.ascontiguousarray(keys[keep[keys[:, words]], :words]))
         return batch.mask(keep)
@@ -55,7 +55,7 @@ class ExactDedup:
         self._tables = [*tables, new]
 
 
-@keywords()
+@keywords(meanings=Arguments)
 def exact_dedup(texts: Texts, *, normalize: Any = False, threads: int | None = None) -> Any:
     """The keep mask of one corpus: True for the first copy of each text.
 

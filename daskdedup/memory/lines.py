@@ -2,13 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from daskdedup.config import LineDedupConfig, keywords, resolve
-from daskdedup.memory.batch import Texts, batch_of
-from daskdedup.memory.corpus import EditedCorpus
-from daskdedup.memory.options import thread_count
-from daskdedup.methods.base import Outcome, Rows
-from daskdedup.methods.documents import Documents
-from daskdedup.methods.lines import Lines
+from daskdedup.config import LineDedupConfig
+from daskdedup.keywords import keywords
+from daskdedup.memory.accumulator import EditingAccumulator
+from daskdedup.memory.containers import Texts, container_of
+from daskdedup.memory.options import Arguments, thread_count
+from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.lines import Lines, Places, Removals
+from daskdedup.methods.outcome import Outcome
+from daskdedup.options import resolve
 
 
 class LineDedupResult(NamedTuple):
@@ -24,15 +26,15 @@ class FrequentLine(NamedTuple):
     examples: list[int]  # the first of those
 
 
-class LineDedup(EditedCorpus):
+class LineDedup(EditingAccumulator):
     """Cuts the lines that many documents share, and holds 32 bytes a compared line.
 
     Add every batch, then filter each.
     """
 
-    @keywords(LineDedupConfig)
+    @keywords(LineDedupConfig, meanings=Arguments)
     def __init__(self, config: Any = None, *, threads: int | None = None, **fields: Any) -> None:
-        self._method = Lines(config=resolve(LineDedupConfig, config, **fields))
+        self._method = Lines.reference(resolve(LineDedupConfig, config, **fields))
         super().__init__(self._method.key_words + 2, threads)
 
     @property
@@ -41,16 +43,17 @@ class LineDedup(EditedCorpus):
 
     def duplicates(self) -> list[tuple[int, int]]:
         """The `(document, line)` pairs to remove, sorted."""
-        return [(document, line) for document, line in self._judged()[1][:, -2:].tolist()]
+        removals = Removals.of(self._judged()[1])
+        return list(zip(removals.document.tolist(), removals.line.tolist(), strict=True))
 
-    @keywords()
+    @keywords(meanings=Arguments)
     def filter(
         self, texts: Texts, *, start: int = 0, threads: int | None = None
     ) -> LineDedupResult:
         """Cut `texts`, which were added as documents `start`, `start + 1` and so on."""
         return LineDedupResult(*self._filter(texts, start, threads))
 
-    @keywords()
+    @keywords(meanings=Arguments)
     def fit(self, texts: Texts, *, threads: int | None = None) -> LineDedupResult:
         """Replace the documents with `texts`, and cut them."""
         return LineDedupResult(*self._fit(texts, threads))
@@ -58,23 +61,23 @@ class LineDedup(EditedCorpus):
     def frequent_lines(self) -> list[FrequentLine]:
         """The most frequent of the lines that `fit`, or `filter` since the last `add`, removed."""
         return [
-            FrequentLine(examples[0].text, frequency, [example.document for example in examples])
-            for frequency, _, examples in self._state.samples.best
+            FrequentLine(holders[0].text, holders[0].count, [each.document for each in holders])
+            for holders in map(list, self._state.frequent)
         ]
 
     def _sign(self, documents: Documents) -> Rows:
         return self._method.places(documents)
 
     def _renumber(self, block: Rows, first: int) -> None:
-        block[:, -2] += first
+        Places.of(block).document[:] += first
 
     def _judge(self, blocks: list[Rows], threads: int) -> Rows:
         method = self._method
         places = method.suspects(blocks)
-        return method.judge(places, method.gather(method.find(method.count(places))))
+        return method.judge(places, method.arrange(method.find(method.count(places))))
 
     def _documents_in(self, verdicts: Rows) -> Rows:
-        return verdicts[:, -2]
+        return Removals.of(verdicts).document
 
     def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
         return self._method.cut(documents, verdicts)
@@ -84,10 +87,10 @@ class _Unreported(LineDedup):
     """Saves the time that `frequent_lines` costs, where nobody can ask for them."""
 
     def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
-        return self._method.cut(documents, verdicts, sample=False)
+        return self._method.cut(documents, verdicts, list_frequent=False)
 
 
-@keywords(LineDedupConfig)
+@keywords(LineDedupConfig, meanings=Arguments)
 def line_dedup(
     texts: Texts, config: Any = None, *, threads: int | None = None, **fields: Any
 ) -> LineDedupResult:
@@ -95,7 +98,7 @@ def line_dedup(
     return _Unreported(config, **fields).fit(texts, threads=threads)
 
 
-@keywords(LineDedupConfig)
+@keywords(LineDedupConfig, meanings=Arguments)
 def line_hashes(
     texts: Texts, config: Any = None, *, threads: int | None = None, **fields: Any
 ) -> Any:
@@ -103,6 +106,6 @@ def line_hashes(
 
     A str gives one list, and anything else a list of them, with None for a null.
     """
-    method = Lines(config=resolve(LineDedupConfig, config, **fields))
-    hashes = batch_of(texts, thread_count(threads)).each(method.md5s)
+    method = Lines.reference(resolve(LineDedupConfig, config, **fields))
+    hashes = container_of(texts, thread_count(threads)).each(method.md5s)
     return hashes[0] if isinstance(texts, str) else hashes

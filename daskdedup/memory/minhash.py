@@ -1,31 +1,35 @@
 """MinHash in memory."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.config import MinhashConfig, keywords, minhash_config
-from daskdedup.memory.batch import Texts
-from daskdedup.memory.corpus import Corpus, clustered
-from daskdedup.methods.base import Outcome, Rows
+from daskdedup.config import MinhashConfig
+from daskdedup.keywords import keywords
+from daskdedup.memory.accumulator import Accumulator, clustered
+from daskdedup.memory.containers import Texts
+from daskdedup.memory.options import Arguments
 from daskdedup.methods.clustering import cluster
-from daskdedup.methods.documents import Documents, map_on_threads
+from daskdedup.methods.documents import Documents, Rows, map_on_threads
 from daskdedup.methods.minhash import MinHash
-from daskdedup.text.choice import DEFAULT_LANGUAGE, TokenizerChoice
+from daskdedup.methods.outcome import Outcome
+from daskdedup.options import names_of, reject_unknown
+from daskdedup.text.choice import DEFAULT_LANGUAGE
 
 UNSIGNED = 2**64 - 1  # fills the row of a document without a signature. No hash is so large.
 
 Signature = list[int] | None
 
 
-class MinHashDedup(Corpus):
+class MinHashDedup(Accumulator):
     """Finds near-duplicates among all the documents added, and holds only their signatures.
 
     A later batch can change which document of a cluster is kept.
     """
 
-    @keywords(MinhashConfig, "threshold")
+    @keywords(MinhashConfig, meanings=Arguments)
     def __init__(
         self,
         config: Any = None,
@@ -33,13 +37,16 @@ class MinHashDedup(Corpus):
         threads: int | None = None,
         language: Any = DEFAULT_LANGUAGE,
         python_tokenizer: bool = False,
+        threshold: float | None = None,
         **fields: Any,
     ) -> None:
-        config = minhash_config(config, **fields)
-        tokenizers = TokenizerChoice(language, python_tokenizer)
-        self._method = MinHash(config=config, tokenizers=tokenizers)
-        hashes = config.num_buckets * config.hashes_per_bucket
-        super().__init__(hashes, threads, tokenizers.holds_gil())
+        if isinstance(config, Mapping):
+            reject_unknown(config, names_of(MinhashConfig) | {"threshold"})
+        fields |= {} if threshold is None else {"threshold": threshold}
+        self._method = method = MinHash.reference(
+            config, language=language, python_tokenizer=python_tokenizer, **fields
+        )
+        super().__init__(method.buckets * method.hash_words, threads, method.holds_gil)
 
     @property
     def config(self) -> MinhashConfig:
@@ -47,12 +54,12 @@ class MinHashDedup(Corpus):
 
     @property
     def language(self) -> Any:
-        return self._method.tokenizers.language
+        return self._method.language
 
-    @keywords()
+    @keywords(meanings=Arguments)
     def fit(self, texts: Texts, *, threads: int | None = None) -> Any:
         """Replace the documents with `texts`, and return their keep mask."""
-        batch = self._batch(texts, threads)
+        batch = self._container(texts, threads)
         _, verdicts = self._replace(batch)
         return batch.mask(clustered(self._method, len(batch), verdicts).keep)
 
@@ -122,7 +129,7 @@ def _as_lists(signatures: Rows) -> list[Signature]:
     return [None if row[0] == UNSIGNED else row for row in signatures.tolist()]
 
 
-@keywords(MinhashConfig, "threshold")
+@keywords(MinhashConfig, meanings=Arguments)
 def minhash_dedup(
     texts: Texts,
     config: Any = None,
@@ -130,14 +137,17 @@ def minhash_dedup(
     threads: int | None = None,
     language: Any = DEFAULT_LANGUAGE,
     python_tokenizer: bool = False,
+    threshold: float | None = None,
     **fields: Any,
 ) -> Any:
     """The keep mask of one corpus: False for the documents that datatrove's MinHash removes."""
-    corpus = MinHashDedup(config, language=language, python_tokenizer=python_tokenizer, **fields)
+    corpus = MinHashDedup(
+        config, language=language, python_tokenizer=python_tokenizer, threshold=threshold, **fields
+    )
     return corpus.fit(texts, threads=threads)
 
 
-@keywords(MinhashConfig, "threshold")
+@keywords(MinhashConfig, meanings=Arguments)
 def minhash_signatures(
     texts: Texts,
     config: Any = None,
@@ -145,12 +155,15 @@ def minhash_signatures(
     threads: int | None = None,
     language: Any = DEFAULT_LANGUAGE,
     python_tokenizer: bool = False,
+    threshold: float | None = None,
     **fields: Any,
 ) -> Any:
     """datatrove's signature of each text, bucket after bucket, or None where it has none.
 
     A str gives one signature, and anything else a list of them.
     """
-    corpus = MinHashDedup(config, language=language, python_tokenizer=python_tokenizer, **fields)
-    signatures = corpus._batch(texts, threads).each(lambda part: _as_lists(corpus._sign(part)))
+    corpus = MinHashDedup(
+        config, language=language, python_tokenizer=python_tokenizer, threshold=threshold, **fields
+    )
+    signatures = corpus._container(texts, threads).each(lambda part: _as_lists(corpus._sign(part)))
     return signatures[0] if isinstance(texts, str) else signatures

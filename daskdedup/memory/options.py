@@ -1,10 +1,28 @@
 """Checks on the arguments that the in-memory functions share."""
 
 import os
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 from daskdedup.errors import OptionError, OptionTypeError
+from daskdedup.methods.exact import Exact
+from daskdedup.methods.minhash import MinHash
+from daskdedup.options import Options, option, same_as
+
+
+@dataclass(frozen=True)
+class Arguments(Options):
+    """What the parameters of the in-memory functions mean."""
+
+    texts: Any = option(None, "A str, a list or tuple of str, an Arrow column or a pandas Series.")
+    config: Any = option(None, "Several options at once: a dict, our config class or datatrove's.")
+    threads: int | None = option(None, "The threads to use. None stands for every core.")
+    start: int = option(0, "The number that `add` gave to the first of the texts.")
+    language: Any = same_as(MinHash, "language")
+    python_tokenizer: bool = same_as(MinHash, "python_tokenizer")
+    threshold: float | None = option(None, "Choose the buckets and hashes for this similarity.")
+    normalize: Any = same_as(Exact, "normalize")
 
 
 def integer(name: str, value: Any, least: int) -> int:

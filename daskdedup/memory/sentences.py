@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.config import SentDedupConfig, keywords, resolve
-from daskdedup.memory.batch import Texts
-from daskdedup.memory.corpus import EditedCorpus
-from daskdedup.methods.base import Outcome, Rows
-from daskdedup.methods.documents import MAX_DOCUMENT_BYTES, Documents
+from daskdedup.config import SentDedupConfig
+from daskdedup.keywords import keywords
+from daskdedup.memory.accumulator import EditingAccumulator
+from daskdedup.memory.containers import Texts
+from daskdedup.memory.options import Arguments
+from daskdedup.methods.documents import MAX_DOCUMENT_BYTES, Documents, Rows
+from daskdedup.methods.outcome import Outcome
 from daskdedup.methods.sentences import Sentences
+from daskdedup.options import resolve
 from daskdedup.text.choice import DEFAULT_LANGUAGE
 
 # A window is held as its hash and `document * WINDOWS + window`. A sentence takes a byte at least.
@@ -24,13 +27,13 @@ class SentenceDedupResult(NamedTuple):
     keep: Any
 
 
-class SentenceDedup(EditedCorpus):
+class SentenceDedup(EditingAccumulator):
     """Cuts every window of sentences that was seen before, and holds 16 bytes a window.
 
     Add every batch, then filter each.
     """
 
-    @keywords(SentDedupConfig)
+    @keywords(SentDedupConfig, meanings=Arguments)
     def __init__(
         self,
         config: Any = None,
@@ -41,9 +44,11 @@ class SentenceDedup(EditedCorpus):
         **fields: Any,
     ) -> None:
         config = resolve(SentDedupConfig, config, **fields)
-        self._method = Sentences.of(config, language, python_tokenizer)
+        self._method = Sentences.reference(
+            config, language=language, python_tokenizer=python_tokenizer
+        )
         self._language = language
-        super().__init__(2, threads, self._method.tokenizers.holds_gil())
+        super().__init__(2, threads, self._method.holds_gil)
 
     @property
     def config(self) -> SentDedupConfig:
@@ -57,14 +62,14 @@ class SentenceDedup(EditedCorpus):
         """The `(document, window)` pairs to remove, sorted."""
         return [(document, window) for document, window in self._judged()[1][:, :2].tolist()]
 
-    @keywords()
+    @keywords(meanings=Arguments)
     def filter(
         self, texts: Texts, *, start: int = 0, threads: int | None = None
     ) -> SentenceDedupResult:
         """Cut `texts`, which were added as documents `start`, `start + 1` and so on."""
         return SentenceDedupResult(*self._filter(texts, start, threads))
 
-    @keywords()
+    @keywords(meanings=Arguments)
     def fit(self, texts: Texts, *, threads: int | None = None) -> SentenceDedupResult:
         """Replace the documents with `texts`, and cut them."""
         return SentenceDedupResult(*self._fit(texts, threads))
@@ -79,7 +84,7 @@ class SentenceDedup(EditedCorpus):
     def _judge(self, blocks: list[Rows], threads: int) -> Rows:
         hashes, places = sort_rows(np.concatenate(blocks)).T
         keys = np.column_stack([hashes, *np.divmod(places, WINDOWS)])
-        return self._method.gather(self._method.find(keys))
+        return self._method.arrange(self._method.find(keys))
 
     def _documents_in(self, verdicts: Rows) -> Rows:
         return verdicts[:, 0]
@@ -88,7 +93,7 @@ class SentenceDedup(EditedCorpus):
         return self._method.apply(documents, verdicts)
 
 
-@keywords(SentDedupConfig)
+@keywords(SentDedupConfig, meanings=Arguments)
 def sentence_dedup(
     texts: Texts,
     config: Any = None,

@@ -4,14 +4,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from daskdedup.config import TextNormConfig, keywords, resolve
-from daskdedup.memory.batch import Texts, batch_of
-from daskdedup.memory.options import thread_count
+from daskdedup.config import TextNormConfig
+from daskdedup.keywords import keywords
+from daskdedup.memory.containers import Texts, container_of
+from daskdedup.memory.options import Arguments, thread_count
 from daskdedup.methods.documents import Documents
+from daskdedup.options import resolve
 from daskdedup.text.normalize import simplify
 
 
-@keywords()
+@keywords(meanings=Arguments)
 def simplify_text(texts: Texts, config: Any = None, *, threads: int | None = None) -> Texts:
     """datatrove's `simplify_text` of each text, under a TextNormConfig."""
     resolved = resolve(TextNormConfig, config)
@@ -19,4 +21,4 @@ def simplify_text(texts: Texts, config: Any = None, *, threads: int | None = Non
     def edit(documents: Documents) -> pa.LargeStringArray:
         return documents.with_nulls(simplify(documents.texts, resolved))
 
-    return batch_of(texts, thread_count(threads)).edit(edit)
+    return container_of(texts, thread_count(threads)).edit(edit)

@@ -1,110 +1,197 @@
-"""The three steps that every method is made of.
-
-    text --sign--> key rows --(by key)--> find --> verdicts --(by document)--> apply --> outcome
-
-Keys and verdicts are matrices of uint64, so one sort, one shuffle and one file format serve all
-methods. A key row is `[hash..., group (if grouped), document, extra...]`, and a verdict is
-`[document, extra...]`.
-"""
+"""What every method declares: its options, marks, counts and examples, and how it is applied."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from os import PathLike
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from _daskdedup.keys.rows import sort_rows
-from daskdedup.methods.documents import Documents
-from daskdedup.methods.samples import Samples
+from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.examples import Example, Examples, Picker, Stretch
+from daskdedup.methods.outcome import Matches, Outcome, Tally
+from daskdedup.options import (
+    Options,
+    Spec,
+    build,
+    flatten,
+    names_of,
+    option,
+    options_of,
+    reject_unknown,
+)
 from daskdedup.text.choice import TokenizerChoice
 
-Rows = NDArray[np.uint64]
-Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a method decided about each document of a batch."""
-
-    keep: Mask
-    text: pa.LargeStringArray | None = None  # after editing, nulls restored; None if never edited
-    marks: dict[str, Any] = field(default_factory=dict)  # an array for each of `Method.marks`
-    counts: Counter[str] = field(default_factory=Counter)  # they add up across batches
-    samples: Samples = field(default_factory=Samples)  # they merge across batches, with `|`
+Summary = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(ABC):
-    """A configured method. It holds no state, and is cheap to pickle."""
+class Method(Options, ABC):
+    """A method with its options. It holds no state, and is cheap to pickle.
+
+    A method derives from one of `methods.plans`, and its fields are its options. Its docstring is
+    the help of its function and of its command. A field `config` holds the reference tool's class.
+    """
 
     name: ClassVar[str]
+    purpose: ClassVar[str]  # what it removes, for a heading
+    count_labels: ClassVar[Mapping[str, str]] = {}  # the counts to show, each as a plural phrase
 
-    grouped: bool = False  # whether documents come with groups
+    column: str = option(
+        "text", "The text column, or a dotted path to it.", metavar="COLUMN", section="Input"
+    )
+    id_column: str | None = option(
+        None, "The column by which a row's match is named.", metavar="COLUMN", section="Input"
+    )
+    group_by: str | None = option(
+        None,
+        "Compare only within each value of this column.",
+        changes_keys=True,
+        metavar="COLUMN",
+        section="Input",
+    )
+    mark: bool = option(
+        False, "Keep every row and text, and add columns that say what would go.", section="Output"
+    )
+    work_dir: str | PathLike[str] | None = option(
+        None, "Keep the keys in this folder, to reuse them.", metavar="FOLDER", section="Running"
+    )
+    storage_options: Mapping[str, Any] | None = option(
+        None,
+        "For fsspec, such as credentials or anon=true. On the command line, repeat it. A value "
+        "may be JSON.",
+        flag="storage-option",
+        metavar="KEY=VALUE",
+        section="Running",
+    )
+
+    @classmethod
+    def reference(cls, config: Any = None, /, **keywords: Any) -> Self:
+        """The method with the decisions of the reference tool."""
+        return cls.of(config, **keywords)
+
+    @classmethod
+    def of(cls, config: Any = None, /, **keywords: Any) -> Self:
+        """The method as a user asks for it: `config` is its config class, datatrove's or a dict."""
+        if isinstance(config, Mapping):
+            config, keywords = None, {**config, **keywords}
+        reject_unknown(keywords, names_of(cls))
+        values = flatten(cls, {} if config is None else {"config": config})
+        method = build(cls, cls.derive(values | flatten(cls, keywords), keywords.keys()))
+        method.check()
+        return method
+
+    @classmethod
+    def derive(cls, values: dict[str, Any], named: Collection[str]) -> dict[str, Any]:
+        """Add the options that follow from `values`. Those not `named` came in a config object."""
+        return values
+
+    def check(self) -> None:
+        """Refuse options that cannot go together."""
+
+    # What the engine must provide
 
     @property
-    @abstractmethod
-    def marks(self) -> dict[str, pa.DataType]:
-        """The columns that `mark=True` adds, after "NAME_"."""
-
-    @property
-    def buckets(self) -> int:
-        """The number of separate key spaces."""
-        return 1
-
-    @property
-    @abstractmethod
-    def hash_words(self) -> int:
-        """The number of columns that a key's hash takes."""
-
-    @property
-    def key_words(self) -> int:
-        """The number of columns before the document's."""
-        return self.hash_words + self.grouped
-
-    @property
-    def tokenizers_in_use(self) -> TokenizerChoice | None:
-        """None if it splits no text, so that languages do not matter."""
+    def tokenizers(self) -> TokenizerChoice | None:
+        """None if no language's tokenizer is used."""
         return None
 
-    @abstractmethod
-    def describe(self) -> dict[str, Any]:
-        """The configuration as JSON data, for summaries and manifests."""
+    @property
+    def edits(self) -> bool:
+        return "text" in self.marks
 
-    @abstractmethod
+    @property
+    def named_columns(self) -> list[str]:
+        """The columns that its options name."""
+        return [name for name in (self.column, self.id_column, self.group_by) if name is not None]
+
+    def key_settings(self) -> dict[str, Any]:
+        """The options that decide the keys."""
+        return {each.name: each.value for each in options_of(self) if each.spec.changes_keys}
+
     def fingerprint(self) -> dict[str, str]:
         """The versions of everything in this process, besides daskdedup, that decides the keys."""
+        return {}
 
-    @abstractmethod
-    def key_bytes(self, documents: int, text_bytes: int) -> int:
-        """An estimate, on the high side, of the bytes that `sign` returns for so much text."""
+    # Applying it
 
-    def cuts(self, ranges: int) -> NDArray[np.uint64]:
-        """`ranges - 1` ascending values that split the first hash column into similar shares."""
-        return np.arange(1, ranges, dtype=np.uint64) * np.uint64((2**64 - 1) // ranges)
+    @property
+    def marks(self) -> dict[str, pa.DataType]:
+        """The columns that `mark` adds, after "NAME_". A method that edits has "text".
 
-    @abstractmethod
-    def sign(self, documents: Documents, threads: int = 1) -> Rows:
-        """The key rows, in any order, with the shape (buckets, rows, columns)."""
-
-    def tally(self, documents: Documents, keys: Rows) -> Counter[str]:
-        """What is worth counting in the result of `sign`."""
-        return Counter()
-
-    @abstractmethod
-    def find(self, keys: Rows, indexed: Mask | None = None, index_only: bool = False) -> Rows:
-        """Judge sorted rows of one bucket, among which are all the rows of each key.
-
-        `indexed` marks the rows whose key an earlier corpus had. All of those are duplicates, and
-        with `index_only` no others are.
+        The engine fills in a "survivor", with the id of each row's match or else its own.
         """
-
-    def gather(self, verdicts: Rows) -> Rows:
-        """Arrange verdicts, which arrive in any order, as `apply` wants them."""
-        return sort_rows(verdicts)
+        return {"keep": pa.bool_()}
 
     @abstractmethod
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
-        """Carry out gathered verdicts, which may also cover other documents than these."""
+        """Carry out the verdicts of a partition on some of its documents."""
+
+    def matches(self, verdicts: Rows) -> Rows:
+        """For each verdict, the document that justifies it."""
+        return verdicts[:, 1]
+
+    def explain(self, documents: Documents, verdicts: Rows) -> Matches:
+        """The match of each document that has a verdict: that of its first."""
+        rows, verdicts = documents.judged(verdicts)
+        rows, firsts = np.unique(rows, return_index=True)
+        return Matches(rows, self.matches(verdicts)[firsts])
+
+    # The summary and the report
+
+    def describe(self) -> Summary:
+        """The settings as JSON data, without those that are not set or only steer the run."""
+        settings: Summary = {"method": self.name}
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if isinstance(value, Options):
+                settings |= asdict(value)
+            elif value not in (None, ()) and (spec := each.metadata.get(Spec)):
+                settings |= {} if spec.section == "Running" else {each.name: value}
+        return settings
+
+    def summarize(self, tally: Tally, position: Callable[[int], int]) -> Summary:
+        """What the summary says besides the counts. `position` gives a document's row."""
+        return {}
+
+    def notes(self, summary: Summary) -> Iterator[str]:
+        """What deserves a look in this step's summary."""
+        yield from ()
+
+    def details(self, summary: Summary) -> Iterator[str]:
+        """The lines that a terminal shows below this step's counts."""
+        yield from ()
+
+    @property
+    def captions(self) -> dict[str, str]:
+        """The report's words for what `examples` finds. See `report/templates/examples.html`."""
+        return {}
+
+    def examples(self, picker: Picker, verdicts: Rows, outcome: Outcome) -> Examples:
+        """What the report may show of one batch: by default, removed or edited documents."""
+        documents = picker.documents
+        if outcome.text is None:
+            return Examples(removed=picker.sample(np.flatnonzero(~outcome.keep), picker.opening))
+        edited = outcome.text
+
+        def edit(row: int) -> Example:
+            stretches = self.stretches(documents[row : row + 1], verdicts, edited[row])
+            count = outcome.marks["removed"][row] if "removed" in outcome.marks else 0
+            return replace(picker.example(row, int(count), ""), stretches=tuple(stretches))
+
+        return Examples(edited=picker.sample(documents.differing(edited), edit))
+
+    def stretches(self, document: Documents, verdicts: Rows, after: pa.Scalar) -> Iterator[Stretch]:
+        """One document before and after, in stretches that stay and stretches that change."""
+        yield document.texts[0].as_py(), after.as_py()
+
+    def similarity(self, first: Example, second: Example) -> float | None:
+        """Of two members of a cluster, if the method has such a measure."""
+        return None
+
+    @property
+    def match_chance(self) -> Callable[[float], float] | None:
+        """If matches are a matter of chance, that chance for each similarity."""
+        return None

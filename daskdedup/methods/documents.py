@@ -1,5 +1,6 @@
 """A batch of documents as the methods see it."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from daskdedup.errors import DataError
@@ -21,9 +23,8 @@ SLICE_BYTES, LONG_SLICE_BYTES = 2**19, 12 * 2**20
 SLICES_A_THREAD = 4
 ROW_BYTES = 64  # what a row weighs in a slice besides its text
 
-# glibc hands freed memory back to the system above twice the largest block that it has seen freed,
-# up to 32 MiB (mallopt(3), M_MMAP_THRESHOLD). This one spares each slice new page faults.
-np.empty(31 * 2**20, np.uint8)
+Rows = NDArray[np.uint64]
+Mask = NDArray[np.bool_]
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -47,14 +48,25 @@ def map_on_threads(function: Callable[[S], T], items: Sequence[S], threads: int)
         return list(pool.map(function, items))
 
 
+def rows_about(numbers: Rows, rows: Rows) -> tuple[NDArray[np.intp], Rows]:
+    """Where in `numbers` the sorted `rows` have their first column, and the rows that are found."""
+    if not len(numbers):
+        return np.zeros(0, np.intp), rows[:0]
+    column = rows[:, 0]  # NumPy's own search would first copy it whole
+    rows = rows[bisect_left(column, numbers[0]) : bisect_right(column, numbers[-1])]
+    places = numbers.searchsorted(rows[:, 0])
+    found = numbers[places] == rows[:, 0]
+    return places[found], rows[found]
+
+
 @dataclass(frozen=True)
 class Documents:
     """Valid UTF-8 texts, in ascending order of their numbers. A null text is held as ""."""
 
     texts: pa.LargeStringArray
-    present: NDArray[np.bool_]  # False where the text is null
-    numbers: NDArray[np.uint64]
-    groups: NDArray[np.uint64] | None = None  # only documents of one group are compared
+    present: Mask  # False where the text is null
+    numbers: Rows
+    groups: Rows | None = None  # only documents of one group are compared
     languages: pa.LargeStringArray | None = None  # a label for each, "" where it is null
 
     @classmethod
@@ -104,6 +116,20 @@ class Documents:
     def unlabelled(self) -> Self:
         """For steps that need no tokenizer, and want their slices in order."""
         return replace(self, languages=None)
+
+    def key_rows(self, hashes: Rows) -> Rows:
+        """`[hash..., group (if grouped), document]`, from one hash for each document."""
+        groups = [] if self.groups is None else [self.groups]
+        return np.column_stack([hashes, *groups, self.numbers])
+
+    def judged(self, verdicts: Rows) -> tuple[NDArray[np.intp], Rows]:
+        """The row of each of the sorted `verdicts` on these documents, and those verdicts."""
+        return rows_about(self.numbers, verdicts)
+
+    def differing(self, texts: pa.LargeStringArray) -> NDArray[np.intp]:
+        """The rows where `texts` has another text, and no null."""
+        differs = pc.not_equal(self.texts, texts).fill_null(False)
+        return np.flatnonzero(differs.to_numpy(zero_copy_only=False))
 
     def with_nulls(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
         """One text for each document, without a copy, and null where the document's is."""

@@ -1,50 +1,107 @@
-"""Removes identical documents. A key is the XXH3-128 of the text, and its first holder survives."""
+"""Removes identical documents. A key is the XXH3-128 of the text."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from _daskdedup.hashing.digests import xxh128
-from daskdedup.config import TextNormConfig, resolve
-from daskdedup.methods.base import Rows
-from daskdedup.methods.clustering import Clustering
-from daskdedup.methods.documents import Documents
+from _daskdedup.keys.rows import run_starts
+from daskdedup.config import TextNormConfig
+from daskdedup.errors import OptionError
+from daskdedup.methods.base import Summary
+from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.plans import ByKey
+from daskdedup.methods.survivors import KeepsOne, Members
+from daskdedup.options import names_of, option
 from daskdedup.text.normalize import fingerprint, simplify
 
-
-def normalization(normalize: Any) -> TextNormConfig | None:
-    """What `normalize=` asks for: False, True, or a TextNormConfig in any spelling."""
-    if normalize is None or isinstance(normalize, bool | np.bool_):
-        return TextNormConfig() if normalize else None
-    return resolve(TextNormConfig, normalize)
+NORMALIZATION = names_of(TextNormConfig)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exact(Clustering):
-    name: ClassVar[str] = "exact"
+class Exact(KeepsOne, ByKey):
+    """Remove identical documents.
 
-    normalize: TextNormConfig | None = None
+    The first copy stays. `mark` adds `exact_keep`, `exact_cluster_id` and `exact_cluster_size`.
+    """
 
-    @property
-    def hash_words(self) -> int:
-        return 2
+    name: ClassVar = "exact"
+    purpose: ClassVar = "identical documents"
+    index_file: ClassVar = "{name}.exact.index"
 
-    def describe(self) -> dict[str, Any]:
-        return {"normalize": asdict(self.normalize) if self.normalize else False}
+    normalize: bool | TextNormConfig | Mapping[str, Any] = option(
+        False,
+        "Compare normalised text. Any option of the normalisation implies it, and in Python it "
+        "may be a TextNormConfig.",
+        changes_keys=True,
+        section="Normalisation",
+    )
+    config: TextNormConfig = TextNormConfig()
+
+    @classmethod
+    def of(cls, config: Any = None, /, **keywords: Any) -> Self:
+        normalize = keywords.pop("normalize", None)
+        if config is not None and normalize is not None:
+            raise OptionError("Give either normalize or a TextNormConfig, not both.")
+        if isinstance(normalize, bool | np.bool_):
+            keywords["normalize"] = bool(normalize)
+        elif normalize is not None:
+            config, keywords["normalize"] = normalize, True
+        return super().of(config, **keywords)
+
+    @classmethod
+    def derive(cls, values: dict[str, Any], named: Collection[str]) -> dict[str, Any]:
+        if values.keys() & NORMALIZATION and not values.setdefault("normalize", True):
+            raise OptionError("Give either normalize or a TextNormConfig, not both.")
+        return values
+
+    def key_settings(self) -> dict[str, Any]:
+        unused = frozenset() if self.normalize else NORMALIZATION
+        return {name: value for name, value in super().key_settings().items() if name not in unused}
 
     def fingerprint(self) -> dict[str, str]:
         return fingerprint() if self.normalize else {}
 
-    def key_bytes(self, documents: int, text_bytes: int) -> int:
-        return documents * 8 * (self.key_words + 1)
+    def describe(self) -> Summary:
+        settings = {k: v for k, v in super().describe().items() if k not in NORMALIZATION}
+        return settings | {"normalize": self.normalize and asdict(self.config)}
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         digests = np.concatenate(documents.unlabelled.map(self._digest, threads))
-        groups = [] if documents.groups is None else [documents.groups]
-        keys = np.column_stack([digests, *groups, documents.numbers])
-        return keys.compress(documents.present, axis=0)[np.newaxis]
+        return documents.key_rows(digests).compress(documents.present, axis=0)[np.newaxis]
+
+    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
+        """A cluster's id is its first document, which costs no coordination between tasks."""
+        firsts = run_starts(keys, self.key_words)
+        wanted = np.zeros_like(firsts) if self.index_only else ~(firsts & np.roll(firsts, -1))
+        if indexed is not None:
+            wanted |= indexed != 0
+        keys, starts = keys[wanted], np.flatnonzero(firsts[wanted])
+        documents, sizes = keys[:, self.key_words], np.diff(starts, append=len(keys))
+        survivors = first = documents[starts].repeat(sizes)
+        if self.ranking:
+            ranks = keys[:, -1]
+            best = ranks == np.minimum.reduceat(ranks, starts).repeat(sizes)
+            survivors = documents[best].repeat(sizes)
+        members = Members(documents, survivors, first, sizes.astype(np.uint64).repeat(sizes))
+        if indexed is not None:
+            old = indexed[wanted]
+            members = members._replace(
+                survivor=np.where(old, old, survivors),
+                cluster_size=members.cluster_size + (old > 0),
+            )
+        return np.column_stack(members)
+
+    @property
+    def renumbered_column(self) -> int | None:
+        return Members._fields.index("cluster_id") if self.mark else None
+
+    def cluster_labels(self, documents: Documents, members: Members) -> Rows:
+        labels: Rows = documents.key_rows(self._digest(documents))[:, :-1].sum(axis=1)
+        return labels
 
     def _digest(self, documents: Documents) -> Rows:
         texts = documents.texts
-        return xxh128(simplify(texts, self.normalize) if self.normalize else texts)
+        return xxh128(simplify(texts, self.config) if self.normalize else texts)

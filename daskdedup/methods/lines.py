@@ -1,17 +1,19 @@
-"""Removes the lines that many documents share, as Data-Juicer's DocumentLineDeduplicator does.
+"""Removes the lines that many documents share.
 
-A place is `[key..., document, line]`, where the key is a 128-bit hash and any group.
-A key row is `[key..., document, count]`: so many documents of a batch have the line.
-A verdict is `[document, key..., total]`, and the document only routes it back to that batch.
+A line's key is a 128-bit hash and any group. Each batch counts its own documents first, so a line
+that is in every document costs one key row a batch, and one verdict that goes back to that batch.
 """
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from hashlib import md5
-from typing import Any, ClassVar
+from itertools import islice
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import run_starts, sort_rows
 from _daskdedup.keys.sorted_keys import look_up
@@ -19,33 +21,91 @@ from _daskdedup.lines.counts import count_documents
 from _daskdedup.lines.cuts import cut_lines
 from _daskdedup.lines.keys import digest_lines, drop_special
 from daskdedup.config import LineDedupConfig
-from daskdedup.methods.base import Mask, Method, Outcome, Rows
-from daskdedup.methods.documents import Documents
-from daskdedup.methods.samples import Samples
+from daskdedup.methods.base import Summary
+from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.examples import (
+    PASSAGES,
+    Example,
+    Examples,
+    Picker,
+    Shortlist,
+    Stretch,
+    cut_pieces,
+)
+from daskdedup.methods.outcome import Matches, Outcome, Tally
+from daskdedup.methods.plans import ByKey
 from daskdedup.text import normalize
+from daskdedup.wording import clip, documents_among
 
-CENSUS = 2**64 - 1  # the number of the line that `_census` makes up
+COUNTER = 2**64 - 1  # the number of a made-up line in every document, which counts the documents
+
+FREQUENT_LINES = 20
+HOLDERS = 3  # the documents named for each of those
+LINE_CHARS = 2000
+TERMINAL_LINES, TERMINAL_CHARS = 5, 70
+EMPTIED_SHARE = 0.01
+
+
+class Places(NamedTuple):
+    """The columns of rows that each stand for one line of one document."""
+
+    key: Rows
+    document: Rows
+    line: Rows
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        return cls(rows[:, :-2], rows[:, -2], rows[:, -1])
+
+
+class Frequent(NamedTuple):
+    """The columns of arranged verdicts: one for each frequent line."""
+
+    key: Rows
+    total: Rows  # the documents that have it
+    first: Rows  # the first of them
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        return cls(rows[:, :-2], rows[:, -2], rows[:, -1])
+
+
+class Removals(NamedTuple):
+    """The columns of rows that each stand for a line to remove."""
+
+    key: Rows
+    total: Rows
+    first: Rows
+    document: Rows
+    line: Rows
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        return cls(rows[:, :-4], *rows[:, -4:].T)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lines(Method):
-    """Its samples are the most frequent removed lines, with their totals as priorities."""
+class Lines(ByKey):
+    """Cut the lines that many documents share.
 
-    name: ClassVar[str] = "lines"
+    The decisions are those of Data-Juicer. Run `exact` first, or every copy of a repeated page is
+    emptied. `mark` adds `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
+    """
 
-    config: LineDedupConfig = field(default_factory=LineDedupConfig)
+    name: ClassVar = "lines"
+    purpose: ClassVar = "lines that many documents share"
+    count_labels: ClassVar = {
+        "lines_removed": "lines removed",
+        "documents_edited": "documents edited",
+        "documents_emptied": "documents left empty",
+    }
+
+    config: LineDedupConfig = LineDedupConfig()
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
         keep = {"keep": pa.bool_()} if self.config.drop_empty else {}
         return keep | {"text": pa.large_string(), "removed": pa.int64()}
-
-    @property
-    def hash_words(self) -> int:
-        return 2
-
-    def describe(self) -> dict[str, Any]:
-        return asdict(self.config)
 
     def fingerprint(self) -> dict[str, str]:
         return normalize.fingerprint()
@@ -54,42 +114,55 @@ class Lines(Method):
         return (documents + text_bytes // 24) * 8 * (self.key_words + 2)
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
-        places = np.concatenate(documents.unlabelled.map(self.places, threads))
-        return self.count(places)[np.newaxis]
+        """The counter is always among the keys, so that they hold for any threshold."""
+        places = documents.unlabelled.map(lambda part: self.places(part, counter=True), threads)
+        return self.count(np.concatenate(places))[np.newaxis]
 
-    def find(self, keys: Rows, indexed: Mask | None = None, index_only: bool = False) -> Rows:
-        """Lines have no index: a count cannot be taken from one."""
-        words = self.key_words
-        starts = np.flatnonzero(run_starts(keys, words))
-        totals = np.add.reduceat(keys[:, -1], starts).repeat(np.diff(starts, append=len(keys)))
+    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
+        key, (documents, counts) = keys[:, : self.key_words], keys[:, self.key_words :].T
+        starts = np.flatnonzero(run_starts(keys, self.key_words))
+        sizes = np.diff(starts, append=len(keys))
+        totals = np.add.reduceat(counts, starts).repeat(sizes)
         over = np.flatnonzero(totals > self.config.frequency_threshold)
-        return np.column_stack([keys[over, words], keys[over, :words], totals[over]])
+        frequent = Frequent(key[over], totals[over], documents[starts].repeat(sizes)[over])
+        return np.column_stack([documents[over], *frequent])
 
-    def gather(self, verdicts: Rows) -> Rows:
-        """One row `[key..., total]` for each frequent line, sorted."""
+    def arrange(self, verdicts: Rows) -> Rows:
         frequent = sort_rows(verdicts[:, 1:])
         return frequent[run_starts(frequent, self.key_words)]
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
-        def judge(part: Documents) -> Rows:
-            return self.judge(self.places(part), verdicts)
+        return self.cut(documents, self._removals(documents, verdicts, threads))
 
-        return self.cut(documents, np.concatenate(documents.unlabelled.map(judge, threads)))
+    def matches(self, verdicts: Rows) -> Rows:
+        return Frequent.of(verdicts).first
 
-    def places(self, documents: Documents) -> Rows:
-        """The place of every line that no rule spares, in order."""
+    def explain(self, documents: Documents, verdicts: Rows) -> Matches:
+        removals = Removals.of(self._removals(documents, verdicts))
+        numbers, firsts = np.unique(removals.document, return_index=True)
+        return Matches(documents.numbers.searchsorted(numbers), removals.first[firsts])
+
+    def places(self, documents: Documents, counter: bool = False) -> Rows:
+        """The `Places` of the lines that no rule spares, in order, and then of any counter.
+
+        Data-Juicer leaves a corpus of one document as it is. Any threshold but 0 does so anyway.
+        """
         if not documents.present.all():
             documents = documents[np.flatnonzero(documents.present)]
-        texts, numbers = documents.texts, documents.numbers
+        texts, numbers, groups = documents.texts, documents.numbers, documents.groups
         places = digest_lines(texts, self._comparable(texts), numbers, self.config)
-        if self.config.frequency_threshold == 0:
-            places = np.concatenate([places, _census(documents)])
-        if documents.groups is None:
+        if counter or self.config.frequency_threshold == 0:
+            key = np.zeros((len(documents), self.hash_words), np.uint64)
+            key[:, 0] = 0 if groups is None else groups  # so that groups go to different tasks
+            counters = Places(key, numbers, np.full_like(numbers, COUNTER))
+            places = np.concatenate([places, np.column_stack(counters)])
+        if groups is None:
             return places
-        return np.insert(places, 2, documents.groups[numbers.searchsorted(places[:, 2])], axis=1)
+        owners = numbers.searchsorted(Places.of(places).document)
+        return np.insert(places, self.hash_words, groups[owners], axis=1)
 
     def count(self, places: Rows) -> Rows:
-        """One key row for each distinct key among `places`, sorted."""
+        """`[key..., first document, documents]` for each distinct key among `places`, sorted."""
         return count_documents(sort_rows(places))
 
     def suspects(self, places: list[Rows]) -> Rows:
@@ -103,31 +176,31 @@ class Lines(Method):
         pairs = zip(places, slots, strict=True)
         return np.concatenate([part.compress(crowded[slot], axis=0) for part, slot in pairs])
 
-    def judge(self, places: Rows, frequent: Rows) -> Rows:
-        """`[total, place...]` for those of `places` that go, given the result of `gather`."""
-        found = look_up(frequent, places, self.key_words)
+    def judge(self, places: Rows, verdicts: Rows) -> Rows:
+        """The `Removals` among `places`, given arranged verdicts."""
+        found = look_up(verdicts, places, self.key_words)
         hits = np.flatnonzero(found >= 0)
-        doomed = np.column_stack([frequent[found[hits], -1], places[hits]])
-        census = doomed[:, -1] == CENSUS
-        alone = doomed[census & (doomed[:, 0] == 1), -2]
-        return doomed.compress(~census & ~np.isin(doomed[:, -2], alone), axis=0)
+        rows = np.column_stack([verdicts[found[hits]], *Places.of(places[hits])[1:]])
+        removals = Removals.of(rows)
+        counters = removals.line == COUNTER
+        alone = removals.document[counters & (removals.total == 1)]
+        return rows.compress(~counters & ~np.isin(removals.document, alone), axis=0)
 
-    def cut(self, documents: Documents, doomed: Rows, sample: bool = True) -> Outcome:
+    def cut(self, documents: Documents, rows: Rows, list_frequent: bool = True) -> Outcome:
         """Remove what `judge` chose among the places of these documents."""
-        owners, lines = doomed[:, -2], np.ascontiguousarray(doomed[:, -1])
-        removed = np.bincount(documents.numbers.searchsorted(owners), minlength=len(documents))
-        left, taken, blank = cut_lines(documents.texts, removed, lines)
+        removals = Removals.of(rows)
+        owners = documents.numbers.searchsorted(removals.document)
+        removed = np.bincount(owners, minlength=len(documents))
+        left, lines, blank = cut_lines(documents.texts, removed, removals.line.copy())
         emptied = blank & (removed > 0)
-        keep = ~(emptied & self.config.drop_empty)
-        text = documents.with_nulls(left)
-        marks = {"keep": keep, "text": text, "removed": removed}
         counts = Counter(
-            lines_removed=len(doomed),
+            lines_removed=len(rows),
             documents_edited=int(np.count_nonzero(removed)),
             documents_emptied=int(emptied.sum()),
         )
-        samples = Samples.of(doomed[:, :-2], owners, taken) if sample else Samples()
-        return Outcome(keep, text, {name: marks[name] for name in self.marks}, counts, samples)
+        tally = Tally(counts, frequent=_frequent(removals, lines) if list_frequent else Shortlist())
+        keep = ~(emptied & self.config.drop_empty)
+        return Outcome(keep, documents.with_nulls(left), {"removed": removed}, tally)
 
     def md5s(self, documents: Documents) -> list[list[str]]:
         """Data-Juicer's own digest of each line, or "" where a rule spares it."""
@@ -135,10 +208,66 @@ class Lines(Method):
         lines = [text.split("\n") for text in keys.to_pylist()]
         digests = [[""] * len(each) for each in lines]
         rows = np.arange(len(documents), dtype=np.uint64)
-        for row, line in digest_lines(documents.texts, keys, rows, self.config)[:, 2:].tolist():
+        places = Places.of(digest_lines(documents.texts, keys, rows, self.config))
+        for row, line in zip(places.document.tolist(), places.line.tolist(), strict=True):
             key = lines[row][line].strip().encode()
             digests[row][line] = md5(key, usedforsecurity=False).hexdigest()
         return digests
+
+    def summarize(self, tally: Tally, position: Callable[[int], int]) -> Summary:
+        return {
+            "frequent_lines": [
+                {
+                    "line": holders[0].text,
+                    "documents": holders[0].count,
+                    "examples": [position(each.document) for each in holders],
+                }
+                for holders in map(list, tally.frequent)
+            ]
+        }
+
+    def notes(self, summary: Summary) -> Iterator[str]:
+        emptied, total = summary["documents_emptied"], summary["documents_in"]
+        if not self.config.drop_empty and emptied >= EMPTIED_SHARE * max(total, 1):
+            yield (
+                f"Cutting lines leaves {documents_among(emptied, total)} empty. Run exact first, "
+                "so that one copy of a repeated page stays, and drop the rest with drop_empty."
+            )
+
+    def details(self, summary: Summary) -> Iterator[str]:
+        if summary["frequent_lines"]:
+            yield "The most frequent removed lines, by the documents that held them:"
+        for each in summary["frequent_lines"][:TERMINAL_LINES]:
+            yield f"{each['documents']:>13,}  {each['line'][:TERMINAL_CHARS]}"
+
+    @property
+    def captions(self) -> dict[str, str]:
+        return {
+            "unit": "line",
+            "passages": "The most repeated lines",
+            "passages_aside": "Each with the number of documents that held it, and the first of "
+            "them that loses it.",
+        }
+
+    def examples(self, picker: Picker, verdicts: Rows, outcome: Outcome) -> Examples:
+        passages = {}
+        for rank, (first, *_) in islice(outcome.tally.frequent.entries.items(), PASSAGES):
+            row = int(picker.documents.numbers.searchsorted(np.uint64(first.document)))
+            passages[rank] = picker.example(row, first.count, first.text)
+        edited = super().examples(picker, verdicts, outcome)
+        return replace(edited, passages=Shortlist(PASSAGES, passages))
+
+    def stretches(self, document: Documents, verdicts: Rows, after: pa.Scalar) -> Iterator[Stretch]:
+        lines = document.texts[0].as_py().split("\n")
+        removed = np.zeros(len(lines), np.bool_)
+        removed[Removals.of(self._removals(document, verdicts)).line] = True
+        return cut_pieces(lines, removed, "\n")
+
+    def _removals(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Rows:
+        def judge(part: Documents) -> Rows:
+            return self.judge(self.places(part), verdicts)
+
+        return np.concatenate(documents.unlabelled.map(judge, threads))
 
     def _comparable(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
         """The texts with each line as it is compared, once it is stripped."""
@@ -147,13 +276,14 @@ class Lines(Method):
         return drop_special(texts) if self.config.ignore_special_character else texts
 
 
-def _census(documents: Documents) -> Rows:
-    """A made-up line in every document, whose total is the size of the corpus, or of the group.
+def _frequent(removals: Removals, lines: pa.LargeStringArray) -> Shortlist[Shortlist[Example]]:
+    """The most frequent of the removed `lines`, each in the first documents that lose it."""
 
-    Data-Juicer leaves a corpus of one document as it is. Any threshold but 0 does so anyway.
-    """
-    places = np.zeros((len(documents), 4), np.uint64)
-    if documents.groups is not None:
-        places[:, 0] = documents.groups  # so that many groups do not all go to one task
-    places[:, 2], places[:, 3] = documents.numbers, CENSUS
-    return places
+    def example(at: int) -> Example:
+        text = clip(lines[at].as_py(), LINE_CHARS)
+        return Example(int(removals.document[at]), text, int(removals.total[at]))
+
+    def holders(places: NDArray[np.intp]) -> Shortlist[Example]:
+        return Shortlist.of(HOLDERS, [removals.document[places]], lambda at: example(places[at[0]]))
+
+    return Shortlist.of(FREQUENT_LINES, [~removals.total, *~removals.key.T], holders)

@@ -1,13 +1,12 @@
 """C4's rule as datatrove applies it: of equal windows of sentences, only the first stays.
 
-A key row is `[hash, group (if grouped), document, window]`, and a verdict is
-`[document, window, hash, occurrences]`.
+A key row is `[hash, group (if grouped), document, window]`.
 """
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,14 +18,36 @@ from _daskdedup.sentences.spaces import with_spaces
 from _daskdedup.sentences.splitlines import splitlines
 from _daskdedup.sentences.window_keys import window_keys
 from daskdedup.config import SentDedupConfig
-from daskdedup.methods.base import Mask, Method, Outcome, Rows
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.documents import Documents, Mask, Rows
+from daskdedup.methods.examples import (
+    PASSAGES,
+    Example,
+    Examples,
+    Picker,
+    Shortlist,
+    Stretch,
+    cut_pieces,
+)
 from daskdedup.methods.hashing import hash_windows
+from daskdedup.methods.indexed import Indexed
+from daskdedup.methods.outcome import Outcome, Tally
+from daskdedup.methods.plans import ByKey
+from daskdedup.methods.tokenizing import Tokenizing
 from daskdedup.text import normalize
 from daskdedup.text.arrow import offsets_of
-from daskdedup.text.choice import TokenizerChoice
 from daskdedup.text.pieces import between, join, owners
-from daskdedup.text.tokenizer import Pieces, Tokenizer
+from daskdedup.text.tokenizer import Pieces
+from daskdedup.wording import number
+
+
+class Repeats(NamedTuple):
+    """The columns of the verdicts: one for each window that goes."""
+
+    document: Rows
+    window: Rows
+    hash: Rows
+    occurrences: Rows
+    first: Rows  # the document that keeps the window
 
 
 class Cuts(NamedTuple):
@@ -43,31 +64,38 @@ class Cuts(NamedTuple):
         return np.bincount(owners(self.sentences.starts)[self.removed], minlength=len(self.texts))
 
 
-def _needs_tokenizer(config: SentDedupConfig) -> bool:
-    limits = config.min_doc_words, config.min_num_sentences, config.min_words_to_remove_span
-    return config.split_sentences or max(limits) > 0
-
-
 @dataclass(frozen=True, kw_only=True)
-class Sentences(Method):
-    name: ClassVar[str] = "sentences"
+class Sentences(Tokenizing, Indexed, ByKey):
+    """Cut runs of sentences that were seen before.
 
-    config: SentDedupConfig = field(default_factory=SentDedupConfig)
-    tokenizers: TokenizerChoice = field(default_factory=TokenizerChoice)
+    The decisions are those of datatrove's three sentence stages, run as one task. `mark` adds
+    `sentences_keep`, `sentences_text` and `sentences_removed`.
+    """
 
-    @classmethod
-    def of(
-        cls, config: SentDedupConfig, language: Any, python_tokenizer: bool, mixed: bool = False
-    ) -> Self:
-        """Any language is accepted where the config needs no tokenizer."""
-        if not _needs_tokenizer(config):
-            return cls(config=config)
-        return cls(
-            config=config, tokenizers=TokenizerChoice(language, python_tokenizer, mixed=mixed)
-        )
+    name: ClassVar = "sentences"
+    purpose: ClassVar = "repeated runs of sentences"
+    count_labels: ClassVar = {
+        "sentences_removed": "sentences removed",
+        "documents_edited": "documents edited",
+    }
+    index_file: ClassVar = "{name}..c4_index"  # two dots, as datatrove has
+    datatrove_index_file: ClassVar = r".*\.c4_index"
 
-    def __post_init__(self) -> None:
-        if self.config.split_sentences or self.config.min_num_sentences > 1:
+    config: SentDedupConfig = SentDedupConfig()
+
+    @property
+    def needs_tokenizer(self) -> bool:
+        config = self.config
+        limits = config.min_doc_words, config.min_num_sentences, config.min_words_to_remove_span
+        return config.split_sentences or max(limits) > 0
+
+    @property
+    def signs_with_tokenizer(self) -> bool:
+        return self.config.split_sentences
+
+    def check(self) -> None:
+        super().check()
+        if self.tokenizers and (self.config.split_sentences or self.config.min_num_sentences > 1):
             self.tokenizers.check_sentences()
 
     @property
@@ -79,36 +107,38 @@ class Sentences(Method):
         return 1
 
     @property
-    def tokenizers_in_use(self) -> TokenizerChoice | None:
-        return self.tokenizers if _needs_tokenizer(self.config) else None
-
-    def describe(self) -> dict[str, Any]:
-        return asdict(self.config)
-
-    def fingerprint(self) -> dict[str, str]:
-        tokens = self.tokenizers.fingerprint() if self.tokenizers_in_use else {}
-        return normalize.fingerprint() | tokens
+    def hash_bits(self) -> int:
+        return self.config.hash_config.precision
 
     def key_bytes(self, documents: int, text_bytes: int) -> int:
         return (documents + text_bytes // 32) * 8 * (self.key_words + 2)
 
-    def cuts(self, ranges: int) -> NDArray[np.uint64]:
-        return super().cuts(ranges) >> np.uint64(64 - self.config.hash_config.precision)
+    def cuts(self, ranges: int) -> Rows:
+        return super().cuts(ranges) >> np.uint64(64 - self.hash_bits)
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         return np.concatenate(documents.map(self._sign, threads))[np.newaxis]
 
-    def tally(self, documents: Documents, keys: Rows) -> Counter[str]:
+    def count_keys(self, documents: Documents, keys: Rows) -> Counter[str]:
         return Counter(windows=keys.shape[1])
 
-    def find(self, keys: Rows, indexed: Mask | None = None, index_only: bool = False) -> Rows:
+    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
         first = run_starts(keys, self.key_words)
-        repeats = np.zeros_like(first) if index_only else ~first
-        rows = np.flatnonzero(repeats if indexed is None else repeats | indexed)
+        repeats = np.zeros_like(first) if self.index_only else ~first
+        rows = np.flatnonzero(repeats if indexed is None else repeats | (indexed != 0))
         bounds = np.flatnonzero(np.append(first, True))
-        run_ends = bounds.searchsorted(rows, side="right")
-        occurrences = (bounds[run_ends] - bounds[run_ends - 1]).astype(np.uint64)
-        return np.column_stack([keys[rows, -2:], keys[rows, 0], occurrences])
+        runs = bounds.searchsorted(rows, side="right") - 1
+        documents, windows = keys[:, self.key_words :].T
+        holders = documents[bounds[runs]]
+        if indexed is not None:
+            holders = np.where(indexed[rows], indexed[rows], holders)
+        occurrences = (bounds[runs + 1] - bounds[runs]).astype(np.uint64)
+        return np.column_stack(
+            Repeats(documents[rows], windows[rows], keys[rows, 0], occurrences, holders)
+        )
+
+    def matches(self, verdicts: Rows) -> Rows:
+        return Repeats(*verdicts.T).first
 
     def apply(
         self,
@@ -139,13 +169,12 @@ class Sentences(Method):
             rows, left = zip(*documents[judged].map(edit, threads), strict=True)
             in_order = pa.concat_arrays(left).take(np.concatenate(rows).argsort())
             texts = pc.replace_with_mask(texts, edited, in_order)
-        text = documents.with_nulls(texts)
         counts = Counter(
             sentences_removed=int(removed.sum()),
             documents_edited=int(edited.sum()),
             documents_dropped=int((~keep).sum()),
         )
-        return Outcome(keep, text, {"keep": keep, "text": text, "removed": removed}, counts)
+        return Outcome(keep, documents.with_nulls(texts), {"removed": removed}, Tally(counts))
 
     def cut(self, documents: Documents, verdicts: Rows) -> Cuts:
         """Rebuild documents of one language without the windows of sorted `[document, window]`.
@@ -154,7 +183,7 @@ class Sentences(Method):
         """
         if self.config.split_sentences:
             # As in datatrove, these include blank sentences, which `sign` did not count.
-            sentences = between(documents.texts, self._tokenizer(documents).spans(documents.texts))
+            sentences = between(documents.texts, self.tokenizer(documents).spans(documents.texts))
         else:
             sentences = Pieces(*splitlines(documents.texts))
         repeated = self._repeated(documents, sentences.starts, verdicts)
@@ -164,7 +193,7 @@ class Sentences(Method):
             opens = np.diff(owners(sentences.starts), prepend=-1) > 0
             opens[1:] |= ~repeated[:-1]
             heads = np.flatnonzero(repeated & opens)
-            words = self._tokenizer(documents).count_words(sentences.strings.take(heads), least)
+            words = self.tokenizer(documents).count_words(sentences.strings.take(heads), least)
             removed[heads] = words >= least
         left = join(sentences, ~removed, "" if self.config.split_sentences else "\n")
         return Cuts(sentences, repeated, removed, pc.utf8_ltrim_whitespace(left))
@@ -172,11 +201,44 @@ class Sentences(Method):
     def split(self, documents: Documents) -> Pieces:
         """The sentences, or lines, by which windows are numbered in documents of one language."""
         if self.config.split_sentences:
-            return self._tokenizer(documents).sentences(documents.texts)
+            return self.tokenizer(documents).sentences(documents.texts)
         return Pieces(*splitlines(documents.texts))
 
-    def _tokenizer(self, documents: Documents) -> Tokenizer:
-        return self.tokenizers.tokenizer(documents.language)
+    @property
+    def captions(self) -> dict[str, str]:
+        unit = "sentence" if self.config.split_sentences else "line"
+        return {
+            "unit": unit,
+            "passages": "The most repeated passages",
+            "passages_aside": "Each with the number of times that its windows of "
+            f"{number(self.config.n_sentences, unit)} occur, after normalisation, and a document "
+            "that repeats it." + " Occurrences in an index are not counted." * bool(self.index),
+        }
+
+    def examples(self, picker: Picker, verdicts: Rows, outcome: Outcome) -> Examples:
+        """A passage is a run of windows that are equally frequent, known by its first one."""
+        rows, own = picker.documents.judged(verdicts)
+        documents, windows, hashes, counts, _ = Repeats(*own.T)
+        runs = np.column_stack([documents, windows - np.arange(len(rows), dtype=np.uint64), counts])
+        starts = np.flatnonzero(run_starts(runs, 3))
+        lengths = np.diff(starts, append=len(windows)) + self.config.n_sentences - 1
+        rows, groups = rows[starts], picker.documents.groups
+
+        def passage(places: NDArray[np.intp]) -> Example:
+            row, start, length = rows[places[0]], starts[places[0]], lengths[places[0]]
+            sentences = self.split(picker.documents[row : row + 1]).strings
+            shown = sentences.slice(int(windows[start]), int(length)).to_pylist()
+            text = (" " if self.config.split_sentences else "\n").join(shown)
+            return picker.example(row, int(counts[start]), text)
+
+        ranks = [~counts[starts], hashes[starts], *([] if groups is None else [groups[rows]])]
+        passages = Shortlist.of(PASSAGES, ranks, passage)
+        return replace(super().examples(picker, verdicts, outcome), passages=passages)
+
+    def stretches(self, document: Documents, verdicts: Rows, after: pa.Scalar) -> Iterator[Stretch]:
+        sentences, _, removed, _ = self.cut(document, verdicts)
+        end = "" if self.config.split_sentences else "\n"
+        return cut_pieces(sentences.strings.to_pylist(), removed, end)
 
     def _sign(self, documents: Documents) -> Rows:
         sentences, starts = self.split(documents)
@@ -201,10 +263,10 @@ class Sentences(Method):
     def _long_enough(self, documents: Documents, texts: pa.LargeStringArray) -> Mask:
         keep = np.diff(offsets_of(texts)) > 0
         if (words := self.config.min_doc_words) > 0:
-            keep &= self._tokenizer(documents).count_words(texts, words) >= words
+            keep &= self.tokenizer(documents).count_words(texts, words) >= words
         # To datatrove every text has one sentence at least.
         if (sentences := self.config.min_num_sentences) > 1:
-            spans = self._tokenizer(documents).spans(texts.filter(keep))
+            spans = self.tokenizer(documents).spans(texts.filter(keep))
             keep[keep] = np.diff(spans.starts) >= sentences
         return keep
 

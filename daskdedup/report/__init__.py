@@ -1,1 +1,1 @@
-"""The HTML report: `evidence` gathers examples during a run, and `page` renders them."""
+"""The HTML report: one page, from a summary and the examples that the methods picked."""

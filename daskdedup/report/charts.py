@@ -1,11 +1,10 @@
 """The numbers behind the charts. The template draws them, in percent of each chart's size."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import log10
 from typing import NamedTuple
-
-from daskdedup.config import MinhashConfig, match_chance
 
 SIZE_STEPS = (2, 3, 4, 5, 10, 20, 50, *(10**power for power in range(2, 19)))
 
@@ -42,15 +41,11 @@ def size_bars(cluster_sizes: Iterable[Sequence[int]]) -> list[Bar]:
 class Curve(NamedTuple):
     """The chance of a match against similarity."""
 
-    config: MinhashConfig
-
-    def chance(self, similarity: float) -> float:
-        return match_chance(similarity, self.config.num_buckets, self.config.hashes_per_bucket)
+    chance: Callable[[float], float]
 
     def similarity(self, chance: float) -> float:
-        """The inverse of `chance`."""
-        in_one_bucket = 1 - (1 - chance) ** (1 / self.config.num_buckets)
-        return float(in_one_bucket ** (1 / self.config.hashes_per_bucket))
+        """The inverse of `chance`, to a thousandth."""
+        return bisect_left(range(1001), chance, key=lambda step: self.chance(step / 1000)) / 1000
 
     @property
     def points(self) -> str:

@@ -10,7 +10,8 @@ from itertools import groupby
 
 import regex
 
-from daskdedup.report.excerpts import WORD_CHARS, Stretch
+from daskdedup.methods.examples import Stretch
+from daskdedup.report.excerpts import WORD_CHARS
 from daskdedup.text.scripts import UNSPACED
 
 ANCHOR_CHARS = 32

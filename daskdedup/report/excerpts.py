@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-Stretch = tuple[str, str]  # what each version has at one place
+from daskdedup.methods.examples import Stretch
 
 CONTEXT_CHARS = 140  # on each side of a difference
 CHANGE_CHARS = 300  # at each end of a long difference
-PASSAGE_CHARS = 500
 EXCERPT_CHARS = 2000  # no further difference is begun after so many
 WORD_CHARS = 25  # a cut moves so far to fall between words
 
@@ -21,10 +20,6 @@ class Span(NamedTuple):
 class Excerpt(NamedTuple):
     left: list[Span]
     right: list[Span]
-
-
-def clip(text: str, most: int = PASSAGE_CHARS) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def excerpt(stretches: Iterable[Stretch]) -> Excerpt:

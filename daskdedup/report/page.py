@@ -1,4 +1,4 @@
-"""Renders a run's summary and evidence as one page that loads nothing and runs nothing."""
+"""Renders a run's summary and examples as one page that loads nothing and runs nothing."""
 
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
@@ -9,19 +9,30 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from daskdedup.methods.base import Method
-from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.examples import Examples
 from daskdedup.report import wording
 from daskdedup.report.charts import Curve, size_bars
-from daskdedup.report.evidence import Evidence
+from daskdedup.report.excerpts import excerpt
 from daskdedup.report.pairs import pairs
+
+# A method may word each of these for itself.
+CAPTIONS = {
+    "removed": "A sample of the removed documents",
+    "removed_aside": "",
+    "passages": "The most repeated passages",
+    "passages_aside": "",
+    "unit": "piece",  # what an edit cuts
+    "similarity": "",  # how it is measured
+    "chance": "With these settings",  # which decide the chance of a match
+}
 
 
 class Findings(NamedTuple):
     """What a report needs of a step, besides its part of the summary."""
 
     method: Method
-    evidence: Evidence
-    position: Callable[[int], int]  # a document's row in the step's input
+    examples: Examples
+    position: Callable[[int], int]  # a document's row in the input
 
 
 def render(summary: Mapping[str, Any], findings: Sequence[Findings]) -> str:
@@ -48,20 +59,22 @@ def render(summary: Mapping[str, Any], findings: Sequence[Findings]) -> str:
 def _step(
     settings: Mapping[str, Any], counts: Mapping[str, Any], findings: Findings
 ) -> dict[str, Any]:
-    method, evidence, position = findings
-    largest, sampled = pairs(evidence, method)
+    method, examples, position = findings
+    largest, sampled = pairs(examples, method)
     return {
         "name": method.name,
+        "purpose": method.purpose,
+        "captions": CAPTIONS | method.captions,
         "settings": _flat(settings),
         "counts": counts,
-        "facts": wording.facts(counts, settings["mark"]),
+        "facts": wording.facts(counts, method),
         "bars": size_bars(counts.get("cluster_sizes", ())),
-        "curve": Curve(method.config) if isinstance(method, MinHash) else None,
+        "curve": method.match_chance and Curve(method.match_chance),
         "largest": largest,
         "sampled": sampled,
-        "indexed": list(evidence.indexed),
-        "passages": list(evidence.passages),
-        "edited": list(evidence.edited),
+        "removed": list(examples.removed),
+        "passages": list(examples.passages),
+        "edited": [(each, excerpt(each.stretches)) for each in examples.edited],
         "position": position,
     }
 

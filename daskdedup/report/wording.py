@@ -5,15 +5,11 @@ from typing import Any
 
 import regex
 
+from daskdedup.methods.base import Method
+from daskdedup.wording import duration, number, percent
+
 COUNTS = {
-    "clusters": "clusters of duplicates",
-    "largest_cluster": "documents in the largest cluster",
-    "index_matches": "documents removed for a match with an index",
-    "too_short": "documents too short to compare, and kept",
-    "sentences_removed": "sentences removed",
-    "lines_removed": "lines removed",
-    "documents_edited": "documents edited",
-    "documents_emptied": "documents left empty",
+    "null_texts": "documents without a text, and kept",
     "documents_reused": "documents whose signatures came from the work folder",
 }
 
@@ -23,9 +19,10 @@ _BLANK = regex.compile(r"[\s\p{Cf}]+")
 _SIGNS = {" ": " ", "\t": "→", "\n": "↵\n"}
 
 
-def facts(counts: Mapping[str, Any], marked: bool) -> list[tuple[int, str]]:
+def facts(counts: Mapping[str, Any], method: Method) -> list[tuple[int, str]]:
     """A step's counts that are not zero, each with its label."""
-    labels = {"documents_removed": f"documents {'marked' if marked else 'removed'}"} | COUNTS
+    labels = {"documents_removed": f"documents {'marked' if method.mark else 'removed'}"}
+    labels |= {**method.count_labels, **COUNTS}
     return [
         (count, label.replace("s ", " ", 1) if count == 1 else label)
         for name, label in labels.items()
@@ -47,24 +44,6 @@ def visible(text: str) -> str:
 
 def _spelt(char: str) -> str:
     return chr(0x2400 + ord(char)) if char < " " else f"⟨U+{ord(char):04X}⟩"
-
-
-def number(count: int, noun: str = "") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}" if noun else f"{count:,}"
-
-
-def percent(share: float) -> str:
-    """Never rounded to none or to all."""
-    if 0 < share < 0.001:
-        return "<0.1%"
-    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
-
-
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.1f} s"
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
 FILTERS: dict[str, Callable[..., str]] = {

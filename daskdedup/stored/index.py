@@ -9,13 +9,11 @@ from _daskdedup.keys.rows import run_starts
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.staging import Staged, StagedFolder
-from daskdedup.methods.base import Mask, Method, Rows
-from daskdedup.methods.exact import Exact
-from daskdedup.methods.minhash import MinHash
-from daskdedup.methods.sentences import Sentences
+from daskdedup.methods.documents import Mask, Rows
+from daskdedup.methods.indexed import Indexed
 from daskdedup.stored import layouts, records
 from daskdedup.stored.manifest import MANIFEST, Manifest, Part
-from daskdedup.stored.records import Layout, RecordFile
+from daskdedup.stored.records import Field, Layout, RecordFile
 
 KEYS = "index"  # the sub-folder, which datatrove's steps take as their `index_folder`
 
@@ -30,21 +28,14 @@ class Index:
     digest: str | None = None  # of the corpus, which only a manifest knows
 
     @classmethod
-    def open(
-        cls,
-        url: Url | Location,
-        method: Method,
-        *,
-        trust: bool = False,
-        storage_options: StorageOptions = None,
-    ) -> Self:
-        """Check that the index is whole and fits `method`. `trust` admits one of datatrove's."""
-        location, layout = locate(url, storage_options), _layout(method)
+    def open(cls, url: Url | Location, method: Indexed) -> Self:
+        """Check that the index is whole and fits `method`."""
+        location, layout = locate(url, method.storage_options), _layout(method)
         sizes = records.list_sizes(location)
         if not sizes:
             raise DataError(f"There is no index at {location}. Check the path.")
         if MANIFEST not in sizes:
-            index = cls(location, layout, _datatrove_parts(location, sizes, method, trust))
+            index = cls(location, layout, _datatrove_parts(location, sizes, method))
             for part in index.parts:
                 index._file(part)  # fails unless it holds whole records
             return index
@@ -86,7 +77,7 @@ class IndexWriter:
     def __init__(
         self,
         url: Url | Location,
-        method: Method,
+        method: Indexed,
         *,
         overwrite: bool = False,
         storage_options: StorageOptions = None,
@@ -100,7 +91,7 @@ class IndexWriter:
 
     def write(self, bucket: int, part: int, hashes: Rows) -> Entry:
         """Stage one range of sorted hashes, without their repeats. It may run twice."""
-        name = f"{KEYS}/{_file_name(self._method, bucket, f'part-{part:05d}')}"
+        name = f"{KEYS}/" + self._method.index_file.format(bucket=bucket, name=f"part-{part:05d}")
         distinct = hashes[run_starts(hashes, self._layout.columns)]
         staged = self._stage(name, self._layout.encode(distinct))
         first, last = hashes[[0, -1], 0].tolist() if len(hashes) else (0, 0)
@@ -131,42 +122,24 @@ class IndexWriter:
         return True
 
 
-def _layout(method: Method) -> Layout:
-    match method:
-        case MinHash():
-            return layouts.minhash_index(method.config)
-        case Sentences():
-            return layouts.sentence_index(method.config)
-        case Exact():
-            return layouts.EXACT_INDEX
-    raise OptionError(f"The method {method.name} has no index. minhash, exact and sentences do.")
-
-
-def _file_name(method: Method, bucket: int, name: str) -> str:
-    match method:
-        case MinHash():
-            return layouts.minhash_index_name(bucket, name)
-        case Sentences():
-            return layouts.sentence_index_name(name)
-    return layouts.exact_index_name(name)
+def _layout(method: Indexed) -> Layout:
+    return Layout((Field("hash", method.hash_bits, method.hash_words),))
 
 
 def _datatrove_parts(
-    location: Location, sizes: dict[str, int], method: Method, trust: bool
+    location: Location, sizes: dict[str, int], method: Indexed
 ) -> tuple[Part, ...]:
     """The files in an `index_folder` of datatrove's."""
     parts = []
-    for name, size in sizes.items():
-        if isinstance(method, Sentences) and name.endswith(layouts.SENTENCE_INDEX_SUFFIX):
-            parts.append(Part(name, 0, size))
-        elif isinstance(method, MinHash) and (match := layouts.MINHASH_INDEX_NAME.fullmatch(name)):
-            parts.append(Part(name, int(match["bucket"]), size))
+    for name, size in sizes.items() if method.datatrove_index_file else ():
+        if match := re.fullmatch(method.datatrove_index_file or "", name):
+            parts.append(Part(name, int(match.groupdict().get("bucket", 0)), size))
     if not parts:
         raise DataError(
             f"{location} is not an index for {method.name}: it has neither {MANIFEST} nor "
             "datatrove's index files. Check the path."
         )
-    if not trust:
+    if not method.trust_index:
         raise OptionError(
             f"The index {location} has no {MANIFEST}, so its settings cannot be checked. If they "
             "are the same, and its corpus is another, pass --trust-index (trust_index=True)."

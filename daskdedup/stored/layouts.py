@@ -1,4 +1,4 @@
-"""The records in datatrove's files and in indexes, and what the files are called.
+"""The records in datatrove's files, and what the files are called.
 
 A document is known by the rank of the task that read it, and its number within that task.
 """
@@ -6,6 +6,8 @@ A document is known by the rank of the task that read it, and its number within 
 import re
 
 from daskdedup.config import MinhashConfig, SentDedupConfig
+from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.sentences import Sentences
 from daskdedup.stored.records import Field, Layout
 
 _DOCUMENT = Field("document number", 32)
@@ -16,7 +18,6 @@ SIGNATURES_SUFFIX = ".minhash.sig"
 MINHASH_INDEX_SUFFIX = ".minhash.index"
 PAIRS_SUFFIX = ".dups"
 SIGNATURES_NAME = re.compile(rf"(?P<rank>\d+){re.escape(SIGNATURES_SUFFIX)}")
-MINHASH_INDEX_NAME = re.compile(rf"bucket_(?P<bucket>\d+)/.*{re.escape(MINHASH_INDEX_SUFFIX)}")
 
 # A rank and a number, twice. An index is the document whose rank and number have every bit set.
 PAIRS = Layout((Field("rank or document number", 32, 4),), ordered=False)
@@ -47,7 +48,7 @@ def signatures_name(bucket: int, rank: int) -> str:
 
 
 def minhash_index_name(bucket: int, name: str) -> str:
-    return f"{bucket_name(bucket)}/{name}{MINHASH_INDEX_SUFFIX}"
+    return MinHash.index_file.format(bucket=bucket, name=name)
 
 
 def workers_index_name(bucket: int, name: str, worker: int) -> str:
@@ -65,7 +66,6 @@ def verdicts_name(rank: int, suffix: str) -> str:
 # Sentences. `0000/00000.c4_sig` holds one task's windows for one finder's range of hashes.
 WINDOWS_SUFFIX = ".c4_sig"
 REPEATS_SUFFIX = ".c4_dup"
-SENTENCE_INDEX_SUFFIX = ".c4_index"
 
 REPEATS = Layout((_DOCUMENT, _WINDOW), ordered=False)
 
@@ -91,12 +91,4 @@ def repeats_name(windows_name: str) -> str:
 
 
 def sentence_index_name(name: str) -> str:
-    return f"{name}.{SENTENCE_INDEX_SUFFIX}"  # two dots, as datatrove has
-
-
-# Exact deduplication, whose index is our own: the high half of each key, then the low half.
-EXACT_INDEX = Layout((Field("hash", 64, 2),))
-
-
-def exact_index_name(name: str) -> str:
-    return f"{name}.exact.index"
+    return Sentences.index_file.format(name=name)

@@ -6,24 +6,15 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
-from daskdedup.config import SentDedupConfig
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, explained
 from daskdedup.methods.base import Method
-from daskdedup.methods.minhash import MinHash
-from daskdedup.methods.sentences import Sentences
+from daskdedup.methods.tokenizing import LANGUAGE_OPTIONS, Tokenizing
 from daskdedup.text.languages import look_up
 
 MANIFEST = "manifest.json"
 FORMAT = "daskdedup-index"
 FORMAT_VERSION = 1
-
-# The settings that decide the keys. A later one needs a value for the manifests that lack it.
-KEY_SETTINGS = (
-    *("n_grams", "num_buckets", "hashes_per_bucket", "seed", "n_sentences", "split_sentences"),
-    *("precision", "hash_fc", "normalize", "lowercase", "norm_whitespace", "remove_punctuation"),
-    *("norm_unicode_diacritics", "norm_numbers", "norm_weekdays", "norm_monthnames"),
-)
 
 
 class Part(NamedTuple):
@@ -52,7 +43,7 @@ class Manifest:
         language, tokenizer = _language(method)
         versions = {"daskdedup": version("daskdedup"), **method.fingerprint()}
         return cls(
-            method.name, method.describe(), language, tokenizer, versions, digest, documents, files
+            method.name, _settings(method), language, tokenizer, versions, digest, documents, files
         )
 
     @classmethod
@@ -86,16 +77,22 @@ class Manifest:
         """Each reason why `method` would give other keys for the same text."""
         if self.method != method.name:
             return [f"the method {self.method}, not {method.name}"]
-        there, here = dict(_flatten(self.configuration)), dict(_flatten(method.describe()))
+        there, here = dict(_flatten(self.configuration)), _settings(method)
         found = [
             f"{name}={there[name]!r}, not {here[name]!r}"
-            for name in KEY_SETTINGS
-            if name in there and name in here and there[name] != here[name]
+            for name in here
+            if name in there and there[name] != here[name]
         ]
         language, tokenizer = _language(method)
         if tokenizer and self.tokenizer and tokenizer != self.tokenizer:
             found.append(f"language={self.language!r}, not {language!r}")
         return found
+
+
+def _settings(method: Method) -> dict[str, Any]:
+    """The options that decide the keys, but for the language, which many spellings give."""
+    settings = method.key_settings().items()
+    return {name: value for name, value in settings if name not in {*LANGUAGE_OPTIONS, "group_by"}}
 
 
 def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -110,11 +107,10 @@ def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _language(method: Method) -> tuple[str, str] | tuple[None, None]:
     """The language as it was given, and the tokenizer that it leads to."""
-    match method:
-        case MinHash() | Sentences(config=SentDedupConfig(split_sentences=True)):
-            choice = method.tokenizers
-        case _:
-            return None, None
+    if not (isinstance(method, Tokenizing) and method.signs_with_tokenizer):
+        return None, None
+    choice = method.tokenizers
+    assert choice
     if choice.mixed:
         name = "from a column" + ("" if choice.language is None else f", else {choice.name}")
         return name, name

@@ -19,7 +19,7 @@ from _daskdedup.keys.sieve import may_repeat
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, explained
 from daskdedup.files.staging import MARKER
-from daskdedup.methods.base import Mask, Rows
+from daskdedup.methods.documents import Mask, Rows
 
 CHUNK_BYTES = 2**22  # read from one remote file at a time
 LOCAL_BYTES = 2**18  # and from a local one: small enough to stay in the CPU's cache

@@ -14,28 +14,10 @@ import pytest
 from datatrove.pipeline.readers import ParquetReader
 
 import daskdedup
-from daskdedup.cli import main
 from daskdedup.cli.compute import Compute
 from support.jobs import command, corpus, load, save, table_of
 
 TEXT = "The ferry leaves the harbour at dawn and returns with the evening tide."
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs the command in this process, beside `in/`. Gives its status and what it printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    save(table_of(corpus()), tmp_path / "in", 3)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["daskdedup", *line.split()])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        printed = capsys.readouterr()
-        return exit.value.code or 0, printed.out + printed.err
-
-    return run
 
 
 def test_minhash_writes_what_dask_pyarrow_and_datatrove_read(run, tmp_path):

@@ -21,7 +21,7 @@ from support.jobs import COMMAND, command, corpus, load, save, table_of
 # Stops the job for good at the first report from a stage, so that a signal can meet it there.
 STALL = """
 import os, time
-from daskdedup.dataframe.runtime import Stage
+from daskdedup.engine.runtime import Stage
 
 def advance(self, task, share=1.0, original=Stage.advance):
     while self.name == os.environ["STALL"] and share:
@@ -97,7 +97,6 @@ def running(process):
     [
         ("exact: sign", []),
         ("exact: find", []),
-        ("exact: cluster", []),
         ("write", []),
         ("write", ["--workers", "2", "--memory-limit", "1GB"]),
     ],

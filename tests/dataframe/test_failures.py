@@ -57,7 +57,7 @@ def mortal_client():
         ("minhash-sign", "memory"),
         ("minhash-find", "memory"),
         ("minhash-cluster", "executing"),
-        ("minhash-elect", "memory"),
+        ("minhash-rank", "memory"),
         ("lines-find", "memory"),
         ("write-", "memory"),
     ],
@@ -78,7 +78,7 @@ def test_a_killed_worker_changes_nothing(docs, tmp_path, mortal_client, stage, s
 
 @pytest.mark.parametrize("name", ["daskdedup", "spacy", "unicode"])
 def test_a_worker_with_another_version_is_an_error(docs, tmp_path, client, monkeypatch, name):
-    from daskdedup.dataframe.step import Step
+    from daskdedup.engine.step import Step
 
     real = Step.versions_here
     assert name in dedup.write(dedup.minhash(docs), tmp_path / "same")["versions"]

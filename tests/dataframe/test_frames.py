@@ -202,7 +202,7 @@ def test_a_frame_that_changes_between_passes_is_an_error(tmp_path, change):
         calls.append(1)
         return change(rows(0, 50)) if len(calls) > 1 else rows(0, 50)
 
-    docs = dedup.minhash(dd.from_map(partition, [0], meta=rows(0, 0)))
+    docs = dedup.exact(dd.from_map(partition, [0], meta=rows(0, 0)))
     with pytest.raises(DataError, match="changed between two passes"):
         dedup.write(docs, tmp_path / "out")
     assert not list(tmp_path.iterdir())

@@ -172,8 +172,8 @@ def february(request, expected, tmp_path, monkeypatch):
     save(table_of(OLD), "jan", files=2), save(table_of(NEW), "feb", files=3)
     command(method, "jan", "-o", "clean/jan", "--save-index", "index/jan", *flags)
 
-    def run(*more):
-        indexes = "--index", "index/jan", "--save-index", "index/feb"
+    def run(*more, saved="index/feb"):
+        indexes = "--index", "index/jan", "--save-index", saved
         command(method, "feb", "-o", "clean/feb", *indexes, *flags, *more)
 
     def check():
@@ -194,7 +194,7 @@ def test_a_month_run_again_gives_the_same_or_a_refusal(february):
     with pytest.raises(OutputError, match="index/feb"):
         run("--index", "index/feb", "--overwrite")
     with pytest.raises(OptionError, match="made from these very documents"):
-        run("--index", "index/feb", "--save-index", "index/again", "--overwrite")
+        run("--index", "index/feb", "--overwrite", saved="index/again")
     check()
     run("--overwrite")
     assert (contents("clean"), contents("index")) == first

@@ -145,7 +145,6 @@ def test_unusable_labels_are_named(tmp_path):
         ({"keep": "max:"}, "keep must be"),
         ({"keep": "max:scor"}, "Did you mean 'score'"),
         ({"keep": "max:tags"}, "single values"),
-        ({"id_column": "id"}, "needs mark"),
         ({"group_by": "score", "index": "somewhere"}, "either group_by or index"),
         ({"index_only": True}, "Give one with index"),
         ({"threshold": 0.8, "num_buckets": 4}, "only one of the two"),

@@ -156,8 +156,8 @@ def test_filtering_with_other_shards_is_refused(tasks, message, expected, months
     ("arguments", "message"),
     [
         (["buckets", "paired", *OPTIONS], "has no signatures"),
-        (["buckets", "signed", *OPTIONS, "--num-buckets", 2], "--num-buckets is 2"),
-        (["buckets", "signed", *OPTIONS, "--num-buckets", 4], r"bucket_003/00000.* is missing"),
+        (["buckets", "signed", *OPTIONS[2:], "--num-buckets", 2], "--num-buckets is 2"),
+        (["buckets", "signed", *OPTIONS[2:], "--num-buckets", 4], r"bucket_003/00000.* is missing"),
         (["buckets", "signed", *OPTIONS, "--precision", 32], "other settings"),
         (["buckets", "signed", *OPTIONS, "--rank", 3], "below --world-size"),
         (["buckets", "signed", *OPTIONS, "--create-index-name", "a"], "needs --index-folder"),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import daskdedup as D
 from _daskdedup.common.encode import encode
-from daskdedup.memory import batch
+from daskdedup.memory import containers
 from daskdedup.methods import documents
 from support.texts import docstrings
 
@@ -66,7 +66,7 @@ def test_arrow_gives_what_a_list_gives_and_nulls_stay_null(function, make):
     assert plain(function(make([None, *TEXTS, None]))) == expected
 
 
-@pytest.mark.parametrize("kind", batch.STRING_TYPES, ids=str)
+@pytest.mark.parametrize("kind", containers.STRING_TYPES, ids=str)
 def test_arrow_comes_back_in_its_layout(kind):
     array = pa.array(TEXTS, kind)
     for column in (array, pa.chunked_array([array, array])):
@@ -121,7 +121,7 @@ def test_simplify_text_is_datatroves():
 def test_parts_and_threads_change_nothing(function, monkeypatch):
     texts = [*docstrings()[:150], "", *docstrings()[:150:3]]
     expected = plain(function(texts, threads=1))
-    monkeypatch.setattr(batch, "SLICE_BYTES", 2000)
+    monkeypatch.setattr(containers, "SLICE_BYTES", 2000)
     monkeypatch.setattr("daskdedup.methods.documents.SLICE_BYTES", 2000)
     assert plain(function(texts, threads=3)) == expected
     assert plain(function(pa.chunked_array([texts[:70], texts[70:]]), threads=3)) == expected

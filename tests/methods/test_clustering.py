@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,9 +10,9 @@ from datatrove.pipeline.dedup.minhash import MinhashDedupCluster
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskdedup.config import MinhashConfig
-from daskdedup.methods.clustering import INDEX, cluster, thin
+from daskdedup.methods.clustering import cluster, thin
 from daskdedup.methods.documents import Documents
+from daskdedup.methods.indexed import INDEX, unnamed
 from daskdedup.methods.minhash import MinHash
 from support import reference
 
@@ -82,20 +83,20 @@ def test_thinning_any_neighbours_changes_no_verdict(parts, cuts):
 )
 def test_an_index_pairs_with_the_first_document_of_a_key(indexed, index_only, expected):
     keys = np.array([[1, 5], [1, 6], [2, 7], [3, 8], [3, 9], [4, 3]], np.uint64)
-    method = MinHash(config=MinhashConfig(hashes_per_bucket=1))
-    mask = keys[:, 0] < 3 if indexed else None
-    assert method.find(keys, mask, index_only).tolist() == expected
+    method = replace(MinHash.reference(hashes_per_bucket=1), index_only=index_only)
+    mask = unnamed(keys[:, 0] < 3) if indexed else None
+    assert method.find(keys, mask).tolist() == expected
     assert method.find(keys[:0]).shape == (0, 2)
 
 
 def test_apply_takes_only_the_verdicts_of_its_documents():
     verdicts = cluster([np.array([[0, 2], [3, 4], [4, 9], [INDEX, 6]], np.uint64)])
     documents = Documents.of(pa.array([""] * 10, pa.large_string()))
-    outcome = MinHash().apply(documents[np.array([1, 2, 3, 5, 6])], verdicts)
+    outcome = MinHash.reference().apply(documents[np.array([1, 2, 3, 5, 6])], verdicts)
+    assert outcome.keep.tolist() == [True, False, True, True, False]
     assert {name: marks.tolist() for name, marks in outcome.marks.items()} == {
-        "keep": [True, False, True, True, False],
         "cluster_id": [-1, 0, 1, -1, 2],
         "cluster_size": [1, 2, 3, 1, 2],
     }
-    assert outcome.counts == {"clusters": 1, "index_matches": 1}
-    assert not len(MinHash().apply(documents[:0], verdicts).keep)
+    assert outcome.tally.counts == {"clusters": 1, "index_matches": 1}
+    assert not len(MinHash.reference().apply(documents[:0], verdicts).keep)

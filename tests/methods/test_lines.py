@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskdedup.config import LineDedupConfig
-from daskdedup.methods.lines import Lines
-from daskdedup.methods.samples import MAX_CHARS, MAX_SAMPLES
+from daskdedup.methods.lines import FREQUENT_LINES, LINE_CHARS, Lines
 from support import lines_twin
 from support.steps import documents_of, run
 from support.texts import docstrings
@@ -29,7 +28,7 @@ SIZE = st.integers(1, 9)
 
 
 def lines(**options):
-    return Lines(config=LineDedupConfig(**options))
+    return Lines.reference(**options)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +90,7 @@ def test_a_null_is_not_an_empty_line():
 
 def test_a_line_in_every_document_is_one_key_row():
     keys = lines().sign(documents_of(["menu\nmenu"] * 20_000), threads=2)
-    assert keys[0, :, -1].tolist() == [20_000]
+    assert keys[0, :, -1].tolist() == [20_000, 20_000]  # with the counter of documents
 
 
 @pytest.mark.parametrize("drop_empty", [False, True])
@@ -105,14 +104,14 @@ def test_documents_with_only_whitespace_left_are_counted_and_may_be_dropped(drop
 
 def test_samples_are_the_most_frequent_lines_however_the_corpus_is_split():
     texts = ["\n".join(f" Line {n}" for n in range(row, 40)) for row in range(40)]
-    samples = run(lines(), texts).samples
-    assert [(each.priority, each.examples[0].text) for each in samples] == [
-        (n + 1, f"Line {n}") for n in range(39, 39 - MAX_SAMPLES, -1)
+    samples = run(lines(), texts).frequent
+    assert [(each[0].count, each[0].text) for each in samples] == [
+        (n + 1, f"Line {n}") for n in range(39, 39 - FREQUENT_LINES, -1)
     ]
-    assert [example.document - 2**40 for example in samples[0].examples] == [0, 1, 2]
-    assert run(lines(), texts, sign_size=7, apply_size=1).samples == samples
+    assert [example.document - 2**40 for example in samples[0]] == [0, 1, 2]
+    assert run(lines(), texts, sign_size=7, apply_size=1).frequent == samples
 
 
 def test_a_long_sample_is_clipped():
-    (sample,) = run(lines(frequency_threshold=1), ["a" + "😀" * 10**5] * 2).samples
-    assert sample.examples[0].text == "a" + "😀" * (MAX_CHARS - 2) + "…"
+    (sample,) = run(lines(frequency_threshold=1), ["a" + "😀" * 10**5] * 2).frequent
+    assert sample[0].text == "a" + "😀" * (LINE_CHARS - 2) + "…"

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.config import MinhashConfig, resolve
 from daskdedup.methods import documents as slicing
 from daskdedup.methods.clustering import cluster
 from daskdedup.methods.documents import Documents
@@ -25,7 +24,7 @@ TEXTS = (*docstrings(200), None, "", "too short", "too short", *docstrings(200)[
 
 
 def configured(**options):
-    return MinHash(config=resolve(MinhashConfig, **options))
+    return MinHash.reference(**options)
 
 
 def as_documents(texts):
@@ -49,7 +48,8 @@ def find_pairs(method, documents, earlier=None):
 
 
 def marks(method, documents, pairs):
-    return tuple(mark.tolist() for mark in method.apply(documents, cluster(pairs)).marks.values())
+    outcome = method.apply(documents, cluster(pairs))
+    return tuple(mark.tolist() for mark in (outcome.keep, *outcome.marks.values()))
 
 
 @pytest.mark.parametrize("options", CONFIGS)
@@ -88,17 +88,17 @@ def test_slices_threads_and_mixed_languages_leave_each_signature_in_its_row(monk
 def test_documents_match_only_within_their_group():
     documents = as_documents(["one two three four five six"] * 4)
     documents = replace(documents, groups=np.array([8, 3, 3, 8], np.uint64))
-    method = MinHash(grouped=True)
+    method = MinHash.reference(group_by="group")
     keep, ids, _ = marks(method, documents, find_pairs(method, documents))
     assert (keep, ids) == ([True, True, False, False], [0, 1, 1, 0])
 
 
 def test_short_documents_are_counted_and_nulls_are_not():
     documents = as_documents([None, "", "one two", "one two three four five"])
-    keys = MinHash().sign(documents)
-    assert keys.shape == (14, 1, 9) and keys.nbytes <= MinHash().key_bytes(1, 0)
-    assert MinHash().tally(documents, keys) == {"too_short": 2}
-    assert MinHash().sign(documents[:0]).shape == (14, 0, 9)
+    keys = MinHash.reference().sign(documents)
+    assert keys.shape == (14, 1, 9) and keys.nbytes <= MinHash.reference().key_bytes(1, 0)
+    assert MinHash.reference().count_keys(documents, keys) == {"too_short": 2}
+    assert MinHash.reference().sign(documents[:0]).shape == (14, 0, 9)
 
 
 @pytest.mark.parametrize("precision", [32, 64])
@@ -106,5 +106,5 @@ def test_short_documents_are_counted_and_nulls_are_not():
 def test_cuts_balance_documents_of_very_different_lengths(shingles, precision):
     least = np.random.default_rng(0).beta(1, shingles, 50_000) * min(PRIME, 2**precision)
     cuts = configured(precision=precision).cuts(64)
-    assert len(cuts) == 63 and not len(MinHash().cuts(1))
+    assert len(cuts) == 63 and not len(MinHash.reference().cuts(1))
     assert np.bincount(cuts.searchsorted(least.astype(np.uint64))).max() < 5 * 50_000 / 64

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import sort_rows
 from _daskdedup.sentences.splitlines import splitlines
-from daskdedup.config import SentDedupConfig, resolve
+from daskdedup.methods.indexed import unnamed
 from daskdedup.methods.sentences import Sentences
 from support.sentence_reference import sentence_dedup
 from support.steps import documents_of, run
@@ -50,7 +51,7 @@ SIZE = st.integers(1, 9)
 
 
 def sentences(**options):
-    return Sentences(config=resolve(SentDedupConfig, **options))
+    return Sentences.reference(**options)
 
 
 def survivors(result):
@@ -132,7 +133,7 @@ def test_an_index_takes_the_first_copy_too(index_only, expected):
     method = sentences(n_sentences=1, split_sentences=False)
     keys = sort_rows(method.sign(documents_of(["old\nnew\nother", "old\nnew\nnew"]))[0])
     indexed = keys[:, 0] == method.sign(documents_of(["old"]))[0, 0, 0]
-    verdicts = method.gather(method.find(keys, indexed, index_only))
+    verdicts = method.arrange(replace(method, index_only=index_only).find(keys, unnamed(indexed)))
     assert (verdicts[:, [0, 1, 3]] - np.uint64([2**40, 0, 0])).tolist() == expected
 
 

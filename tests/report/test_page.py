@@ -10,7 +10,7 @@ from datatrove.utils.word_tokenizers import load_word_tokenizer
 
 import daskdedup.dataframe as dedup
 from daskdedup.cli import daskdedup as command
-from daskdedup.report.evidence import LARGEST, SAMPLED
+from daskdedup.methods.examples import LARGEST, SAMPLED
 from support.jobs import corpus, load, save, table_of
 from support.reports import find, parse, report, texts, words
 from support.texts import docstrings
@@ -124,7 +124,7 @@ def test_matches_with_an_index_have_no_survivor(tmp_path):
     docs = ["new", "old news", "old news", "new"]
     page = report(tmp_path, docs, lambda frame: dedup.exact(frame, index=tmp_path / "index"))
     assert [rows(cluster) for cluster in find(page, "cluster")] == [[0, 3]]
-    assert texts(find(page, "indexed")[0], "text") == ["old news"]
+    assert texts(find(page, "alone")[0], "text") == ["old news"]
     assert "no survivor to show" in words(page)
 
 

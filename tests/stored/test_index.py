@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,29 +9,24 @@ import pyarrow as pa
 import pytest
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.config import MinhashConfig, SentDedupConfig, TextNormConfig, resolve
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.staging import MARKER
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.exact import Exact
-from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
 from daskdedup.stored.index import Index, IndexWriter
-from daskdedup.text.choice import TokenizerChoice
 
 OLD = "The tide came in at dusk. It lifted the boats off the mud. Nobody was there to see it."
 NEW = "A goat ate the posters. Then it started on the paste. The circus opened all the same."
 
 
 def minhash(language=None, **settings):
-    config = resolve(MinhashConfig, {"num_buckets": 2}, **settings)
-    return MinHash(config=config, tokenizers=TokenizerChoice(language))
+    return MinHash.reference({"num_buckets": 2}, language=language, **settings)
 
 
 def sentences(language=None, **settings):
-    config = resolve(SentDedupConfig, **settings)
-    return Sentences(config=config, tokenizers=TokenizerChoice(language))
+    return Sentences.reference(language=language, **settings)
 
 
 METHODS = {"minhash": minhash(), "sentences": sentences(), "exact": Exact()}
@@ -113,7 +109,7 @@ def test_empty_ranges_are_written_and_asked_for(tmp_path):
         (minhash(), minhash("deu"), "language='eng', not 'deu'"),
         (minhash(), sentences(), "the method minhash, not sentences"),
         (sentences(), sentences(split_sentences=False), "split_sentences=True, not False"),
-        (Exact(), Exact(normalize=TextNormConfig()), "normalize=False, not True"),
+        (Exact(), Exact.of(normalize=True), "normalize=False, not True"),
     ],
 )
 def test_other_settings_are_refused_by_name(made, used, difference, tmp_path):
@@ -134,7 +130,7 @@ def test_settings_that_change_no_key_may_differ(made, used, tmp_path):
 
 
 def test_a_language_column_is_a_setting(tmp_path):
-    mixed = MinHash(config=minhash().config, tokenizers=TokenizerChoice(mixed=True))
+    mixed = minhash(language_column="language")
     folder = save(tmp_path / "i", mixed)
     assert Index.open(folder, mixed).digest == "digest"
     with pytest.raises(OptionError, match="language='from a column', not 'eng'"):
@@ -164,7 +160,7 @@ PART = "index/part-00000.exact.index"
 def test_a_damaged_index_is_refused_even_with_trust(harm, message, tmp_path):
     harm(save(tmp_path / "i", Exact()))
     with pytest.raises(DataError, match=message):
-        Index.open(tmp_path / "i", Exact(), trust=True)
+        Index.open(tmp_path / "i", Exact(trust_index=True))
 
 
 @pytest.mark.parametrize("method", [minhash(), sentences()], ids=lambda method: method.name)
@@ -172,16 +168,16 @@ def test_files_without_a_manifest_need_trust(method, tmp_path):
     folder = save(tmp_path / "i", method) / "index"
     with pytest.raises(OptionError, match="--trust-index"):
         Index.open(folder, method)
-    index = Index.open(folder, method, trust=True)
+    index = Index.open(folder, replace(method, trust_index=True))
     assert (index.digest, knows(index, method, OLD)) == (None, {True})
 
 
 def test_trust_does_not_cover_what_the_files_contradict(tmp_path):
     folder = save(tmp_path / "i", minhash()) / "index"
     with pytest.raises(OptionError, match=r"2 buckets.*num_buckets is 3"):
-        Index.open(folder, minhash(num_buckets=3), trust=True)
+        Index.open(folder, minhash(num_buckets=3, trust_index=True))
     with pytest.raises(DataError, match="made with other settings"):
-        Index.open(folder, minhash(hashes_per_bucket=5), trust=True)
+        Index.open(folder, minhash(hashes_per_bucket=5, trust_index=True))
 
 
 def test_an_index_is_replaced_only_when_asked_and_leaves_no_stale_file(tmp_path):
@@ -209,8 +205,3 @@ def test_an_aborted_run_leaves_the_earlier_index(tmp_path):
     writer.abort()
     assert knows(Index.open(tmp_path / "i", Exact()), Exact(), OLD) == {True}
     assert [path.name for path in tmp_path.iterdir()] == ["i"]
-
-
-def test_lines_have_no_index(tmp_path):
-    with pytest.raises(OptionError, match="lines has no index"):
-        Index.open(tmp_path, Lines())

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import shlex
 import subprocess
 import sys
 from functools import cache
@@ -13,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 
+from daskdedup.cli import main
 from support.texts import docstrings
 
 COMMAND = [sys.executable, "-m", "daskdedup"]
@@ -56,6 +58,23 @@ def command(*arguments, **options):
     )
 
 
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, beside `in/`. Gives its status and what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    save(table_of(corpus()), tmp_path / "in", 3)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["daskdedup", *shlex.split(line)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        printed = capsys.readouterr()
+        return exit.value.code or 0, printed.out + printed.err
+
+    return run
+
+
 def local_cluster(**options):
     return LocalCluster(
         n_workers=2,
@@ -86,6 +105,6 @@ def scheduler(request):
 def small_tasks(monkeypatch):
     """Give each file a partition and spread the keys widely, as in a large corpus."""
     monkeypatch.setattr("daskdedup.files.partitions.FILE_BYTES", 2**40)
-    monkeypatch.setattr("daskdedup.dataframe.graph.RANGE_BYTES", 2**13)
-    monkeypatch.setattr("daskdedup.dataframe.sources.GUESSED_ROWS", 30)
-    monkeypatch.setattr("daskdedup.dataframe.sources.GUESSED_BYTES", 10_000)
+    monkeypatch.setattr("daskdedup.engine.plans.RANGE_BYTES", 2**13)
+    monkeypatch.setattr("daskdedup.engine.sources.GUESSED_ROWS", 30)
+    monkeypatch.setattr("daskdedup.engine.sources.GUESSED_BYTES", 10_000)

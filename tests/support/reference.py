@@ -11,7 +11,8 @@ from datatrove.utils.hashing import HashConfig
 from datatrove.utils.logging import logger
 from datatrove.utils.text import TextNormConfig
 
-from daskdedup.config import MinhashConfig, resolve
+from daskdedup.config import MinhashConfig
+from daskdedup.options import resolve
 
 logger.disable("datatrove")
 

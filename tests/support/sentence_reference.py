@@ -9,7 +9,8 @@ from datatrove.utils.hashing import HashConfig
 from datatrove.utils.logging import logger
 from datatrove.utils.text import TextNormConfig
 
-from daskdedup.config import SentDedupConfig, resolve
+from daskdedup.config import SentDedupConfig
+from daskdedup.options import resolve
 
 logger.disable("datatrove")
 

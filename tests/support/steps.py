@@ -1,6 +1,5 @@
 """A method's three steps, run the way an engine may: in batches, in any order."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -10,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.methods.clustering import Clustering, cluster
 from daskdedup.methods.documents import Documents
+from daskdedup.methods.plans import Clustered
 
 
 def documents_of(texts, groups=None, languages=None):
@@ -28,19 +27,22 @@ def batches(documents, size):
 
 def run(method, texts, groups=None, languages=None, sign_size=10**6, apply_size=10**6):
     """The merged outcome, with lists in place of arrays."""
-    method = replace(method, grouped=groups is not None)
+    method = replace(method, group_by=None if groups is None else "group")
     documents = documents_of(texts, groups, languages)
     keys = np.concatenate([method.sign(part)[0] for part in batches(documents, sign_size)[::-1]])
     found = method.find(sort_rows(keys))
-    verdicts = cluster([found]) if isinstance(method, Clustering) else method.gather(found[::-1])
+    verdicts = (
+        method.decide([found]) if isinstance(method, Clustered) else method.arrange(found[::-1])
+    )
     outcomes = [method.apply(part, verdicts) for part in batches(documents, apply_size)]
-    assert all(outcome.marks.keys() == method.marks.keys() for outcome in outcomes)
+    values = [{"keep": each.keep, "text": each.text} | each.marks for each in outcomes]
+    tally = reduce(or_, (outcome.tally for outcome in outcomes[::-1]))
     marks = {
-        name: [value for each in outcomes for value in pa.array(each.marks[name], kind).to_pylist()]
+        name: [value for each in values for value in pa.array(each[name], kind).to_pylist()]
         for name, kind in method.marks.items()
     }
     return SimpleNamespace(
         **marks | {"keep": np.concatenate([outcome.keep for outcome in outcomes]).tolist()},
-        counts=sum((outcome.counts for outcome in outcomes), Counter()),
-        samples=reduce(or_, (outcome.samples for outcome in outcomes[::-1])).best,
+        counts=+tally.counts,
+        frequent=list(map(list, tally.frequent)),
     )

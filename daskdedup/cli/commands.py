@@ -1,0 +1,32 @@
+"""Commands whose help has sections, and which take no option twice."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+import click
+
+from daskdedup.options import SECTIONS
+
+
+class Option(click.Option):
+    def __init__(self, *declarations: Any, section: str, **attributes: Any) -> None:
+        super().__init__(*declarations, **attributes)
+        self.section = section
+
+
+class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args.copy())
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple:
+                raise click.UsageError(f"{option.opts[-1]} is given {count} times. Give it once.")
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections[getattr(parameter, "section", SECTIONS[-1])].append(record)
+        for title in sorted(sections, key=SECTIONS.index):
+            with formatter.section(title):
+                formatter.write_dl(sections[title])

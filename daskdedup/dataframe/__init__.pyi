@@ -1,0 +1,538 @@
+# Written by scripts/write_stubs.py.
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from dask.dataframe import DataFrame
+
+from daskdedup.config import TextNormConfig
+from daskdedup.dataframe.job import Job as _Job
+
+__all__ = [
+    "Job",
+    "exact",
+    "lines",
+    "minhash",
+    "read",
+    "read_jsonl",
+    "read_parquet",
+    "read_recipe",
+    "sentences",
+    "write",
+    "write_index",
+]
+
+class Job(_Job):
+    """Reads `inputs`, applies `steps` one after another, and writes what the options name."""
+    def __init__(
+        self,
+        inputs: DataFrame | str | PathLike[str] | Iterable[str | PathLike[str]],
+        steps: Sequence[str | Mapping[str, Any]] = (),
+        *,
+        removed: str | PathLike[str] | None = None,
+        explain: bool = False,
+        report: str | PathLike[str] | None = None,
+        summary: str | PathLike[str] | None = None,
+        save_index: str | PathLike[str] | None = None,
+        format: str | None = None,
+        overwrite: bool = False,
+        dry_run: bool = False,
+        output: str | PathLike[str] | None = None,
+        column: str = "text",
+        id_column: str | None = None,
+        group_by: str | None = None,
+        mark: bool = False,
+        work_dir: str | PathLike[str] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+        language: Any = None,
+        language_column: str | None = None,
+        python_tokenizer: bool = False,
+    ) -> None:
+        r"""Check everything that can be checked without reading the text.
+
+        `inputs` is a Dask DataFrame, or files, folders, globs and URLs. Each of `steps` is a
+        method's name, or a dict with `method` and its options. Options such as `column`, given
+        here, hold for each step that does not set them.
+
+        Parameters
+        ----------
+        removed
+            Write the removed rows to this folder, as they were read.
+        explain
+            Give the removed rows the columns dedup_step, dedup_match and dedup_similarity.
+        report
+            Write a page that shows what was removed.
+        summary
+            Save the run's counts as JSON.
+        save_index
+            Store the keys of the last method, for the index of later runs.
+        format : {'parquet', 'jsonl'}
+            Convert the output. By default it has the input's format.
+        overwrite
+            Replace an earlier output, once the new one is complete.
+        dry_run
+            Decide and count. Write no rows and no index, but any report and summary.
+        output
+            The folder for the rows that stay.
+        column
+            The text column, or a dotted path to it.
+        id_column
+            The column by which a row's match is named.
+        group_by
+            Compare only within each value of this column.
+        mark
+            Keep every row and text, and add columns that say what would go.
+        work_dir
+            Keep the keys in this folder, to reuse them.
+        storage_options
+            For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+            may be JSON.
+        language
+            The text's language, as a code that `daskdedup languages` lists. In Python it may be a
+            tokenizer object too.
+        language_column
+            The column that has each row's own language code.
+        python_tokenizer
+            Use datatrove's own tokenizer, as rare languages need.
+        """
+
+def exact(
+    frame: DataFrame,
+    config: Any = None,
+    *,
+    column: str = "text",
+    id_column: str | None = None,
+    group_by: str | None = None,
+    mark: bool = False,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    index: Any = (),
+    index_only: bool = False,
+    trust_index: bool = False,
+    keep: str | None = None,
+    normalize: bool | TextNormConfig | Mapping[str, Any] = False,
+    lowercase: bool = True,
+    norm_whitespace: bool = True,
+    remove_punctuation: bool = True,
+    norm_unicode_diacritics: bool = True,
+    norm_numbers: bool = True,
+    norm_weekdays: bool = False,
+    norm_monthnames: bool = False,
+) -> DataFrame:
+    r"""Remove identical documents.
+
+    The first copy stays. `mark` adds `exact_keep`, `exact_cluster_id` and `exact_cluster_size`.
+
+    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    dict, as our config class or as datatrove's.
+
+    Parameters
+    ----------
+    column
+        The text column, or a dotted path to it.
+    id_column
+        The column by which a row's match is named.
+    group_by
+        Compare only within each value of this column.
+    mark
+        Keep every row and text, and add columns that say what would go.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
+    index
+        Also remove what this index holds. There may be several.
+    index_only
+        Remove only what an index holds.
+    trust_index
+        Accept an index of datatrove's, whose settings are unknown.
+    keep
+        Which copy stays: first, longest, max:COLUMN or min:COLUMN.
+    normalize
+        Compare normalised text. Any option of the normalisation implies it, and in Python it
+        may be a TextNormConfig.
+    lowercase
+        Compare in lower case.
+    norm_whitespace
+        Treat any run of whitespace as one space.
+    remove_punctuation
+        Treat punctuation as a space.
+    norm_unicode_diacritics
+        Ignore accents and other marks.
+    norm_numbers
+        Treat every number as 0.
+    norm_weekdays
+        Treat all English weekdays as one word.
+    norm_monthnames
+        Treat all English months as one word.
+    """
+
+def lines(
+    frame: DataFrame,
+    config: Any = None,
+    *,
+    column: str = "text",
+    id_column: str | None = None,
+    group_by: str | None = None,
+    mark: bool = False,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    frequency_threshold: int = 6,
+    lowercase: bool = False,
+    ignore_special_character: bool = False,
+    min_line_length: int = 2,
+    skip_brackets: bool = True,
+    skip_markdown_headers: bool = True,
+    skip_latex_env: bool = True,
+    skip_html_tags: bool = True,
+    drop_empty: bool = False,
+) -> DataFrame:
+    r"""Cut the lines that many documents share.
+
+    The decisions are those of Data-Juicer. Run `exact` first, or every copy of a repeated page is
+    emptied. `mark` adds `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
+
+    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    dict, as our config class or as datatrove's.
+
+    Parameters
+    ----------
+    column
+        The text column, or a dotted path to it.
+    id_column
+        The column by which a row's match is named.
+    group_by
+        Compare only within each value of this column.
+    mark
+        Keep every row and text, and add columns that say what would go.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
+    frequency_threshold
+        Remove lines found in more documents.
+    lowercase
+        Compare in lower case.
+    ignore_special_character
+        Ignore whitespace, digits and punctuation.
+    min_line_length
+        Spare lines with fewer characters.
+    skip_brackets
+        Spare lines made only of {}[]();.
+    skip_markdown_headers
+        Spare lines that start with #.
+    skip_latex_env
+        Spare lines that start with \begin{ or \end{.
+    skip_html_tags
+        Spare lines that are one HTML tag.
+    drop_empty
+        Drop the documents that are left empty.
+    """
+
+def minhash(
+    frame: DataFrame,
+    config: Any = None,
+    *,
+    column: str = "text",
+    id_column: str | None = None,
+    group_by: str | None = None,
+    mark: bool = False,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    index: Any = (),
+    index_only: bool = False,
+    trust_index: bool = False,
+    keep: str | None = None,
+    language: Any = None,
+    language_column: str | None = None,
+    python_tokenizer: bool = False,
+    threshold: float | None = None,
+    n_grams: int = 5,
+    num_buckets: int = 14,
+    hashes_per_bucket: int = 8,
+    seed: int = 1,
+    lowercase: bool = True,
+    norm_whitespace: bool = True,
+    remove_punctuation: bool = True,
+    norm_unicode_diacritics: bool = True,
+    norm_numbers: bool = True,
+    norm_weekdays: bool = False,
+    norm_monthnames: bool = False,
+    precision: int = 64,
+    hash_fc: str = "xxhash",
+) -> DataFrame:
+    r"""Remove near-duplicate documents.
+
+    The decisions are those of datatrove's four MinHash stages. `mark` adds `minhash_keep`,
+    `minhash_cluster_id` and `minhash_cluster_size`.
+
+    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    dict, as our config class or as datatrove's.
+
+    Parameters
+    ----------
+    column
+        The text column, or a dotted path to it.
+    id_column
+        The column by which a row's match is named.
+    group_by
+        Compare only within each value of this column.
+    mark
+        Keep every row and text, and add columns that say what would go.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
+    index
+        Also remove what this index holds. There may be several.
+    index_only
+        Remove only what an index holds.
+    trust_index
+        Accept an index of datatrove's, whose settings are unknown.
+    keep
+        Which copy stays: first, longest, max:COLUMN or min:COLUMN.
+    language
+        The text's language, as a code that `daskdedup languages` lists. In Python it may be a
+        tokenizer object too.
+    language_column
+        The column that has each row's own language code.
+    python_tokenizer
+        Use datatrove's own tokenizer, as rare languages need.
+    threshold
+        Choose the buckets and hashes for this similarity.
+    n_grams
+        Words in a shingle.
+    num_buckets
+        Buckets. More find less similar documents.
+    hashes_per_bucket
+        Hashes in a bucket. More ask for closer copies.
+    seed
+        Seed of the signature's hash functions.
+    lowercase
+        Compare in lower case.
+    norm_whitespace
+        Treat any run of whitespace as one space.
+    remove_punctuation
+        Treat punctuation as a space.
+    norm_unicode_diacritics
+        Ignore accents and other marks.
+    norm_numbers
+        Treat every number as 0.
+    norm_weekdays
+        Treat all English weekdays as one word.
+    norm_monthnames
+        Treat all English months as one word.
+    precision : {32, 64}
+        Bits in one of datatrove's hashes.
+    hash_fc : {'xxhash', 'sha1'}
+        datatrove's hash function.
+    """
+
+def read(
+    path: str | PathLike[str] | Iterable[str | PathLike[str]],
+    *,
+    format: str | None = None,
+    columns: Sequence[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> DataFrame:
+    r"""Read the files, folders, globs or fsspec URLs in `path`, in any format that is supported.
+
+    Rows come in the order of the arguments, then of the paths as plain strings. `format` refuses
+    files of any other, `columns` reads only some, and `storage_options` go to fsspec.
+    """
+
+def read_jsonl(
+    path: str | PathLike[str] | Iterable[str | PathLike[str]],
+    *,
+    columns: Sequence[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> DataFrame:
+    r"""Read the JSON Lines in `path`, plain or compressed, as `read_parquet` reads Parquet.
+
+    The call reads the files once, to find every field and its type. `columns` reads only some, and
+    `storage_options` go to fsspec.
+    """
+
+def read_parquet(
+    path: str | PathLike[str] | Iterable[str | PathLike[str]],
+    *,
+    columns: Sequence[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> DataFrame:
+    r"""Read the Parquet files, folders, globs or fsspec URLs in `path`.
+
+    `columns` reads only some, and `storage_options` go to fsspec.
+    """
+
+def read_recipe(
+    path: str | PathLike[str], *, storage_options: Mapping[str, Any] | None = None
+) -> list[dict[str, Any]]:
+    r"""The steps of a `Job`, from the `[[steps]]` tables of the TOML file at `path`.
+
+    Each table has a `method` and any of its options. `storage_options` go to fsspec.
+    """
+
+def sentences(
+    frame: DataFrame,
+    config: Any = None,
+    *,
+    column: str = "text",
+    id_column: str | None = None,
+    group_by: str | None = None,
+    mark: bool = False,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    index: Any = (),
+    index_only: bool = False,
+    trust_index: bool = False,
+    language: Any = None,
+    language_column: str | None = None,
+    python_tokenizer: bool = False,
+    n_sentences: int = 3,
+    split_sentences: bool = True,
+    only_dedup_in_index: bool = True,
+    min_doc_words: int = 50,
+    min_num_sentences: int = 3,
+    min_words_to_remove_span: int = 0,
+    lowercase: bool = True,
+    norm_whitespace: bool = True,
+    remove_punctuation: bool = True,
+    norm_unicode_diacritics: bool = True,
+    norm_numbers: bool = True,
+    norm_weekdays: bool = False,
+    norm_monthnames: bool = False,
+    precision: int = 64,
+    hash_fc: str = "xxhash",
+) -> DataFrame:
+    r"""Cut runs of sentences that were seen before.
+
+    The decisions are those of datatrove's three sentence stages, run as one task. `mark` adds
+    `sentences_keep`, `sentences_text` and `sentences_removed`.
+
+    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    dict, as our config class or as datatrove's.
+
+    Parameters
+    ----------
+    column
+        The text column, or a dotted path to it.
+    id_column
+        The column by which a row's match is named.
+    group_by
+        Compare only within each value of this column.
+    mark
+        Keep every row and text, and add columns that say what would go.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
+    index
+        Also remove what this index holds. There may be several.
+    index_only
+        Remove only what an index holds.
+    trust_index
+        Accept an index of datatrove's, whose settings are unknown.
+    language
+        The text's language, as a code that `daskdedup languages` lists. In Python it may be a
+        tokenizer object too.
+    language_column
+        The column that has each row's own language code.
+    python_tokenizer
+        Use datatrove's own tokenizer, as rare languages need.
+    n_sentences
+        Sentences in a window.
+    split_sentences
+        Split into sentences, rather than lines.
+    only_dedup_in_index
+        Steers the drop-in steps for datatrove alone.
+    min_doc_words
+        Drop an edited document with fewer words.
+    min_num_sentences
+        Drop an edited document with fewer sentences.
+    min_words_to_remove_span
+        Keep the first sentence of a removed run if it has fewer words.
+    lowercase
+        Compare in lower case.
+    norm_whitespace
+        Treat any run of whitespace as one space.
+    remove_punctuation
+        Treat punctuation as a space.
+    norm_unicode_diacritics
+        Ignore accents and other marks.
+    norm_numbers
+        Treat every number as 0.
+    norm_weekdays
+        Treat all English weekdays as one word.
+    norm_monthnames
+        Treat all English months as one word.
+    precision : {32, 64}
+        Bits in one of datatrove's hashes.
+    hash_fc : {'xxhash', 'sha1'}
+        datatrove's hash function.
+    """
+
+def write(
+    frame: DataFrame,
+    path: str | PathLike[str] | None = None,
+    *,
+    storage_options: Mapping[str, Any] | None = None,
+    progress: Callable[[str, float], None] | None = None,
+    removed: str | PathLike[str] | None = None,
+    explain: bool = False,
+    report: str | PathLike[str] | None = None,
+    summary: str | PathLike[str] | None = None,
+    save_index: str | PathLike[str] | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    dry_run: bool = False,
+) -> dict[str, Any]:
+    r"""Compute `frame` into the folder `path`, which appears whole or not at all.
+
+    The folder mirrors the input's files if `frame` came from our readers through our methods.
+    Without `path`, the job decides and counts, and writes only what the options name. `progress`
+    gets a stage's name and its finished share. Returns the run's counts as JSON data.
+
+    Parameters
+    ----------
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
+    removed
+        Write the removed rows to this folder, as they were read.
+    explain
+        Give the removed rows the columns dedup_step, dedup_match and dedup_similarity.
+    report
+        Write a page that shows what was removed.
+    summary
+        Save the run's counts as JSON.
+    save_index
+        Store the keys of the last method, for the index of later runs.
+    format : {'parquet', 'jsonl'}
+        Convert the output. By default it has the input's format.
+    overwrite
+        Replace an earlier output, once the new one is complete.
+    dry_run
+        Decide and count. Write no rows and no index, but any report and summary.
+    """
+
+def write_index(
+    frame: DataFrame,
+    path: str | PathLike[str],
+    method: str = "minhash",
+    config: Any = None,
+    *,
+    overwrite: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
+    progress: Callable[[str, float], None] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    r"""Write an index of every document in `frame` to `path`, for the `index` of later runs.
+
+    `config` and `options` are those of `method`, which its own function lists. `overwrite`,
+    `storage_options` and `progress` are as in `write`.
+    """

@@ -1,0 +1,158 @@
+"""A job: inputs, steps and outputs. The command line and `write` both run one."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from os import PathLike
+from time import time
+from typing import Any
+
+import dask.dataframe as dd
+
+from daskdedup.dataframe.options import SHARED, JobOptions
+from daskdedup.dataframe.outputs import Outputs
+from daskdedup.dataframe.pipeline import Pipeline
+from daskdedup.dataframe.recipes import StepSpec, method_of
+from daskdedup.dataframe.summary import summarize
+from daskdedup.engine import languages, plans, runtime
+from daskdedup.engine.last_pass import LastPass, Wanted
+from daskdedup.engine.private.expressions import pipeline_of
+from daskdedup.engine.runtime import Progress
+from daskdedup.engine.sources import FileSource
+from daskdedup.errors import OptionError
+from daskdedup.files import formats
+from daskdedup.files.location import Url
+from daskdedup.files.reading import open_corpus
+from daskdedup.files.staging import all_or_nothing
+from daskdedup.keywords import keywords
+from daskdedup.methods.base import Method, Summary
+from daskdedup.options import names_of
+from daskdedup.report.page import Findings, render
+
+
+class Job:
+    """Reads `inputs`, applies `steps` one after another, and writes what the options name."""
+
+    @keywords(JobOptions, SHARED)
+    def __init__(
+        self,
+        inputs: dd.DataFrame | Url | Iterable[Url],
+        steps: Sequence[StepSpec] = (),
+        **options: Any,
+    ) -> None:
+        """Check everything that can be checked without reading the text.
+
+        `inputs` is a Dask DataFrame, or files, folders, globs and URLs. Each of `steps` is a
+        method's name, or a dict with `method` and its options. Options such as `column`, given
+        here, hold for each step that does not set them.
+        """
+        shared = {name: options.pop(name) for name in options.keys() & names_of(SHARED)}
+        self.options = JobOptions(**options)
+        self.storage_options = shared.get("storage_options")
+        methods = [method_of(step, shared) for step in _listed(steps)]
+        for name in shared.keys() - {"storage_options"}:
+            if not any(name in names_of(type(method)) for method in methods):
+                raise OptionError(f"No step has the option {name}. Leave it out.")
+        self.pipeline, self.columns = self._open(inputs, methods)
+        self._holds_gil: bool | None = None
+
+    @property
+    def methods(self) -> list[Method]:
+        """In the order of the summary's steps."""
+        return [step.method for each in self.pipeline.applied for step in each.steps]
+
+    def check_languages(self, progress: Progress | None = None) -> bool:
+        """Refuse languages that cannot be right. Returns whether their tokenizers hold the GIL."""
+        if self._holds_gil is None:
+            checked = [
+                languages.check(each.source, step, progress)
+                for each in self.pipeline.applied
+                if not each.feeders  # whose rows would have to be decided twice
+                for step in each.steps
+            ]
+            self._holds_gil = any(checked)
+        return self._holds_gil
+
+    def run(self, progress: Progress | None = None) -> Summary:
+        """Run on Dask's active scheduler, and return the counts as JSON data.
+
+        The outputs appear whole or not at all. `progress` gets a stage's name and finished share.
+        """
+        started, pipeline, options = time(), self.pipeline, self.options
+        outputs = Outputs(pipeline, options, self.storage_options)
+        counted = Wanted(examples=outputs.report is not None)
+        wanted = replace(
+            counted,
+            kept=outputs.kept,
+            columns=self.columns,
+            removed=outputs.removed,
+            explain=options.explain,
+        )
+        # A feeder's counts cannot travel through pandas, so it is applied once more.
+        passes = [
+            LastPass(plans.plan(each.source, each.steps), counted) for each in pipeline.feeders
+        ]
+        graph = plans.plan(pipeline.source, pipeline.steps, ids=options.explain)
+        passes.append(LastPass(graph, wanted))
+        saves = plans.save_index(graph, outputs.index) if outputs.index else []
+        tasks = {key: task for each in passes for key, task in each.graph.tasks.items()}
+
+        with all_or_nothing(*outputs.folders):
+            self.check_languages(progress)
+            values, saved = runtime.compute(
+                tasks, [[each.wanted for each in passes], saves], progress
+            )
+            results = [each.results(value) for each, value in zip(passes, values, strict=True)]
+            written, steps = results[-1][0], [step for _, steps in results for step in steps]
+            outputs.commit(written, saved, steps)
+
+        summary = summarize(pipeline, steps, outputs.kept, written, started)
+        if outputs.summary:
+            outputs.summary.write(json.dumps(summary, indent=2).encode() + b"\n")
+        if outputs.report:
+            findings = [
+                Findings(each.step.method, each.tally.examples, each.statistics.numbering.position)
+                for each in steps
+            ]
+            outputs.report.write(render(summary, findings).encode())
+        return summary
+
+    def _open(self, inputs: Any, methods: list[Method]) -> tuple[Pipeline, list[str] | None]:
+        """The pipeline to run, and the columns to write, or None for all of them.
+
+        Records that are written in their own format keep their bytes, and only the fields that
+        the methods name are parsed.
+        """
+        format = self.options.format
+        as_records = format is None or isinstance(formats.named(format), formats.RecordFormat)
+        if isinstance(inputs, str | PathLike | list | tuple):
+            records = _fields(methods) if as_records else None
+            corpus = open_corpus(inputs, storage_options=self.storage_options, records=records)
+            return Pipeline(FileSource(corpus)).then(*methods), None
+        pipeline, columns = Pipeline.of(inputs), None
+        if inputs.columns.empty:
+            raise OptionError("The frame has no columns, so there is nothing to write.")
+        whole = pipeline_of(inputs)
+        if whole and whole is not pipeline and whole.reads_files and not methods:
+            pipeline, columns = whole, list(inputs.columns)  # so the files are still mirrored
+        pipeline = pipeline.then(*methods)
+        if isinstance(pipeline.source, FileSource) and as_records:
+            fields = _fields([step.method for step in pipeline.steps])
+            fields += (name for name in columns or () if name in pipeline.source.schema.names)
+            corpus = pipeline.source.corpus.with_records(list(dict.fromkeys(fields)))
+            pipeline = replace(pipeline, source=FileSource(corpus))
+        return pipeline, columns
+
+
+def _listed(steps: Sequence[StepSpec] | StepSpec) -> Sequence[StepSpec]:
+    return [steps] if isinstance(steps, str | dict) else steps  # type: ignore[return-value]
+
+
+def _fields(methods: Sequence[Method]) -> list[str]:
+    """The columns that methods name, and that no earlier one adds."""
+    named: list[str] = []
+    added: set[str] = set()
+    for method in methods:
+        named += (name for name in method.named_columns if name not in added)
+        added |= {f"{method.name}_{mark}" for mark in method.marks if method.mark}
+    return list(dict.fromkeys(named))

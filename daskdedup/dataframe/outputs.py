@@ -1,0 +1,95 @@
+"""All that a job writes. Every refusal comes before the job, which may take hours."""
+
+from collections.abc import Sequence
+
+from daskdedup.dataframe.options import JobOptions
+from daskdedup.dataframe.pipeline import Pipeline
+from daskdedup.engine.explanations import EXPLANATION
+from daskdedup.engine.last_pass import StepResult, Written
+from daskdedup.errors import DataError, OptionError, OutputError
+from daskdedup.files.location import Location, StorageOptions, Url, locate
+from daskdedup.files.output import Output, refuse_overlap
+from daskdedup.methods import METHODS
+from daskdedup.methods.indexed import Indexed
+from daskdedup.stored.index import Entry, IndexWriter
+
+
+class Outputs:
+    """A job's writers, none of which overlaps another or anything that the job reads."""
+
+    def __init__(self, pipeline: Pipeline, options: JobOptions, storage: StorageOptions) -> None:
+        self._pipeline, self._options, self._storage = pipeline, options, storage
+        self._steps = [step for each in pipeline.within() for step in each.steps]
+        self._taken = [index.location for step in self._steps for index in step.indexes]
+        self._taken += pipeline.sources
+        self.kept = None if options.output is None else self._rows(options.output)
+        self.removed = None if options.removed is None else self._removed(options.removed)
+        self.index = None if options.save_index is None else self._index(options.save_index)
+        self.report = None if options.report is None else self._file(options.report)
+        self.summary = None if options.summary is None else self._file(options.summary)
+        if options.dry_run:
+            self.kept = self.removed = self.index = None
+
+    @property
+    def folders(self) -> list[Output | IndexWriter]:
+        return [each for each in (self.kept, self.removed, self.index) if each]
+
+    def commit(self, written: Written, entries: list[Entry], steps: Sequence[StepResult]) -> None:
+        # The removed rows go first, so that they are there when the output is. The index goes
+        # last: without an output, it would remove from later runs what is stored nowhere.
+        if self.removed:
+            self.removed.commit(written.removed)
+        if self.kept:
+            self.kept.commit(written.kept)
+        if self.index:
+            statistics = steps[-1].statistics
+            self.index.commit(entries, statistics.digest, statistics.documents)
+
+    def _rows(self, url: Url) -> Output:
+        format, overwrite = self._options.format, self._options.overwrite
+        inputs = self._pipeline.corpora
+        return Output(self._claim(url), inputs=inputs, format=format, overwrite=overwrite)
+
+    def _removed(self, url: Url) -> Output:
+        if self._pipeline.feeders:
+            raise OptionError(
+                "removed needs the methods to follow one another, and write to follow them. Do "
+                "other Dask operations first, or pass mark=True and select the rows yourself."
+            )
+        if all(step.method.mark for step in self._pipeline.steps):
+            raise OptionError("removed needs a method that removes rows, and mark keeps them all.")
+        for name in EXPLANATION.names if self._options.explain else ():
+            if name in self._pipeline.source.schema.names:
+                raise DataError(f"explain would add {name!r}, a column that exists. Rename it.")
+        return self._rows(url)
+
+    def _index(self, url: Url) -> IndexWriter:
+        steps = self._pipeline.steps
+        if not (steps and isinstance(method := steps[-1].method, Indexed)):
+            names = [name for name, kind in METHODS.items() if issubclass(kind, Indexed)]
+            raise OptionError(
+                f"An index needs one of these as the last method: {', '.join(names)}."
+            )
+        if method.group_by is not None:
+            raise OptionError("An index knows no groups. Give either group_by or save_index.")
+        return IndexWriter(self._claim(url), method, overwrite=self._options.overwrite)
+
+    def _file(self, url: Url) -> Location:
+        file = locate(url, self._storage)
+        for other in self._taken:
+            if other.holds(file) or file.holds(other):
+                raise OutputError(
+                    f"{file} overlaps {other}, which the job uses. Name another file."
+                )
+        file.check_writable()
+        self._taken.append(file)
+        return file
+
+    def _claim(self, url: Url) -> Location:
+        folder = locate(url, self._storage)
+        refuse_overlap(folder, self._taken)
+        for step in self._steps:
+            if step.checkpoints:
+                step.checkpoints.keep_out_of(folder)
+        self._taken.append(folder)
+        return folder

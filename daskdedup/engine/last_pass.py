@@ -1,0 +1,130 @@
+"""The pass that applies every verdict, writes what is left, and counts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add, or_
+from typing import Any, NamedTuple, Self
+from uuid import uuid4
+
+import numpy as np
+
+from daskdedup.engine.explanations import explained
+from daskdedup.engine.graph import Graph, call
+from daskdedup.engine.keys import Statistics
+from daskdedup.engine.scan import Applied, Remains, Scan
+from daskdedup.engine.step import Step
+from daskdedup.files.output import Output
+from daskdedup.files.staging import Staged
+from daskdedup.files.tables import select_rows
+from daskdedup.methods.examples import Picker
+from daskdedup.methods.outcome import Tally
+from daskdedup.text.arrow import offsets_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    """What the pass is to make besides its counts."""
+
+    kept: Output | None = None
+    columns: Sequence[str] | None = None  # of the kept rows, or None for all
+    removed: Output | None = None
+    explain: bool = False
+    examples: bool = False
+
+
+class StepResult(NamedTuple):
+    step: Step
+    statistics: Statistics
+    finished: float
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Written:
+    """What the pass did in some partitions. `a | b` adds two."""
+
+    tallies: list[Tally]  # of each step
+    kept: list[Staged]
+    removed: list[Staged]
+    rows: int
+
+    def __or__(self, other: Self) -> Self:
+        tallies = list(map(or_, self.tallies, other.tallies))
+        rest = map(
+            add, (self.kept, self.removed, self.rows), (other.kept, other.removed, other.rows)
+        )
+        return type(self)(tallies, *rest)
+
+
+class LastPass:
+    """Compute `wanted` in `graph.tasks`, and give the values to `results`."""
+
+    def __init__(self, graph: Graph, wanted: Wanted) -> None:
+        self.graph = graph
+        writes = wanted.kept or wanted.removed
+        stage = "write" if writes else "count"
+        token = uuid4().hex  # a second call must write again
+        columns = None if wanted.removed else wanted.columns if writes else ()
+        if wanted.examples and columns is not None:
+            columns = [*columns, "id"]
+        statistics = graph.decisions[0].statistics if graph.decisions else None
+        tasks = (call(_write, scan, wanted, statistics) for scan in graph.scans(stage, columns))
+        [total] = graph.merge(f"{stage}-{token}", _total, graph.add(stage, tasks, token))
+        self.wanted = [total, [[each.statistics, each.finished] for each in graph.decisions]]
+
+    def results(self, values: Sequence[Any]) -> tuple[Written, list[StepResult]]:
+        written, decided = values
+        steps = zip(self.graph.decisions, decided, written.tallies, strict=True)
+        return written, [StepResult(d.step, stats, end, tally) for d, (stats, end), tally in steps]
+
+
+def _write(scan: Scan, wanted: Wanted, statistics: Statistics | None) -> Written:
+    tallies, rows = [Tally() for _ in scan.steps], 0
+    with ExitStack() as stack:
+        kept, removed = (
+            each and stack.enter_context(each.writer()) for each in (wanted.kept, wanted.removed)
+        )
+        for remains in scan:
+            rows += len(remains.rows)
+            for i, applied in enumerate(remains.applied):
+                tallies[i] |= _tally(scan.steps[i], applied, wanted.examples)
+            if kept:
+                table, columns = remains.table, wanted.columns
+                kept.write(
+                    replace(remains.batch, table=table.select(columns) if columns else table)
+                )
+            if removed:
+                table = _removed_rows(remains)
+                if wanted.explain and statistics:
+                    table = explained(table, scan.steps, remains.applied, statistics.numbering)
+                removed.write(replace(remains.batch, table=table))
+    return Written(tallies, kept.files if kept else [], removed.files if removed else [], rows)
+
+
+def _removed_rows(remains: Remains) -> Any:
+    table = remains.batch.table
+    return select_rows(table, np.delete(np.arange(len(table)), remains.rows))
+
+
+def _tally(step: Step, applied: Applied, with_examples: bool) -> Tally:
+    documents, outcome = applied.documents, applied.outcome
+    left = documents.sizes if outcome.text is None else np.diff(offsets_of(outcome.text))
+    counts = Counter(
+        documents_in=len(documents),
+        documents_removed=len(documents) - int(outcome.keep.sum()),
+        null_texts=len(documents) - int(documents.present.sum()),
+        bytes_in=int(documents.sizes.sum()),
+        bytes_kept=int(left[outcome.keep].sum()),
+    )
+    tally = Tally(counts)
+    if with_examples:
+        picker = Picker(documents, outcome.keep, step.labels(applied.table))
+        tally = Tally(counts, examples=step.method.examples(picker, applied.verdicts, outcome))
+    return tally | outcome.tally
+
+
+def _total(*parts: Written) -> Written:
+    return reduce(or_, parts)

@@ -1,0 +1,62 @@
+"""A document's number is `partition << ROW_BITS | row as read`, so no pass has to count first."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from daskdedup.methods.documents import Rows
+
+ROW_BITS = 40
+
+
+def partitions_of(documents: Rows) -> NDArray[np.intp]:
+    return (documents >> np.uint64(ROW_BITS)).astype(np.intp)
+
+
+def rows_of(documents: Rows) -> NDArray[np.intp]:
+    """Within their partition."""
+    return (documents & np.uint64(2**ROW_BITS - 1)).astype(np.intp)
+
+
+class Segment(NamedTuple):
+    """Consecutive rows of a partition that come from one file."""
+
+    path: str  # "" for a frame that is no reader's of ours
+    rows: int
+
+
+class Numbering:
+    """Tells where a document was read. Rows count from 0."""
+
+    def __init__(self, partitions: Iterable[Sequence[Segment]]) -> None:
+        columns, paths, position = [], [], 0
+        read: Counter[str] = Counter()
+        for partition, segments in enumerate(partitions):
+            document = partition << ROW_BITS
+            for path, rows in segments:
+                columns.append((document, position, read[path]))
+                paths.append(f"{path}:" if path else "")
+                document, position, read[path] = document + rows, position + rows, read[path] + rows
+        self._documents, self._positions, self._rows = np.array(columns, np.uint64).T.copy()
+        self._paths = pa.array(paths, pa.large_string())
+
+    def position(self, document: int) -> int:
+        """The document's row in the whole input."""
+        segment = self._segments(np.array([document], np.uint64))[0]
+        return int(self._positions[segment]) + document - int(self._documents[segment])
+
+    def names(self, documents: Rows) -> pa.LargeStringArray:
+        """`FILE:ROW` for each document, or its row in a frame."""
+        segments = self._segments(documents)
+        rows = pa.array(documents - self._documents[segments] + self._rows[segments])
+        text = pa.large_string()
+        parts = self._paths.take(segments), rows.cast(text), pa.scalar("", text)
+        return pc.binary_join_element_wise(*parts)
+
+    def _segments(self, documents: Rows) -> NDArray[np.intp]:
+        return np.asarray(self._documents.searchsorted(documents, side="right") - 1)

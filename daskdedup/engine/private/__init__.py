@@ -1,0 +1,1 @@
+"""Everything that touches the private API of Dask. Only `peers` imports `distributed`."""

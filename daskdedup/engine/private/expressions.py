@@ -1,0 +1,177 @@
+"""A Dask DataFrame whose tasks are ours."""
+
+# mypy: allow-untyped-calls
+# ruff: noqa: RUF012
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import dask.dataframe as dd
+import pandas as pd
+from dask.dataframe.dask_expr import _expr as ex
+from dask.dataframe.dask_expr.io.io import FusedIO
+from dask.dataframe.dask_expr.io.parquet import ReadParquet
+from dask.tokenize import tokenize
+
+from daskdedup.engine.runtime import TaskGraph
+from daskdedup.errors import OptionError
+from daskdedup.files.location import Location
+
+
+class Pipeline(Protocol):
+    """Describes a frame, and builds its tasks once the wanted columns are known."""
+
+    @property
+    def token(self) -> str: ...
+    @property
+    def meta(self) -> pd.DataFrame: ...
+    @property
+    def divisions(self) -> tuple[Any, ...]: ...
+    def frame_graph(self, name: str, columns: list[Any], local: bool = False) -> TaskGraph: ...
+
+
+def frame_of(pipeline: Pipeline, sources: Iterable[Location]) -> dd.DataFrame:
+    """The frame of a pipeline that reads `sources`."""
+    paths = {path for source in sources for path in (source.path, source.resolve().path)}
+    return dd.DataFrame(Frame(pipeline, list(pipeline.meta.columns), *map(Reads, sorted(paths))))
+
+
+def pipeline_of(frame: dd.DataFrame) -> Any:
+    """The pipeline, if `frame` is one's with at most a choice of columns, or else None."""
+    expr = frame.expr
+    while type(expr) is ex.Projection:
+        expr = expr.frame
+    return expr.pipeline if isinstance(expr, Frame) else None
+
+
+def meta_of(frame: dd.DataFrame) -> pd.DataFrame:
+    return frame._meta
+
+
+def pipelines_in(frame: dd.DataFrame) -> list[Any]:
+    return [expr.pipeline for expr in walk(frame.expr) if isinstance(expr, Frame | Tasks)]
+
+
+def walk(root: Any) -> Iterator[Any]:
+    """Unlike Dask's own walk, this looks into what the optimizer has fused."""
+    for expr in root.walk():
+        for part in expr.exprs if isinstance(expr, ex.Fused) else [expr]:
+            yield part.operand("_expr") if isinstance(part, FusedIO) else part
+
+
+class Frame(ex.Expr):
+    """A pipeline's frame. The optimizer can drop its columns, but cannot regroup its partitions.
+
+    Any further operands are the `Reads` of its input.
+    """
+
+    _parameters = ["pipeline", "selected"]
+
+    def __dask_tokenize__(self) -> str:
+        return tokenize(self.pipeline.token, self.selected, len(self.operands))
+
+    def __str__(self) -> str:
+        return f"daskdedup({self.selected})"
+
+    def _operands_for_repr(self) -> list[str]:
+        return [f"columns={self.selected}"]
+
+    @cached_property
+    def _name(self) -> str:
+        # `dask.optimize` takes the keys of a graph that sort first for the partitions.
+        return f"_daskdedup-{self.__dask_tokenize__()}"
+
+    @cached_property
+    def _meta(self) -> pd.DataFrame:
+        return self.pipeline.meta[self.selected]
+
+    def _divisions(self) -> Any:
+        return self.pipeline.divisions
+
+    def _simplify_down(self) -> Any:
+        return Frame(self.pipeline, self.selected)
+
+    def _simplify_up(self, parent: Any, dependents: Any) -> Any:
+        if self._meta.index.names == [None] and self.npartitions > 1 and not self.known_divisions:
+            _refuse_alignment(parent, dependents)
+        if not isinstance(parent, ex.Projection | ex.Index):
+            return None
+        wanted = ex.determine_column_projection(self, parent, dependents)
+        wanted = wanted if isinstance(wanted, list) else [wanted]
+        selected = [column for column in self.selected if column in wanted]
+        return parent.substitute(self, Frame(self.pipeline, selected))
+
+    def _lower(self) -> Any:
+        name = f"rows-{self.__dask_tokenize__()}"
+        graph = _Opaque(self.pipeline.frame_graph(name, self.selected))
+        return Tasks(name, self.pipeline, graph, self._meta, self.divisions)
+
+    def _layer(self) -> Any:
+        """Only `dask.optimize` asks before lowering, and it cannot sort a peer-to-peer barrier."""
+        return self.pipeline.frame_graph(self._name, self.selected, local=True)
+
+
+def _refuse_alignment(expr: Any, dependents: Any) -> None:
+    """Dask would match the rows of two frames by an index that starts anew in each partition."""
+    waiting, seen = [expr], set()
+    while waiting:
+        if isinstance(expr := waiting.pop(), ex.MaybeAlignPartitions):
+            raise OptionError(
+                "A method's result cannot be lined up with another frame by this index, which may "
+                "repeat. With mark=True it has every row and column, so use it alone: "
+                "marked[marked.minhash_keep]. Or merge on an id column."
+            )
+        if isinstance(expr, ex.Blockwise) and expr._name not in seen:
+            seen.add(expr._name)
+            waiting += (user for ref in dependents[expr._name] if (user := ref()) is not None)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _Opaque:
+    graph: TaskGraph  # the optimizer would look into a bare dict, on each of its passes
+
+
+class Tasks(ex.Expr):
+    """A finished graph. It is built on the client, where Dask plans the frames that it holds."""
+
+    _parameters = ["key_name", "pipeline", "tasks", "meta", "bounds"]
+
+    def __dask_tokenize__(self) -> str:
+        return str(self.key_name)
+
+    @property
+    def _name(self) -> str:
+        return str(self.key_name)
+
+    @property
+    def _meta(self) -> pd.DataFrame:
+        return self.meta
+
+    def _divisions(self) -> Any:
+        return self.bounds
+
+    def _layer(self) -> Any:
+        return self.tasks.graph
+
+
+class Reads(ReadParquet):
+    """Stands for an input where `to_parquet(overwrite=True)` looks before it deletes."""
+
+    _parameters = ["path"]
+    _meta = pd.DataFrame()
+    _simplify_up = ex.Expr._simplify_up
+
+    @cached_property
+    def _name(self) -> str:
+        return f"reads-{self.path}"
+
+    def __dask_tokenize__(self) -> str:
+        return self._name
+
+    def _divisions(self) -> Any:
+        return None, None
+
+    def _layer(self) -> Any:
+        return {}

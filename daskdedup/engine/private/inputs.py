@@ -1,0 +1,44 @@
+"""The files that a frame reads through Dask's own readers, so that no output replaces them."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import dask.dataframe as dd
+from dask.dataframe.dask_expr import _expr as ex
+from dask.dataframe.dask_expr.io.io import FromMap
+from dask.dataframe.dask_expr.io.parquet import ReadParquet
+from dask.delayed import Delayed
+from dask.task_spec import Task
+from fsspec.core import OpenFile
+
+from daskdedup.engine.private.expressions import Reads, walk
+from daskdedup.files.formats import Kind
+from daskdedup.files.location import Location, locate, one_per_folder
+
+
+def files_read_by(frame: dd.DataFrame) -> Iterator[Location]:
+    """What Dask's own readers take for `frame`, and the data files named in its arguments."""
+    for expr in walk(frame.expr):
+        if isinstance(expr, ReadParquet) and not isinstance(expr, Reads):
+            urls = expr.path if isinstance(expr.path, list | tuple) else [expr.path]
+            yield from (named := [locate(url, expr.storage_options) for url in urls])
+            found = expr._dataset_info.get("all_files") or expr._dataset_info["ds"].files
+            files = (replace(named[0], path=getattr(file, "path", file)) for file in found)
+            yield from one_per_folder(file.resolve() for file in files)
+        elif isinstance(expr, FromMap | ex.DelayedsExpr):
+            yield from _files_among(expr.operands)
+
+
+def _files_among(value: Any) -> Iterator[Location]:
+    if isinstance(value, OpenFile):
+        yield Location(value.fs, value.path)
+    elif isinstance(value, str | os.PathLike):
+        if Kind.of(os.fspath(value)[-100:]).formats and os.path.isfile(value):
+            yield locate(value)
+    elif isinstance(value, Delayed):
+        yield from _files_among(list(value.dask.values()))
+    elif isinstance(value, Task | list | tuple):
+        for each in value.args if isinstance(value, Task) else value:
+            yield from _files_among(each)

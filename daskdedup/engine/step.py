@@ -1,0 +1,175 @@
+"""A method as a job runs it: with its columns found, and its indexes and work folder opened."""
+
+import inspect
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import pyarrow as pa
+from dask.tokenize import tokenize
+
+from daskdedup import __version__
+from daskdedup.engine.checkpoints import Checkpoints
+from daskdedup.engine.columns import Column
+from daskdedup.engine.values import groups_of, plain_type, texts_of
+from daskdedup.errors import DataError, DedupError
+from daskdedup.files.corpus import RECORD
+from daskdedup.files.location import locate
+from daskdedup.methods.base import Method
+from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.indexed import Indexed
+from daskdedup.methods.survivors import KeepsOne, Ranking
+from daskdedup.methods.tokenizing import Tokenizing
+from daskdedup.options import options_of
+from daskdedup.stored.index import Index
+from daskdedup.text.arrow import is_text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    method: Method
+    column: Column
+    id_column: Column | None = None
+    group_by: Column | None = None
+    language_column: Column | None = None
+    ranking: Ranking | None = None
+    score_column: Column | None = None
+    indexes: tuple[Index, ...] = ()
+    checkpoints: Checkpoints | None = None
+    versions: dict[str, str] = field(default_factory=dict)  # of the process that made the step
+
+    @classmethod
+    def of(cls, method: Method, schema: pa.Schema) -> Self:
+        """Check the method's options against the columns that reach it."""
+        step = cls(
+            method=method,
+            column=_text(method.column, schema, "column"),
+            id_column=_flat(method.id_column, schema, "id_column"),
+            group_by=_flat(method.group_by, schema, "group_by"),
+        )
+        if step.edits and len(step.column.path) > 1 and pa.types.is_null(step.column.type):
+            raise DataError(
+                f"Cannot edit {method.column!r} inside Python objects without altering their other "
+                "values. Give the column an Arrow struct type, or pass mark=True."
+            )
+        if isinstance(method, Tokenizing) and method.language_column is not None:
+            labels = _text(method.language_column, schema, "language_column")
+            step = replace(step, language_column=labels)
+        if isinstance(method, KeepsOne) and method.ranking:
+            scores = _flat(method.ranking.column, schema, "keep's column")
+            if scores and getattr(scores.type, "ordered", False):
+                raise DataError(
+                    f"{method.keep!r} would ignore the order of categories. Pass their codes."
+                )
+            step = replace(step, ranking=method.ranking, score_column=scores)
+        if isinstance(method, Indexed):
+            step = replace(step, indexes=tuple(Index.open(url, method) for url in method.index))
+        step = replace(step, versions=step.versions_here())
+        if method.work_dir is None:
+            return step
+        settings = method.key_settings()
+        token = tokenize(settings, step.versions, _code_of(settings.get("language")))
+        folder = locate(method.work_dir, method.storage_options)
+        return replace(step, checkpoints=Checkpoints(folder, token))
+
+    @cached_property
+    def token(self) -> str:
+        options = [each.value for each in options_of(self.method)]
+        rest = [getattr(self, each.name) for each in fields(self) if each.name != "method"]
+        return tokenize(self.name, options, rest)
+
+    @property
+    def name(self) -> str:
+        return self.method.name
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those that it reads, the text first."""
+        used = self.column, self.id_column, self.group_by, self.language_column, self.score_column
+        return [column for column in used if column]
+
+    @property
+    def inputs(self) -> set[str]:
+        """The top-level columns that it reads."""
+        return {column.path[0] for column in self.columns}
+
+    @property
+    def outputs(self) -> set[str]:
+        """The top-level columns that it adds or edits."""
+        added = {column.name for column in self.added.values()}
+        return added | ({self.column.path[0]} if self.edits else set())
+
+    @property
+    def edits(self) -> bool:
+        return self.method.edits and not self.method.mark
+
+    @property
+    def added(self) -> dict[str, pa.Field]:
+        """The column that each mark becomes."""
+        marks = self.method.marks if self.method.mark else {}
+        if self.id_column and "survivor" in marks:
+            marks["survivor"] = plain_type(self.id_column.type)
+        return {mark: pa.field(f"{self.name}_{mark}", kind) for mark, kind in marks.items()}
+
+    def describe(self) -> dict[str, Any]:
+        """The settings, with locations as they may be shown."""
+        indexes = {"index": [str(index.location) for index in self.indexes]} if self.indexes else {}
+        return self.method.describe() | indexes
+
+    def versions_here(self) -> dict[str, str]:
+        return {"daskdedup": __version__} | self.method.fingerprint()
+
+    def check_versions(self) -> None:
+        """Refuse to work in a process whose keys might differ from the others'."""
+        here = self.versions_here()
+        for name in sorted(here.keys() | self.versions.keys()):
+            if (theirs := here.get(name)) != (ours := self.versions.get(name)):
+                raise DedupError(
+                    f"A worker has {name} {theirs} and the client has {ours}, which could change "
+                    "the result. Install the same versions on all of them."
+                )
+
+    def documents(self, table: pa.Table, numbers: Rows) -> Documents:
+        documents = replace(Documents.of(texts_of(self.column, table)), numbers=numbers)
+        if self.group_by:
+            documents = replace(documents, groups=groups_of(self.group_by, table))
+        if self.language_column and self.method.tokenizers:
+            labels = texts_of(self.language_column, table).fill_null("")
+            self.method.tokenizers.check(labels.unique().to_pylist())
+            documents = replace(documents, languages=labels)
+        return documents
+
+    def labels(self, table: pa.Table) -> dict[str, pa.ChunkedArray]:
+        """The columns by which a report names a document: its id, and those that steer."""
+        ids = {"id": table["id"]} if "id" in table.column_names and not self.id_column else {}
+        return ids | {str(column): column.get(table) for column in self.columns[1:]}
+
+
+def _code_of(tokenizer: object) -> str:
+    """The code of a tokenizer object's class, which its pickle may only name."""
+    try:
+        return inspect.getsource(type(tokenizer))
+    except (OSError, TypeError):  # a language code, or a class that is pickled with its code
+        return ""
+
+
+def _text(name: str, schema: pa.Schema, option: str) -> Column:
+    column = Column.find(name, schema, option)
+    if not is_text(column.type):
+        texts = [repr(str(each)) for each in Column.all(schema) if is_text(each.type)]
+        cure = f"Set {option} to one of: {', '.join(texts)}." if texts else "No column holds text."
+        if RECORD in schema.names:  # the records' other fields were not parsed
+            cure = f"Set {option} to a field that holds strings."
+        raise DataError(f"Column {name!r} holds {column.type}, not text. {cure}")
+    return column
+
+
+def _flat(name: str | None, schema: pa.Schema, option: str) -> Column | None:
+    if name is None:
+        return None
+    column = Column.find(name, schema, option)
+    if pa.types.is_nested(column.type):
+        raise DataError(
+            f"Column {name!r} holds {column.type}. For {option}, name a column of single values."
+        )
+    return column

@@ -1,0 +1,201 @@
+"""The caller's texts on their way to Arrow, and results on their way back to the same container."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import accumulate, chain, pairwise
+from math import ceil
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from _daskdedup.common.encode import encode
+from daskdedup.errors import InputError
+from daskdedup.methods.documents import (
+    ROW_BYTES,
+    SLICE_BYTES,
+    Documents,
+    Mask,
+    map_on_threads,
+    slice_bytes,
+)
+from daskdedup.text.arrow import as_texts, is_text, widen
+
+STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+ACCEPTED = "a str, a list or tuple of str, an Arrow column of strings or a pandas Series"
+
+Texts = Any  # one of ACCEPTED
+T = TypeVar("T")
+Edit = Callable[[Documents], pa.LargeStringArray]
+
+
+def container_of(texts: Texts, threads: int) -> "Container":
+    pandas = sys.modules.get("pandas")  # whoever has a Series has imported it
+    if isinstance(texts, str):
+        return _Sequence((texts,), lambda results: results[0], threads)
+    if isinstance(texts, list | tuple):
+        return _Sequence(tuple(texts), list if isinstance(texts, list) else tuple, threads)
+    if pandas and isinstance(texts, pandas.Series):
+        return _Series(texts, threads)
+    if isinstance(texts, pa.Array | pa.ChunkedArray):
+        return _Column(texts, threads)
+    if hasattr(texts, "__arrow_c_array__"):
+        return _Column(pa.array(texts), threads)
+    if hasattr(texts, "__arrow_c_stream__"):
+        return _Column(pa.chunked_array(texts), threads)
+    raise InputError(f"texts must be {ACCEPTED}, not {type(texts).__name__}.")
+
+
+class Container(ABC):
+    """The texts of one call.
+
+    They are converted a part at a time on every pass, which is quicker than to fill fresh memory
+    with a copy of them.
+    """
+
+    def __init__(self, bounds: list[int], threads: int) -> None:
+        self._parts = list(pairwise(bounds))
+        self.threads = threads
+
+    def __len__(self) -> int:
+        return self._parts[-1][1]
+
+    def map(self, function: Callable[[Documents], T], first: int = 0) -> list[T]:
+        """Call `function` on each part, and at least once. Documents are numbered from `first`."""
+
+        def call(bounds: tuple[int, int]) -> T:
+            return function(Documents.of(self._read(*bounds), first + bounds[0]))
+
+        return map_on_threads(call, self._parts, self.threads)
+
+    def each(self, function: Callable[[Documents], list[T]]) -> list[T | None]:
+        """`map` for a function that returns a Python object a document. A null gives None."""
+
+        def call(documents: Documents) -> list[T | None]:
+            pairs = zip(function(documents), documents.present.tolist(), strict=True)
+            return [result if present else None for result, present in pairs]
+
+        return list(chain.from_iterable(self.map(call)))
+
+    @abstractmethod
+    def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
+        """`map` for a function that returns new texts, which come back in the caller's container.
+
+        A text that is neither `wanted` nor empty may be left as it is, unseen.
+        """
+
+    @abstractmethod
+    def mask(self, keep: Mask) -> Any:
+        """`keep` in the caller's container."""
+
+    @abstractmethod
+    def _read(self, start: int, stop: int) -> pa.LargeStringArray: ...
+
+
+def _bounds(count: int, size: int, threads: int) -> list[int]:
+    """The rows at which parts start or stop, were all texts of one size."""
+    size += count * ROW_BYTES
+    parts = max(min(ceil(size / slice_bytes(size, threads)), count), 1)
+    return [count * part // parts for part in range(parts + 1)]
+
+
+class _Sequence(Container):
+    def __init__(self, texts: tuple[str, ...], wrap: Callable[[list[Any]], Any], threads: int):
+        try:
+            self._lengths = np.fromiter(map(str.__len__, texts), np.int64, len(texts))
+        except TypeError:
+            row = next(row for row, text in enumerate(texts) if not isinstance(text, str))
+            raise InputError(
+                f"texts[{row}] must be a str, not {type(texts[row]).__name__}. "
+                "Only an Arrow column or a Series may hold nulls."
+            ) from None
+        super().__init__(_bounds(len(texts), int(self._lengths.sum()), threads), threads)
+        self._texts, self._wrap = texts, wrap
+
+    def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
+        """A text that does not change stays the caller's own object."""
+        result = list(self._texts)
+        seen = np.ones(len(self), np.bool_) if wanted is None else wanted | (self._lengths == 0)
+
+        def call(bounds: tuple[int, int]) -> None:
+            rows = bounds[0] + np.flatnonzero(seen[slice(*bounds)])
+            old = encode(tuple(map(self._texts.__getitem__, rows.tolist())))
+            new = function(replace(Documents.of(old), numbers=(first + rows).astype(np.uint64)))
+            changed = pc.not_equal(new, old).to_numpy(zero_copy_only=False)
+            strings = new.filter(changed).to_numpy(zero_copy_only=False)
+            for row, text in zip(rows[changed].tolist(), strings, strict=True):
+                result[row] = text
+
+        map_on_threads(call, self._parts, self.threads)
+        return self._wrap(result)
+
+    def mask(self, keep: Mask) -> Any:
+        return self._wrap(keep.tolist())
+
+    def _read(self, start: int, stop: int) -> pa.LargeStringArray:
+        return encode(self._texts[start:stop])
+
+
+class _Column(Container):
+    def __init__(self, column: pa.Array | pa.ChunkedArray, threads: int):
+        if not is_text(column.type):
+            raise InputError(f"texts must be {ACCEPTED}, not a column of {column.type}.")
+        bounds = _bounds(len(column), column.nbytes, threads)
+        chunks = column.chunks if isinstance(column, pa.ChunkedArray) else []
+        if len(bounds) > 2 and column.nbytes > len(chunks) * SLICE_BYTES:
+            # A part that lies within a chunk is read in place.
+            bounds = sorted({*bounds, *accumulate(map(len, chunks))})
+        super().__init__(bounds, threads)
+        self._column = column
+        self._type = column.type if column.type in STRING_TYPES else pa.large_string()
+        self._validated: set[int] = set()
+
+    def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
+        if self.threads == 1 and isinstance(self._column, pa.StringArray | pa.LargeStringArray):
+            # One array must come back, and joining parts would copy all the text once more.
+            validated = len(self._validated) == len(self._parts)
+            texts = widen(self._column) if validated else as_texts(self._column)
+            parts = [function(Documents.of(texts, first))]
+        else:
+            parts = self.map(function, first)
+        return self._join([part.cast(self._type) for part in parts])
+
+    def mask(self, keep: Mask) -> Any:
+        return pc.if_else(self._column.is_valid(), pa.array(keep), None)
+
+    def _read(self, start: int, stop: int) -> pa.LargeStringArray:
+        part = self._column[start:stop]
+        texts = widen(part) if start in self._validated else as_texts(part, start)
+        self._validated.add(start)
+        return texts
+
+    def _join(self, parts: list[pa.Array]) -> Texts:
+        if isinstance(self._column, pa.Array):
+            return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+        return pa.chunked_array(parts)
+
+
+class _Series(_Column):
+    def __init__(self, series: Any, threads: int):
+        try:
+            column = pa.array(series, from_pandas=True)
+        except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+            raise InputError(f"The Series must hold only strings and nulls: {error}") from None
+        super().__init__(column, threads)
+        self._series = series
+
+    def mask(self, keep: Mask) -> Any:
+        """A null's row is True, for pandas would drop a row whose mask is missing."""
+        return self._like(keep, keep.dtype)
+
+    def _join(self, parts: list[pa.Array]) -> Texts:
+        texts, dtype = pa.chunked_array(parts), self._series.dtype
+        if hasattr(dtype, "__from_arrow__") and self._column.type in STRING_TYPES:
+            return self._like(dtype.__from_arrow__(texts), dtype)
+        return self._like(texts.to_numpy(), object)
+
+    def _like(self, values: Any, dtype: Any) -> Any:
+        return type(self._series)(values, self._series.index, dtype, self._series.name)

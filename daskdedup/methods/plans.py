@@ -1,0 +1,89 @@
+"""The plans by which the engine runs a method.
+
+    text --sign--> key rows --(by key)--> find --> verdicts --(by document)--> apply --> outcome
+
+Keys and verdicts are matrices of uint64, so one sort, one shuffle and one file format serve all
+methods. A key row is `[hash..., group (if grouped), document, extra..., rank (if ranked)]`, and a
+verdict is `[document, extra...]`.
+"""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from _daskdedup.keys.rows import sort_rows
+from daskdedup.methods.base import Method
+from daskdedup.methods.documents import Documents, Rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Keyed(Method):
+    """What the plans share that shuffle keys."""
+
+    @property
+    def buckets(self) -> int:
+        """The number of separate key spaces."""
+        return 1
+
+    @property
+    def hash_words(self) -> int:
+        """The number of columns that a key's hash takes."""
+        return 2
+
+    @property
+    def key_words(self) -> int:
+        """The number of columns before the document's."""
+        return self.hash_words + (self.group_by is not None)
+
+    def key_bytes(self, documents: int, text_bytes: int) -> int:
+        """An estimate, on the high side, of the bytes that `sign` returns for so much text."""
+        return documents * self.buckets * (self.key_words + 1) * 8
+
+    def cuts(self, ranges: int) -> Rows:
+        """`ranges - 1` ascending values that split the first hash column into similar shares."""
+        return np.arange(1, ranges, dtype=np.uint64) * np.uint64((2**64 - 1) // ranges)
+
+    @abstractmethod
+    def sign(self, documents: Documents, threads: int = 1) -> Rows:
+        """The key rows, in any order, with the shape (buckets, rows, columns)."""
+
+    def count_keys(self, documents: Documents, keys: Rows) -> Counter[str]:
+        """What is worth counting in the result of `sign`."""
+        return Counter()
+
+    @abstractmethod
+    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
+        """Judge sorted rows of one bucket, among which are all the rows of each key.
+
+        With an index, `indexed` has for each row the indexed document that has its key, or 0.
+        """
+
+    def arrange(self, verdicts: Rows) -> Rows:
+        """Put the verdicts of a partition, which arrive in any order, as `apply` wants them."""
+        return sort_rows(verdicts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByKey(Keyed):
+    """Keys are judged where they meet: `find` gives the verdicts."""
+
+    @property
+    def renumbered_column(self) -> int | None:
+        """A column of the verdicts whose documents are to be numbered 0, 1, 2, ... in order."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clustered(Keyed):
+    """`find` gives pairs of documents, and one ordered decision on all of them the verdicts."""
+
+    @abstractmethod
+    def thin(self, pairs: Sequence[Rows]) -> Rows:
+        """Concatenate the pairs of neighbouring key ranges, less any that decide nothing."""
+
+    @abstractmethod
+    def decide(self, pairs: Sequence[Rows]) -> Rows:
+        """The verdicts, from all pairs in the order of their keys."""

@@ -1,0 +1,199 @@
+"""Options are declared once, as the fields of a frozen dataclass.
+
+Keywords, command options, recipe keys, help, summaries and the settings that an index or a work
+folder must share with a run all come from those fields.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
+from numbers import Integral, Real
+from os import PathLike
+from types import NoneType, UnionType
+from typing import Any, NamedTuple, TypeVar, get_args, get_origin
+
+from daskdedup.errors import OptionError, OptionTypeError, did_you_mean
+
+C = TypeVar("C", bound="Options")
+
+SECTIONS = "Input", "Output", "Method", "Normalisation", "Language", "Index", "Running"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What an option means, and which values it takes."""
+
+    help: str
+    changes_keys: bool = False  # an index or a work folder holds for one value only
+    choices: Collection[Any] = ()
+    least: float | None = None
+    above: float | None = None
+    most: float | None = None
+    metavar: str | None = None
+    section: str = "Method"  # its heading in `--help`, one of SECTIONS
+    flag: str | None = None  # on the command line, if not its name with dashes
+    short: str | None = None
+
+
+def option(default: Any, help: str, **spec: Any) -> Any:
+    """Declare an option. `spec` takes the fields of `Spec`."""
+    return field(default=default, metadata={Spec: Spec(help, **spec)})
+
+
+def same_as(kind: "type[Options]", name: str) -> Any:
+    """Declare an option that `kind` has too."""
+    [found] = (each for each in options_of(kind) if each.name == name)
+    return field(default=found.value, metadata={Spec: found.spec})
+
+
+@dataclass(frozen=True)
+class Options:
+    """Checks its options when it is made. A field may hold another `Options`, with more."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if nested := _nested(each.type):
+                object.__setattr__(self, each.name, resolve(nested, value))
+            elif Spec in each.metadata:
+                value = _checked(each.name, each.type, each.metadata[Spec], value)
+                object.__setattr__(self, each.name, value)
+
+
+class Option(NamedTuple):
+    name: str
+    type: Any
+    value: Any  # the default, where it is a class's
+    spec: Spec
+
+    @property
+    def types(self) -> tuple[Any, ...]:
+        return _alternatives(self.type)
+
+
+def options_of(source: Options | type[Options]) -> Iterator[Option]:
+    """The options of a class or an instance, and of those nested in it."""
+    for each in fields(source):
+        if isinstance(source, Options):
+            value = getattr(source, each.name)
+        else:
+            value = each.default if each.default_factory is MISSING else each.default_factory()
+        if isinstance(value, Options):
+            yield from options_of(value)
+        elif Spec in each.metadata:
+            yield Option(each.name, each.type, value, each.metadata[Spec])
+
+
+def names_of(kind: type[Options]) -> frozenset[str]:
+    """Every keyword that `resolve` takes for `kind`."""
+    nested = {each.name for each in fields(kind) if _nested(each.type)}
+    return frozenset(nested).union(
+        (each.name for each in options_of(kind)),
+        *(names_of(inner) for each in fields(kind) if (inner := _nested(each.type))),
+    )
+
+
+def resolve(kind: type[C], config: Any = None, /, **keywords: Any) -> C:
+    """Build a `kind` from ours, datatrove's, a dict or None, then override it with `keywords`.
+
+    The options of nested configs count as keywords, in a dict too.
+    """
+    if isinstance(config, kind) and not keywords:
+        return config
+    return build(kind, flatten(kind, config) | flatten(kind, keywords))
+
+
+def flatten(kind: type[Options], config: Any) -> dict[str, Any]:
+    """The values that `config` gives to the options of `kind`, however deep they lie."""
+    if config is None:
+        return {}
+    if isinstance(config, Mapping):
+        reject_unknown(config, names_of(kind))
+    else:
+        # Another library's class has the options that it has. Ours may be more.
+        given = {} if isinstance(config, type) else getattr(config, "__dict__", {})
+        if not given or not given.keys() <= {each.name for each in fields(kind)}:
+            raise OptionTypeError(f"Expected a {kind.__name__}, a dict or None, not {config!r}.")
+        config = given
+    nested = _nested_kinds(kind)
+    values: dict[str, Any] = {}
+    for name in (name for name in nested if name in config):
+        values |= flatten(nested[name], config[name])
+    return values | {name: value for name, value in config.items() if name not in nested}
+
+
+def build(kind: type[C], values: Mapping[str, Any], **others: Any) -> C:
+    """A `kind` with these flat `values`. `others` are fields that are no options."""
+    defaults = {each.name: each.default for each in fields(kind)}
+    return kind(**_arguments(defaults, values), **others)
+
+
+def _arguments(current: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = {name: values[name] for name in current.keys() & values.keys()}
+    for name, value in current.items():
+        if isinstance(value, Options):
+            arguments[name] = replace(value, **_arguments(vars(value), values))
+    return arguments
+
+
+def reject_unknown(names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(str(name), known) or f" The options: {', '.join(sorted(known))}."
+            raise OptionTypeError(f"There is no option {name!r}.{hint}")
+
+
+def _nested(annotation: Any) -> type[Options] | None:
+    plain = isinstance(annotation, type) and not get_origin(annotation)
+    return annotation if plain and issubclass(annotation, Options) else None
+
+
+def _nested_kinds(kind: type[Options]) -> dict[str, type[Options]]:
+    """The classes nested in `kind`, the outer ones first."""
+    found = {each.name: inner for each in fields(kind) if (inner := _nested(each.type))}
+    return found | {name: k for inner in found.values() for name, k in _nested_kinds(inner).items()}
+
+
+def _alternatives(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
+
+
+def _checked(name: str, annotation: Any, spec: Spec, value: Any) -> Any:
+    if annotation is Any:
+        return value
+    if get_origin(annotation) is tuple:  # an option that repeats takes one value too
+        several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+        values = value if several else () if value is None else [value]
+        return tuple(_checked(name, get_args(annotation)[0], spec, each) for each in values)
+    types = [get_origin(each) or each for each in _alternatives(annotation)]
+    if isinstance(value, Real) and not isinstance(value, bool):
+        if float in types:
+            return _bounded(name, spec, float(value))
+        if int in types and isinstance(value, Integral):
+            return _chosen(name, spec, _bounded(name, spec, int(value)))
+    elif isinstance(value, tuple(types)) and not (isinstance(value, bool) and bool not in types):
+        return _chosen(name, spec, value)
+    expected = " or ".join(each.__name__ for each in types if each is not NoneType)
+    expected = {"bool": "True or False", f"str or {PathLike.__name__}": "a path or a URL"}.get(
+        expected, f"of type {expected}"
+    )
+    raise OptionTypeError(f"{name} must be {expected}, not {value!r}.")
+
+
+def _chosen(name: str, spec: Spec, value: Any) -> Any:
+    if spec.choices and value is not None and value not in spec.choices:
+        raise OptionError(f"{name} must be {' or '.join(map(repr, spec.choices))}, not {value!r}.")
+    return value
+
+
+def _bounded(name: str, spec: Spec, value: float) -> float:
+    whole = isinstance(value, int)
+    least = -(2**31) if whole and spec.least is None else spec.least
+    most = 2**31 - 1 if whole and spec.most is None else spec.most
+    # Each test is one that NaN fails.
+    if spec.above is not None and not value > spec.above:
+        raise OptionError(f"{name} must be above {spec.above:,}, not {value}.")
+    if least is not None and not value >= least:
+        raise OptionError(f"{name} must be at least {least:,}, not {value}.")
+    if most is not None and not value <= most:
+        raise OptionError(f"{name} must be at most {most:,}, not {value}.")
+    return value

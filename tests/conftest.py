@@ -2,14 +2,16 @@ import os
 
 from hypothesis import HealthCheck, settings
 
-# No S3 client may look for credentials anywhere but here.
+# No S3 client may look for credentials anywhere but here, and none of the Hub's may go online.
 os.environ.update(
     AWS_ACCESS_KEY_ID="testing",
     AWS_SECRET_ACCESS_KEY="testing",
     AWS_EC2_METADATA_DISABLED="true",
+    HF_HUB_OFFLINE="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
 )
 
-pytest_plugins = ["support.jobs", "support.s3"]
+pytest_plugins = ["support.jobs", "support.s3", "support.web"]
 
 settings.register_profile(
     "quick",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, get_origin
 
 import click
@@ -47,12 +48,15 @@ def _option(declared: Declared) -> Option:
     elif int in declared.types or float in declared.types:
         attributes["type"] = declared.types[0]
     elif any(get_origin(each) is Mapping for each in declared.types):
-        attributes |= {"multiple": True, "callback": _mapping}
+        as_text = Mapping[str, str] in declared.types
+        attributes |= {"multiple": True, "callback": partial(_mapping, as_text)}
     flags = filter(None, [spec.short, flag, name])
     return Option(list(flags), help=help, section=spec.section, **attributes)
 
 
-def _mapping(_: click.Context, option: click.Parameter, pairs: list[str]) -> dict[str, Any] | None:
+def _mapping(
+    as_text: bool, _: click.Context, option: click.Parameter, pairs: list[str]
+) -> dict[str, Any] | None:
     parsed: dict[str, Any] = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")
@@ -61,7 +65,7 @@ def _mapping(_: click.Context, option: click.Parameter, pairs: list[str]) -> dic
         if name in parsed:
             raise click.BadParameter(f"{name} is given twice. Give it once.")
         parsed[name] = value
-        if value.startswith("{") or not name.endswith(SECRET_WORDS):
+        if not as_text and (value.startswith("{") or not name.endswith(SECRET_WORDS)):
             with suppress(ValueError):
                 parsed[name] = json.loads(value.lower() if value in ("True", "False") else value)
     return parsed or None

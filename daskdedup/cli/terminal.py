@@ -11,6 +11,8 @@ from daskdedup.methods.base import Method, Summary
 from daskdedup.report.wording import facts
 from daskdedup.wording import duration, number, percent
 
+SHOWN_SKIPPED = 5
+
 
 def printable(text: str) -> str:
     """Escape what a terminal would obey rather than show."""
@@ -46,10 +48,11 @@ def show_summary(summary: Summary, methods: Sequence[Method]) -> None:
     done = f"wrote {summary['output']}" if summary["output"] else "decided"
     lines = [f"{names}: {done} in {duration(summary['seconds'])}"]
     lines.append(_count(total, f"documents in, from {number(summary['files_in'], 'file')}"))
-    if summary["files_skipped"]:
-        lines.append(
-            _count(summary["files_skipped"], "of the files skipped, as hidden or not data")
-        )
+    if skipped := summary["files_skipped"]:
+        paths = summary["skipped"][:SHOWN_SKIPPED]
+        paths += [f"and {skipped - len(paths):,} more"] * (skipped > len(paths))
+        lines.append(_count(skipped, "of the files skipped, as hidden, deleted or not data:"))
+        lines += (f"{'':17}{name}" for name in paths)
     for method, step in zip(methods, summary["steps"], strict=True):
         lines += [f"{method.name}:"] * (len(methods) > 1) + list(_step(method, step))
     lines += ["In all:"] * (len(methods) > 1)

@@ -38,6 +38,8 @@ class Job(_Job):
         format: str | None = None,
         overwrite: bool = False,
         dry_run: bool = False,
+        select: Any = (),
+        rename: Mapping[str, str] | None = None,
         output: str | PathLike[str] | None = None,
         column: str = "text",
         id_column: str | None = None,
@@ -73,6 +75,10 @@ class Job(_Job):
             Replace an earlier output, once the new one is complete.
         dry_run
             Decide and count. Write no rows and no index, but any report and summary.
+        select
+            The columns to read and write, under their new names.
+        rename
+            Give a column another name, in the files that have it.
         output
             The folder for the rows that stay.
         column
@@ -337,35 +343,39 @@ def read(
     *,
     format: str | None = None,
     columns: Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> DataFrame:
     r"""Read the files, folders, globs or fsspec URLs in `path`, in any format that is supported.
 
     Rows come in the order of the arguments, then of the paths as plain strings. `format` refuses
-    files of any other, `columns` reads only some, and `storage_options` go to fsspec.
+    files of any other. `rename` gives columns other names, in the files that have them, and
+    `columns` reads only some, by their new names. `storage_options` go to fsspec.
     """
 
 def read_jsonl(
     path: str | PathLike[str] | Iterable[str | PathLike[str]],
     *,
     columns: Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> DataFrame:
     r"""Read the JSON Lines in `path`, plain or compressed, as `read_parquet` reads Parquet.
 
-    The call reads the files once, to find every field and its type. `columns` reads only some, and
-    `storage_options` go to fsspec.
+    The call reads the files once, to find every field and its type. `columns`, `rename` and
+    `storage_options` are as in `read`.
     """
 
 def read_parquet(
     path: str | PathLike[str] | Iterable[str | PathLike[str]],
     *,
     columns: Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> DataFrame:
     r"""Read the Parquet files, folders, globs or fsspec URLs in `path`.
 
-    `columns` reads only some, and `storage_options` go to fsspec.
+    `columns`, `rename` and `storage_options` are as in `read`.
     """
 
 def read_recipe(

@@ -80,6 +80,10 @@ class Job:
         """
         started, pipeline, options = time(), self.pipeline, self.options
         outputs = Outputs(pipeline, options, self.storage_options)
+        if outputs.kept or outputs.removed:
+            columns = None if outputs.removed else self.columns
+            for corpus in pipeline.corpora:
+                corpus.check_writable(columns or pipeline.schema.names)
         counted = Wanted(examples=outputs.report is not None)
         wanted = replace(
             counted,
@@ -127,8 +131,16 @@ class Job:
         as_records = format is None or isinstance(formats.named(format), formats.RecordFormat)
         if isinstance(inputs, str | PathLike | list | tuple):
             records = _fields(methods) if as_records else None
-            corpus = open_corpus(inputs, storage_options=self.storage_options, records=records)
+            corpus = open_corpus(
+                inputs,
+                columns=self.options.select or None,
+                rename=self.options.rename,
+                storage_options=self.storage_options,
+                records=records,
+            )
             return Pipeline(FileSource(corpus)).then(*methods), None
+        if self.options.select or self.options.rename:
+            raise OptionError("select and rename are for files. For a frame, tell its reader.")
         pipeline, columns = Pipeline.of(inputs), None
         if inputs.columns.empty:
             raise OptionError("The frame has no columns, so there is nothing to write.")

@@ -1,5 +1,6 @@
 """The options of a job. This file loads no Dask, since the command's help is made from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -47,6 +48,18 @@ class OutputOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class JobOptions(OutputOptions):
+    select: tuple[str, ...] = option(
+        (),
+        "The columns to read and write, under their new names.",
+        metavar="COLUMN",
+        section="Input",
+    )
+    rename: Mapping[str, str] | None = option(
+        None,
+        "Give a column another name, in the files that have it.",
+        metavar="OLD=NEW",
+        section="Input",
+    )
     output: str | PathLike[str] | None = _option(
         None, "The folder for the rows that stay.", metavar="FOLDER", short="-o"
     )

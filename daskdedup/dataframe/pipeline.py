@@ -49,6 +49,9 @@ class Pipeline:
         if not methods:
             return self
         step = Step.of(methods[0], self.schema)
+        if isinstance(self.source, FileSource):
+            added = {field.name for field in self.added}
+            self.source.corpus.require(set(step.method.named_columns) - added)
         for field in step.added.values():
             if field.name in self.schema.names:
                 raise DataError(f"mark would add {field.name!r}, a column that exists. Rename it.")

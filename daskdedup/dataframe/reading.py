@@ -1,6 +1,6 @@
 """Files as Dask DataFrames, with every value and Arrow type as stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import dask.dataframe as dd
 
@@ -15,14 +15,18 @@ def read(
     *,
     format: str | None = None,
     columns: Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
     storage_options: StorageOptions = None,
 ) -> dd.DataFrame:
     """Read the files, folders, globs or fsspec URLs in `path`, in any format that is supported.
 
     Rows come in the order of the arguments, then of the paths as plain strings. `format` refuses
-    files of any other, `columns` reads only some, and `storage_options` go to fsspec.
+    files of any other. `rename` gives columns other names, in the files that have them, and
+    `columns` reads only some, by their new names. `storage_options` go to fsspec.
     """
-    corpus = open_corpus(path, format=format, columns=columns, storage_options=storage_options)
+    corpus = open_corpus(
+        path, format=format, columns=columns, rename=rename, storage_options=storage_options
+    )
     return Pipeline(FileSource(corpus)).frame()
 
 
@@ -30,24 +34,30 @@ def read_parquet(
     path: Url | Iterable[Url],
     *,
     columns: Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
     storage_options: StorageOptions = None,
 ) -> dd.DataFrame:
     """Read the Parquet files, folders, globs or fsspec URLs in `path`.
 
-    `columns` reads only some, and `storage_options` go to fsspec.
+    `columns`, `rename` and `storage_options` are as in `read`.
     """
-    return read(path, format="parquet", columns=columns, storage_options=storage_options)
+    return read(
+        path, format="parquet", columns=columns, rename=rename, storage_options=storage_options
+    )
 
 
 def read_jsonl(
     path: Url | Iterable[Url],
     *,
     columns: Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
     storage_options: StorageOptions = None,
 ) -> dd.DataFrame:
     """Read the JSON Lines in `path`, plain or compressed, as `read_parquet` reads Parquet.
 
-    The call reads the files once, to find every field and its type. `columns` reads only some, and
-    `storage_options` go to fsspec.
+    The call reads the files once, to find every field and its type. `columns`, `rename` and
+    `storage_options` are as in `read`.
     """
-    return read(path, format="jsonl", columns=columns, storage_options=storage_options)
+    return read(
+        path, format="jsonl", columns=columns, rename=rename, storage_options=storage_options
+    )

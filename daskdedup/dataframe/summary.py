@@ -11,6 +11,8 @@ from daskdedup.engine.last_pass import StepResult, Written
 from daskdedup.files.output import Output
 from daskdedup.methods.base import Summary
 
+MAX_SKIPPED = 100  # files that are named
+
 
 def summarize(
     pipeline: Pipeline,
@@ -20,6 +22,7 @@ def summarize(
     started: float,
 ) -> Summary:
     corpora = pipeline.corpora
+    skipped = [path for corpus in corpora for path in corpus.skipped]
     steps = [_step(result) for result in results]
     versions = {"daskdedup": __version__, "datatrove": DATATROVE_VERSION}
     versions |= {name: version(name) for name in ("dask", "pyarrow")}
@@ -35,7 +38,8 @@ def summarize(
         "documents_out": written.rows,
         "output": output and str(output.location),
         "files_in": sum(corpus.files for corpus in corpora),
-        "files_skipped": sum(corpus.skipped_files for corpus in corpora),
+        "files_skipped": len(skipped),
+        "skipped": skipped[:MAX_SKIPPED],
         "files_out": len(written.kept),
         "file_bytes_out": sum(file.size for file in written.kept),
         "seconds": _seconds(started, finished),

@@ -22,7 +22,8 @@ from daskdedup.engine import runtime
 from daskdedup.engine.columns import Column
 from daskdedup.engine.runtime import Progress, Stage
 from daskdedup.errors import DataError, OptionError
-from daskdedup.files.corpus import Batch, Corpus
+from daskdedup.files.batch import Batch
+from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import Location
 from daskdedup.files.output import Folder, Output, Writer, refuse_overlap
 from daskdedup.files.partitions import FilePartition

@@ -16,7 +16,7 @@ from daskdedup.engine.step import Step
 from daskdedup.engine.values import plain, unite
 from daskdedup.engine.verdicts import Checksum, Ids, Verdicts
 from daskdedup.errors import DataError
-from daskdedup.files.corpus import Batch, Partition
+from daskdedup.files.batch import Batch, Partition
 from daskdedup.files.tables import select_rows
 from daskdedup.methods.documents import Documents, DocumentTooLargeError, Rows
 from daskdedup.methods.outcome import Outcome

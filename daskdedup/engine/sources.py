@@ -17,7 +17,8 @@ from daskdedup.engine.private.partitions import OptimizedFrame
 from daskdedup.engine.runtime import TaskGraph
 from daskdedup.errors import DataError
 from daskdedup.files import tables
-from daskdedup.files.corpus import BATCH_ROWS, Batch, Corpus, Origin, Partition
+from daskdedup.files.batch import BATCH_ROWS, Batch, Origin, Partition
+from daskdedup.files.corpus import Corpus
 from daskdedup.files.tables import no_columns, without_views
 
 # What a partition of an unknown frame is taken to hold. It sets the width of the shuffles.

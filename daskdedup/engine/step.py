@@ -13,7 +13,7 @@ from daskdedup.engine.checkpoints import Checkpoints
 from daskdedup.engine.columns import Column
 from daskdedup.engine.values import groups_of, plain_type, texts_of
 from daskdedup.errors import DataError, DedupError
-from daskdedup.files.corpus import RECORD
+from daskdedup.files.batch import RECORD
 from daskdedup.files.location import locate
 from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Documents, Rows

@@ -26,6 +26,7 @@ class Origin:
     format: "Format | None" = None  # none for rows that come from no file
     compression: str | None = None
     folder_columns: tuple[str, ...] = ()  # stored in the key=value folders of `name` alone
+    rename: tuple[tuple[str, str], ...] = ()  # from names in `schema` to those in the batches
     schema: pa.Schema | None = field(default=None, compare=False)  # before any method added to it
 
 

@@ -3,19 +3,22 @@
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from math import inf
+from typing import IO, Any, Self
 
 import pyarrow as pa
+from xxhash import xxh3_128_intdigest
 
 from daskdedup.errors import DataError
-from daskdedup.files.compression import CODECS, codec_suffix
+from daskdedup.files import hub, remote
+from daskdedup.files.compression import CODECS, codec_suffix, decompressing
 from daskdedup.files.location import Location, explained
 
-SMALL_BYTES = 2**18  # up to this size, a whole file costs no more to fetch than a part of it
-
-STREAM_BYTES = 16 * 2**20  # of a compressed file, fetched at once
+HEAD_BYTES = 2**18
+SMALL_BYTES = 2**20  # up to this size, a whole file costs no more to fetch than a part of it
+REQUEST_BYTES = 8 * 2**20  # how much of a remote file is fetched at once, to be read in order
 
 # File systems name a version differently. These agree between a listing and a single look-up.
 VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "mtime", "last_modified")
@@ -26,11 +29,18 @@ class File:
     location: Location
     size: int
     version: str
+    hub_url: str | None = None  # of this very version
+    # Once a remote file has been fetched whole, this tells of a change without a second request.
+    checksum: int | None = field(default=None, compare=False)
+    content: bytes | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def of(cls, location: Location, info: Mapping[str, Any]) -> "File":
+    def of(cls, location: Location, info: Mapping[str, Any]) -> Self:
         if info["type"] != "file" or info["size"] is None:
-            raise DataError(f"{location} is a stream, and must be read twice. Save it to a file.")
+            raise DataError(
+                f"{location} is a pipe or a stream of unknown size, and a job reads its input "
+                "twice. Save it to a file."
+            )
         version = next((info[key] for key in VERSION_KEYS if info.get(key)), "")
         return cls(location, info["size"], str(version).strip('"'))
 
@@ -40,85 +50,144 @@ class File:
     @property
     def compression(self) -> str | None:
         """The codec that the file's name ends in."""
-        return CODECS.get(codec_suffix(self.location.name).lower())
+        return CODECS.get(codec_suffix(self.location.name).lower()) if self.size else None
 
     def fetch(self, start: int, stop: int) -> bytes:
         """Read a range of bytes with one request."""
-        stop = min(stop, self.size)
+        start, stop = max(start, 0), min(stop, self.size)
         if start >= stop:
             return b""
-        data = bytes(self.location.fs.cat_file(self.location.path, start=start, end=stop))
-        if len(data) != stop - start:  # some web servers ignore the range
-            raise OSError(f"asked for {stop - start:,} of its bytes and got {len(data):,}")
+        if self.content is not None:
+            return self.content[start:stop]
+        with self._reaching():
+            try:
+                if self.hub_url:
+                    data = hub.read_range(self.location, self.hub_url, start, stop)
+                else:
+                    data = remote.retried(
+                        partial(remote.read_range, self.location, self.size, start, stop)
+                    )
+            except FileNotFoundError:
+                raise self._changed() from None
+        if len(data) != stop - start:
+            raise self._changed()
         return data
 
+    def fetched(self, limit: int = SMALL_BYTES) -> Self:
+        """The file with its `content` in memory, if it is remote and no larger than `limit`."""
+        if self.location.local or self.size > limit or self.content is not None:
+            return self
+        content = self.fetch(0, self.size)
+        checksum = xxh3_128_intdigest(content)
+        if self.checksum not in (None, checksum):
+            raise self._changed()
+        if self.size > SMALL_BYTES:  # so there was no checksum to compare with
+            self._check()
+        return replace(self, checksum=checksum, content=content)
+
     def head(self, decompress: bool = True) -> Iterator[bytes]:
-        """What the first `SMALL_BYTES` hold, in blocks."""
-        data = pa.py_buffer(self.fetch(0, SMALL_BYTES))
-        stream = pa.input_stream(data, self.compression if decompress else None)
+        """What the first `HEAD_BYTES` hold, in blocks."""
+        stream: Any = io.BytesIO(self.fetch(0, HEAD_BYTES))
+        if decompress and self.compression:
+            stream = decompressing(stream, self.compression)
         try:
-            yield from iter(partial(stream.read, 2**14), b"")
-        except OSError:
-            if self.size <= SMALL_BYTES:  # else the cut looks like damage. A full read will tell
+            yield from iter(partial(stream.read1, 2**14), b"")
+        except EOFError:
+            if self.size <= HEAD_BYTES:
                 raise
 
     def open(self) -> "pa.NativeFile | RemoteStream":
         if self.location.local:
-            return pa.OSFile(self.location.path)
-        if self.size <= SMALL_BYTES:
-            return pa.BufferReader(self.fetch(0, self.size))
-        return RemoteStream(self)
+            with self._reaching():
+                return pa.OSFile(self.location.path)
+        content = self.fetched().content
+        return RemoteStream(self) if content is None else pa.BufferReader(content)
 
-    def explained(self) -> AbstractContextManager[None]:
-        return explained(DataError, f"Cannot read {self}", "Repair the file or leave it out.")
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Name the file in an error that its bytes cause."""
+        with explained(DataError, f"Cannot read {self}", "Repair the file or leave it out."):
+            try:
+                yield
+            except (OSError, NotImplementedError, MemoryError) as error:
+                if isinstance(error, OSError) and error.errno is None:  # from a decoder
+                    raise
+                with explained(DataError, f"Cannot read {self}"):  # the file may well be intact
+                    raise OSError(str(error) or "out of memory") from None
 
     @contextmanager
     def unchanged(self) -> Iterator["pa.NativeFile | RemoteStream"]:
-        """Open the file, and fail if it differs from the one listed before or after the read."""
+        """Open the file, and fail if what was read is not the version that was listed."""
         with self.explained():
-            try:
-                with self.open() as stream:
-                    self._check()
-                    yield stream
-            except Exception:
-                self._check()  # a change explains whatever else went wrong
-                raise
-            if not isinstance(stream, pa.BufferReader):  # that was whole before the first check
+            if self.location.local:
                 self._check()
+            with self.open() as stream:
+                if isinstance(stream, pa.BufferReader):  # checked when it was fetched
+                    yield stream
+                    return
+                try:
+                    yield stream
+                except Exception:
+                    self._check()  # a change explains whatever else went wrong
+                    raise
+            self._check()
 
     @contextmanager
-    def decompressed(self) -> Iterator[Any]:
-        """`unchanged`, through the codec that the name ends in. It can seek if there is none."""
+    def decompressed(self, start: int = 0, stop: float = inf) -> Iterator[IO[bytes]]:
+        """`unchanged`, to be read in order, through the codec that the file's name ends in.
+
+        It starts at `start`. A remote file is fetched ahead as far as `stop`.
+        """
         with self.unchanged() as raw:
-            if self.compression:
-                size = min(STREAM_BYTES, self.size + 1)
-                yield pa.input_stream(raw, self.compression, buffer_size=size)
-            else:
-                yield raw
+            if isinstance(raw, RemoteStream):
+                raw.read_ahead(start, int(min(stop, self.size)))
+            raw.seek(start)
+            stream = io.BufferedReader(raw, 2**16)
+            yield decompressing(stream, self.compression) if self.compression else stream
+
+    def _reaching(self) -> AbstractContextManager[None]:
+        cure = "Check your access to it, and run again."
+        return explained(DataError, f"Cannot read {self}", cure)
 
     def _check(self) -> None:
-        with suppress(FileNotFoundError):
-            if File.of(self.location, self.location.info()) == self:
+        if self.hub_url:
+            return
+        with self._reaching(), suppress(FileNotFoundError):
+            if File.of(self.location, remote.retried(partial(remote.info, self.location))) == self:
                 return
+        raise self._changed()
+
+    def _changed(self) -> DataError:
         where = "" if not self.location.local else ", or this worker does not share its folder"
-        raise DataError(
+        return DataError(
             f"{self} has changed or gone since it was listed{where}. "
             "Run again on input that stays as it is, in a place that every worker can read."
         )
 
 
 class RemoteStream(io.RawIOBase):
-    """A remote file that makes one request for each read, unless the range was prefetched."""
+    """A remote file that makes one request for each read, unless it was told what will be read."""
 
     def __init__(self, file: File) -> None:
         self._file = file
         self._position = 0
         self._window = b""
         self._window_start = 0
+        self._coming: Iterator[bytes] = iter(())  # the windows that follow
 
     def prefetch(self, start: int, stop: int) -> None:
+        """Fetch this range with one request, for reads in any order."""
         self._window = b""  # never hold two
         self._window, self._window_start = self._file.fetch(start, stop), start
+
+    def read_ahead(self, start: int, stop: int) -> None:
+        """Fetch this range while it is read in order, and a little before it is needed."""
+        self._window, self._window_start = b"", start
+        self._coming = remote.ahead(
+            lambda at: self._file.fetch(at, min(at + REQUEST_BYTES, stop)),
+            range(start, stop, REQUEST_BYTES),
+            window=2,
+        )
 
     def read(self, size: int = -1) -> bytes:
         start = self._position
@@ -131,13 +200,22 @@ class RemoteStream(io.RawIOBase):
         return data
 
     def readinto(self, buffer: Any) -> int:
-        data = self.read(len(buffer))
+        """Read in order, after `read_ahead`. Unlike `read`, this stops at the end of a window."""
+        end = self._window_start + len(self._window)
+        if self._position == end < self._file.size:
+            self._window = next(self._coming, b"") or self._file.fetch(end, end + SMALL_BYTES)
+            self._window_start, end = end, end + len(self._window)
+        data = self.read(min(len(buffer), end - self._position))
         buffer[: len(data)] = data
         return len(data)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._file.size)[whence]
         return self._position
+
+    def close(self) -> None:
+        self._window, self._coming = b"", iter(())
+        super().close()
 
     def readable(self) -> bool:
         return True

@@ -3,17 +3,22 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from daskdedup.errors import DataError
+from daskdedup.files import hub, remote
 from daskdedup.files.file import File
 from daskdedup.files.formats import Kind, titles
-from daskdedup.files.location import Location, concurrently, explained, one_per_folder
+from daskdedup.files.location import REQUESTS, Location, concurrently, explained, one_per_folder
 from daskdedup.files.staging import MARKER
+from daskdedup.files.table_formats import Tables
 
-# What datasets come with, and what cannot be mistaken for their documents.
+# What datasets come with. In a folder, these are skipped.
 COMPANION = re.compile(
     r"(readme|licen[cs]e|notice|citation|changelog)([-_]\w+)?(\.(txt|rst|cff|html|pdf))?"
     r"|(dataset_infos?|dataset_dict|state|croissant)\.json"
@@ -36,7 +41,7 @@ class _Found:
 
     root: Location  # the folder that the output mirrors
     files: list[File]
-    skipped: list[File]
+    skipped: list[Location]
     sources: list[Location]
 
 
@@ -44,9 +49,12 @@ def list_files(inputs: Sequence[Location]) -> Listing:
     """List by the order of the inputs, then by path in plain string order, as datatrove does."""
     if not inputs:
         raise DataError("There is no input. Name a file, a folder, a glob or a URL.")
-    found = concurrently(_find, inputs)
+    # One after another, the Hub's inputs share its answers, and so spare its rate limit.
+    threads = 1 if any(map(hub.on_hub, inputs)) else REQUESTS
+    with _forgetful(inputs):
+        found = concurrently(_Finder().find, inputs, threads)
     if not any(each.files for each in found):
-        raise DataError(f"{inputs[0]} is not a {titles()} file. Check the path.")
+        raise DataError(f"{inputs[0]} is empty. Check the path.")
     _refuse_repeats(found)
     # Names start below the deepest folder that holds every input, so they cannot collide.
     shared = len(Path(os.path.commonpath(["/".join(_parts(each.root)) for each in found])).parts)
@@ -58,76 +66,163 @@ def list_files(inputs: Sequence[Location]) -> Listing:
         if files.setdefault(name, file) is not file:
             raise DataError(f"{files[name]} and {file} would share the name {name}. Rename one.")
     sources = tuple(source for each in found for source in each.sources)
-    return Listing(files, tuple(str(file) for each in found for file in each.skipped), sources)
+    skipped = [
+        (any(map(is_hidden, _parts(path)[len(_parts(each.root)) :])), str(path))
+        for each in found
+        for path in each.skipped
+    ]
+    return Listing(files, tuple(path for _, path in sorted(skipped)), sources)
 
 
-def _find(source: Location) -> _Found:
-    with explained(DataError, f"Cannot list {source}", "Check the path and your access to it."):
-        source.fs.invalidate_cache()
+@contextmanager
+def _forgetful(inputs: Sequence[Location]) -> Iterator[None]:
+    """Trust no earlier listing, and keep none: the Hub's would be pickled with every task."""
+    systems = {source.fs for source in inputs}
+    for fs in systems:
+        fs.invalidate_cache()
+    yield
+    for fs in systems:
+        fs.invalidate_cache()
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self._tables = Tables()
+        self._snapshot = cache(hub.Snapshot.of)
+
+    def find(self, source: Location) -> _Found:
+        find = self._on_hub if hub.on_hub(source) else self._find
+        with explained(DataError, f"Cannot list {source}", "Check the path and your access to it."):
+            return remote.retried(partial(find, source))
+
+    def _on_hub(self, source: Location) -> _Found:
+        snapshot = self._snapshot(hub.root_of(source))
+        found = self._find(snapshot.pin(source))
+        files = [
+            replace(
+                file, location=snapshot.unpin(file.location), hub_url=snapshot.url(file.location)
+            )
+            for file in found.files
+        ]
+        skipped, sources = (
+            list(map(snapshot.unpin, each)) for each in (found.skipped, found.sources)
+        )
+        return _Found(snapshot.unpin(found.root), files, skipped, sources)
+
+    def _find(self, source: Location) -> _Found:
+        root, pattern = source, ""
         try:
-            info = source.info()
+            info = _info(source)
         except FileNotFoundError:
-            if not glob.has_magic(source.path):
+            if not glob.has_magic(str(source)):
                 raise DataError(f"{source} does not exist. Check the path.") from None
-            root = replace(source, path=re.split(r"[*?\[]", source.path)[0]).parent
+            root, pattern = _split_pattern(source)
         else:
-            if info["type"] != "directory":
-                # A shell's `data/*` names README.md and _SUCCESS too.
-                file = File.of(source, info)
-                hidden_data = is_hidden(source.name) and Kind.of(source.name).formats
-                if _skipped([source.name], file) and not hidden_data:
-                    return _Found(source.parent, [], [file], [source])
-                return _Found(source.parent, [file], [], [source])
-            root = source
+            if info["type"] != "directory" and not _stands_for_folder(source, info):
+                return self._named(File.of(source, info))
         links: list[Location] = []
-        every = list(_local(source, root, links) if source.local else _remote(source, root))
-    files: list[File] = []
-    skipped: list[File] = []
-    depth = len(_parts(root))
-    for file in sorted(every, key=lambda file: file.location.path):
+        listed = _local(root, pattern, links) if source.local else _remote(root, pattern)
+        every = sorted(listed, key=lambda file: file.location.path)
+        _refuse_unfinished(every)
+        depth = len(_parts(root))
+        files = [file for file in every if not _skipped(_parts(file.location)[depth:], file)]
+        dead = self._dead(files, None if pattern or source.local else root, every)
+        files = [file for file in files if file.location not in dead]
+        if not files:
+            others = f", only {len(every):,} hidden, deleted or other files" if every else ""
+            raise DataError(f"{source} has no {titles()} files{others}. Check the path.")
+        kept = {file.location for file in files}
+        skipped = [file.location for file in every if file.location not in kept]
+        # A pattern says what lies within the input, but not what holds it.
+        matched = one_per_folder(file.location for file in files) if pattern else []
+        return _Found(root, files, skipped, [source, *links, *matched])
+
+    def _named(self, file: File) -> _Found:
+        """What the user names is read or refused, unless it is as empty as `_SUCCESS`."""
+        source = file.location
+        _refuse_unfinished([file])
+        if not file.size and not Kind.of(source.name).formats:
+            return _Found(source.parent, [], [source], [source])
+        if self._dead([file], None, []):
+            raise DataError(
+                f"{file} is not a live file of the Delta table that it lies in, so it may hold "
+                "deleted rows. Name the table's folder, and only its live files are read."
+            )
+        return _Found(source.parent, [file], [], [source])
+
+    def _dead(self, files: list[File], root: Location | None, every: list[File]) -> set[Location]:
+        if not files or remote.on_web(
+            files[0].location.resolve()
+        ):  # a web server may claim any path
+            return set()
+        listed = [file.location for file in every] if root else []
+        return self._tables.dead([file.location for file in files], root, listed)
+
+
+def _info(source: Location) -> dict[str, Any]:
+    if source.local and os.path.exists(source.path) and not os.path.exists(source.resolve().path):
+        return {"type": "other"}  # /dev/stdin or /dev/fd/63, which lead to a pipe without a name
+    return remote.info(source.resolve(), fresh=False)
+
+
+def _stands_for_folder(source: Location, info: Mapping[str, Any]) -> bool:
+    """Hadoop and others put an empty object of a folder's name beside the objects in it."""
+    if source.local or remote.on_web(source) or info["size"] != 0:
+        return False
+    return any(path.startswith(f"{source.path}/") for path in source.fs.find(source.path))
+
+
+def _split_pattern(source: Location) -> tuple[Location, str]:
+    """The folder that a glob starts in, and the glob with that folder's name taken literally."""
+    parts = source.path.split("/")
+    depth = 0
+    while depth < len(parts) - 1 and (
+        not glob.has_magic(parts[depth]) or source.fs.isdir("/".join(parts[: depth + 1]))
+    ):
+        depth += 1
+    pattern = "/".join([*map(glob.escape, parts[:depth]), *parts[depth:]])
+    return replace(source, path="/".join(parts[:depth]) or source.fs.root_marker), pattern
+
+
+def _remote(root: Location, pattern: str) -> Iterator[File]:
+    fs = root.fs
+    found = fs.glob(pattern, detail=True) if pattern else fs.find(root.path, detail=True)
+    for path, info in list(found.items()):
+        folder = info["type"] == "directory" or info["size"] == 0
+        if folder and pattern and "**" not in pattern:
+            found.update(fs.find(path, detail=True))
+    folders = {path.rpartition("/")[0] for path in found}
+    for path, info in found.items():
+        stand_in = path.endswith("/") or (path in folders and not info["size"])
+        if info["type"] == "file" and not stand_in:
+            yield File.of(replace(root, path=path), info)
+
+
+def _refuse_unfinished(files: Sequence[File]) -> None:
+    for file in files:
         if file.location.name.startswith(MARKER):
             raise DataError(
                 f"{file.location.parent} is the output of a run that did not finish. "
                 "Run that command again."
             )
-        (skipped if _skipped(_parts(file.location)[depth:], file) else files).append(file)
-    if not files:
-        others = f", only {len(every):,} hidden or other files" if every else ""
-        raise DataError(f"{source} has no {titles()} files{others}. Check the path.")
-    # A pattern says what lies within the input, but not what holds it.
-    matched = [] if source == root else one_per_folder(file.location for file in files)
-    return _Found(root, files, skipped, [source, *links, *matched])
 
 
-def _remote(source: Location, root: Location) -> Iterator[File]:
-    fs = source.fs
-    found = fs.find(root.path, detail=True) if source == root else fs.glob(source.path, detail=True)
-    for path, info in list(found.items()):
-        if info["type"] == "directory" and "**" not in source.path:
-            found.update(fs.find(path, detail=True))
-    for path, info in found.items():
-        if info["type"] == "file" and not path.endswith("/"):  # a console's stand-in for a folder
-            yield File.of(replace(source, path=path), info)
-
-
-def _local(source: Location, root: Location, links: list[Location]) -> Iterator[File]:
+def _local(root: Location, pattern: str, links: list[Location]) -> Iterator[File]:
     """Walk as fsspec does not: through linked folders, and failing at one that is unreadable."""
-    pending = [source.path]
-    if source != root:
-        pending = glob.glob(source.path, recursive=True, include_hidden=True)
+    pending = glob.glob(pattern, recursive=True, include_hidden=True) if pattern else [root.path]
     seen = set()
     while pending:
         path = Path(pending.pop())
         if path in seen:
             continue
         seen.add(path)
-        location = replace(source, path=str(path))
+        location = replace(root, path=str(path))
         if path.is_symlink():
             if path.is_dir() and any(map(path.samefile, path.parents)):  # a circle
                 continue
             links.append(location.resolve())
         hidden = any(map(is_hidden, path.relative_to(root.path).parts))
-        with explained(DataError, f"Cannot read {location}", "Repair it or leave it out."):
+        with explained(DataError, f"Cannot read {location}", "Check it, or leave it out."):
             if hidden and not (path.is_dir() and os.access(path, os.R_OK)):
                 yield File(location, 0, "")
             elif path.is_dir():

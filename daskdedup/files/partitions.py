@@ -7,9 +7,10 @@ from typing import Self, TypeVar
 import pyarrow as pa
 
 from daskdedup.files.batch import Batch, Origin, Partition
-from daskdedup.files.file import File
+from daskdedup.files.file import REQUEST_BYTES, File
 from daskdedup.files.formats import Format, Kind, Span
 from daskdedup.files.hive import folder_values
+from daskdedup.files.remote import ahead
 from daskdedup.files.schemas import conform
 from daskdedup.files.tables import no_columns
 
@@ -20,6 +21,7 @@ PARTITION_ROWS = 100_000
 MIN_PARTITIONS = 16
 MIN_PARTITION_BYTES = 8 * 2**20
 FILE_BYTES = 2**15  # opening a file takes about as long as working through this much text
+FILES_AHEAD = 16  # remote files that are on their way while one is worked on
 
 T = TypeVar("T")
 
@@ -31,6 +33,7 @@ class FilePart:
     file: File
     span: Span
     origin: Origin
+    split: bool = False  # whether the file has other parts
 
     @property
     def format(self) -> Format:
@@ -40,13 +43,28 @@ class FilePart:
     def read(self, schema: pa.Schema, whole: pa.Schema) -> Iterator[Batch]:
         """Stream the columns of `schema`, which is a choice from the corpus's `whole` one."""
         origin, constants = replace(self.origin, schema=whole), folder_values(self.origin.name)
+        rename = dict(origin.rename)
+        old = {new: name for name, new in origin.rename}
+        stored = pa.schema(
+            field.with_name(old.get(field.name, field.name))
+            for field in schema
+            if field.name in old or field.name not in rename
+        )
         empty = True
         with self.file.explained():
-            for batch in self.format.read(self.file, self.span, schema, origin):
-                yield replace(batch, table=conform(batch.table, schema, constants))
+            for batch in self.format.read(self.file, self.span, stored, origin):
+                table = batch.table
+                if rename and table.num_columns:
+                    table = table.rename_columns([rename.get(n, n) for n in table.column_names])
+                yield replace(batch, table=conform(table, schema, constants, origin.path))
                 empty = False
         if empty:
-            yield Batch(conform(no_columns(0), schema, constants), origin)
+            yield Batch(conform(no_columns(0), schema, constants, origin.path), origin)
+
+    def fetched(self) -> Self:
+        """With the bytes of a remote file in memory, if one request is enough for all of them."""
+        whole = self.file.size <= REQUEST_BYTES and not self.split
+        return replace(self, file=self.file.fetched(REQUEST_BYTES)) if whole else self
 
 
 @dataclass(frozen=True)
@@ -66,7 +84,8 @@ class FilePartition(Partition):
 
     def read(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
-        for part in self.parts:
+        local = all(part.file.location.local for part in self.parts)
+        for part in self.parts if local else ahead(FilePart.fetched, self.parts, FILES_AHEAD):
             yield from part.read(schema, self.schema)
 
 
@@ -92,7 +111,11 @@ def plan(
             numbered = replace(origin, name=f"{origin.name}.part-{number:0{digits}}")
             if not origin.suffix:
                 numbered = replace(numbered, suffix=Kind.of(origin.name).suffix)
-            parts.append(FilePart(file, span, numbered if len(joined) > 1 else origin))
+            parts.append(
+                FilePart(file, span, numbered, True)
+                if len(joined) > 1
+                else FilePart(file, span, origin)
+            )
     for run in _runs(parts, lambda part: load(part.span) + FILE_BYTES / limit):
         yield FilePartition.of(run, schema)
 

@@ -1,11 +1,15 @@
 """One schema for files that differ, without dropping a column or changing a value."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 
 from daskdedup.errors import DataError
 from daskdedup.files.tables import VIEWS, cast, is_list, no_columns
+
+# JSON values that are all NaN: fractions beside numbers, and missing values beside anything else.
+ONLY_NAN = pa.opaque(pa.null(), "nan", "daskdedup")
 
 
 class Conflict(Exception):
@@ -28,12 +32,14 @@ def unify(schemas: Iterable[tuple[str, Iterable[pa.Field]]]) -> pa.Schema:
             other = next((places[other] for other in places if _clash(other, type)), "other files")
             raise DataError(
                 f"{conflict.column!r} is {conflict.first} in {other} but {conflict.second} in "
-                f"{place}. Give it one type, or read the other columns only."
+                f"{place}. Give it one type, or choose the other columns with --select (columns=)."
             ) from None
     return pa.schema(merged)
 
 
-def conform(table: pa.Table, schema: pa.Schema, constants: Mapping[str, str | None]) -> pa.Table:
+def conform(
+    table: pa.Table, schema: pa.Schema, constants: Mapping[str, str | None], place: str
+) -> pa.Table:
     """Give `table` exactly `schema`. A column that it lacks is one of `constants`, or null."""
     present = set(table.column_names)
 
@@ -45,7 +51,11 @@ def conform(table: pa.Table, schema: pa.Schema, constants: Mapping[str, str | No
         try:
             return cast(table[field.name], field.type)
         except pa.ArrowInvalid as error:
-            raise ValueError(f"{field.name!r} is {field.type} in other files: {error}") from None
+            raise DataError(
+                f"{place}: {field.name!r} is {field.type} in other files, which cannot hold its "
+                f"values here: {error}. Give it one type, or choose the other columns with "
+                "--select (columns=)."
+            ) from None
 
     if not schema.names:
         return no_columns(len(table))
@@ -65,6 +75,9 @@ def _merge(first: pa.DataType, second: pa.DataType, path: tuple[str, ...]) -> pa
         return first
     if pa.types.is_null(first):
         return second
+    if ONLY_NAN in (first, second):
+        other = second if first == ONLY_NAN else first
+        return pa.float64() if pa.types.is_integer(other) or pa.types.is_decimal(other) else other
     if pa.types.is_struct(first) and pa.types.is_struct(second):
         ours, theirs = ({field.name: field for field in type} for type in (first, second))
         return pa.struct(
@@ -97,3 +110,11 @@ def _merge_fields(first: pa.Field, second: pa.Field, path: tuple[str, ...]) -> p
 
 def _plain(type: pa.DataType) -> pa.DataType:
     return type.value_type if pa.types.is_dictionary(type) else VIEWS.get(type, type)
+
+
+def renamed(schema: pa.Schema, rename: Mapping[str, str], place: str) -> pa.Schema:
+    names = [rename.get(name, name) for name in schema.names]
+    for name, uses in Counter(names).items():
+        if uses > 1:
+            raise DataError(f"{place} would have two columns named {name!r}. Rename the other too.")
+    return pa.schema(map(pa.Field.with_name, schema, names), schema.metadata)

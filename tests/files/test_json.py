@@ -24,8 +24,10 @@ def texts(*items):
 @given(st.dictionaries(st.text(), VALUES), st.booleans(), st.sampled_from([None, 1]))
 def test_members_are_found_with_their_own_bytes(record, ascii, indent):
     text = json.dumps(record, ensure_ascii=ascii, indent=indent)
-    _, keys, values, offsets = kernels.children(texts("null", text))
+    _, keys, values, offsets, key_offsets = kernels.children(texts("null", text))
     assert kernels.unquote(keys, False).to_pylist() == list(record)
+    for key, offset in zip(keys.to_pylist(), key_offsets, strict=True):
+        assert text.encode()[offset:].startswith(key.encode())
     for value, offset, expected in zip(values.to_pylist(), offsets, record.values(), strict=True):
         assert json.dumps(json.loads(value)) == json.dumps(expected)
         assert text.encode()[offset:].startswith(value.encode())

@@ -303,3 +303,16 @@ def test_an_open_corpus_turns_to_records_as_if_it_had_been_opened_so(tmp_path, s
         open_corpus(put(tmp_path / "a.parquet", {"text": ["a"]})),
     ):
         assert corpus.with_records(["text"]) is corpus
+
+
+@pytest.mark.parametrize("batch", [1, 1000])
+@pytest.mark.parametrize("records", [None, ["text", "n", "x"]])
+def test_nan_is_a_missing_value_except_among_numbers(tmp_path, monkeypatch, batch, records):
+    monkeypatch.setattr(jsonl, "BATCH_BYTES", batch)
+    content = '{"text":NaN,"n":NaN,"x":NaN}\n{"text":"a","n":1,"x":[true]}\n'
+    corpus = open_corpus(put(tmp_path / "a.jsonl", content), records=records)
+    columns = table_of(corpus, ["text", "n", "x"]).to_pydict()
+    assert repr(columns) == "{'text': [None, 'a'], 'n': [nan, 1.0], 'x': [None, [True]]}"
+    if records:
+        out = copy(corpus, tmp_path / "out", lambda t: t.set_column(0, "text", pc.utf8_upper(t[0])))
+        assert (out / "a.jsonl").read_text() == content.replace('"a"', '"A"')

@@ -53,16 +53,30 @@ def test_a_corpus_can_be_read_from_another_working_folder(make, monkeypatch):
     assert len(table_of(corpus)) == 1
 
 
-def test_companions_and_hidden_files_are_skipped_and_counted(make, tmp_path):
+def test_companions_and_hidden_files_are_skipped_and_named(make, tmp_path):
     make("in/a.parquet", "in/_temporary/b.parquet", "in/.c.parquet", "in/_k=1/d.parquet")
     for name in ("_SUCCESS", "README.md", "LICENSE", "dataset_info.json", ".a.parquet.crc"):
         put(tmp_path / "in" / name, "words")
     corpus = open_corpus("in")
-    assert (corpus.files, corpus.skipped_files) == (2, 7)
-    named = open_corpus(["in/README.md", "in/_SUCCESS", "in/.c.parquet", "in/a.parquet"])
-    assert (named.files, named.skipped_files) == (2, 2)
-    with pytest.raises(DataError, match="not a Parquet or JSON Lines file"):
-        open_corpus("in/README.md")
+    assert (corpus.files, len(corpus.skipped)) == (2, 7)
+    assert f"{tmp_path}/in/README.md" in corpus.skipped
+
+
+def test_what_is_named_is_read_or_refused(make, tmp_path):
+    names = ["state.json", "chat.log", "_hidden.jsonl", ".dot"]
+    for name in names:
+        put(tmp_path / name, f'{{"text": "{name}"}}')
+    assert texts([*names, put(tmp_path / "_SUCCESS", "")]) == names
+    with pytest.raises(DataError, match=r"README\.md is in none of the formats"):
+        open_corpus([*names, put(tmp_path / "README.md", "words")])
+
+
+def test_a_glob_takes_the_folders_that_exist_literally(make, monkeypatch):
+    make("run[1]/in/a.parquet", "run1/in/b.parquet")
+    assert texts("run[1]/*/*.parquet") == ["run[1]/in/a.parquet"]
+    assert texts("run[0-1]/in") == ["run1/in/b.parquet"]
+    monkeypatch.chdir("run[1]")
+    assert texts("in/*.parquet") == ["run[1]/in/a.parquet"]
 
 
 def test_links_are_followed_but_not_in_circles(make):

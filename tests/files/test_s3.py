@@ -8,7 +8,7 @@ import pytest
 
 from daskdedup.errors import DataError, OutputError
 from daskdedup.files import partitions
-from daskdedup.files.formats import jsonl, parquet
+from daskdedup.files.formats import jsonl, parquet_decode
 from daskdedup.files.output import Output
 from daskdedup.files.reading import open_corpus
 from support.files import copy, put, stage, table_of
@@ -50,7 +50,8 @@ def test_a_file_costs_a_few_requests(s3, tmp_path, monkeypatch, name):
     else:
         content = gzip.compress(LINES, 1) if name.endswith(".gz") else LINES
     if name == "huge.parquet":
-        monkeypatch.setattr(parquet, "PREFETCH_BYTES", 0)
+        monkeypatch.setattr(parquet_decode, "PREFETCH_BYTES", 0)
+    monkeypatch.setattr(partitions, "REQUEST_BYTES", 0)
     url = s3.bucket()
     s3.fs.pipe_file(f"{url}/in/{name}", content)
     before = len(s3.requests())
@@ -65,7 +66,6 @@ def test_a_file_costs_a_few_requests(s3, tmp_path, monkeypatch, name):
 
 def test_byte_ranges_of_a_remote_file_cover_it_once(s3, monkeypatch):
     monkeypatch.setattr(jsonl, "SPAN_BYTES", 10**6)
-    monkeypatch.setattr(jsonl, "BUFFER_BYTES", 100)
     monkeypatch.setattr(partitions, "PARTITION_BYTES", 10**6)
     s3.fs.pipe_file(url := f"{s3.bucket()}/a.jsonl", LINES)
     corpus = open_corpus(url, storage_options=s3.options)
@@ -118,3 +118,19 @@ def test_mistakes_get_short_errors(s3, bucket):
         copy(corpus, "s3://absent/out", storage_options=s3.options)
     with pytest.raises(DataError, match="does not exist"):
         open_corpus(f"{bucket}/gone", storage_options=s3.options)
+
+
+@pytest.mark.parametrize("pattern", ["in", "i*", "in/*"])
+def test_an_empty_object_with_a_folders_name_is_that_folder(s3, bucket, pattern):
+    for key in ("in", "in/k=1"):
+        s3.fs.call_s3("put_object", Bucket=bucket[5:], Key=key)
+    corpus = open_corpus(f"{bucket}/{pattern}", storage_options=s3.options)
+    assert (corpus.files, corpus.skipped) == (2, ())
+
+
+def test_a_glob_in_a_folder_with_brackets(s3):
+    url = s3.bucket()
+    for folder in ("run[1]", "run1"):
+        s3.fs.pipe_file(f"{url}/{folder}/a.jsonl", json.dumps({"text": folder}).encode())
+    corpus = open_corpus(f"{url}/run[1]/*.jsonl", storage_options=s3.options)
+    assert table_of(corpus)["text"].to_pylist() == ["run[1]"]

@@ -16,6 +16,8 @@ from daskdedup.files.formats.parquet import Parquet
 
 __all__ = ["Batch", "File", "Format", "Layout", "Origin", "RecordFormat", "Sink", "Span"]
 
+LFS_POINTER = b"version https://git-lfs"
+
 DEFAULT = Parquet()  # for rows that come from no file
 FORMATS: dict[str, Format] = {format.name: format for format in (DEFAULT, JsonLines())}
 
@@ -62,6 +64,11 @@ class Kind:
 
 def detect(file: File) -> Format:
     """A file's format, from its name or, where that leaves a choice, from its first bytes."""
+    with file.explained():
+        if file.size < 1024 and file.fetch(0, len(LFS_POINTER)) == LFS_POINTER:
+            raise DataError(
+                f"{file} is a Git LFS pointer, not the data. Fetch the data with `git lfs pull`."
+            )
     by_name = Kind.of(file.location.name).formats
     if len(by_name) == 1:
         return by_name[0]
@@ -72,7 +79,7 @@ def detect(file: File) -> Format:
     codecs = _listed(list(dict.fromkeys(CODECS.values())), "or")
     raise DataError(
         f"{file} is in none of the formats that can be read: {titles('and')}, with text formats "
-        f"also in {codecs}. Convert it, or choose the other files with a glob."
+        f"also in {codecs}. Convert it, or name only the files that hold data."
     )
 
 

@@ -1,9 +1,9 @@
 """What a file format has to provide. docs/architecture.md walks through adding one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import IO, ClassVar, Protocol
+from typing import IO, ClassVar, Protocol, Self
 
 import pyarrow as pa
 
@@ -27,6 +27,10 @@ class Layout:
 
     spans: Sequence[Span]  # at least one. Neighbours may be joined and read as one
     schema: pa.Schema = field(default_factory=lambda: pa.schema([]))
+    # Without a schema: the dotted paths of some fields that the file is known to have.
+    fields: frozenset[str] = frozenset()
+    # Columns that can be read, but whose type, which is named here, cannot be written.
+    unwritable: Mapping[str, str] = field(default_factory=dict)
 
 
 class Sink(Protocol):
@@ -79,6 +83,14 @@ class RecordFormat(Format):
 
     Asked for the column `RECORD`, it reads each record's bytes, and its sink writes those back.
     """
+
+    @abstractmethod
+    def renaming(self, rename: Mapping[str, str]) -> Self:
+        """The same format, which gives these top-level fields their new names as it reads."""
+
+    @abstractmethod
+    def lacking(self, file: File, wanted: Collection[str]) -> list[str]:
+        """Those of some dotted paths that none of a file's records has, if it has records."""
 
     @abstractmethod
     def infer_schemas(

@@ -4,10 +4,10 @@ Arrow's own reader turns strings into timestamps and large integers into floats,
 where in a record a value lies.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +16,13 @@ from numpy.typing import NDArray
 
 from _daskdedup.json import scanner as json
 from _daskdedup.json.scanner import Kind
+from daskdedup.files.schemas import ONLY_NAN
+from daskdedup.files.tables import first_invalid
 
 MAX_FIELDS = 2_000  # in one object, over all records: beyond that the keys are data
 MAX_DEPTH = 32  # a Parquet reader refuses a schema much deeper
 
+RENAMED_TWICE = "would be there twice, once the fields are renamed"
 NOUNS = ("null", "a boolean", "an integer", "a fraction", "a string", "an array", "an object")
 
 
@@ -27,6 +30,16 @@ class BadRecord(Exception):
     def __init__(self, row: int, field: str, cause: str) -> None:
         self.row, self.field = row, field
         self.cause = f"{repr(field) if field else 'the record'} {cause}"
+
+
+class Children(NamedTuple):
+    """The elements of arrays and the members of objects."""
+
+    parents: NDArray[np.int64]
+    keys: pa.LargeStringArray  # quoted
+    values: pa.LargeStringArray
+    offsets: NDArray[np.int64]  # of the values, in their parents' texts
+    key_offsets: NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -63,27 +76,47 @@ class Values:
 
     def empty(self) -> NDArray[np.bool_]:
         """Which of the objects have no members."""
-        return ~np.isin(np.arange(len(self.texts)), self._children[0])
+        return ~np.isin(np.arange(len(self.texts)), self._children.parents)
 
     def member(self, name: str) -> Self:
-        texts = self._children[2]
+        texts = self._children.values
         found = self._last(name)
         taken = texts.take(pa.array(found, mask=found < 0))
         return replace(self, texts=taken.fill_null("null"), path=(*self.path, name))
 
     def offsets(self, name: str) -> NDArray[np.int64]:
         """Where a member's value starts in each object, or -1."""
-        return np.append(self._children[3], -1)[self._last(name)]
+        return np.append(self._children.offsets, -1)[self._last(name)]
+
+    def renamed(self, rename: Mapping[str, str]) -> Self:
+        """Replace some of the objects' keys, and no other byte."""
+        found = {old: self._last(old) for old in {*rename, *rename.values()}}
+        for new in rename.values():
+            uses = sum(child >= 0 for old, child in found.items() if rename.get(old, old) == new)
+            if np.any(twice := uses > 1):
+                raise BadRecord(int(np.argmax(twice)), new, RENAMED_TWICE)
+        offsets = np.append(self._children.key_offsets, -1)
+        lengths = np.append(pc.binary_length(self._children.keys).to_numpy(), 0)
+        texts, starts = self.texts, {old: offsets[found[old]] for old in rename}
+        for old, new in rename.items():
+            if (start := starts.pop(old)).max() >= 0:
+                keys = json.quote(pa.repeat(pa.scalar(new, pa.large_string()), len(texts)))
+                texts = json.splice(texts, start, start + lengths[found[old]], keys)
+                growth = len(keys[0].as_buffer()) - lengths[found[old]]
+                for later in starts.values():
+                    later += np.where((start >= 0) & (later > start), growth, 0)
+        return self if texts is self.texts else replace(self, texts=texts)
 
     def infer(self, wanted: Collection[str] | None = None) -> pa.DataType:
         """The narrowest type for all values. `wanted` limits objects to some dotted paths."""
-        kinds = self.kinds[self.kinds != Kind.NONE]
+        kinds = self.kinds[~self._missing]
+        has_nan = Kind.NOT_A_NUMBER in self.kinds
         if not len(kinds):
-            return pa.null()
+            return ONLY_NAN if has_nan else pa.null()
         if len(self.path) > MAX_DEPTH:
             self._refuse(self.kinds != Kind.NONE, f"is nested more than {MAX_DEPTH} deep")
         kind = Kind(kinds[0])
-        if kind == Kind.INTEGER and Kind.FLOAT in kinds:
+        if kind == Kind.INTEGER and (has_nan or Kind.FLOAT in kinds):
             kind = Kind.FLOAT
         self._expect(kind)
         match kind:
@@ -96,7 +129,7 @@ class Values:
         return {Kind.BOOLEAN: pa.bool_(), Kind.FLOAT: pa.float64(), Kind.STRING: pa.string()}[kind]
 
     def decode(self, type: pa.DataType) -> pa.Array:
-        missing = pa.array(self.kinds == Kind.NONE)
+        missing = pa.array(self._missing)
         if pa.types.is_struct(type):
             self._expect(Kind.OBJECT)
             fields = [self.member(field.name).decode(field.type) for field in type]
@@ -105,7 +138,7 @@ class Values:
             return pc.if_else(missing, pa.scalar(None, type), pa.scalar([], type))
         if pa.types.is_list(type):
             self._expect(Kind.ARRAY)
-            offsets = np.searchsorted(self._children[0], np.arange(len(self.texts) + 1))
+            offsets = np.searchsorted(self._children.parents, np.arange(len(self.texts) + 1))
             items = self._elements().decode(type.value_type)
             return pa.ListArray.from_arrays(offsets.astype(np.int32), items, type, mask=missing)
         if pa.types.is_null(type):
@@ -115,22 +148,25 @@ class Values:
         if pa.types.is_floating(type):
             self._expect(Kind.FLOAT)
             self._refuse_rounding()
-        else:
-            self._expect(Kind.BOOLEAN if pa.types.is_boolean(type) else Kind.INTEGER)
+            return pc.if_else(self.kinds != Kind.NONE, self.texts, None).cast(type)
+        self._expect(Kind.BOOLEAN if pa.types.is_boolean(type) else Kind.INTEGER)
         return self._present(self.texts).cast(type)
 
     @cached_property
-    def _children(
-        self,
-    ) -> tuple[NDArray[np.int64], pa.LargeStringArray, pa.LargeStringArray, NDArray[np.int64]]:
+    def _missing(self) -> NDArray[np.bool_]:
+        """Python and pandas write NaN for a missing value of any type."""
+        return np.asarray((self.kinds == Kind.NONE) | (self.kinds == Kind.NOT_A_NUMBER))
+
+    @cached_property
+    def _children(self) -> Children:
         try:
-            return json.children(self.texts)
+            return Children(*json.children(self.texts))
         except json.InvalidText as error:
             raise self._bad(error.args[0], "is not valid JSON on one line") from None
 
     @cached_property
     def _keys(self) -> pa.DictionaryArray:
-        parents, keys, _, _ = self._children
+        parents, keys, *_ = self._children
         names = replace(self, texts=keys, rows=self.rows[parents])._unquoted()
         return names.cast(pa.large_binary()).dictionary_encode()
 
@@ -139,11 +175,11 @@ class Values:
         code = self._keys.dictionary.index(name.encode()).as_py()
         matches = np.flatnonzero(self._keys.indices.to_numpy() == code)
         found = np.full(len(self.texts), -1)
-        np.maximum.at(found, self._children[0][matches], matches)
+        np.maximum.at(found, self._children.parents[matches], matches)
         return found
 
     def _elements(self) -> Self:
-        parents, _, texts, _ = self._children
+        parents, _, texts, *_ = self._children
         return replace(self, texts=texts, rows=self.rows[parents], path=(*self.path, "[]"))
 
     def _infer_fields(self, wanted: Collection[str] | None) -> list[pa.Field]:
@@ -151,7 +187,7 @@ class Values:
             if len(self._keys.dictionary) > MAX_FIELDS:
                 self._refuse(self.kinds != Kind.NONE, f"has over {MAX_FIELDS:,} different keys")
             keys = self._keys.dictionary
-            if _first_invalid(keys.view(pa.large_string())) is not None:
+            if first_invalid(keys.view(pa.large_string())):
                 self._refuse(self.kinds != Kind.NONE, "or one after it has a key that is not UTF-8")
             return [pa.field(name, self.member(name).infer()) for name in self.names()]
         fields = []
@@ -184,8 +220,8 @@ class Values:
     def _strings(self) -> pa.LargeStringArray:
         self._expect(Kind.STRING)
         strings = self._unquoted()
-        if (index := _first_invalid(strings)) is not None:
-            raise self._bad(index, "is not UTF-8")
+        if invalid := first_invalid(strings):
+            raise self._bad(invalid.row, "is not UTF-8")
         return self._present(strings)
 
     def _unquoted(self) -> pa.LargeStringArray:
@@ -195,12 +231,11 @@ class Values:
             raise self._bad(error.args[0], "has a bad escape or half a surrogate pair") from None
 
     def _present(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
-        present = self.kinds != Kind.NONE
-        return texts if present.all() else pc.if_else(present, texts, None)
+        return pc.if_else(self._missing, None, texts) if self._missing.any() else texts
 
     def _expect(self, kind: Kind) -> None:
-        allowed = [Kind.NONE, kind, Kind.INTEGER if kind == Kind.FLOAT else kind]
-        if len(wrong := np.flatnonzero(~np.isin(self.kinds, allowed))):
+        allowed = [kind, Kind.INTEGER if kind == Kind.FLOAT else kind]
+        if len(wrong := np.flatnonzero(~(self._missing | np.isin(self.kinds, allowed)))):
             found = NOUNS[self.kinds[wrong[0]]]
             raise self._bad(wrong[0], f"is {found}, but {NOUNS[kind]} in other records")
 
@@ -210,18 +245,3 @@ class Values:
 
     def _bad(self, index: int | np.intp, cause: str) -> BadRecord:
         return BadRecord(int(self.rows[index]), ".".join(self.path).replace(".[]", "[]"), cause)
-
-
-def _first_invalid(strings: pa.LargeStringArray) -> int | None:
-    """The index of the first string that is not UTF-8."""
-    if _is_utf8(strings):
-        return None
-    return next(index for index in range(len(strings)) if not _is_utf8(strings[index : index + 1]))
-
-
-def _is_utf8(strings: pa.LargeStringArray) -> bool:
-    try:
-        strings.validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True

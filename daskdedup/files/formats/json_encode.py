@@ -67,7 +67,9 @@ def _update(objects: Values, columns: pa.StructArray) -> pa.LargeStringArray:
             if before.equals(column):
                 continue
             new = encode(column, field.name)
-            changed = pc.not_equal(before, column).fill_null(True)
+            changed = pc.coalesce(
+                pc.not_equal(before, column), pc.xor(before.is_null(), column.is_null())
+            )
         else:
             continue
         starts = np.where(changed, objects.offsets(field.name), -1)

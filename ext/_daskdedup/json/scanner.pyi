@@ -12,6 +12,7 @@ class Kind(IntEnum):
     STRING = 4
     ARRAY = 5
     OBJECT = 6
+    NOT_A_NUMBER = 7
 
 class InvalidText(ValueError): ...
 
@@ -19,7 +20,13 @@ def lines(data: bytes) -> tuple[pa.LargeStringArray, NDArray[np.int64], int]: ..
 def kinds(texts: pa.LargeStringArray) -> NDArray[np.uint8]: ...
 def children(
     texts: pa.LargeStringArray,
-) -> tuple[NDArray[np.int64], pa.LargeStringArray, pa.LargeStringArray, NDArray[np.int64]]: ...
+) -> tuple[
+    NDArray[np.int64],
+    pa.LargeStringArray,
+    pa.LargeStringArray,
+    NDArray[np.int64],
+    NDArray[np.int64],
+]: ...
 def unquote(texts: pa.LargeStringArray, mend: bool) -> pa.LargeStringArray: ...
 def quote(texts: pa.LargeStringArray) -> pa.LargeStringArray: ...
 def splice(

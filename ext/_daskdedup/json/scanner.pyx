@@ -19,7 +19,7 @@ cdef enum:
     MAX_DEPTH = 1000
 
 cpdef enum Kind:
-    NONE, BOOLEAN, INTEGER, FLOAT, STRING, ARRAY, OBJECT
+    NONE, BOOLEAN, INTEGER, FLOAT, STRING, ARRAY, OBJECT, NOT_A_NUMBER
 
 
 class InvalidText(ValueError):
@@ -120,7 +120,7 @@ cdef Cursor skip_value(Cursor at, Cursor end, int depth) except? NULL nogil:
 cdef struct Children:
     Builder keys
     Builder values
-    Buffer places  # for each child, its parent's index and its value's offset in that text
+    Buffer places  # for each child, its parent's index, and its value's and key's offsets there
     int64_t parent
     Cursor origin
 
@@ -150,6 +150,7 @@ cdef Cursor skip_container(Cursor at, Cursor end, int depth, Children* found) ex
             add(&found.values, value, at)
             append_int(&found.places, found.parent)
             append_int(&found.places, value - found.origin)
+            append_int(&found.places, key - found.origin)
         at = skip_space(at, end)
         if at < end and at[0] == closer:
             return at + 1
@@ -207,13 +208,15 @@ cdef Kind kind(Cursor at, Cursor end) noexcept nogil:
         return ARRAY if at[0] == c"[" else OBJECT
     if at[0] in b"tf":
         return BOOLEAN
+    if at[0] == c"N":
+        return NOT_A_NUMBER
     return INTEGER if skip_digits(at + (at[0] == c"-"), end) == end else FLOAT
 
 
 def children(texts):
     """Check the arrays and objects among `texts`, and list their elements and members.
 
-    For each: its parent's index, its quoted key or "", its value, and that value's offset.
+    For each: its parent's index, its quoted key or "", its value, that value's offset, and the key's.
     """
     cdef Strings view = strings_of(texts)
     cdef Children found = Children(builder(), builder(), Buffer(NULL, 0, 0), 0, NULL)
@@ -234,7 +237,7 @@ def children(texts):
         places = to_numpy(&found.places, np.int64)
         keys = to_strings(&found.keys.data, &found.keys.offsets)
         values = to_strings(&found.values.data, &found.values.offsets)
-        return places[::2], keys, values, places[1::2]
+        return places[::3], keys, values, places[1::3], places[2::3]
     finally:
         discard(&found.keys)
         discard(&found.values)

@@ -1,0 +1,217 @@
+"""Row groups to checked batches, in memory that does not grow with the row group."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import accumulate, pairwise
+from threading import Lock
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from daskdedup.errors import DataError
+from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS
+from daskdedup.files.file import File, RemoteStream
+from daskdedup.files.formats.base import Span
+from daskdedup.files.tables import decoded_bytes, first_invalid
+
+FIRST_STEP_ROWS = 16
+STEP_BYTES = BATCH_BYTES // 4  # what a step aims for
+MAX_STEP_BYTES = 256 * 2**20  # what it may reach, if its rows are longer than those before
+PAGE_ROWS = 1024  # Arrow's writer puts this many rows in a page, however long they are
+HUGE_ROW_BYTES = 2**20  # rows of this size gain nothing from sharing a batch or a row group
+PREFETCH_BYTES = 96 * 2**20  # a remote span up to this size is fetched with one request
+LOCAL_BUFFER_BYTES = 2**16  # for each column
+REMOTE_BUFFER_BYTES = 16 * 2**20
+
+_LARGE_PAGES = Lock()
+PATIENCE_SECONDS = 900
+
+
+class Decoder:
+    """An open Parquet file."""
+
+    def __init__(self, file: File, stream: pa.NativeFile | RemoteStream) -> None:
+        self._file, self._stream = file, stream
+        self.parquet = self.reopen()
+        self.footer = self.parquet.metadata
+        self.groups = [self.footer.row_group(i) for i in range(self.footer.num_row_groups)]
+        self.bounds = [0, *accumulate(group.num_rows for group in self.groups)]
+
+    def reopen(self, **options: Any) -> pq.ParquetFile:
+        # With a buffer, Arrow holds a page of each column and not the whole row group.
+        remote = isinstance(self._stream, RemoteStream)
+        return pq.ParquetFile(
+            self._stream,
+            buffer_size=REMOTE_BUFFER_BYTES if remote else LOCAL_BUFFER_BYTES,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            **options,
+        )
+
+    def chunks(self, group: int, leaves: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
+        """What the footer says of some columns of a row group.
+
+        pyarrow aborts the process when it is asked for a damaged entry, but raises an error when
+        it starts to read one. So a read is started first, of a file that has no data to give.
+        """
+        trial = pq.ParquetFile(
+            _NoData(self._file.size), metadata=self.footer, buffer_size=64, pre_buffer=False
+        )
+        with suppress(_NoData.Reached):
+            next(trial.reader.iter_batches(1, [group], leaves, use_threads=False), None)
+        return [self.groups[group].column(leaf) for leaf in leaves]
+
+    def row_bytes(self, group: int) -> int:
+        """What a row group's first rows take in memory."""
+        leaves = range(self.footer.num_columns)
+        steps = self.parquet.reader.iter_batches(FIRST_STEP_ROWS, [group], leaves, False)
+        return next((_width(self._checked(step, self.bounds[group])) for step in steps), 0)
+
+    def tables(self, span: Span, leaves: list[int]) -> Iterator[pa.Table]:
+        held: list[pa.RecordBatch] = []
+        rows = size = 0
+        for step in self._rows(span, leaves):
+            weight = _bytes(step)
+            if held and (rows + len(step) > BATCH_ROWS or size + weight > BATCH_BYTES):
+                yield pa.Table.from_batches(held)
+                held, rows, size = [], 0, 0
+            held.append(step)
+            rows, size = rows + len(step), size + weight
+            if size >= HUGE_ROW_BYTES * rows:  # and memory may be short, beside their page
+                yield pa.Table.from_batches(held)
+                held, rows, size = [], 0, 0
+                pa.default_memory_pool().release_unused()
+        if held:
+            yield pa.Table.from_batches(held)
+
+    def _rows(self, span: Span, leaves: list[int]) -> Iterator[pa.RecordBatch]:
+        touched = {
+            group: self.chunks(group, leaves)
+            for group, (start, stop) in enumerate(pairwise(self.bounds))
+            if max(start, span.start) < min(stop, span.stop)
+        }
+        if isinstance(self._stream, RemoteStream):
+            _prefetch(self._stream, [chunk for chunks in touched.values() for chunk in chunks])
+        for group, chunks in touched.items():
+            row, rows = self.bounds[group], self.groups[group].num_rows
+            stored = sum(chunk.total_uncompressed_size for chunk in chunks) // rows + 1
+            with _alone() if stored * min(rows, PAGE_ROWS) > MAX_STEP_BYTES else nullcontext():
+                for step in self._steps(group, dict(zip(leaves, chunks, strict=True)), stored):
+                    if row + len(step) > span.start:
+                        yield from _cut(step[max(span.start - row, 0) : span.stop - row])
+                    row += len(step)
+                    if row >= span.stop:
+                        break
+
+    def _steps(
+        self, group: int, chunks: dict[int, pq.ColumnChunkMetaData], stored: int
+    ) -> Iterator[pa.RecordBatch]:
+        """Decode a few MB at a time. Arrow counts in rows, so each step sizes the next."""
+        most = max(STEP_BYTES // stored, 1)
+        if most > FIRST_STEP_ROWS:
+            most = min(self._safe_rows(group, leaf, chunk) for leaf, chunk in chunks.items())
+        rows, first = min(FIRST_STEP_ROWS, most), self.bounds[group]
+        for step in self.parquet.reader.iter_batches(rows, [group], list(chunks), False):
+            yield self._checked(step, first)
+            first += len(step)
+            # Every step copies a column's whole dictionary, so a large one calls for large steps.
+            copied = sum(c.nbytes for c in step.columns if isinstance(c, pa.DictionaryArray))
+            fitting = max(max(STEP_BYTES, copied) // max(stored, _width(step)), 1)
+            rows = min(fitting, 16 * rows, BATCH_ROWS if copied > STEP_BYTES else most)
+            self.parquet.reader.set_batch_size(rows)
+
+    def _safe_rows(self, group: int, leaf: int, chunk: pq.ColumnChunkMetaData) -> int:
+        """How many rows of a column can be decoded at once, wherever its long values lie."""
+        longest, rows = max(chunk.total_uncompressed_size, 1), self.groups[group].num_rows
+        most = BATCH_ROWS if longest <= MAX_STEP_BYTES else PAGE_ROWS
+        if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
+            return most
+        # A value in a dictionary is stored once, and may be decoded for every row.
+        each = max(chunk.num_values // rows, 1)
+        if rows > 32 * MAX_STEP_BYTES // (longest * each):  # a look costs less than the steps
+            longest = self._longest_entry(group, leaf, chunk.path_in_schema) or longest
+        return int(min(most, MAX_STEP_BYTES // (longest * each) + 1))
+
+    def _longest_entry(self, group: int, leaf: int, path: str) -> int:
+        reader = self.reopen(metadata=self.footer, read_dictionary=[path]).reader
+        for step in reader.iter_batches(1, [group], [leaf], False):
+            array = step.column(0)
+            while pa.types.is_nested(array.type):
+                array = array.field(0) if pa.types.is_struct(array.type) else array.values
+            if isinstance(array, pa.DictionaryArray) and len(array.dictionary):
+                return int(pc.max(pc.binary_length(array.dictionary)).as_py() + 1)
+            break
+        return 0
+
+    def _checked(self, step: pa.RecordBatch, first: int) -> pa.RecordBatch:
+        """Arrow's reader checks neither UTF-8 nor indices into dictionaries, and its kernels
+        trust both.
+        """
+        step.validate()
+        for name, column in zip(step.schema.names, step.columns, strict=True):
+            if invalid := first_invalid(column):
+                raise DataError(
+                    f"{self._file}, row {first + invalid.row + 1:,}: {invalid.cause} in column "
+                    f"{name!r}. Repair the file, or leave it or that column out."
+                )
+        return step
+
+
+class _NoData(io.RawIOBase):
+    class Reached(Exception):
+        """Arrow got as far as reading."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def read(self, size: int = -1) -> bytes:
+        raise self.Reached
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._size
+
+    def readable(self) -> bool:
+        return True
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Let one thread of the process at a time hold a huge page.
+
+    The others go on after a long wait, so that a reader that was left open stops nothing for good.
+    """
+    held = _LARGE_PAGES.acquire(timeout=PATIENCE_SECONDS)
+    try:
+        pa.default_memory_pool().release_unused()
+        yield
+    finally:
+        pa.default_memory_pool().release_unused()
+        if held:
+            _LARGE_PAGES.release()
+
+
+def _prefetch(stream: RemoteStream, chunks: Sequence[pq.ColumnChunkMetaData]) -> None:
+    starts = [chunk.dictionary_page_offset or chunk.data_page_offset for chunk in chunks]
+    stop = max(at + chunk.total_compressed_size for at, chunk in zip(starts, chunks, strict=True))
+    if stop - min(starts) <= PREFETCH_BYTES:
+        stream.prefetch(min(starts), stop)
+
+
+def _bytes(step: pa.RecordBatch) -> int:
+    return sum(map(decoded_bytes, step.columns))
+
+
+def _width(step: pa.RecordBatch) -> int:
+    return _bytes(step) // max(len(step), 1) + 1
+
+
+def _cut(step: pa.RecordBatch) -> Iterable[pa.RecordBatch]:
+    """Slices that each fit a batch, or are one row."""
+    fitting = max(BATCH_BYTES // _width(step), 1)
+    if fitting >= len(step):
+        return [step]
+    starts = range(0, len(step), fitting)
+    return (part for start in starts for part in _cut(step.slice(start, fitting)))

@@ -14,10 +14,10 @@ from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.dataframe.recipes import StepSpec, method_of
 from daskdedup.dataframe.summary import summarize
-from daskdedup.engine import languages, plans, runtime
+from daskdedup.engine import languages, plans, runtime, stores
 from daskdedup.engine.last_pass import LastPass, Wanted
 from daskdedup.engine.private.expressions import pipeline_of
-from daskdedup.engine.runtime import Progress
+from daskdedup.engine.progress import Progress
 from daskdedup.engine.sources import FileSource
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
@@ -92,23 +92,23 @@ class Job:
             removed=outputs.removed,
             explain=options.explain,
         )
-        # A feeder's counts cannot travel through pandas, so it is applied once more.
-        passes = [
-            LastPass(plans.plan(each.source, each.steps), counted) for each in pipeline.feeders
-        ]
-        graph = plans.plan(pipeline.source, pipeline.steps, ids=options.explain)
-        passes.append(LastPass(graph, wanted))
-        saves = plans.save_index(graph, outputs.index) if outputs.index else []
-        tasks = {key: task for each in passes for key, task in each.graph.tasks.items()}
-
-        with all_or_nothing(*outputs.folders):
+        with (
+            all_or_nothing(*outputs.folders),
+            stores.of_job(pipeline.source, pipeline.steps) as store,
+        ):
             self.check_languages(progress)
+            # A feeder's counts cannot travel through pandas, so it is applied once more.
+            feeders = (plans.plan(each.source, each.steps, store) for each in pipeline.feeders)
+            graph = plans.plan(pipeline.source, pipeline.steps, store, ids=options.explain)
+            passes = [*(LastPass(each, counted) for each in feeders), LastPass(graph, wanted)]
+            saves = [plans.save_index(graph, outputs.index)] if outputs.index else []
+            tasks = {key: task for each in passes for key, task in each.graph.tasks.items()}
             values, saved = runtime.compute(
                 tasks, [[each.wanted for each in passes], saves], progress
             )
             results = [each.results(value) for each, value in zip(passes, values, strict=True)]
             written, steps = results[-1][0], [step for _, steps in results for step in steps]
-            outputs.commit(written, saved, steps)
+            outputs.commit(written, saved[0] if saved else [], steps)
 
         summary = summarize(pipeline, steps, outputs.kept, written, started)
         if outputs.summary:

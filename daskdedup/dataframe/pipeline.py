@@ -12,12 +12,14 @@ from dask.dataframe.utils import clear_known_categories
 from dask.task_spec import Task
 from dask.tokenize import tokenize
 
+from daskdedup.engine import stores
+from daskdedup.engine.builder import TaskGraph
 from daskdedup.engine.numbering import rows_of
 from daskdedup.engine.plans import plan
 from daskdedup.engine.private import expressions
 from daskdedup.engine.private.inputs import files_read_by
-from daskdedup.engine.runtime import TaskGraph
 from daskdedup.engine.scan import Scan
+from daskdedup.engine.shuffle.pages import Store
 from daskdedup.engine.sources import FileSource, FramePartition, FrameSource, Source
 from daskdedup.engine.step import Step
 from daskdedup.errors import DataError, InputError
@@ -127,8 +129,12 @@ class Pipeline:
         categorical = [name for name in meta.select_dtypes("category") if str(name) in self.edited]
         return clear_known_categories(meta, categorical, index=False)
 
-    def frame_graph(self, name: str, columns: list[Any], local: bool = False) -> TaskGraph:
-        graph, meta = plan(self.source, self.steps, local=local), self.meta[columns]
+    @property
+    def store(self) -> Store:
+        return stores.of_frame(self.source, self.steps)
+
+    def frame_graph(self, name: str, columns: list[Any]) -> TaskGraph:
+        graph, meta = plan(self.source, self.steps, self.store), self.meta[columns]
         names = set(map(str, columns))
         if self.reads_files:
             scans = graph.scans("read", names)

@@ -23,13 +23,13 @@ def summarize(
 ) -> Summary:
     corpora = pipeline.corpora
     skipped = [path for corpus in corpora for path in corpus.skipped]
-    steps = [_step(result) for result in results]
+    steps = [_step(result, started) for result in results]
     versions = {"daskdedup": __version__, "datatrove": DATATROVE_VERSION}
     versions |= {name: version(name) for name in ("dask", "pyarrow")}
     for result in results:
         versions |= result.step.versions
     finished = time()
-    decided = max((result.finished for result in results), default=started)
+    decided = max([started, *(result.finished for result in results)])
     methods = [result.step.method for result in results]
     return {
         "versions": versions,
@@ -57,15 +57,18 @@ def _documents_in(pipeline: Pipeline, results: Sequence[StepResult]) -> int:
     )
 
 
-def _step(result: StepResult) -> Summary:
-    step, statistics, finished, tally = result
+def _step(result: StepResult, started: float) -> Summary:
+    step, statistics, finished, tally, reused = result
+    # With a work folder, a stage may have begun or ended in an earlier run.
+    begun, signed = max(statistics.started, started), max(statistics.finished, started)
     return {
         "method": step.name,
         **tally.counts,
         **statistics.counts,
+        **({"documents_reused": reused} if step.checkpoints else {}),
         **step.method.summarize(tally, statistics.numbering.position),
-        "seconds_signing": _seconds(statistics.started, statistics.finished),
-        "seconds_finding": _seconds(statistics.finished, finished),
+        "seconds_signing": _seconds(begun, signed),
+        "seconds_finding": _seconds(signed, finished),
     }
 
 

@@ -9,8 +9,8 @@ from daskdedup.dataframe.job import Job
 from daskdedup.dataframe.options import SHARED, JobOptions, OutputOptions
 from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine import plans, runtime
-from daskdedup.engine.runtime import Progress
+from daskdedup.engine import plans, runtime, stores
+from daskdedup.engine.progress import Progress
 from daskdedup.files.location import StorageOptions, Url
 from daskdedup.files.staging import all_or_nothing
 from daskdedup.keywords import keywords
@@ -57,9 +57,9 @@ def write_index(
         pipeline, JobOptions(save_index=path, overwrite=overwrite), storage_options
     ).index
     assert index
-    graph = plans.plan(pipeline.source, pipeline.steps)
-    wanted = [plans.save_index(graph, index), graph.decisions[-1].statistics]
-    with all_or_nothing(index):
+    with all_or_nothing(index), stores.of_job(pipeline.source, pipeline.steps) as store:
+        graph = plans.plan(pipeline.source, pipeline.steps, store)
+        wanted = [plans.save_index(graph, index), graph.decisions[-1].statistics]
         entries, statistics = runtime.compute(graph.tasks, wanted, progress)
         index.commit(entries, statistics.digest, statistics.documents)
     return {"configuration": [pipeline.steps[-1].describe()], "documents_in": statistics.documents}

@@ -20,7 +20,7 @@ from daskdedup.datatrove.folders import RecordWriter, SharedFolder
 from daskdedup.datatrove.verdicts import Verdicts
 from daskdedup.engine import runtime
 from daskdedup.engine.columns import Column
-from daskdedup.engine.runtime import Progress, Stage
+from daskdedup.engine.progress import Progress, Stage
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch
 from daskdedup.files.corpus import Corpus

@@ -3,58 +3,38 @@
 No task returns text. Each pass reads its partition again, and applies the verdicts so far.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 from dask.task_spec import Task, TaskRef
 
-from daskdedup.engine.runtime import Stage, TaskGraph, may_be_distributed
+from daskdedup.engine.builder import Builder, call
+from daskdedup.engine.progress import Stage
 from daskdedup.engine.scan import Scan
-from daskdedup.engine.shuffle import Shuffle, choose_transport
+from daskdedup.engine.shuffle.pages import Store
+from daskdedup.engine.shuffle.routing import Shuffle
 from daskdedup.engine.sources import Source
 from daskdedup.engine.step import Step
-
-FAN_IN = 4
-
-
-def call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Task:
-    """A task without a key. As an argument of another it runs inside that one."""
-    return Task(None, function, *arguments, **keywords)
-
-
-class Shuffled(NamedTuple):
-    barrier: TaskRef  # gives a `Barrier`, with the senders' notes
-    deliveries: list[Task]  # each gives a `Delivery`. Nest one, as a task's first argument
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A step, and the tasks of it that others build on."""
+    """A step, and the tasks of it that others build on. Those without a key are to be nested."""
 
     step: Step
-    keys: Shuffled
+    keys: list[Task]  # the `Pages` of each range of keys
     statistics: TaskRef
     finished: TaskRef  # the time at which the verdicts were ready
-    verdicts: list[TaskRef]  # the `Verdicts` of each partition
+    verdicts: list[Task]  # the `Verdicts` of each partition
 
 
-class Graph:
-    """Keys depend only on the source and the steps, so graphs that share those share the work.
+class Graph(Builder):
+    """Graphs with the same source, steps and store have the same keys, so they share the work."""
 
-    A `local` graph never shuffles peer to peer.
-    """
-
-    def __init__(self, source: Source, local: bool = False) -> None:
+    def __init__(self, source: Source, store: Store) -> None:
+        super().__init__(store, source.token)
         self.source = source
-        self.tasks: TaskGraph = {}
         self.decisions: list[Decision] = []
-        self.token = source.token
-        self._for_peers = may_be_distributed() and not local
-        self._by_peers: TaskRef | bool = False
-        if self._for_peers:  # which scheduler runs the graph is known only once it does
-            key = (f"transport-{self.token}", 0)
-            [self._by_peers] = self.add("transport", [call(choose_transport, key)])
 
     @property
     def partitions(self) -> int:
@@ -99,29 +79,9 @@ class Graph:
                 needed = self.decisions[:count]
         return needed
 
-    def add(self, name: str, tasks: Iterable[Task], token: str | None = None) -> list[TaskRef]:
-        """Give keys to a row of tasks."""
-        keyed = [
-            Task((f"{name}-{token or self.token}", i), task.func, *task.args, **task.kwargs)
-            for i, task in enumerate(tasks)
-        ]
-        self.tasks.update((task.key, task) for task in keyed)
-        return [task.ref() for task in keyed]
+    def send(self, name: str, senders: Iterable[Task], sort: bool = True) -> Shuffle:
+        """Add a row of tasks, each of which gives a `Sending`.
 
-    def merge(
-        self, name: str, function: Callable[..., Any], parts: list[TaskRef], until: int = 1
-    ) -> list[TaskRef]:
-        """Merge neighbours in a tree, until so many parts are left."""
-        while len(parts) > until:
-            groups = (parts[i : i + FAN_IN] for i in range(0, len(parts), FAN_IN))
-            parts = self.add(f"{name}-{len(parts)}", (call(function, *group) for group in groups))
-        return parts
-
-    def shuffle(self, name: str, width: int, senders: Iterable[Task]) -> Shuffled:
-        """Add a row of tasks, each of which gives a `Sending`, to so many destinations."""
-        shuffle = Shuffle(f"{name}-{self.token}", width)
-        sends = (call(shuffle.send, self._by_peers, i, each) for i, each in enumerate(senders))
-        barrier = shuffle.barrier(self.add(name, sends), self._for_peers)
-        self.tasks[barrier.key] = barrier
-        done = TaskRef(barrier.key)
-        return Shuffled(done, [call(shuffle.receive, done, i) for i in range(width)])
+        Without `sort` the rows keep their order, and cannot be divided by key or by partition.
+        """
+        return Shuffle.of(self, name, senders, sort)

@@ -4,32 +4,34 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from time import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.engine.numbering import Numbering, Segment, partitions_of
-from daskdedup.engine.runtime import Stage
+from daskdedup.engine.numbering import Numbering, Segment
+from daskdedup.engine.progress import Stage
 from daskdedup.engine.scan import Reader, Scan
-from daskdedup.engine.shuffle import Barrier, Sending
-from daskdedup.engine.shuffle.blocks import BLOCK_BYTES, Block, Delivery
+from daskdedup.engine.shuffle.groups import whole_keys
+from daskdedup.engine.shuffle.pages import BLOCK_BYTES, Pages
+from daskdedup.engine.shuffle.routing import Sending
 from daskdedup.engine.step import Step
-from daskdedup.engine.verdicts import Checksum, Verdicts
+from daskdedup.engine.verdicts import Checksum
 from daskdedup.errors import OptionError
-from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.documents import Rows
 from daskdedup.methods.indexed import unnamed
 from daskdedup.methods.plans import Keyed
-from daskdedup.stored.index import IndexWriter
+from daskdedup.stored.index import Entry, IndexWriter
 
 
-class Signed(NamedTuple):
-    """The note that signing leaves on a partition."""
+class Note(NamedTuple):
+    """What signing has learnt of a partition."""
 
     checksum: Checksum
     digest: int  # the sum of its texts' digests
     segments: list[Segment]
     counts: Counter[str]
+    signed: Counter[str]  # the documents whose keys were not stored already, by `Store.run`
     started: float
 
 
@@ -37,118 +39,108 @@ class Signed(NamedTuple):
 class Statistics:
     """What signing has learnt of a step's whole input."""
 
-    checksums: list[Checksum]
+    documents: int
     digest: str  # of the corpus, whatever its order and partitions
     numbering: Numbering
     counts: Counter[str]
+    signed: Counter[str]
     started: float
     finished: float
 
-    @property
-    def documents(self) -> int:
-        return sum(checksum.documents for checksum in self.checksums)
 
-
-def sign(scan: Scan, step: Step, method: Keyed, ranked: Delivery | None, width: int) -> Sending:
+def sign(scan: Scan, step: Step, method: Keyed, ranked: Pages | None, run: str) -> Sending:
     reader, started, digest = Reader(step), time(), 0
     ranks = None if ranked is None else sort_rows(ranked.rows()).T.copy()
     most = max(1, 2 * BLOCK_BYTES // method.key_bytes(1, 0))
     counts: Counter[str] = Counter()
-    held: list[Rows] = []  # the keys of small batches are sent together
-    size = 0
+    signed: Counter[str] = Counter()
     for remains in scan:
         documents, digests = reader.read(remains)
         digest += int(digests[documents.present, 0].sum())
         for start in range(0, max(len(documents), 1), most):
-            rows = slice(start, start + most)
-            keys = _sign(step, method, documents[rows], digests[rows], scan.threads, counts)
+            part, reused = documents[start : start + most], False
+            if step.checkpoints and len(part):
+                known = digests[start : start + most]
+                keys, reused = step.checkpoints.sign(method, part, known, scan.threads)
+            else:
+                keys = method.sign(part, scan.threads)
+            counts.update(method.count_keys(part, keys))
+            signed[run] += 0 if reused else len(part)
             if ranks is not None:
                 places = ranks[0].searchsorted(keys[:, :, method.key_words])
                 keys = np.dstack([keys, ranks[1].take(places, mode="clip")])
-            held.append(keys)
-            if (size := size + keys.nbytes) >= BLOCK_BYTES:
-                yield _by_key(method, held, width)
-                held, size = [], 0
-    if held:
-        yield _by_key(method, held, width)
-    return Signed(reader.checksum, digest, scan.segments, counts, started)
+            yield keys
+    return Note(reader.checksum, digest, scan.segments, counts, signed, started)
 
 
-def _sign(
-    step: Step,
-    method: Keyed,
-    documents: Documents,
-    digests: Rows,
-    threads: int,
-    counts: Counter[str],
-) -> Rows:
-    if step.checkpoints and len(documents):
-        keys, reused = step.checkpoints.sign(method, documents, digests, threads)
-        counts["documents_reused"] += reused * len(documents)
-    else:
-        keys = method.sign(documents, threads)
-    counts.update(method.count_keys(documents, keys))
-    return keys
+def checksum_in(note: Note) -> Checksum:
+    return note.checksum
 
 
-def _by_key(method: Keyed, batches: list[Rows], width: int) -> Block:
-    """Route by bucket, then by range, so that the order of the tasks is the order of the keys."""
-    keys, ranges = np.concatenate(batches, axis=1), width // method.buckets
-    destinations = method.cuts(ranges).searchsorted(keys[:, :, 0], side="right")
-    destinations += ranges * np.arange(method.buckets)[:, np.newaxis]
-    return Block.of_rows(keys.reshape(-1, keys.shape[2]), destinations.ravel(), width)
-
-
-def gather_statistics(barrier: Barrier, step: Step) -> Statistics:
-    notes: list[Signed] = barrier.notes
+def gather_statistics(notes: list[Note], finished: float) -> Statistics:
     counts: Counter[str] = Counter()
+    signed: Counter[str] = Counter()
     for note in notes:
         counts.update(note.counts)
-    statistics = Statistics(
-        checksums=[note.checksum for note in notes],
+        signed.update(note.signed)
+    return Statistics(
+        documents=sum(note.checksum.documents for note in notes),
         digest=f"{sum(note.digest for note in notes) % 2**64:016x}",
         numbering=Numbering(note.segments for note in notes),
         counts=counts,
+        signed=signed,
         started=min(note.started for note in notes),
-        finished=barrier.time,
+        finished=finished,
     )
+
+
+def refuse_own_index(step: Step, statistics: Statistics) -> None:
     for index in step.indexes:
         if index.digest == statistics.digest and statistics.documents:
             raise OptionError(
                 f"The index {index.location} was made from these very documents, and would "
                 "remove them all. Name only the indexes of other data."
             )
-    return statistics
 
 
-def find(received: Delivery, step: Step, method: Keyed, stage: Stage, number: int) -> Rows:
-    keys, indexed = sort_rows(received.rows()), None
-    if step.indexes:
-        bucket = number // (stage.tasks // method.buckets)
-        hashes = np.ascontiguousarray(keys[:, : method.hash_words])
-        indexed = unnamed(
-            np.any([index.contains(bucket, hashes) for index in step.indexes], axis=0)
-        )
-    found = method.find(keys, indexed)
-    stage.advance(number)
-    return found
+def find(received: Pages, step: Step, method: Keyed, stage: Stage, number: int) -> Sending:
+    if number == 0:  # even if no task finds anything, the receivers must learn the columns
+        yield method.find(np.empty((0, received.columns), np.uint64))
+    for bucket, keys in _reporting(received, method, stage, number):
+        if isinstance(keys, Pages):
+            yield from method.find_frequent(keys, _indexed(step, method, bucket, _first(keys)))
+        else:
+            yield method.find(keys, _indexed(step, method, bucket, keys))
+
+
+def _indexed(step: Step, method: Keyed, bucket: int, keys: Rows) -> Rows | None:
+    if not step.indexes:
+        return None
+    hashes = np.ascontiguousarray(keys[:, : method.hash_words])
+    return unnamed(np.any([index.contains(bucket, hashes) for index in step.indexes], axis=0))
 
 
 def save_index(
-    received: Delivery, method: Keyed, writer: IndexWriter, stage: Stage, number: int
-) -> Any:
-    hashes = sort_rows(received.rows()[:, : method.hash_words])
-    entry = writer.write(*divmod(number, stage.tasks // method.buckets), hashes)
+    received: Pages, method: Keyed, writer: IndexWriter, stage: Stage, number: int
+) -> list[Entry]:
+    entries: list[Entry] = []
+    for bucket, keys in _reporting(received, method, stage, number):
+        hashes = (_first(keys) if isinstance(keys, Pages) else keys)[:, : method.hash_words]
+        entries.append(writer.write(bucket, len(entries) * stage.tasks + number, hashes))
+    return entries
+
+
+def _reporting(
+    received: Pages, method: Keyed, stage: Stage, number: int
+) -> Iterator[tuple[int, Rows | Pages]]:
+    done, total = 0, received.nbytes + 1
+    for bucket, keys in whole_keys(received, method.key_words):
+        stage.advance(number, done / total)
+        done += keys.nbytes
+        yield bucket, keys
     stage.advance(number)
-    return entry
 
 
-def to_partitions(verdicts: Rows, partitions: int) -> Iterator[Block]:
-    most = BLOCK_BYTES // (verdicts.shape[1] * verdicts.itemsize)
-    for start in range(0, max(len(verdicts), 1), most):
-        part = verdicts[start : start + most]
-        yield Block.of_rows(part, partitions_of(part[:, 0]), partitions)
-
-
-def receive_verdicts(received: Delivery, statistics: Statistics, partition: int) -> Verdicts:
-    return Verdicts(received, statistics.checksums[partition])
+def _first(keys: Pages) -> Rows:
+    row: Rows = next(iter(keys))[:1]
+    return row

@@ -4,11 +4,12 @@ from itertools import islice
 
 import pyarrow.compute as pc
 from dask.task_spec import Task, TaskRef
-from dask.tokenize import tokenize
 
-from daskdedup.engine import runtime
+from daskdedup.engine import runtime, stores
+from daskdedup.engine.builder import after, call
 from daskdedup.engine.columns import Column
-from daskdedup.engine.graph import Graph, call
+from daskdedup.engine.graph import Graph
+from daskdedup.engine.progress import Progress
 from daskdedup.engine.scan import Scan
 from daskdedup.engine.sources import Source
 from daskdedup.engine.step import Step
@@ -22,17 +23,18 @@ SAMPLED_FILES = 50  # at most, to find them in
 SAMPLED_CHARS = 1000  # of each
 
 
-def check(source: Source, step: Step, progress: runtime.Progress | None) -> bool:
+def check(source: Source, step: Step, progress: Progress | None) -> bool:
     """Refuse languages that cannot be right. Returns whether their tokenizers hold the GIL."""
-    graph, column, tokenizers = Graph(source), step.language_column, step.method.tokenizers
+    graph = Graph(source, stores.of_frame(source, [step]))
+    column, tokenizers = step.language_column, step.method.tokenizers
+    graph.depend_on(step.column, column)
     if not (column and tokenizers and column.path[0] in source.schema.names):
         if guard := _guard(graph, step):
             runtime.compute(graph.tasks, guard)
         return bool(tokenizers and tokenizers.holds_gil())
-    graph.token = tokenize(graph.token, column)
     scans = graph.scans("check the languages", column.path[:1])
     found = graph.add("labels", (call(_labels, scan, column) for scan in scans))
-    [united] = graph.merge("unite-labels", set.union, found)
+    united = graph.reduce("unite-labels", set.union, found)
     labels: set[str] = runtime.compute(graph.tasks, united, progress)
     tokenizers.check(labels)
     return tokenizers.holds_gil(labels)
@@ -41,7 +43,7 @@ def check(source: Source, step: Step, progress: runtime.Progress | None) -> bool
 def guarded(graph: Graph, step: Step, scans: list[Task]) -> list[Task]:
     """The same tasks, which wait until a sample of the text has passed for English."""
     guard = _guard(graph, step)
-    return [call(_after, guard, scan) for scan in scans] if guard else scans
+    return after(guard, scans) if guard else scans
 
 
 def _guard(graph: Graph, step: Step) -> TaskRef | None:
@@ -52,13 +54,8 @@ def _guard(graph: Graph, step: Step) -> TaskRef | None:
         return None
     scans = graph.scans("sample", column.path[:1], through=())
     chosen = {(len(scans) - 1) * i // (SAMPLED_PARTITIONS - 1) for i in range(SAMPLED_PARTITIONS)}
-    token = tokenize(graph.source.token, column)
-    samples = graph.add("sample", (call(_sample, scans[i], column) for i in sorted(chosen)), token)
-    return graph.add("check-script", [call(_refuse_unspaced, *samples)], token)[0]
-
-
-def _after(_: None, scan: Scan) -> Scan:
-    return scan
+    samples = graph.add("sample", (call(_sample, scans[i], column) for i in sorted(chosen)))
+    return graph.append("check-script", call(_refuse_unspaced, *samples))
 
 
 def _labels(scan: Scan, column: Column) -> set[str]:

@@ -11,8 +11,9 @@ from uuid import uuid4
 
 import numpy as np
 
+from daskdedup.engine.builder import call
 from daskdedup.engine.explanations import explained
-from daskdedup.engine.graph import Graph, call
+from daskdedup.engine.graph import Graph
 from daskdedup.engine.keys import Statistics
 from daskdedup.engine.scan import Applied, Remains, Scan
 from daskdedup.engine.step import Step
@@ -40,6 +41,7 @@ class StepResult(NamedTuple):
     statistics: Statistics
     finished: float
     tally: Tally
+    reused: int  # the documents that this run did not have to sign
 
 
 @dataclass(frozen=True)
@@ -66,19 +68,23 @@ class LastPass:
         self.graph = graph
         writes = wanted.kept or wanted.removed
         stage = "write" if writes else "count"
-        token = uuid4().hex  # a second call must write again
+        graph.depend_on(uuid4().hex)  # a second call must write again
         columns = None if wanted.removed else wanted.columns if writes else ()
         if wanted.examples and columns is not None:
             columns = [*columns, "id"]
-        statistics = graph.decisions[0].statistics if graph.decisions else None
+        statistics = graph.decisions[0].statistics if wanted.explain and graph.decisions else None
         tasks = (call(_write, scan, wanted, statistics) for scan in graph.scans(stage, columns))
-        [total] = graph.merge(f"{stage}-{token}", _total, graph.add(stage, tasks, token))
+        total = graph.reduce(f"{stage}-total", _total, graph.add(stage, tasks))
         self.wanted = [total, [[each.statistics, each.finished] for each in graph.decisions]]
 
     def results(self, values: Sequence[Any]) -> tuple[Written, list[StepResult]]:
         written, decided = values
         steps = zip(self.graph.decisions, decided, written.tallies, strict=True)
-        return written, [StepResult(d.step, stats, end, tally) for d, (stats, end), tally in steps]
+        run = self.graph.store.run
+        return written, [
+            StepResult(d.step, known, end, tally, known.documents - known.signed[run])
+            for d, (known, end), tally in steps
+        ]
 
 
 def _write(scan: Scan, wanted: Wanted, statistics: Statistics | None) -> Written:

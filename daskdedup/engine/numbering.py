@@ -14,10 +14,6 @@ from daskdedup.methods.documents import Rows
 ROW_BITS = 40
 
 
-def partitions_of(documents: Rows) -> NDArray[np.intp]:
-    return (documents >> np.uint64(ROW_BITS)).astype(np.intp)
-
-
 def rows_of(documents: Rows) -> NDArray[np.intp]:
     """Within their partition."""
     return (documents & np.uint64(2**ROW_BITS - 1)).astype(np.intp)

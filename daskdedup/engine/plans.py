@@ -1,49 +1,55 @@
 """Each plan of `methods.plans` as a row of stages. The graph grows linearly with the partitions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import singledispatch
-from math import ceil
-from operator import attrgetter
+from typing import NamedTuple
+from uuid import uuid4
 
 from dask.task_spec import Task, TaskRef
-from dask.tokenize import tokenize
 
 from daskdedup.engine import keys, languages, matches
-from daskdedup.engine.graph import FAN_IN, Decision, Graph, Shuffled, call
+from daskdedup.engine.builder import after, call
+from daskdedup.engine.graph import Decision, Graph
+from daskdedup.engine.progress import Stage
 from daskdedup.engine.ranks import rank
-from daskdedup.engine.runtime import Stage
+from daskdedup.engine.shuffle.pages import Pages, Store
+from daskdedup.engine.shuffle.routing import Sending, Shuffle
+from daskdedup.engine.shuffle.scratch import allocate
 from daskdedup.engine.sources import Source
 from daskdedup.engine.step import Step
+from daskdedup.engine.verdicts import Verdicts
 from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Rows
 from daskdedup.methods.plans import ByKey, Clustered, Keyed
 from daskdedup.stored.index import IndexWriter
 
-RANGE_BYTES = 16 * 2**20  # of keys for one task, on average. MinHash's fullest get five times that
+
+class Signed(NamedTuple):
+    keys: list[Task]  # the `Pages` of each range of keys
+    checksums: list[Task]  # of each partition
+    statistics: TaskRef
 
 
-def plan(source: Source, steps: Iterable[Step], *, ids: bool = False, local: bool = False) -> Graph:
+def plan(source: Source, steps: Iterable[Step], store: Store, *, ids: bool = False) -> Graph:
     """The graph that decides every step. With `ids`, verdicts know the ids of their matches."""
-    graph = Graph(source, local)
+    graph = Graph(source, store)
     for step in steps:
-        graph.token = tokenize(graph.token, step.token)
+        graph.depend_on(step.token)
         decision = _decide(step.method, step, graph)
         if step.id_column and (ids or "survivor" in step.added):
-            graph.token = tokenize(graph.token, "ids")
+            graph.depend_on("ids")
             decision = matches.with_ids(graph, decision)
         graph.decisions.append(decision)
     return graph
 
 
-def save_index(graph: Graph, writer: IndexWriter) -> list[TaskRef]:
-    """Tasks that write the keys of the last step."""
+def save_index(graph: Graph, writer: IndexWriter) -> TaskRef:
+    """A task that gives, once they are written, the index's files for the keys of the last step."""
     last = graph.decisions[-1]
-    stage = graph.stage("save index", len(last.keys.deliveries))
-    saves = (
-        call(keys.save_index, each, last.step.method, writer, stage, i)
-        for i, each in enumerate(last.keys.deliveries)
-    )
-    return graph.add(f"save-index-{tokenize(writer)}", saves)
+    graph.depend_on(uuid4().hex)  # a second call must write again
+    stage, method = graph.stage("save index", len(last.keys)), last.step.method
+    saves = (call(keys.save_index, k, method, writer, stage, i) for i, k in enumerate(last.keys))
+    return graph.joined("save-index", saves)
 
 
 @singledispatch
@@ -54,7 +60,8 @@ def _decide(method: Method, step: Step, graph: Graph) -> Decision:
 @_decide.register
 def _by_key(method: ByKey, step: Step, graph: Graph) -> Decision:
     signed = _sign(method, step, graph)
-    decision = _deliver(step, graph, signed, "find", _find(method, step, graph, signed))
+    verdicts = _find(method, step, graph, signed, sort=True)
+    decision = _deliver(step, graph, signed, verdicts)
     if method.renumbered_column is None:
         return decision
     return matches.with_renumbering(graph, decision, method.renumbered_column)
@@ -63,43 +70,66 @@ def _by_key(method: ByKey, step: Step, graph: Graph) -> Decision:
 @_decide.register
 def _clustered(method: Clustered, step: Step, graph: Graph) -> Decision:
     signed = _sign(method, step, graph)
-    pairs = graph.add(f"{step.name}-find", _find(method, step, graph, signed))
-    pairs = graph.merge(f"{step.name}-merge", lambda *parts: method.thin(parts), pairs, FAN_IN)
-    verdicts = call(_cluster, method, graph.stage(f"{step.name}: cluster", 1), *pairs)
-    return _deliver(step, graph, signed, "cluster", [verdicts])
+    pairs = _find(method, step, graph, signed, sort=False)
+    verdicts = _cluster(method, step, graph, pairs)
+    return _deliver(step, graph, signed, verdicts)
 
 
-def _sign(method: Keyed, step: Step, graph: Graph) -> Shuffled:
-    key_bytes = method.key_bytes(graph.source.rows, graph.source.bytes)
-    width = method.buckets * max(1, ceil(key_bytes / RANGE_BYTES / method.buckets))
+def _sign(method: Keyed, step: Step, graph: Graph) -> Signed:
     ranks = rank(graph, step) if step.ranking else [None] * graph.partitions
     scans = languages.guarded(graph, step, graph.scans(f"{step.name}: sign", step.inputs))
-    signs = (call(keys.sign, s, step, method, r, width) for s, r in zip(scans, ranks, strict=True))
-    return graph.shuffle(f"{step.name}-sign", width, signs)
+    signs = (
+        call(keys.sign, s, step, method, r, graph.store.run)
+        for s, r in zip(scans, ranks, strict=True)
+    )
+    sent = graph.send(f"{step.name}-sign", signs)
+    statistics = call(keys.gather_statistics, sent.notes(), sent.finished())
+    return Signed(
+        sent.by_key(method.key_bytes(graph.source.rows, graph.source.bytes)),
+        [call(keys.checksum_in, note) for note in sent.note_of_each()],
+        graph.append(f"{step.name}-statistics", statistics),
+    )
 
 
-def _find(method: Keyed, step: Step, graph: Graph, signed: Shuffled) -> list[Task]:
-    stage = graph.stage(f"{step.name}: find", len(signed.deliveries))
-    return [call(keys.find, d, step, method, stage, i) for i, d in enumerate(signed.deliveries)]
+def _find(method: Keyed, step: Step, graph: Graph, signed: Signed, sort: bool) -> Shuffle:
+    stage = graph.stage(f"{step.name}: find", len(signed.keys))
+    finds = [call(keys.find, k, step, method, stage, i) for i, k in enumerate(signed.keys)]
+    if step.indexes:
+        check = call(keys.refuse_own_index, step, signed.statistics)
+        finds = after(graph.append(f"{step.name}-check-indexes", check), finds)
+    return graph.send(f"{step.name}-find", finds, sort)
 
 
-def _cluster(method: Clustered, stage: Stage, *pairs: Rows) -> Rows:
-    stage.advance(0, 0)
-    verdicts = method.decide(pairs)
+def _cluster(method: Clustered, step: Step, graph: Graph, pairs: Shuffle) -> Shuffle:
+    stage = graph.stage(f"{step.name}: cluster", 1)
+    return graph.send(f"{step.name}-cluster", [call(_in_order, method, stage, pairs.whole())])
+
+
+class _Reporting:
+    """Blocks that tell a stage of one task how far their first two readings are."""
+
+    def __init__(self, pages: Pages, stage: Stage) -> None:
+        self._pages, self._stage, self._read = pages, stage, 0
+
+    def __iter__(self) -> Iterator[Rows]:
+        total = max(self._pages.nbytes, 1)
+        for block in self._pages:
+            self._stage.advance(0, min(0.45 * self._read / total, 0.9))
+            self._read += block.nbytes
+            yield block
+
+
+def _in_order(method: Clustered, stage: Stage, pairs: Pages) -> Sending:
+    for verdicts in method.decide(_Reporting(pairs, stage), allocate):
+        stage.advance(0, 0.9)
+        yield verdicts
     stage.advance(0)
-    return verdicts
 
 
-def _deliver(step: Step, graph: Graph, signed: Shuffled, name: str, found: list[Task]) -> Decision:
-    """Send the verdicts that some tasks give to the partitions of their documents."""
-    sends = (call(keys.to_partitions, verdicts, graph.partitions) for verdicts in found)
-    sent = graph.shuffle(f"{step.name}-{name}", graph.partitions, sends)
-    [statistics] = graph.add(
-        f"{step.name}-statistics", [call(keys.gather_statistics, signed.barrier, step)]
+def _deliver(step: Step, graph: Graph, signed: Signed, verdicts: Shuffle) -> Decision:
+    """Bring the verdicts to the partitions of their documents."""
+    parts = zip(verdicts.by_partition(graph.partitions), signed.checksums, strict=True)
+    finished = graph.append(f"{step.name}-finished", verdicts.finished())
+    return Decision(
+        step, signed.keys, signed.statistics, finished, [call(Verdicts, *each) for each in parts]
     )
-    [finished] = graph.add(f"{step.name}-finished", [call(attrgetter("time"), sent.barrier)])
-    receives = (
-        call(keys.receive_verdicts, d, statistics, i) for i, d in enumerate(sent.deliveries)
-    )
-    verdicts = graph.add(f"{step.name}-verdicts", receives)
-    return Decision(step, signed, statistics, finished, verdicts)

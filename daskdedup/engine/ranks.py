@@ -6,33 +6,35 @@ The scores are sorted in ranges, at cuts that a sample gives. A rank is a range 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from dask.task_spec import TaskRef
+from dask.task_spec import Task
 from numpy.typing import NDArray
 
+from daskdedup.engine.builder import call
 from daskdedup.engine.collect import collect
-from daskdedup.engine.graph import Graph, call
-from daskdedup.engine.numbering import ROW_BITS, partitions_of
+from daskdedup.engine.graph import Graph
+from daskdedup.engine.numbering import ROW_BITS
 from daskdedup.engine.scan import Remains
-from daskdedup.engine.shuffle import Sending
-from daskdedup.engine.shuffle.blocks import Block, Delivery
+from daskdedup.engine.shuffle.pages import Pages
+from daskdedup.engine.shuffle.routing import Sending
 from daskdedup.engine.step import Step
 from daskdedup.engine.values import comparable, texts_of, unite
 
 SAMPLED = 16  # scores of each partition
+RANGE_ROWS = 2**19
+MAX_RANGES = 2**13  # every partition is sorted together with all the cuts
 NO_SCORES = pa.table({"document": pa.array([], pa.uint64()), "value": pa.nulls(0)})
 
 
-def rank(graph: Graph, step: Step) -> list[TaskRef]:
-    """For each partition a `Delivery` of `[document, rank]`. No two ranks are equal."""
-    name, width = step.name, graph.partitions
-    column = step.score_column or step.column
-    scores = collect(graph, step, "scores", _scores, column.path[:1], None, width).deliveries
-    samples = graph.add(f"{name}-sample", (call(_sample, each) for each in scores))
-    [cuts] = graph.add(f"{name}-cuts", [call(_cuts, step, width, *samples)])
-    routes = (call(_route, each, step, cuts, width) for each in scores)
-    ranges = graph.shuffle(f"{name}-route", width, routes).deliveries
-    sorts = (call(_sort, each, step, i, width) for i, each in enumerate(ranges))
-    return graph.add(f"{name}-ranks", graph.shuffle(f"{name}-rank", width, sorts).deliveries)
+def rank(graph: Graph, step: Step) -> list[Task]:
+    """For each partition the `Pages` of `[document, rank]`. No two ranks are equal."""
+    name, column = step.name, step.score_column or step.column
+    ranges = min(graph.partitions, graph.source.rows // RANGE_ROWS + 1, MAX_RANGES)
+    scores = collect(graph, step, "scores", _scores, column.path[:1], None).by_sender()
+    samples = graph.listed(f"{name}-sample", (call(_sample, each) for each in scores))
+    cuts = graph.append(f"{name}-cuts", call(_cuts, step, ranges, samples))
+    routed = graph.send(f"{name}-route", (call(_route, each, step, cuts) for each in scores))
+    sorts = (call(_sort, each, step, i) for i, each in enumerate(routed.by_partition(ranges)))
+    return graph.send(f"{name}-rank", sorts).by_partition(graph.partitions)
 
 
 def _scores(step: Step, remains: Remains) -> pa.Array | pa.ChunkedArray:
@@ -42,8 +44,8 @@ def _scores(step: Step, remains: Remains) -> pa.Array | pa.ChunkedArray:
         return pc.utf8_length(texts_of(step.column, remains.table))
 
 
-def _table(scores: Delivery) -> pa.Table:
-    return unite([NO_SCORES, *scores.tables()])
+def _table(scores: Pages) -> pa.Table:
+    return unite([NO_SCORES, *(each.drop_columns("address") for each in scores)])
 
 
 def _order(step: Step, scores: pa.Table) -> NDArray[np.intp]:
@@ -58,25 +60,26 @@ def _spread(rows: int, count: int) -> NDArray[np.intp]:
     return np.arange(1, count + 1 if rows else 1) * rows // (count + 1)
 
 
-def _sample(scores: Delivery) -> pa.Table:
+def _sample(scores: Pages) -> pa.Table:
     table = _table(scores)
     return table.take(_spread(len(table), SAMPLED))
 
 
-def _cuts(step: Step, width: int, *samples: pa.Table) -> pa.Table:
+def _cuts(step: Step, ranges: int, samples: list[pa.Table]) -> pa.Table:
     sample = unite(samples)
-    return sample.take(_order(step, sample)[_spread(len(sample), width - 1)])
+    return sample.take(_order(step, sample)[_spread(len(sample), ranges - 1)])
 
 
-def _route(scores: Delivery, step: Step, cuts: pa.Table, width: int) -> Sending:
+def _route(scores: Pages, step: Step, cuts: pa.Table) -> Sending:
     table = _table(scores)
     order = _order(step, unite([table, cuts]))
     is_cut = order >= len(table)
-    yield Block.of_table(table, is_cut.cumsum()[~is_cut], width, order[~is_cut])
+    addresses = is_cut.cumsum(dtype=np.uint64)[~is_cut] << np.uint64(ROW_BITS)
+    yield table.take(order[~is_cut]).add_column(0, "address", [addresses])
 
 
-def _sort(scores: Delivery, step: Step, number: int, width: int) -> Sending:
+def _sort(scores: Pages, step: Step, number: int) -> Sending:
     table = _table(scores)
     documents = table["document"].to_numpy()[_order(step, table)]
     ranks = np.arange(len(documents), dtype=np.uint64) + np.uint64(number << ROW_BITS)
-    yield Block.of_rows(np.column_stack([documents, ranks]), partitions_of(documents), width)
+    yield np.column_stack([documents, ranks])

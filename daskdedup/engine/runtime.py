@@ -1,135 +1,137 @@
 """Runs a graph on the active scheduler, with progress and a prompt stop."""
 
-import contextlib
-import sys
-import threading
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import dask
+import dask.local
+import dask.multiprocessing
 import dask.threaded
 from dask.base import get_scheduler
-from dask.system import CPU_COUNT
+from dask.core import flatten
+from dask.task_spec import Task
 from dask.typing import Key
+
+from daskdedup.engine import waves
+from daskdedup.engine.builder import TaskGraph
+from daskdedup.engine.progress import (
+    TOPIC,
+    Progress,
+    Stage,
+    Watch,
+    local_threads,
+    may_be_distributed,
+    watching,
+)
+from daskdedup.engine.results import Kept, discard
+from daskdedup.engine.shuffle.pages import DamagedError
 
 if TYPE_CHECKING:
     from distributed import Client, Worker
 
-Progress = Callable[[str, float], None]
-"""Gets a stage's name and its finished share, from 0 to 1. It may be called from any thread."""
+Get = Callable[..., Any]  # a scheduler: it takes a graph and keys, and gives their values
 
-TaskGraph = dict[Key, Any]
-
-TOPIC = "daskdedup"
 PATIENCE = 30  # seconds to wait for the tasks of a failed run to stop
 
 
-class Stopped(Exception):
-    """Ends a task whose run has failed or was interrupted."""
+def scheduler() -> Get:
+    if may_be_distributed() or dask.config.get("scheduler", None) not in (None, "threads"):
+        return get_scheduler() or dask.threaded.get  # which imports distributed
+    return dask.threaded.get
 
 
-@dataclass(frozen=True)
-class Stage:
-    """A set of like tasks, which tell it how far they are."""
-
-    name: str
-    tasks: int
-    token: str  # tells this job's events from those of others on the same cluster
-
-    def advance(self, task: int, share: float = 1.0) -> None:
-        if watch := _watch.get():
-            if watch.stopped.is_set():
-                raise Stopped
-            watch.update(self.name, self.tasks, task, share)
-        elif worker := current_worker():
-            state = worker.state.tasks.get(worker.get_current_task())
-            if state is None or state.state == "cancelled":
-                raise Stopped
-            worker.log_event(TOPIC, [self.token, self.name, self.tasks, task, share])
-
-    def threads(self) -> int:
-        """How many threads a task may use: more than one only if there are too few tasks."""
-        worker = current_worker()
-        return max(1, (worker.state.nthreads if worker else _local_threads()) // self.tasks)
+def client_of(get: Get) -> "Client | None":
+    return getattr(get, "__self__", None)
 
 
-@dataclass
-class _Watch:
-    progress: Progress | None
-    stopped: threading.Event = field(default_factory=threading.Event)
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    shares: dict[tuple[str, int], float] = field(default_factory=dict)
-    totals: dict[str, float] = field(default_factory=dict)
-
-    def update(self, stage: str, tasks: int, task: int, share: float) -> None:
-        if self.progress:
-            with self.lock:
-                gain = share - self.shares.get((stage, task), 0.0)
-                self.shares[stage, task] = share
-                self.totals[stage] = self.totals.get(stage, 0.0) + gain
-                self.progress(stage, round(self.totals[stage] / tasks, 9))
-
-
-_watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
-
-
-def may_be_distributed() -> bool:
-    """No process has a client or a worker unless it has imported them."""
-    return "distributed" in sys.modules
-
-
-def current_worker() -> "Worker | None":
-    """The worker whose task this thread is running, if any."""
-    if not may_be_distributed():
-        return None
-    from distributed import get_worker
-
-    try:
-        (worker := get_worker()).get_current_task()
-    except (ValueError, KeyError):  # no worker, or a thread that one of its tasks has started
-        return None
-    return worker
-
-
-def _local_threads() -> int:
-    return int(dask.config.get("num_workers", None) or CPU_COUNT)
+def is_local(get: Get) -> bool:
+    return get in (dask.threaded.get, dask.local.get_sync, dask.multiprocessing.get)
 
 
 def compute(graph: TaskGraph, wanted: Any, progress: Progress | None = None) -> Any:
     """The value of a `TaskRef`, or of nested lists of them. No task outlasts this call."""
-    key, watch, get = _keys(wanted), _Watch(progress), dask.threaded.get
-    if may_be_distributed() or dask.config.get("scheduler", None) not in (None, "threads"):
-        get = get_scheduler() or get  # which imports distributed
-    if client := getattr(get, "__self__", None):
-        with _watching_cluster(client, graph, watch):
-            return get(graph, key)
-    reset = _watch.set(watch)
+    keys = _nested(lambda ref: ref.key, wanted)
+    kept = {key: t.func for key, t in graph.items() if isinstance(getattr(t, "func", 0), Kept)}
+    if len(kept) < len(graph):
+        with _running(graph, Watch(progress)) as get:
+            return get(graph, keys)
     try:
-        if get is not dask.threaded.get:
-            return get(graph, key)
+        return _compute_missing(kept, keys, Watch(progress))
+    except DamagedError as error:
+        for folder in {each.result.folder for each in kept.values()}:
+            discard(folder)
+        discard(next(iter(kept.values())).result.store.location)
+        logging.getLogger(__name__).warning("%s Starting again.", error)
+        return _compute_missing(kept, keys, Watch(progress))
+
+
+def _compute_missing(tasks: dict[Key, Kept], keys: Any, watch: Watch) -> Any:
+    done = waves.finished(tasks)
+    for key, kept in tasks.items():
+        if key in done and (stage := _stage_of(kept.task)):
+            watch.update(stage.name, stage.tasks, key[1], 1.0)  # type: ignore[index, arg-type]
+    with _running(tasks, watch) as get:
+        for wave in waves.waves(tasks, flatten([keys]), done):
+            if client := client_of(get):
+                _run_and_forget(client, wave)
+            else:
+                get(wave, list(wave))
+    return _nested(lambda key: tasks[key].result.load(), keys)
+
+
+def _run_and_forget(client: "Client", graph: TaskGraph) -> None:
+    """A finished task that is still wanted would run again when its worker goes."""
+    from distributed import as_completed
+
+    futures = client.get(graph, list(graph), sync=False)
+    try:
+        for future in as_completed(futures, loop=client.loop):
+            if future.status != "finished":
+                future.result()
+            future.release()
+    finally:
+        for future in futures:
+            future.release()
+
+
+def _stage_of(task: Task) -> Stage | None:
+    """The stage to which it reports, if any."""
+    found = (_stage_of(each) if isinstance(each, Task) else each for each in task.args)
+    return next((each for each in found if isinstance(each, Stage)), None)
+
+
+def _nested(function: Callable[[Any], Any], items: Any) -> Any:
+    return [_nested(function, each) for each in items] if type(items) is list else function(items)
+
+
+@contextmanager
+def _running(keys: Iterable[Key], watch: Watch) -> Iterator[Get]:
+    """The active scheduler, for tasks that report to `watch` and stop when the block is left."""
+    get = scheduler()
+    if client := client_of(get):
+        with _watching_cluster(client, _tokens(keys), watch):
+            yield get
+        return
+    reset = watching.set(watch)
+    try:
         with ThreadPoolExecutor(
-            _local_threads(), initializer=_watch.set, initargs=(watch,)
+            local_threads(), initializer=watching.set, initargs=(watch,)
         ) as pool:
             try:
-                return get(graph, key, pool=pool)
+                yield partial(get, pool=pool) if get is dask.threaded.get else get
             finally:
                 watch.stopped.set()
     finally:
-        _watch.reset(reset)
+        watching.reset(reset)
 
 
-def _keys(wanted: Any) -> Any:
-    return [_keys(each) for each in wanted] if isinstance(wanted, list) else wanted.key
-
-
-@contextlib.contextmanager
-def _watching_cluster(client: "Client", graph: TaskGraph, watch: _Watch) -> Iterator[None]:
-    tokens = _tokens(graph)
-
+@contextmanager
+def _watching_cluster(client: "Client", tokens: set[str], watch: Watch) -> Iterator[None]:
     def listen(event: tuple[float, list[Any]]) -> None:
         token, *update = event[1]
         if token in tokens:
@@ -141,7 +143,7 @@ def _watching_cluster(client: "Client", graph: TaskGraph, watch: _Watch) -> Iter
         yield
     except BaseException:
         deadline = time.monotonic() + PATIENCE
-        with contextlib.suppress(OSError):  # the cluster itself may be what failed
+        with suppress(OSError):  # the cluster itself may be what failed
             while time.monotonic() < deadline and _busy(client, tokens):
                 time.sleep(0.05)
         raise

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from _daskdedup.hashing.digests import xxh128
 from daskdedup.engine.numbering import ROW_BITS, Segment
-from daskdedup.engine.runtime import Stage
+from daskdedup.engine.progress import Stage
 from daskdedup.engine.step import Step
 from daskdedup.engine.values import plain, unite
 from daskdedup.engine.verdicts import Checksum, Ids, Verdicts

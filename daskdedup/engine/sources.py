@@ -12,17 +12,18 @@ import pyarrow as pa
 from dask.task_spec import Task
 from dask.tokenize import tokenize
 
+from daskdedup.engine.builder import TaskGraph
 from daskdedup.engine.private.expressions import meta_of
 from daskdedup.engine.private.partitions import OptimizedFrame
-from daskdedup.engine.runtime import TaskGraph
 from daskdedup.errors import DataError
 from daskdedup.files import tables
 from daskdedup.files.batch import BATCH_ROWS, Batch, Origin, Partition
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.tables import no_columns, without_views
 
-# What a partition of an unknown frame is taken to hold. It sets the width of the shuffles.
-GUESSED_ROWS = 25_000
+# What a partition of an unknown frame may hold. Shuffles get tasks for so much, and use those that
+# the measured size calls for.
+GUESSED_ROWS = 250_000
 GUESSED_BYTES = 100 * 2**20
 MAX_ROWS = 10**12  # the span of the index in a partition whose rows are not counted
 

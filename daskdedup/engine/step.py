@@ -1,7 +1,7 @@
 """A method as a job runs it: with its columns found, and its indexes and work folder opened."""
 
 import inspect
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -74,9 +74,11 @@ class Step:
 
     @cached_property
     def token(self) -> str:
-        options = [each.value for each in options_of(self.method)]
-        rest = [getattr(self, each.name) for each in fields(self) if each.name != "method"]
-        return tokenize(self.name, options, rest)
+        """The same in every process, and whatever the credentials."""
+        options = [each.value for each in options_of(self.method) if each.spec.section != "Running"]
+        indexes = [(str(each.location), each.parts, each.digest) for each in self.indexes]
+        work = self.checkpoints and (str(self.checkpoints.folder), self.checkpoints.settings)
+        return tokenize(self.name, options, self.columns, indexes, work, self.versions)
 
     @property
     def name(self) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from daskdedup.engine.shuffle.blocks import Delivery
+from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.values import unite
 from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Rows
@@ -20,24 +20,19 @@ class Checksum(NamedTuple):
 
 
 class Verdicts(NamedTuple):
-    delivery: Delivery
+    pages: Pages
     checksum: Checksum
-    renumbering: Delivery | None = None  # `[document, number]` for `ByKey.renumbered_column`
-    ids: Delivery | None = None  # of the documents that the verdicts name as matches
+    renumbering: Pages | None = None  # `[address, document, number]` for `ByKey.renumbered_column`
+    ids: Pages | None = None  # of the documents that the verdicts name as matches
 
     def rows(self, method: Method) -> Rows:
         assert isinstance(method, Keyed)
-        rows = method.arrange(self.delivery.rows())
+        rows = method.arrange(self.pages.rows())
         if self.renumbering and isinstance(method, ByKey):
-            documents, numbers = self.renumbering.rows().T
+            _, documents, numbers = self.renumbering.rows().T
             column, order = rows[:, method.renumbered_column], documents.argsort()
             column[:] = numbers[order[documents.searchsorted(column, sorter=order)]]
         return rows
-
-    def __sizeof__(self) -> int:
-        return sum(
-            part.__sizeof__() for part in (self.delivery, self.renumbering, self.ids) if part
-        )
 
 
 class Ids(NamedTuple):
@@ -47,8 +42,8 @@ class Ids(NamedTuple):
     values: pa.ChunkedArray
 
     @classmethod
-    def of(cls, delivery: Delivery | None) -> Self:
-        if not (tables := list(delivery.tables()) if delivery else []):
+    def of(cls, pages: Pages | None) -> Self:
+        if not (tables := list(pages or ())):
             return cls(np.zeros(0, np.uint64), pa.chunked_array([], pa.null()))
         table = unite(tables).sort_by("document")
         return cls(table["document"].to_numpy(), table["value"])

@@ -4,15 +4,16 @@ The order of the pairs decides the survivors. It is datatrove's: by bucket, key,
 A pair is `[first, second]`, and where documents are ranked `[first, second, rank, rank]`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from _daskdedup.clusters import forest
+from _daskdedup.clusters.forest import Forest
 from _daskdedup.clusters.pairs import pair_neighbours
 from daskdedup.methods.documents import Rows
-from daskdedup.methods.indexed import INDEX
-from daskdedup.methods.survivors import Members
+from daskdedup.methods.plans import Allocate
+
+DOCUMENTS_AT_ONCE = 2**19
 
 
 def neighbours(keys: Rows, words: int, indexed: Rows | None, index_only: bool) -> Rows:
@@ -25,31 +26,47 @@ def neighbours(keys: Rows, words: int, indexed: Rows | None, index_only: bool) -
     return np.column_stack([pairs, ranks])
 
 
+def neighbours_of_one_key(
+    keys: Iterable[Rows], words: int, indexed: Rows | None, index_only: bool
+) -> Iterator[Rows]:
+    last: list[Rows] = []  # the row before the block
+    for block in keys:
+        rows = np.concatenate([*last, block])
+        marks = None if indexed is None else indexed.repeat(len(rows))
+        yield neighbours(rows, words, marks, index_only)[bool(last and np.any(indexed)) :]
+        last = [rows[-1:]]
+
+
 def thin(pairs: Sequence[Rows]) -> Rows:
     """Concatenate `pairs`, without those that close a cycle.
 
     Such a pair finds its documents joined already, whatever other pairs come before or between
     these. What is left is no longer than the number of documents that will be removed.
     """
-    joining = forest.joining([part[:, :2] for part in pairs])
-    kept = [part[mask] for part, mask in zip(pairs, joining, strict=True)]
+    forest = Forest(pairs)
+    kept = [part[forest.join(part)] for part in pairs]
     return np.concatenate(kept) if kept else np.empty((0, 2), np.uint64)
 
 
-def cluster(pairs: Sequence[Rows]) -> Rows:
-    """The `Members` of all clusters, by document. A survivor is the root of the union-find."""
-    return forest.verdicts([part[:, :2] for part in pairs])
+def members(
+    pairs: Iterable[Rows], allocate: Allocate = np.empty, by_rank: bool = False
+) -> Iterator[Rows]:
+    """The `Members` of all clusters, by document. A survivor is the root of the union-find.
 
-
-def keep_best(verdicts: Rows, pairs: Sequence[Rows]) -> None:
-    """Make the member of least rank each cluster's survivor, or without ranks the first."""
-    members = Members(*verdicts.T)
-    documents = np.ascontiguousarray(members.document)
-    ranks = np.append(documents, np.uint64(INDEX))
+    With `by_rank` it is the member of least rank, or without ranks the first. A match with an
+    index beats every rule.
+    """
+    forest, ranked = Forest(pairs, allocate), False
     for part in pairs:
-        if part.shape[1] > 2:
-            ranks[documents.searchsorted(part[:, :2])] = part[:, 2:]
-    order = np.lexsort([ranks[:-1], members.cluster_id])
-    best = order[np.unique(members.cluster_id[order], return_index=True)[1]]
-    own = members.survivor != INDEX  # a match with an index beats every rule
-    members.survivor[own] = documents[best[members.cluster_id[own]]]
+        forest.join(part)
+        ranked = part.shape[1] > 2
+    for documents in forest.documents(DOCUMENTS_AT_ONCE):
+        forest.number(documents, by_rank)
+    for part in pairs if ranked else ():
+        forest.prefer(part)
+    yield from map(forest.members, forest.documents(DOCUMENTS_AT_ONCE))
+
+
+def cluster(pairs: Sequence[Rows]) -> Rows:
+    """All `members` at once."""
+    return np.concatenate(list(members(pairs)))

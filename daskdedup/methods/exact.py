@@ -1,6 +1,6 @@
 """Removes identical documents. A key is the XXH3-128 of the text."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
@@ -93,6 +93,18 @@ class Exact(KeepsOne, ByKey):
                 cluster_size=members.cluster_size + (old > 0),
             )
         return np.column_stack(members)
+
+    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
+        old = 0 if indexed is None else int(indexed[0])
+        if self.index_only and not old:
+            return
+        survivor = first = int(next(iter(keys))[0, self.key_words])
+        if self.ranking:
+            bests = (block[block[:, -1].argmin(), [-1, self.key_words]].tolist() for block in keys)
+            _, survivor = min(bests)
+        shared = np.array([old or survivor, first, sum(map(len, keys)) + bool(old)], np.uint64)
+        for block in keys:
+            yield np.column_stack([block[:, self.key_words], np.tile(shared, (len(block), 1))])
 
     @property
     def renumbered_column(self) -> int | None:

@@ -5,7 +5,7 @@ that is in every document costs one key row a batch, and one verdict that goes b
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from hashlib import md5
 from itertools import islice
@@ -126,6 +126,12 @@ class Lines(ByKey):
         over = np.flatnonzero(totals > self.config.frequency_threshold)
         frequent = Frequent(key[over], totals[over], documents[starts].repeat(sizes)[over])
         return np.column_stack([documents[over], *frequent])
+
+    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
+        total, first = sum(block[:, -1].sum() for block in keys), next(iter(keys))[:1].copy()
+        for block in keys:
+            first[0, -1] = total - block[:, -1].sum()  # it stands for all the other blocks
+            yield self.find(np.concatenate([first, block]))[1:]
 
     def arrange(self, verdicts: Rows) -> Rows:
         frequent = sort_rows(verdicts[:, 1:])

@@ -1,7 +1,7 @@
 """Removes near-duplicate documents. Each bucket has one key for a document: a band of hashes."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -19,7 +19,7 @@ from daskdedup.methods.base import Summary
 from daskdedup.methods.documents import Documents, Mask, Rows
 from daskdedup.methods.examples import Example
 from daskdedup.methods.hashing import hash_windows
-from daskdedup.methods.plans import Clustered
+from daskdedup.methods.plans import Allocate, Clustered
 from daskdedup.methods.survivors import KeepsOne
 from daskdedup.methods.tokenizing import Tokenizing
 from daskdedup.options import build, option
@@ -72,12 +72,6 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
     def hash_bits(self) -> int:
         return self.config.hash_config.precision
 
-    def cuts(self, ranges: int) -> Rows:
-        # The least of n hashes lies near top / n. Cuts in a geometric series therefore need no
-        # sample: from a sentence to a long article, no range gets over five times its share.
-        top = min(PRIME, 2**self.config.hash_config.precision)
-        return np.geomspace(top / 2**18, top, ranges + 1)[1:-1].astype(np.uint64)
-
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         keys = np.empty((self.buckets, len(documents), self.key_words + 1), np.uint64)
         signed = self._write_bands(documents, keys[:, :, : self.hash_words], threads)
@@ -104,14 +98,11 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
     def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
         return clustering.neighbours(keys, self.key_words, indexed, self.index_only)
 
-    def thin(self, pairs: Sequence[Rows]) -> Rows:
-        return clustering.thin(pairs)
+    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
+        return clustering.neighbours_of_one_key(keys, self.key_words, indexed, self.index_only)
 
-    def decide(self, pairs: Sequence[Rows]) -> Rows:
-        verdicts = clustering.cluster(pairs)
-        if self.keep:
-            clustering.keep_best(verdicts, pairs)
-        return verdicts
+    def decide(self, pairs: Iterable[Rows], allocate: Allocate) -> Iterator[Rows]:
+        return clustering.members(pairs, allocate, by_rank=self.keep is not None)
 
     def notes(self, summary: Summary) -> Iterator[str]:
         yield from super().notes(summary)

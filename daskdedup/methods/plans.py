@@ -9,14 +9,18 @@ verdict is `[document, extra...]`.
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Documents, Rows
+
+Allocate = Callable[[tuple[int, ...], DTypeLike], NDArray[Any]]  # `np.empty`, perhaps on disk
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,10 +46,6 @@ class Keyed(Method):
         """An estimate, on the high side, of the bytes that `sign` returns for so much text."""
         return documents * self.buckets * (self.key_words + 1) * 8
 
-    def cuts(self, ranges: int) -> Rows:
-        """`ranges - 1` ascending values that split the first hash column into similar shares."""
-        return np.arange(1, ranges, dtype=np.uint64) * np.uint64((2**64 - 1) // ranges)
-
     @abstractmethod
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         """The key rows, in any order, with the shape (buckets, rows, columns)."""
@@ -60,6 +60,14 @@ class Keyed(Method):
 
         With an index, `indexed` has for each row the indexed document that has its key, or 0.
         """
+
+    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
+        """`find` for one key whose rows come in blocks, which can be read many times.
+
+        `indexed` has one value. Override this if a key may have more rows than memory holds.
+        """
+        rows = np.concatenate(list(keys))
+        yield self.find(rows, None if indexed is None else indexed.repeat(len(rows)))
 
     def arrange(self, verdicts: Rows) -> Rows:
         """Put the verdicts of a partition, which arrive in any order, as `apply` wants them."""
@@ -81,9 +89,8 @@ class Clustered(Keyed):
     """`find` gives pairs of documents, and one ordered decision on all of them the verdicts."""
 
     @abstractmethod
-    def thin(self, pairs: Sequence[Rows]) -> Rows:
-        """Concatenate the pairs of neighbouring key ranges, less any that decide nothing."""
+    def decide(self, pairs: Iterable[Rows], allocate: Allocate) -> Iterator[Rows]:
+        """At least one block of verdicts, from all pairs in the order of their keys.
 
-    @abstractmethod
-    def decide(self, pairs: Sequence[Rows]) -> Rows:
-        """The verdicts, from all pairs in the order of their keys."""
+        The pairs can be read many times, and need not fit in memory.
+        """

@@ -4,7 +4,7 @@ A key row is `[hash, group (if grouped), document, window]`.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
@@ -113,9 +113,6 @@ class Sentences(Tokenizing, Indexed, ByKey):
     def key_bytes(self, documents: int, text_bytes: int) -> int:
         return (documents + text_bytes // 32) * 8 * (self.key_words + 2)
 
-    def cuts(self, ranges: int) -> Rows:
-        return super().cuts(ranges) >> np.uint64(64 - self.hash_bits)
-
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         return np.concatenate(documents.map(self._sign, threads))[np.newaxis]
 
@@ -136,6 +133,14 @@ class Sentences(Tokenizing, Indexed, ByKey):
         return np.column_stack(
             Repeats(documents[rows], windows[rows], keys[rows, 0], occurrences, holders)
         )
+
+    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
+        occurrences, first = sum(map(len, keys)), next(iter(keys))[:1]
+        for i, block in enumerate(keys):
+            rows = np.concatenate([first, block]) if i else block
+            verdicts = self.find(rows, None if indexed is None else indexed.repeat(len(rows)))
+            Repeats(*verdicts.T).occurrences[:] = occurrences
+            yield verdicts[-len(block) :]  # the first row has had its turn
 
     def matches(self, verdicts: Rows) -> Rows:
         return Repeats(*verdicts.T).first

@@ -21,7 +21,7 @@ from support.jobs import COMMAND, command, corpus, load, save, table_of
 # Stops the job for good at the first report from a stage, so that a signal can meet it there.
 STALL = """
 import os, time
-from daskdedup.engine.runtime import Stage
+from daskdedup.engine.progress import Stage
 
 def advance(self, task, share=1.0, original=Stage.advance):
     while self.name == os.environ["STALL"] and share:
@@ -121,7 +121,7 @@ def test_the_same_command_after_a_kill_gives_a_clean_runs_output(expected, tmp_p
     checkpoint = min((tmp_path / "work").iterdir())
     checkpoint.write_bytes(checkpoint.read_bytes()[:100])
     result = command("exact", "in", "-o", "out", "--work-dir", "work", cwd=tmp_path)
-    assert "200  documents whose signatures came from the work folder" in result.stderr
+    assert "300  documents whose signatures came from the work folder" in result.stderr
     assert load(tmp_path / "out") == expected
     assert not [name for name in os.listdir(tmp_path) if name.startswith(".")]
     assert os.listdir(tmp_path / "scratch") == []
@@ -165,6 +165,6 @@ def test_a_cluster_that_shares_no_folder_works_through_s3(expected, tmp_path, s3
     assert result.returncode == 0, result.stderr
     s3.fs.get(f"{bucket}/out", str(tmp_path / "out"), recursive=True)
     assert load(tmp_path / "out") == expected
-    assert len(s3.fs.ls(f"{bucket}/work")) == 3
+    assert len(s3.fs.glob(f"{bucket}/work/*.keys")) == 3
     said = result.stderr + (tmp_path / "run.json").read_text() + (tmp_path / "log").read_text()
     assert s3.options["secret"] not in said

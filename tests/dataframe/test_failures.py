@@ -3,6 +3,7 @@
 import errno
 import importlib
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -128,7 +129,7 @@ def test_scratch_space_is_as_documented_and_freed(tmp_path):
     with dask.config.set({"temporary-directory": str(tmp_path / "scratch"), "scheduler": "sync"}):
         job = dedup.minhash(docs)
         dedup.write(job, tmp_path / "out", progress=lambda *_: sizes.append(scratch_bytes()))
-    assert 1008 <= max(sizes) / len(texts) < 1020
+    assert 1008 <= max(sizes) / len(texts) < 1008 + 14 * 16 + 32  # keys, pairs and verdicts
     assert (scratch_bytes(), os.listdir(tmp_path / "scratch")) == (0, [])
 
 
@@ -142,7 +143,8 @@ def test_a_second_run_signs_only_what_is_missing_or_damaged(docs, tmp_path, meth
     dedup.write(method(docs), tmp_path / "expected")
     job = method(docs, work_dir=tmp_path / "work")
     assert reused(job, tmp_path / "out") == 0
-    lost, cut, flipped, *_ = sorted((tmp_path / "work").iterdir())
+    lost, cut, flipped, *_, stages = sorted((tmp_path / "work").iterdir(), key=Path.is_dir)
+    shutil.rmtree(stages)
     lost.unlink()
     cut.write_bytes(cut.read_bytes()[:-100])
     flipped.write_bytes(b"\1" + flipped.read_bytes()[:-1])

@@ -130,16 +130,6 @@ def test_a_chain_signs_each_step_once(folder, tmp_path, monkeypatch):
     assert sum(signed) == len(corpus())
 
 
-def test_the_graph_grows_linearly():
-    def tasks(partitions):
-        docs = dd.from_map(rows, [0] * partitions, [1] * partitions)
-        docs = dedup.sentences(dedup.minhash(docs, keep="first"))
-        graph = docs.optimize().__dask_graph__()
-        return sum(1 + len(task.dependencies) for task in graph.values())
-
-    assert tasks(400) < 10.5 * tasks(40)
-
-
 def test_index_and_objects_are_untouched_and_edited_text_keeps_its_dtype():
     frame = pd.DataFrame(
         {

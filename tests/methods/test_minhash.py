@@ -10,7 +10,7 @@ from _daskdedup.keys.rows import sort_rows
 from daskdedup.methods import documents as slicing
 from daskdedup.methods.clustering import cluster
 from daskdedup.methods.documents import Documents
-from daskdedup.methods.minhash import PRIME, MinHash
+from daskdedup.methods.minhash import MinHash
 from support import reference
 from support.texts import docstrings
 
@@ -99,12 +99,3 @@ def test_short_documents_are_counted_and_nulls_are_not():
     assert keys.shape == (14, 1, 9) and keys.nbytes <= MinHash.reference().key_bytes(1, 0)
     assert MinHash.reference().count_keys(documents, keys) == {"too_short": 2}
     assert MinHash.reference().sign(documents[:0]).shape == (14, 0, 9)
-
-
-@pytest.mark.parametrize("precision", [32, 64])
-@pytest.mark.parametrize("shingles", [20, 600, 10_000])
-def test_cuts_balance_documents_of_very_different_lengths(shingles, precision):
-    least = np.random.default_rng(0).beta(1, shingles, 50_000) * min(PRIME, 2**precision)
-    cuts = configured(precision=precision).cuts(64)
-    assert len(cuts) == 63 and not len(MinHash.reference().cuts(1))
-    assert np.bincount(cuts.searchsorted(least.astype(np.uint64))).max() < 5 * 50_000 / 64

@@ -135,7 +135,3 @@ def test_an_index_takes_the_first_copy_too(index_only, expected):
     indexed = keys[:, 0] == method.sign(documents_of(["old"]))[0, 0, 0]
     verdicts = method.arrange(replace(method, index_only=index_only).find(keys, unnamed(indexed)))
     assert (verdicts[:, [0, 1, 3]] - np.uint64([2**40, 0, 0])).tolist() == expected
-
-
-def test_short_hashes_are_shared_out_evenly():
-    assert sentences(precision=32).cuts(2).tolist() == [2**31 - 1]

@@ -105,6 +105,6 @@ def scheduler(request):
 def small_tasks(monkeypatch):
     """Give each file a partition and spread the keys widely, as in a large corpus."""
     monkeypatch.setattr("daskdedup.files.partitions.FILE_BYTES", 2**40)
-    monkeypatch.setattr("daskdedup.engine.plans.RANGE_BYTES", 2**13)
+    monkeypatch.setattr("daskdedup.engine.shuffle.routing.RANGE_BYTES", 2**13)
     monkeypatch.setattr("daskdedup.engine.sources.GUESSED_ROWS", 30)
     monkeypatch.setattr("daskdedup.engine.sources.GUESSED_BYTES", 10_000)

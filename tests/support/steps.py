@@ -31,9 +31,9 @@ def run(method, texts, groups=None, languages=None, sign_size=10**6, apply_size=
     documents = documents_of(texts, groups, languages)
     keys = np.concatenate([method.sign(part)[0] for part in batches(documents, sign_size)[::-1]])
     found = method.find(sort_rows(keys))
-    verdicts = (
-        method.decide([found]) if isinstance(method, Clustered) else method.arrange(found[::-1])
-    )
+    if isinstance(method, Clustered):
+        found = np.concatenate(list(method.decide([found], np.empty)))
+    verdicts = method.arrange(found[::-1])
     outcomes = [method.apply(part, verdicts) for part in batches(documents, apply_size)]
     values = [{"keep": each.keep, "text": each.text} | each.marks for each in outcomes]
     tally = reduce(or_, (outcome.tally for outcome in outcomes[::-1]))

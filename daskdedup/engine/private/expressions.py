@@ -15,7 +15,8 @@ from dask.dataframe.dask_expr.io.io import FusedIO
 from dask.dataframe.dask_expr.io.parquet import ReadParquet
 from dask.tokenize import tokenize
 
-from daskdedup.engine.runtime import TaskGraph
+from daskdedup.engine.builder import TaskGraph
+from daskdedup.engine.shuffle.pages import Store
 from daskdedup.errors import OptionError
 from daskdedup.files.location import Location
 
@@ -29,7 +30,9 @@ class Pipeline(Protocol):
     def meta(self) -> pd.DataFrame: ...
     @property
     def divisions(self) -> tuple[Any, ...]: ...
-    def frame_graph(self, name: str, columns: list[Any], local: bool = False) -> TaskGraph: ...
+    def frame_graph(self, name: str, columns: list[Any]) -> TaskGraph: ...
+    @property
+    def store(self) -> Store: ...
 
 
 def frame_of(pipeline: Pipeline, sources: Iterable[Location]) -> dd.DataFrame:
@@ -104,13 +107,13 @@ class Frame(ex.Expr):
         return parent.substitute(self, Frame(self.pipeline, selected))
 
     def _lower(self) -> Any:
-        name = f"rows-{self.__dask_tokenize__()}"
+        name = f"rows-{tokenize(self.__dask_tokenize__(), self.pipeline.store.token)}"
         graph = _Opaque(self.pipeline.frame_graph(name, self.selected))
         return Tasks(name, self.pipeline, graph, self._meta, self.divisions)
 
     def _layer(self) -> Any:
-        """Only `dask.optimize` asks before lowering, and it cannot sort a peer-to-peer barrier."""
-        return self.pipeline.frame_graph(self._name, self.selected, local=True)
+        """Only `dask.optimize` asks before lowering."""
+        return self.pipeline.frame_graph(self._name, self.selected)
 
 
 def _refuse_alignment(expr: Any, dependents: Any) -> None:

@@ -15,8 +15,8 @@ from dask.optimization import cull
 from dask.task_spec import Task, TaskRef
 from dask.typing import Key
 
+from daskdedup.engine.builder import TaskGraph
 from daskdedup.engine.private.expressions import Tasks
-from daskdedup.engine.runtime import TaskGraph
 
 # Running these again costs no more than reading the partition again.
 REPEATABLE = (

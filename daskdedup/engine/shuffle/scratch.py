@@ -1,88 +1,149 @@
-"""Where blocks wait on a single machine: one file without a name for each shuffle.
+"""The store of a job without a work folder: files on the disk of each process.
 
-The system frees such a file when the last reference to it goes, so not even a killed process
-leaves scratch data behind.
+The files have no names. The system frees such a file when the last reference to it goes, so not
+even a killed process leaves scratch data behind.
 """
 
+import multiprocessing
 import os
+import shutil
 import tempfile
 import threading
 import weakref
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from math import prod
+from pathlib import Path
+from typing import Any, ClassVar
+from uuid import uuid4
 
 import dask
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from daskdedup.engine.shuffle.blocks import Block, Bytes
+from daskdedup.engine.progress import current_worker
+from daskdedup.engine.shuffle.blocks import Bytes
 from daskdedup.errors import OutputError
 
+FILE_BYTES = 128 * 2**20  # at least, before the next file is begun
+FILE_SHARE = 1 / 24  # or this share of all that is open, so that a terabyte needs 200 descriptors
+MAPPED_BYTES = 128 * 2**20
+CURE = "Set DASK_TEMPORARY_DIRECTORY to a folder on a disk with room."
 
-class ScratchFile:
-    """Any number of threads may append and read at once."""
 
-    def __init__(self) -> None:
-        self._folder = dask.config.get("temporary-directory", None) or tempfile.gettempdir()
-        self._size = 0
-        self._lock = threading.Lock()
-        try:
-            os.makedirs(self._folder, exist_ok=True)
-            with tempfile.TemporaryFile(dir=self._folder) as file:
-                self._descriptor = os.dup(file.fileno())
-        except OSError as error:
-            raise self._failure(error) from error
-        weakref.finalize(self, os.close, self._descriptor)
+def scratch_folder() -> str:
+    return str(dask.config.get("temporary-directory", None) or tempfile.gettempdir())
 
-    def append(self, data: Bytes) -> int:
-        """Store `data` and return its position."""
-        with self._lock:
-            position, self._size = self._size, self._size + len(data)
-        done = 0
-        try:
-            while done < len(data):
-                done += os.pwrite(self._descriptor, data[done:].data, position + done)
-        except OSError as error:
-            raise self._failure(error) from error
-        return position
 
-    def read(self, position: int, size: int) -> Bytes:
-        data, done = np.empty(size, np.uint8), 0
-        while done < size:
-            done += os.preadv(self._descriptor, [data[done:].data], position + done)
-        return data
+@contextmanager
+def writing_scratch(folder: str | None = None) -> Iterator[str]:
+    """The folder for scratch data. A failure in here names the cure."""
+    folder = folder or scratch_folder()
+    try:
+        os.makedirs(folder, exist_ok=True)
+        yield folder
+    except OSError as error:
+        failure = f"Cannot write scratch data in {folder}: {error.strerror}."
+        raise OutputError(f"{failure} {CURE}") from None
 
-    def _failure(self, error: OSError) -> OutputError:
-        return OutputError(
-            f"Cannot write scratch data in {self._folder}: {error.strerror}. "
-            "Set DASK_TEMPORARY_DIRECTORY to a folder on a disk with room."
-        )
+
+def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """`np.empty`, but a large array is a file, which the system pages if memory is short."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    if size < MAPPED_BYTES:
+        return np.empty(shape, dtype)
+    with writing_scratch() as folder, tempfile.TemporaryFile(dir=folder) as file:
+        zeros = bytes(2**20)
+        for _ in range(0, size, len(zeros)):  # a full disk is an error here, and later a crash
+            file.write(zeros)
+        file.flush()
+        return np.memmap(file, dtype, "r+", shape=shape)
+
+
+class _NamelessFile:
+    def __init__(self, folder: str) -> None:
+        self.folder, self.size = folder, 0
+        with tempfile.TemporaryFile(dir=folder) as file:
+            self.descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, self.descriptor)
+
+
+_open: weakref.WeakValueDictionary[int, _NamelessFile] = weakref.WeakValueDictionary()
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class StoredBlock:
-    """A block on disk. Its offsets are there too: in memory they would grow as tasks squared."""
+class LocalBlock:
+    """Bytes in a nameless file, which no other process can open."""
 
-    file: ScratchFile
-    data_at: int
-    offsets_at: int
-    width: int
+    file: _NamelessFile
+    position: int
 
-    def share(self, destination: int) -> Bytes:
-        start, stop = self.file.read(self.offsets_at + 8 * destination, 16).view(np.int64).tolist()
-        return self.file.read(self.data_at + start, stop - start)
+    @classmethod
+    def of(cls, data: Bytes) -> "LocalBlock":
+        with writing_scratch() as folder:
+            with _lock:
+                files = dict(_open)
+                file = files.get(last := max(files, default=0))
+                most = max(FILE_BYTES, FILE_SHARE * sum(each.size for each in files.values()))
+                if file is None or file.size >= most or file.folder != folder:
+                    file = _open[last + 1] = _NamelessFile(folder)
+                position, file.size = file.size, file.size + len(data)
+            done = 0
+            while done < len(data):
+                done += os.pwrite(file.descriptor, data[done:].data, position + done)
+        return cls(file, position)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process cannot open the file, so it gets the block itself."""
-        offsets = self.file.read(self.offsets_at, 8 * (self.width + 1)).view(np.int64)
-        return Block, (self.file.read(self.data_at, int(offsets[-1])), offsets)
+    def read(self, start: int, stop: int) -> Bytes:
+        data, done = np.empty(stop - start, np.uint8), 0
+        while done < len(data):
+            done += os.preadv(
+                self.file.descriptor, [data[done:].data], self.position + start + done
+            )
+        return data
 
 
-_files: weakref.WeakValueDictionary[str, ScratchFile] = weakref.WeakValueDictionary()
-_files_lock = threading.Lock()
+@dataclass(frozen=True)
+class NamedBlock:
+    """A file that the other processes of this machine can open."""
+
+    path: Path
+
+    def read(self, start: int, stop: int) -> Bytes:
+        return np.fromfile(self.path, np.uint8, stop - start, offset=start)
 
 
-def store(block: Block, shuffle: str) -> StoredBlock:
-    with _files_lock:
-        file = _files[shuffle] = _files.get(shuffle) or ScratchFile()
-    data_at, offsets_at = file.append(block.data), file.append(block.offsets.view(np.uint8))
-    return StoredBlock(file, data_at, offsets_at, len(block.offsets) - 1)
+@dataclass(frozen=True)
+class Scratch:
+    """Blocks that are not `shared` travel between a cluster's workers as the results of tasks.
+
+    Either kind of graph is right on any scheduler, if not as fast. Dask's "processes" would pass
+    each block through the parent, so there they are files in a folder that the parent removes.
+    """
+
+    run: ClassVar = ""
+
+    shared: bool
+    parent: int = field(default_factory=os.getpid)
+    folder: Path = field(default_factory=lambda: Path(scratch_folder(), f"daskdedup-{uuid4().hex}"))
+
+    def __post_init__(self) -> None:
+        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+
+    @property
+    def token(self) -> str:
+        return "one machine" if self.shared else "cluster"
+
+    def __dask_tokenize__(self) -> str:
+        return self.token
+
+    def put(self, data: Bytes) -> LocalBlock | NamedBlock:
+        parent = multiprocessing.parent_process()
+        if parent is None or parent.pid != self.parent or current_worker():
+            return LocalBlock.of(data)
+        path = self.folder / uuid4().hex
+        with writing_scratch(str(self.folder.parent)):
+            self.folder.mkdir(mode=0o700, exist_ok=True)
+            path.write_bytes(data.data)
+        return NamedBlock(path)

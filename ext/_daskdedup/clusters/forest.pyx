@@ -1,4 +1,8 @@
-"""datatrove's union-find, whose survivors depend on the order of the pairs."""
+"""datatrove's union-find, whose survivors depend on the order of the pairs.
+
+It takes the pairs in blocks and keeps none of them: only 8 bytes for each document that is in a
+pair, and 16 for each cluster.
+"""
 
 import numpy as np
 
@@ -6,25 +10,44 @@ cimport cython
 from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 
-from _daskdedup.clusters.ranks cimport Block, Ranks, add_document, assign_ranks, rank_of
+from _daskdedup.clusters.ranks cimport Ranks, add_document, assign_ranks, rank_of
+
+
+cdef extern from * nogil:
+    "#define NUMBERED (INT64_MIN / 2)"
+    const int64_t NUMBERED
+    void __builtin_prefetch(const void*)
 
 
 cdef enum:
-    DOCUMENT, SURVIVOR, CLUSTER_ID, CLUSTER_SIZE
+    LANES = 32  # pairs that are looked up together, so that their waits for memory overlap
+
+cdef enum:
+    SURVIVOR, SIZE
 
 
 @cython.final
 cdef class Forest:
-    cdef Ranks ranks
-    cdef int64_t[::1] links  # by rank: a parent's rank, or minus the size of the tree at a root
-    cdef int64_t index  # the rank of the sentinel, or -1
+    """Call `join` on the pairs, `number` on the `documents`, and then ask for `members`.
 
-    def __init__(self, parts):
+    The document 2**64 - 1 always survives. `allocate` makes the large arrays, as `np.empty` does.
+    """
+
+    cdef Ranks ranks
+    # By rank: a parent's rank, or at a root minus the size of its tree, then NUMBERED - its id.
+    cdef int64_t[::1] links
+    cdef int64_t index  # the rank of 2**64 - 1, or -1
+    cdef uint64_t[:, ::1] clusters
+    cdef uint64_t[::1] preferences  # those of the clusters' survivors
+    cdef int64_t numbered
+    cdef object allocate
+
+    def __init__(self, parts, allocate=np.empty):
         cdef const uint64_t[:, :] pairs
         cdef int64_t i, count
         cdef bint indexed = False
         for pairs in parts:
-            check_width(pairs)
+            check_width(pairs, 2)
             with nogil:
                 for i in range(pairs.shape[0]):
                     add_document(&self.ranks, pairs[i, 0])
@@ -32,8 +55,11 @@ cdef class Forest:
                     indexed |= max(pairs[i, 0], pairs[i, 1]) == UINT64_MAX
         with nogil:
             count = assign_ranks(&self.ranks)
-        self.links = np.full(count, -1, np.int64)
+        links = allocate((count,), np.int64)
+        links.fill(-1)
+        self.links, self.allocate = links, allocate
         self.index = count - 1 if indexed else -1
+        self.clusters, self.preferences = None, None
 
     def __dealloc__(self):
         free(self.ranks.blocks)
@@ -44,72 +70,110 @@ cdef class Forest:
             top = self.links[top]
         while node != top:
             parent = self.links[node]
-            self.links[node] = top
+            if parent != top:  # a page that stays clean need not be written to disk
+                self.links[node] = top
             node = parent
         return top
 
-    cdef join(self, const uint64_t[:, :] pairs):
+    cdef inline int64_t cluster_of(self, uint64_t document) noexcept nogil:
+        """Negative if it is in none."""
+        return NUMBERED - self.links[self.root(rank_of(&self.ranks, document))]
+
+    def join(self, const uint64_t[:, :] pairs):
         """Join some of the pairs that the forest was made for. Mark those that changed it."""
+        check_width(pairs, 2)
         result = np.empty(pairs.shape[0], np.bool_)
         cdef uint8_t[::1] joined = result.view(np.uint8)
-        cdef int64_t i, a, b
+        cdef int64_t[2 * LANES] nodes
+        cdef int64_t i, lane, a, b
         with nogil:
             for i in range(pairs.shape[0]):
-                a = self.root(rank_of(&self.ranks, pairs[i, 0]))
-                b = self.root(rank_of(&self.ranks, pairs[i, 1]))
+                if i % LANES == 0:
+                    for lane in range(2 * min(<int64_t>LANES, pairs.shape[0] - i)):
+                        nodes[lane] = rank_of(&self.ranks, pairs[i + lane // 2, lane % 2])
+                        __builtin_prefetch(&self.links[nodes[lane]])
+                a, b = self.root(nodes[i % LANES * 2]), self.root(nodes[i % LANES * 2 + 1])
                 joined[i] = a != b
                 if a != b:
-                    # The sentinel wins, then the larger tree, then the pair's first document.
+                    # The index wins, then the larger tree, then the pair's first document.
                     if b == self.index or (a != self.index and self.links[b] < self.links[a]):
                         a, b = b, a
                     self.links[a] += self.links[b]
                     self.links[b] = a
         return result
 
-    cdef verdicts(self):
-        result = np.empty((self.links.shape[0], 4), np.uint64)
-        cdef uint64_t[:, ::1] out = result
-        cdef int64_t i, bit, node, top, clusters = 0
-        cdef Block block
+    def documents(self, int64_t most):
+        """Those of the pairs, but for 2**64 - 1, in ascending blocks. There is at least one."""
+        cdef uint64_t[:, ::1] bitmaps = np.empty((self.ranks.used, 2), np.uint64)
+        cdef int64_t i, count = 0
+        for i in range(self.ranks.capacity):
+            if self.ranks.blocks[i].members:
+                bitmaps[count, 0] = self.ranks.blocks[i].base
+                bitmaps[count, 1] = self.ranks.blocks[i].members
+                count += 1
+        bases, members = np.asarray(bitmaps).T
+        order, step = bases.argsort(), max(most // 64, 1)
+        for start in range(0, max(count, 1), step):
+            chosen = order[start : start + step]
+            bits = np.unpackbits(members[chosen].astype("<u8").view(np.uint8), bitorder="little")
+            places = np.flatnonzero(bits).view(np.uint64)
+            documents = bases[chosen][places >> np.uint64(6)] + (places & np.uint64(63))
+            yield documents[documents != UINT64_MAX]
+
+    def number(self, const uint64_t[:] documents, bint first_survives):
+        """Give their clusters the next ids. The survivor is the first member, or else the root."""
+        cdef int64_t i, node, top, count = 0
+        if self.clusters is None:
+            with nogil:
+                for node in range(self.links.shape[0]):
+                    count += self.links[node] < -1
+            self.clusters = self.allocate((count, 2), np.uint64)
         with nogil:
-            for i in range(self.ranks.capacity):
-                block = self.ranks.blocks[i]
-                node = block.rank
-                for bit in range(64 if block.members else 0):
-                    if block.members >> bit & 1:
-                        out[node, DOCUMENT] = block.base + bit
-                        out[node, CLUSTER_ID] = UINT64_MAX
-                        node += 1
-            for node in range(out.shape[0]):
+            for i in range(documents.shape[0]):
+                node = rank_of(&self.ranks, documents[i])
                 top = self.root(node)
-                if out[top, CLUSTER_ID] == UINT64_MAX:
-                    out[top, CLUSTER_ID] = clusters
-                    clusters += 1
-                out[node, SURVIVOR] = out[top, DOCUMENT]
-                out[node, CLUSTER_ID] = out[top, CLUSTER_ID]
-                out[node, CLUSTER_SIZE] = -self.links[top]  # with the sentinel, as in datatrove
-        return result if self.index < 0 else result[: self.index]
+                if NUMBERED < self.links[top] < -1:
+                    self.clusters[self.numbered, SURVIVOR] = (
+                        UINT64_MAX if top == self.index else documents[i]
+                    )
+                    self.clusters[self.numbered, SIZE] = -self.links[top]  # the index counts
+                    self.links[top] = NUMBERED - self.numbered
+                    self.numbered += 1
+                elif node == top and self.links[top] <= NUMBERED and not first_survives:
+                    self.clusters[NUMBERED - self.links[top], SURVIVOR] = documents[i]
+
+    def prefer(self, const uint64_t[:, :] pairs):
+        """Let the member of least preference survive, given `[a, b, a's preference, b's]`."""
+        check_width(pairs, 4)
+        if self.preferences is None:
+            preferences = self.allocate((self.numbered,), np.uint64)
+            preferences.fill(UINT64_MAX)
+            self.preferences = preferences
+        cdef int64_t i, side, cluster
+        with nogil:
+            for i in range(pairs.shape[0]):
+                cluster = self.cluster_of(pairs[i, 1])
+                if cluster >= 0 and self.clusters[cluster, SURVIVOR] != UINT64_MAX:
+                    for side in range(2):
+                        if pairs[i, 2 + side] < self.preferences[cluster]:
+                            self.preferences[cluster] = pairs[i, 2 + side]
+                            self.clusters[cluster, SURVIVOR] = pairs[i, side]
+
+    def members(self, const uint64_t[:] documents):
+        """`[document, survivor, cluster_id, cluster_size]` for those that are in a cluster."""
+        result = np.empty((documents.shape[0], 4), np.uint64)
+        cdef uint64_t[:, ::1] out = result
+        cdef int64_t i, cluster, count = 0
+        with nogil:
+            for i in range(documents.shape[0]):
+                cluster = self.cluster_of(documents[i])
+                if cluster >= 0:
+                    out[count, 0], out[count, 1] = documents[i], self.clusters[cluster, SURVIVOR]
+                    out[count, 2], out[count, 3] = cluster, self.clusters[cluster, SIZE]
+                    count += 1
+        return result[:count]
 
 
-cdef check_width(const uint64_t[:, :] pairs):
-    if pairs.shape[1] != 2:
-        raise ValueError(f"pairs have 2 columns, not {pairs.shape[1]}")
-
-
-def joining(parts):
-    """For each matrix of pairs, the mask of those that no earlier pairs have already joined."""
-    parts = list(parts)
-    cdef Forest forest = Forest(parts)
-    return [forest.join(pairs) for pairs in parts]
-
-
-def verdicts(parts):
-    """`[document, survivor, cluster_id, cluster_size]` for each document of the pairs, in order.
-
-    The document 2**64 - 1 always survives, and gets no row.
-    """
-    parts = list(parts)
-    cdef Forest forest = Forest(parts)
-    for pairs in parts:
-        forest.join(pairs)
-    return forest.verdicts()
+cdef check_width(const uint64_t[:, :] pairs, int64_t least):
+    if pairs.shape[1] < least:
+        raise ValueError(f"pairs need {least} columns, not {pairs.shape[1]}")

@@ -1,0 +1,92 @@
+"""How running tasks tell their job how far they are, and learn that it has stopped."""
+
+import sys
+import threading
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import dask
+from dask.system import CPU_COUNT
+
+if TYPE_CHECKING:
+    from distributed import Worker
+
+Progress = Callable[[str, float], None]
+"""Gets a stage's name and its finished share, from 0 to 1. It may be called from any thread."""
+
+TOPIC = "daskdedup"  # of a cluster's events
+
+
+class Stopped(Exception):
+    """Ends a task whose run has failed or was interrupted."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A set of like tasks, which tell it how far they are."""
+
+    name: str
+    tasks: int
+    token: str  # tells this job's events from those of others on the same cluster
+
+    def advance(self, task: int, share: float = 1.0) -> None:
+        if watch := watching.get():
+            if watch.stopped.is_set():
+                raise Stopped
+            watch.update(self.name, self.tasks, task, share)
+        elif worker := current_worker():
+            state = worker.state.tasks.get(worker.get_current_task())
+            if state is None or state.state == "cancelled":
+                raise Stopped
+            worker.log_event(TOPIC, [self.token, self.name, self.tasks, task, share])
+
+    def threads(self) -> int:
+        """How many threads a task may use: more than one only if there are too few tasks."""
+        worker = current_worker()
+        return max(1, (worker.state.nthreads if worker else local_threads()) // self.tasks)
+
+
+@dataclass
+class Watch:
+    """Adds up the progress of one run."""
+
+    progress: Progress | None
+    stopped: threading.Event = field(default_factory=threading.Event)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    shares: dict[tuple[str, int], float] = field(default_factory=dict)
+    totals: dict[str, float] = field(default_factory=dict)
+
+    def update(self, stage: str, tasks: int, task: int, share: float) -> None:
+        if self.progress:
+            with self.lock:
+                gain = share - self.shares.get((stage, task), 0.0)
+                self.shares[stage, task] = share
+                self.totals[stage] = self.totals.get(stage, 0.0) + gain
+                self.progress(stage, round(self.totals[stage] / tasks, 9))
+
+
+watching: ContextVar[Watch | None] = ContextVar("watch", default=None)
+
+
+def may_be_distributed() -> bool:
+    """No process has a client or a worker unless it has imported them."""
+    return "distributed" in sys.modules
+
+
+def current_worker() -> "Worker | None":
+    """The worker whose task this thread is running, if any."""
+    if not may_be_distributed():
+        return None
+    from distributed import get_worker
+
+    try:
+        (worker := get_worker()).get_current_task()
+    except (ValueError, KeyError):  # no worker, or a thread that one of its tasks has started
+        return None
+    return worker
+
+
+def local_threads() -> int:
+    return int(dask.config.get("num_workers", None) or CPU_COUNT)

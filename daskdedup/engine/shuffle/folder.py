@@ -1,0 +1,71 @@
+"""The store of a job with a work folder, which every worker reaches and which outlasts them."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import ClassVar
+from uuid import uuid4
+
+import numpy as np
+from dask.tokenize import tokenize
+
+from daskdedup.engine.shuffle.blocks import Bytes
+from daskdedup.engine.shuffle.pages import DamagedError
+from daskdedup.engine.shuffle.scratch import CURE
+from daskdedup.errors import OutputError
+from daskdedup.files.location import Location, explained
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A block is written with one request, and a range of it is read with one."""
+
+    shared: ClassVar = True
+
+    location: Location
+    is_scratch: bool = False  # it is in Dask's temporary directory, and not the user's choice
+    run: str = field(default_factory=lambda: uuid4().hex)
+
+    @property
+    def token(self) -> str:
+        return tokenize(str(self.location))
+
+    def put(self, data: Bytes) -> "StoredBlock":
+        name = f"blocks/{uuid4().hex}"  # a task may run twice
+        self.write(self.location / name, data.tobytes())
+        return StoredBlock(self, name)
+
+    def write(self, file: Location, data: bytes) -> None:
+        try:
+            file.write(data)
+        except OutputError as error:
+            if not (self.is_scratch and self.location.holds(file)):
+                raise
+            cause = str(error).rpartition(": ")[2]
+            raise OutputError(
+                f"Cannot write scratch data in {self.location.parent}: {cause} {CURE}"
+            ) from None
+
+    def read(self, file: Location, start: int | None = None, stop: int | None = None) -> bytes:
+        with explained(OutputError, f"Cannot read {file}"), suppress(FileNotFoundError):
+            return bytes(file.fs.cat_file(file.path, start=start, end=stop))
+        raise DamagedError(
+            f"{file} is missing. Either it was deleted, or the workers and the client do not "
+            "share that folder: name shared storage or a URL."
+        )
+
+
+@dataclass(frozen=True)
+class StoredBlock:
+    folder: Folder
+    name: str
+
+    def __str__(self) -> str:
+        return str(self.folder.location / self.name)
+
+    @property
+    def remote(self) -> bool:
+        return not self.folder.location.local
+
+    def read(self, start: int, stop: int) -> Bytes:
+        data = self.folder.read(self.folder.location / self.name, start, stop)
+        return np.frombuffer(data, np.uint8)

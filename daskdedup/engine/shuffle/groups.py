@@ -1,0 +1,50 @@
+"""Sorted rows in blocks that never part the rows of one key."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+
+from daskdedup.engine.shuffle import pages
+from daskdedup.engine.shuffle.pages import Pages
+from daskdedup.engine.shuffle.scratch import Scratch
+from daskdedup.methods.documents import Rows
+
+
+def whole_keys(received: Pages, words: int) -> Iterator[tuple[int, Rows | Pages]]:
+    """Each bucket's rows in order, where a key is the first `words` columns.
+
+    A key with more rows than a block holds comes alone, as `Pages` on this machine's disk.
+    """
+    for bucket, blocks in groupby(received.sorted(), itemgetter(0)):
+        yield from ((bucket, keys) for keys in _regroup(map(itemgetter(1), blocks), words))
+
+
+def _regroup(blocks: Iterator[Rows], words: int) -> Iterator[Rows | Pages]:
+    held = next(blocks)
+
+    def key(row: Rows) -> list[int]:
+        return list(row[:words].tolist())
+
+    def rest_of_key(start: Rows) -> Iterator[tuple[int, Rows]]:
+        """Leaves in `held` what follows the key."""
+        nonlocal held
+        yield 0, start
+        held = start[:0]
+        for block in blocks:
+            stop = bisect_right(block, key(start[0]), key=key)
+            yield 0, block[:stop]
+            if len(held := block[stop:]):
+                return
+
+    for block in blocks:
+        start = bisect_left(held, key(block[0]), key=key)
+        if start:
+            yield held[:start]
+        held = np.concatenate([held[start:], block]) if start < len(held) else block
+        if held.nbytes > pages.BLOCK_BYTES and key(held[0]) == key(held[-1]):
+            yield Pages.write(Scratch(shared=True), rest_of_key(held), sort=False)
+    if len(held):
+        yield held

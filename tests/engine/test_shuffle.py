@@ -1,0 +1,163 @@
+"""The shuffle alone, against sorting in memory."""
+
+import pickle
+from itertools import pairwise
+
+import dask
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from daskdedup.engine import runtime
+from daskdedup.engine.builder import Builder, call
+from daskdedup.engine.numbering import ROW_BITS
+from daskdedup.engine.shuffle import pages, routing
+from daskdedup.engine.shuffle.folder import Folder
+from daskdedup.engine.shuffle.groups import whole_keys
+from daskdedup.engine.shuffle.pages import DamagedError, Pages
+from daskdedup.engine.shuffle.routing import Shuffle
+from daskdedup.engine.shuffle.scratch import Scratch
+from daskdedup.files.location import locate
+
+BLOCK_BYTES = 2**10
+
+
+@pytest.fixture
+def tiny(monkeypatch):
+    """A few hundred rows take several blocks, pages and levels."""
+    monkeypatch.setattr(pages, "BLOCK_BYTES", BLOCK_BYTES)
+    monkeypatch.setattr(pages, "PAGE_BYTES", 2**6)
+    monkeypatch.setattr(routing, "FAN", 3)
+    monkeypatch.setattr(routing, "FAN_UNSHARED", 4)
+    monkeypatch.setattr(routing, "BUNDLE", 2)
+    monkeypatch.setattr(routing, "RANGE_BYTES", 2**9)
+    monkeypatch.setattr(routing, "SAMPLES", 32)
+    with dask.config.set(scheduler="sync"):
+        yield
+
+
+@pytest.fixture(params=["one machine", "cluster", "folder"])
+def new_store(request, tmp_path_factory):
+    if request.param == "folder":
+        return lambda: Folder(locate(tmp_path_factory.mktemp("work")))
+    return lambda: Scratch(shared=request.param == "one machine")
+
+
+def sending(blocks, note=None):
+    yield from blocks
+    return note
+
+
+def shuffled(store, senders, route, receive, sort=True):
+    graph = Builder(store, "test")
+    tasks = (call(sending, blocks, i) for i, blocks in enumerate(senders))
+    receivers = route(Shuffle.of(graph, "send", tasks, sort))
+    wanted = graph.add("get", (call(receive, each) for each in receivers))
+    return list(runtime.compute(graph.tasks, wanted))
+
+
+def with_buckets(received):
+    return [[bucket, *row] for bucket, block in received.sorted() for row in block.tolist()]
+
+
+def random_keys(random, buckets, rows, distinct):
+    keys = random.integers(0, distinct, (buckets, rows, 3), np.uint64)
+    return keys * np.uint64((2**64 - 1) // max(distinct - 1, 1))
+
+
+@given(
+    st.integers(0, 2**32),
+    st.integers(1, 11),
+    st.integers(1, 16),
+    st.integers(1, 3),
+    st.sampled_from([1, 3, 2**32]),
+    st.sampled_from([1, 2**20]),
+)
+def test_ranges_by_key_are_the_sorted_rows(
+    tiny, monkeypatch, new_store, seed, senders, ranges, buckets, distinct, piece_bytes
+):
+    monkeypatch.setattr(routing, "PIECE_BYTES", piece_bytes)
+    random = np.random.default_rng(seed)
+    sent = [
+        [random_keys(random, buckets, rows, distinct) for rows in random.integers(0, 25, blocks)]
+        for blocks in random.integers(0, 3, senders)
+    ]
+    got = shuffled(new_store(), sent, lambda s: s.by_key(ranges * 2**9), with_buckets)
+    blocks = (block.tolist() for each in sent for block in each)
+    expected = [[i, *row] for block in blocks for i, rows in enumerate(block) for row in rows]
+    assert (len(got), [row for rows in got for row in rows]) == (ranges, sorted(expected))
+    assert all(a[-1][:2] != b[0][:2] for a, b in pairwise(filter(None, got)))
+
+
+@pytest.mark.parametrize(("senders", "partitions"), [(1, 1), (1, 30), (30, 1), (11, 13)])
+def test_tables_and_notes_reach_their_partitions(tiny, new_store, senders, partitions):
+    random = np.random.default_rng(0)
+    documents = random.integers(0, partitions << ROW_BITS, (senders, 40), np.uint64)
+    sent = [[pa.table({"document": each, "value": each.astype(str)})] for each in documents]
+
+    def values(received):
+        return [value for _, table in received.sorted() for value in table["value"].to_pylist()]
+
+    assert shuffled(new_store(), sent, lambda s: s.by_partition(partitions), values) == [
+        [str(each) for each in sorted(documents.ravel().tolist()) if each >> ROW_BITS == i]
+        for i in range(partitions)
+    ]
+    notes = shuffled(new_store(), sent, lambda s: [s.notes(), *s.note_of_each()], repr)
+    assert notes == [repr(list(range(senders))), *map(repr, range(senders))]
+
+
+def test_unsorted_rows_keep_their_order(tiny, new_store):
+    rows = random_keys(np.random.default_rng(0), 10, 90, 2**32)
+    sent = [np.split(each, 3) for each in rows]
+    [got] = shuffled(new_store(), sent, lambda s: [s.whole()], Pages.rows, sort=False)
+    assert got.tolist() == rows.reshape(-1, 3).tolist()
+
+
+def test_every_receiver_learns_the_columns_from_one_empty_block(tiny, new_store):
+    sent = [[]] * 5 + [[np.empty((0, 5), np.uint64)]] + [[]] * 5
+    got = shuffled(new_store(), sent, lambda s: s.by_partition(10), lambda p: p.rows().shape)
+    assert got == [(0, 5)] * 10
+
+
+def test_ranges_follow_the_measured_keys():
+    """With the real sizes: keys that crowd near 0, and an estimate that is far too high."""
+    random = np.random.default_rng(0)
+    sent = [[(random.random((2**15, 2)) ** 8 * 2**63).astype(np.uint64)] for _ in range(80)]
+    sizes = shuffled(
+        Scratch(shared=True), sent, lambda s: s.by_key(2**40), lambda p: p.rows().nbytes
+    )
+    used = [size for size in sizes if size]
+    assert (len(sizes), sum(sizes)) == (80, 80 * 2**19)
+    assert len(used) in (10, 11) and max(used) < 1.2 * routing.RANGE_BYTES / 8
+
+
+@given(st.lists(st.integers(1, 200), min_size=1, max_size=6), st.integers(1, 4))
+def test_a_key_is_never_parted_and_never_held_whole(tiny, counts, senders):
+    keys = np.repeat(np.arange(len(counts), dtype=np.uint64), counts)
+    rows = np.column_stack([keys, np.arange(len(keys), dtype=np.uint64)])
+    parts = np.array_split(np.random.default_rng(0).permutation(rows), senders)
+    received = Pages.unite(*(Pages.write(Scratch(True), [(0, part)]) for part in parts))
+    got = [each for _, each in whole_keys(received, 1)]
+    blocks = [each.rows() if isinstance(each, Pages) else each for each in got]
+    assert np.concatenate(blocks).tolist() == rows.tolist()
+    assert all(a[-1, 0] < b[0, 0] for a, b in pairwise(blocks))
+    for each, block in zip(got, blocks, strict=True):
+        assert block[0, 0] == block[-1, 0] if each is not block else block.nbytes < 3 * BLOCK_BYTES
+
+
+def test_only_its_own_pages_travel_with_a_range():
+    rows = np.arange(2**20, dtype=np.uint64).reshape(-1, 2)
+    part = Pages.write(Scratch(shared=False), [(0, rows)]).between((0, 2**18), (0, 2**18 + 2**16))
+    assert len(data := pickle.dumps(part)) < rows.nbytes / 12
+    assert pickle.loads(data).rows().tolist() == rows[2**17 : 2**17 + 2**15].tolist()
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-8], lambda data: b"\1" + data[1:]])
+def test_a_damaged_block_is_never_read_as_rows(tmp_path, damage):
+    stored = Pages.write(Folder(locate(tmp_path)), [(0, np.zeros((10, 2), np.uint64))])
+    [file] = (tmp_path / "blocks").iterdir()
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(DamagedError, match=file.name):
+        stored.rows()

@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Without bytecode, each process takes three times as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test lint stubs demo bench cross sanitize
+.PHONY: build test lint stubs demo bench cross sanitize faults
 
 build: $(VENV)/.built
 
@@ -19,6 +19,10 @@ lint: build
 
 stubs: build
 	$(BIN)/python scripts/write_stubs.py
+
+# A failure and a kill at every operation of a commit, where `test` takes a sample on S3.
+faults: build
+	EVERY_FAULT=1 $(BIN)/pytest -q -n auto tests/files/test_commit_faults.py
 
 demo: build
 	$(BIN)/python examples/demo.py demo-output

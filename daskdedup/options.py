@@ -69,6 +69,11 @@ class Option(NamedTuple):
     def types(self) -> tuple[Any, ...]:
         return _alternatives(self.type)
 
+    @property
+    def takes_path(self) -> bool:
+        """Whether its type admits a path, at any depth."""
+        return PathLike.__name__ in str(self.type)
+
 
 def options_of(source: Options | type[Options]) -> Iterator[Option]:
     """The options of a class or an instance, and of those nested in it."""
@@ -81,6 +86,10 @@ def options_of(source: Options | type[Options]) -> Iterator[Option]:
             yield from options_of(value)
         elif Spec in each.metadata:
             yield Option(each.name, each.type, value, each.metadata[Spec])
+
+
+def paths_of(source: Options) -> list[Any]:
+    return [each.value for each in options_of(source) if each.takes_path]
 
 
 def names_of(kind: type[Options]) -> frozenset[str]:

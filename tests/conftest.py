@@ -1,5 +1,7 @@
+import logging
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # No S3 client may look for credentials anywhere but here, and none of the Hub's may go online.
@@ -23,3 +25,9 @@ settings.register_profile(
 )
 settings.register_profile("long", settings.get_profile("quick"), max_examples=600)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture
+def caplog(caplog):
+    caplog.handler.setLevel(logging.NOTSET)  # a local cluster silences the handlers that it finds
+    return caplog

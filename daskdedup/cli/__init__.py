@@ -15,6 +15,7 @@ from daskdedup.cli.languages import languages
 from daskdedup.cli.methods import method_command, run
 from daskdedup.cli.terminal import printable
 from daskdedup.errors import DedupError
+from daskdedup.files.interrupts import Outcome, outcome
 from daskdedup.methods import METHODS
 
 
@@ -84,7 +85,10 @@ def main() -> None:
     except DedupError as error:
         _fail(str(error), 1)
     except click.Abort:
-        _fail("Interrupted. No output was finished.", 130)
+        if outcome.get() is Outcome.COMPLETE:
+            click.echo(f"Interrupted too late to stop. {Outcome.COMPLETE.value}", err=True)
+            sys.exit(0)
+        _fail(f"Interrupted. {outcome.get().value}", 130)
 
 
 def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:

@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from daskdedup.errors import DedupError, OptionError, OutputError
-from daskdedup.files.location import explained, without_credentials
+from daskdedup.files.location import explained
+from daskdedup.files.urls import without_credentials
 from daskdedup.options import Options, names_of, option
 
 CONNECT_SECONDS = 15

@@ -2,6 +2,7 @@
 
 import inspect
 import shlex
+from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ from daskdedup.cli.compute import Compute
 from daskdedup.cli.options import declared, given, inputs
 from daskdedup.cli.terminal import progress_bars, show_summary
 from daskdedup.dataframe.options import SHARED, JobOptions
+from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.methods.base import Method
 from daskdedup.methods.indexed import Indexed
 from daskdedup.options import names_of
@@ -53,7 +55,9 @@ def _run_steps(steps: tuple[str, ...], recipe: str | None, **values: Any) -> Non
     if recipe is None:
         _run([_parse_step(step) for step in steps], given(values))
     else:
-        _run(read_recipe(recipe, storage_options=values["storage_options"]), given(values))
+        storage_options = values["storage_options"]
+        refuse_ambiguous(storage_options, recipe, values | {"storage_options": None})
+        _run(read_recipe(recipe, storage_options=storage_options), given(values))
 
 
 run = Command(
@@ -99,14 +103,16 @@ def _run(steps: list[dict[str, Any]], options: dict[str, Any]) -> None:
     if not any(options.get(name) not in (None, False) for name in RESULTS):
         raise click.UsageError("Name a folder with -o (--output), or pass --dry-run to only count.")
     compute = Compute.take(options)
-    with progress_bars(compute.quiet) as progress:
+    with progress_bars(compute.quiet) as progress, ExitStack() as stack:
         from daskdedup.dataframe.job import Job
 
         job = Job(options.pop("inputs"), steps, **options)
-        with compute.without_local_cluster().active():
-            if job.check_languages(progress):
-                compute = compute.with_processes()
-        with compute.active():
-            summary = job.run(progress)
+
+        def start_workers() -> None:
+            with compute.without_local_cluster().active():
+                holds_gil = job.check_languages(progress)
+            stack.enter_context((compute.with_processes() if holds_gil else compute).active())
+
+        summary = job.run(progress, on_start=start_workers)
     if not compute.quiet:
         show_summary(summary, job.methods)

@@ -6,6 +6,7 @@ from time import time
 from typing import Any
 
 import click
+from dask.tokenize import tokenize
 
 from daskdedup.cli.compute import Compute
 from daskdedup.cli.options import given
@@ -16,6 +17,7 @@ from daskdedup.errors import OptionError
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import Location, StorageOptions, locate
 from daskdedup.files.reading import open_corpus
+from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.methods.minhash import MinHash
 
 COUNTS = {
@@ -34,10 +36,11 @@ COUNTS = {
 def run(name: str, values: dict[str, Any]) -> None:
     started, options = time(), given(values)
     compute, storage_options = Compute.take(options), options.pop("storage_options", None)
+    refuse_ambiguous(storage_options, options)
     output = locate(options.pop("output"), storage_options)
     tasks = {key: options.pop(key) for key in options.keys() & {"world_size", "rank", "overwrite"}}
     with progress_bars(compute.quiet) as progress:
-        job = Job(output, **tasks, progress=progress)
+        job = Job(output, **tasks, progress=progress, settings=tokenize(options))
         counts = getattr(_Commands(job, compute, storage_options), name)(**options)
     if not compute.quiet:
         lines = [f"{name}: wrote {job.output} in {time() - started:.1f} s"]

@@ -1,7 +1,7 @@
 """A job: inputs, steps and outputs. The command line and `write` both run one."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from time import time
@@ -21,12 +21,13 @@ from daskdedup.engine.progress import Progress
 from daskdedup.engine.sources import FileSource
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
+from daskdedup.files.commit import Finished
 from daskdedup.files.location import Url
 from daskdedup.files.reading import open_corpus
-from daskdedup.files.staging import all_or_nothing
+from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.keywords import keywords
 from daskdedup.methods.base import Method, Summary
-from daskdedup.options import names_of
+from daskdedup.options import names_of, paths_of
 from daskdedup.report.page import Findings, render
 
 
@@ -53,6 +54,8 @@ class Job:
         for name in shared.keys() - {"storage_options"}:
             if not any(name in names_of(type(method)) for method in methods):
                 raise OptionError(f"No step has the option {name}. Leave it out.")
+        sharing = [each for each in methods if each.storage_options == self.storage_options]
+        refuse_ambiguous(self.storage_options, inputs, *map(paths_of, (self.options, *sharing)))
         self.pipeline, self.columns = self._open(inputs, methods)
         self._holds_gil: bool | None = None
 
@@ -73,17 +76,31 @@ class Job:
             self._holds_gil = any(checked)
         return self._holds_gil
 
-    def run(self, progress: Progress | None = None) -> Summary:
+    def run(
+        self, progress: Progress | None = None, *, on_start: Callable[[], object] = lambda: None
+    ) -> Summary:
         """Run on Dask's active scheduler, and return the counts as JSON data.
 
         The outputs appear whole or not at all. `progress` gets a stage's name and finished share.
+        `on_start` is called once the outputs are accepted and there is work to do, and may start
+        a cluster.
         """
-        started, pipeline, options = time(), self.pipeline, self.options
-        outputs = Outputs(pipeline, options, self.storage_options)
+        pipeline = self.pipeline
+        outputs = Outputs(pipeline, self.options, self.storage_options)
         if outputs.kept or outputs.removed:
             columns = None if outputs.removed else self.columns
             for corpus in pipeline.corpora:
                 corpus.check_writable(columns or pipeline.schema.names)
+
+        def work() -> Finished:
+            on_start()
+            self.check_languages(progress)
+            return self._compute(outputs, progress)
+
+        return outputs.commit(work, repr(self.columns))
+
+    def _compute(self, outputs: Outputs, progress: Progress | None) -> Finished:
+        started, pipeline, options = time(), self.pipeline, self.options
         counted = Wanted(examples=outputs.report is not None)
         wanted = replace(
             counted,
@@ -92,11 +109,7 @@ class Job:
             removed=outputs.removed,
             explain=options.explain,
         )
-        with (
-            all_or_nothing(*outputs.folders),
-            stores.of_job(pipeline.source, pipeline.steps) as store,
-        ):
-            self.check_languages(progress)
+        with stores.of_job(pipeline.source, pipeline.steps) as store:
             # A feeder's counts cannot travel through pandas, so it is applied once more.
             feeders = (plans.plan(each.source, each.steps, store) for each in pipeline.feeders)
             graph = plans.plan(pipeline.source, pipeline.steps, store, ids=options.explain)
@@ -108,18 +121,16 @@ class Job:
             )
             results = [each.results(value) for each, value in zip(passes, values, strict=True)]
             written, steps = results[-1][0], [step for _, steps in results for step in steps]
-            outputs.commit(written, saved[0] if saved else [], steps)
 
         summary = summarize(pipeline, steps, outputs.kept, written, started)
-        if outputs.summary:
-            outputs.summary.write(json.dumps(summary, indent=2).encode() + b"\n")
+        texts = {"summary": json.dumps(summary, indent=2) + "\n"}
         if outputs.report:
             findings = [
                 Findings(each.step.method, each.tally.examples, each.statistics.numbering.position)
                 for each in steps
             ]
-            outputs.report.write(render(summary, findings).encode())
-        return summary
+            texts["report"] = render(summary, findings)
+        return Finished(outputs.files(written, saved[0] if saved else [], steps), summary, texts)
 
     def _open(self, inputs: Any, methods: list[Method]) -> tuple[Pipeline, list[str] | None]:
         """The pipeline to run, and the columns to write, or None for all of them.

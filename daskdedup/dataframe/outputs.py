@@ -1,16 +1,23 @@
 """All that a job writes. Every refusal comes before the job, which may take hours."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from dask.tokenize import tokenize
 
 from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.pipeline import Pipeline
+from daskdedup.engine import stores
 from daskdedup.engine.explanations import EXPLANATION
 from daskdedup.engine.last_pass import StepResult, Written
 from daskdedup.errors import DataError, OptionError, OutputError
+from daskdedup.files.commit import Finished, run_and_commit
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.output import Output, refuse_overlap
+from daskdedup.files.staging import Staged
 from daskdedup.methods import METHODS
+from daskdedup.methods.base import Summary
 from daskdedup.methods.indexed import Indexed
+from daskdedup.options import options_of
 from daskdedup.stored.index import Entry, IndexWriter
 
 
@@ -30,20 +37,37 @@ class Outputs:
         if options.dry_run:
             self.kept = self.removed = self.index = None
 
-    @property
-    def folders(self) -> list[Output | IndexWriter]:
-        return [each for each in (self.kept, self.removed, self.index) if each]
+    def commit(self, work: Callable[[], Finished], token: str) -> Summary:
+        """Do the `work` and commit its files, or complete an interrupted commit of the same job.
 
-    def commit(self, written: Written, entries: list[Entry], steps: Sequence[StepResult]) -> None:
-        # The removed rows go first, so that they are there when the output is. The index goes
-        # last: without an output, it would remove from later runs what is stored nowhere.
-        if self.removed:
-            self.removed.commit(written.removed)
-        if self.kept:
-            self.kept.commit(written.kept)
+        `token` is of whatever else decides the files, beside the pipeline and the options.
+        """
+        options, writers = self._options, (self.kept, self.removed, self.index)
+        # The commit adds the folders to the token itself, whatever their spelling.
+        settings = [
+            each.value
+            for each in options_of(options)
+            if not (each.takes_path or each.name == "overwrite")
+        ]
+        texts = {"summary": self.summary, "report": self.report}
+        return run_and_commit(
+            work,
+            [writer.folder for writer in writers if writer],
+            job=tokenize(self._pipeline.token, token, settings, list(map(bool, writers))),
+            text_files={key: file for key, file in texts.items() if file},
+            resumable=stores.resumable(self._pipeline.source, self._pipeline.steps) is not None,
+        )
+
+    def files(
+        self, written: Written, entries: list[Entry], steps: Sequence[StepResult]
+    ) -> list[list[Staged]]:
+        """The content of each folder, in the order in which `commit` names them."""
+        rows = (self.kept, written.kept), (self.removed, written.removed)
+        files = [staged for output, staged in rows if output]
         if self.index:
             statistics = steps[-1].statistics
-            self.index.commit(entries, statistics.digest, statistics.documents)
+            files.append(self.index.finish(entries, statistics.digest, statistics.documents))
+        return files
 
     def _rows(self, url: Url) -> Output:
         format, overwrite = self._options.format, self._options.overwrite

@@ -11,10 +11,12 @@ from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine import plans, runtime, stores
 from daskdedup.engine.progress import Progress
+from daskdedup.files.commit import Finished
 from daskdedup.files.location import StorageOptions, Url
-from daskdedup.files.staging import all_or_nothing
+from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.keywords import keywords
 from daskdedup.methods.base import Summary
+from daskdedup.options import paths_of
 
 
 @keywords(OutputOptions, meanings=SHARED)
@@ -52,14 +54,20 @@ def write_index(
     `storage_options` and `progress` are as in `write`.
     """
     chosen = methods.named(method).of(config, storage_options=storage_options, **options)
+    refuse_ambiguous(storage_options, path, paths_of(chosen))
     pipeline = Pipeline.of(frame).then(chosen)
-    index = Outputs(
-        pipeline, JobOptions(save_index=path, overwrite=overwrite), storage_options
-    ).index
-    assert index
-    with all_or_nothing(index), stores.of_job(pipeline.source, pipeline.steps) as store:
-        graph = plans.plan(pipeline.source, pipeline.steps, store)
-        wanted = [plans.save_index(graph, index), graph.decisions[-1].statistics]
-        entries, statistics = runtime.compute(graph.tasks, wanted, progress)
-        index.commit(entries, statistics.digest, statistics.documents)
-    return {"configuration": [pipeline.steps[-1].describe()], "documents_in": statistics.documents}
+    outputs = Outputs(pipeline, JobOptions(save_index=path, overwrite=overwrite), storage_options)
+
+    def work() -> Finished:
+        assert outputs.index
+        with stores.of_job(pipeline.source, pipeline.steps) as store:
+            graph = plans.plan(pipeline.source, pipeline.steps, store)
+            wanted = [plans.save_index(graph, outputs.index), graph.decisions[-1].statistics]
+            entries, statistics = runtime.compute(graph.tasks, wanted, progress)
+        files = outputs.index.finish(entries, statistics.digest, statistics.documents)
+        configuration = [pipeline.steps[-1].describe()]
+        return Finished(
+            [files], {"configuration": configuration, "documents_in": statistics.documents}
+        )
+
+    return outputs.commit(work, "write_index")

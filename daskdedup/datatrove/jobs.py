@@ -14,6 +14,7 @@ from uuid import uuid4
 import numpy as np
 import pyarrow as pa
 from dask.task_spec import Task
+from dask.tokenize import tokenize
 
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.folders import RecordWriter, SharedFolder
@@ -23,11 +24,13 @@ from daskdedup.engine.columns import Column
 from daskdedup.engine.progress import Progress, Stage
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch
+from daskdedup.files.commit import Finished, run_and_commit
 from daskdedup.files.corpus import Corpus
-from daskdedup.files.location import Location
+from daskdedup.files.file import File
+from daskdedup.files.location import Location, explained
 from daskdedup.files.output import Folder, Output, Writer, refuse_overlap
 from daskdedup.files.partitions import FilePartition
-from daskdedup.files.staging import Staged, StagedFolder, all_or_nothing
+from daskdedup.files.staging import Staged, StagedFolder
 from daskdedup.files.tables import select_rows
 from daskdedup.methods.documents import Documents, Mask
 from daskdedup.methods.minhash import MinHash
@@ -83,11 +86,12 @@ class Job:
     rank: int | None = None
     overwrite: bool = False
     progress: Progress | None = None
+    settings: str = ""  # a token of the command's options
 
     def signatures(self, method: MinHash, corpus: Corpus, column: str) -> Counter[str]:
         shards = Shard.all(corpus, column, self.world_size or corpus.files)
         tasks = [partial(_sign, method, shard, rank) for rank, shard in enumerate(shards)]
-        return self._write_records("sign", tasks, corpus.sources, (layouts.SIGNATURES_SUFFIX,))
+        return self._write_records("sign", tasks, [corpus], (layouts.SIGNATURES_SUFFIX,))
 
     def buckets(self, stage: stages.Buckets) -> Counter[str]:
         count = stage.method.buckets
@@ -136,45 +140,60 @@ class Job:
             partial(_filter, shard, partial(verdicts, rank), writers)
             for rank, shard in enumerate(shards)
         ]
-        return self._run("filter", tasks, outputs)
+        return self._run("filter", tasks, [corpus, clusters], [each.folder for each in outputs])
 
     def _write_records(
         self,
         name: str,
         tasks: Sequence[Callable[..., Result]],
-        inputs: Sequence[Location],
+        inputs: Sequence[Corpus | Location],
         suffixes: tuple[str, ...],
     ) -> Counter[str]:
-        refuse_overlap(self.output, inputs)
+        for each in inputs:
+            refuse_overlap(self.output, each.sources if isinstance(each, Corpus) else [each])
         replaceable = methodcaller("endswith", suffixes)
         staged = StagedFolder(self.output, overwrite=self.overwrite, replaceable=replaceable)
         folder: Folder = staged if self.rank is None else SharedFolder(self.output, self.overwrite)
-        return self._run(name, [partial(task, folder) for task in tasks], [staged])
+        return self._run(name, [partial(task, folder) for task in tasks], inputs, [staged])
 
     def _run(
         self,
         name: str,
         tasks: Sequence[Callable[..., Result]],
-        folders: Sequence[Output | StagedFolder],
+        inputs: Sequence[Corpus | Location],
+        folders: Sequence[StagedFolder],
     ) -> Counter[str]:
         if self.rank is not None:
             if self.rank >= len(tasks):
                 raise OptionError(f"--rank must be below --world-size, which is {len(tasks)}.")
-            tasks, folders = [tasks[self.rank]], []
+            tasks, inputs, folders = [tasks[self.rank]], [], []
         stage = Stage(name, len(tasks), uuid4().hex)
         keyed = [
             Task((f"{name}-{stage.token}", number), _watched, task, stage, number)
             for number, task in enumerate(tasks)
         ]
-        with all_or_nothing(*folders):
+
+        def work() -> Finished:
             graph, wanted = {task.key: task for task in keyed}, [task.ref() for task in keyed]
             results: list[Result] = runtime.compute(graph, wanted, self.progress)
-            for i, folder in reversed(list(enumerate(folders))):  # the main output comes last
-                folder.commit(file for result in results for file in result.files[i])
-        counts = Counter(tasks=len(tasks))
-        for result in results:
-            counts.update(result.counts)
-        return counts
+            counts = Counter(tasks=len(tasks))
+            for result in results:
+                counts.update(result.counts)
+            files = [[file for r in results for file in r.files[i]] for i in range(len(folders))]
+            return Finished(files, counts)
+
+        job = tokenize(name, self.settings, len(tasks), list(map(_token, inputs)))
+        return Counter(run_and_commit(work, folders, job=job))
+
+
+def _token(source: Corpus | Location) -> str:
+    """It changes with the files of an input."""
+    if isinstance(source, Corpus):
+        return source.token
+    with explained(DataError, f"Cannot list {source}"):
+        found = sorted(source.fs.find(source.resolve().path, detail=True).items())
+    files = (File.of(source, info | {"type": "file"}) for _, info in found)
+    return tokenize([path for path, _ in found], [(file.size, file.version) for file in files])
 
 
 def _check_ranks(clusters: Location, world_size: int) -> None:

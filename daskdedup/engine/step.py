@@ -15,12 +15,13 @@ from daskdedup.engine.values import groups_of, plain_type, texts_of
 from daskdedup.errors import DataError, DedupError
 from daskdedup.files.batch import RECORD
 from daskdedup.files.location import locate
+from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.indexed import Indexed
 from daskdedup.methods.survivors import KeepsOne, Ranking
 from daskdedup.methods.tokenizing import Tokenizing
-from daskdedup.options import options_of
+from daskdedup.options import options_of, paths_of
 from daskdedup.stored.index import Index
 from daskdedup.text.arrow import is_text
 
@@ -41,6 +42,7 @@ class Step:
     @classmethod
     def of(cls, method: Method, schema: pa.Schema) -> Self:
         """Check the method's options against the columns that reach it."""
+        refuse_ambiguous(method.storage_options, paths_of(method))
         step = cls(
             method=method,
             column=_text(method.column, schema, "column"),

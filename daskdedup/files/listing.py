@@ -15,7 +15,7 @@ from daskdedup.files import hub, remote
 from daskdedup.files.file import File
 from daskdedup.files.formats import Kind, titles
 from daskdedup.files.location import REQUESTS, Location, concurrently, explained, one_per_folder
-from daskdedup.files.staging import MARKER
+from daskdedup.files.markers import is_marker
 from daskdedup.files.table_formats import Tables
 
 # What datasets come with. In a folder, these are skipped.
@@ -200,7 +200,7 @@ def _remote(root: Location, pattern: str) -> Iterator[File]:
 
 def _refuse_unfinished(files: Sequence[File]) -> None:
     for file in files:
-        if file.location.name.startswith(MARKER):
+        if is_marker(file.location.name):
             raise DataError(
                 f"{file.location.parent} is the output of a run that did not finish. "
                 "Run that command again."

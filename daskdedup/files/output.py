@@ -27,7 +27,7 @@ class Folder(Protocol):
 
 
 class Output:
-    """Call `begin`, use a `writer` in each task, then `commit` their files or `abort`.
+    """Use a `writer` in each task, and give `folder` and their files to `run_and_commit`.
 
     `inputs` is everything that the job reads. The output may neither lie within any of it nor
     hold any. An Output is cheap to pickle.
@@ -52,19 +52,10 @@ class Output:
             else:
                 refuse_overlap(self.location, [locate(each, storage_options)])
         replaceable = partial(_is_data_file, bare_json=".json" in suffixes)
-        self._folder = StagedFolder(self.location, overwrite=overwrite, replaceable=replaceable)
-
-    def begin(self) -> None:
-        self._folder.begin()
+        self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=replaceable)
 
     def writer(self) -> "Writer":
-        return Writer(self._folder, self._format)
-
-    def commit(self, files: Iterable[Staged]) -> None:
-        self._folder.commit(files)
-
-    def abort(self) -> None:
-        self._folder.abort()
+        return Writer(self.folder, self._format)
 
 
 class Writer:

@@ -18,7 +18,7 @@ from daskdedup.files.file import File
 from daskdedup.files.formats import Format, Kind, Layout, RecordFormat
 from daskdedup.files.hive import folder_values, with_folder_columns
 from daskdedup.files.listing import list_files
-from daskdedup.files.location import Location, StorageOptions, Url, concurrently, locate
+from daskdedup.files.location import Location, StorageOptions, Url, concurrently, locate_all
 from daskdedup.files.partitions import plan
 from daskdedup.files.schemas import renamed, unify
 from daskdedup.files.tables import paths
@@ -43,7 +43,7 @@ def open_corpus(
     columns = [columns] if isinstance(columns, str) else columns
     rename = _checked(rename)
     urls = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
-    listing = list_files([locate(url, storage_options) for url in urls])
+    listing = list_files(locate_all(urls, storage_options))
     names = list(listing.files)
     opened = concurrently(partial(_open, rename), listing.files.values())
     files, layouts = [each.file for each in opened], [each.layout for each in opened]

@@ -65,14 +65,14 @@ class Index:
 
 
 class Entry(NamedTuple):
-    """A file that waits for `IndexWriter.commit`."""
+    """A file that waits for the commit."""
 
     staged: Staged
     part: Part
 
 
 class IndexWriter:
-    """Call `begin`, then `write` on any worker, then `commit` or `abort`. It can be pickled."""
+    """Call `write` on any worker, and commit what `finish` returns. It can be pickled."""
 
     def __init__(
         self,
@@ -84,10 +84,7 @@ class IndexWriter:
     ) -> None:
         self.location = locate(url, storage_options)
         self._method, self._layout = method, _layout(method)
-        self._folder = StagedFolder(self.location, overwrite=overwrite, replaceable=self._is_ours)
-
-    def begin(self) -> None:
-        self._folder.begin()
+        self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=self._is_ours)
 
     def write(self, bucket: int, part: int, hashes: Rows) -> Entry:
         """Stage one range of sorted hashes, without their repeats. It may run twice."""
@@ -97,18 +94,16 @@ class IndexWriter:
         first, last = hashes[[0, -1], 0].tolist() if len(hashes) else (0, 0)
         return Entry(staged, Part(name, bucket, staged.size, first, last))
 
-    def commit(self, entries: Iterable[Entry], digest: str, documents: int) -> None:
+    def finish(self, entries: Iterable[Entry], digest: str, documents: int) -> list[Staged]:
+        """Stage the manifest, and return all of the index's files."""
         entries = list(entries)
         parts = sorted(entry.part for entry in entries)
         manifest = Manifest.of(self._method, digest, documents, parts).encode()
-        self._folder.commit([*(entry.staged for entry in entries), self._stage(MANIFEST, manifest)])
-
-    def abort(self) -> None:
-        self._folder.abort()
+        return [*(entry.staged for entry in entries), self._stage(MANIFEST, manifest)]
 
     def _stage(self, name: str, data: bytes) -> Staged:
         staged: list[Staged] = []
-        with self._folder.create(name, staged) as file, self._folder.explained():
+        with self.folder.create(name, staged) as file, self.folder.explained():
             file.write(data)
         return staged[0]
 

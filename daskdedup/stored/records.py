@@ -18,7 +18,7 @@ from _daskdedup.keys.rows import run_starts, sort_rows
 from _daskdedup.keys.sieve import may_repeat
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, explained
-from daskdedup.files.staging import MARKER
+from daskdedup.files.markers import MARKER
 from daskdedup.methods.documents import Mask, Rows
 
 CHUNK_BYTES = 2**22  # read from one remote file at a time

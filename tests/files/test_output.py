@@ -1,8 +1,5 @@
-import gzip
 import os
 import resource
-import shutil
-from itertools import count
 
 import dask.dataframe as dd
 import duckdb
@@ -10,13 +7,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from daskdedup.errors import DataError, OutputError
+from daskdedup.errors import OutputError
 from daskdedup.files.batch import Batch, Origin
+from daskdedup.files.commit import Finished, run_and_commit
 from daskdedup.files.location import locate
 from daskdedup.files.output import Output
 from daskdedup.files.reading import open_corpus
-from daskdedup.files.staging import StagedFolder
-from support.files import copy, names_in, put, stage, table_of
+from support.files import commit, copy, names_in, put, stage, table_of
 
 NEW = ["a.parquet", "sub/b.parquet"]
 READERS = [
@@ -24,10 +21,6 @@ READERS = [
     lambda out: dd.read_parquet(out)["text"].compute().tolist(),
     lambda out: [text for (text,) in duckdb.sql(f"from '{out}/**/*.parquet'").fetchall()],
 ]
-
-
-class Killed(BaseException):
-    pass
 
 
 @pytest.fixture
@@ -111,31 +104,29 @@ def test_the_output_may_lie_beside_input_files(corpus, tmp_path, source):
 
 def test_a_task_may_run_twice(corpus, out):
     output = Output(out, inputs=[corpus])
-    output.begin()
-    stage(corpus, output)
-    output.commit(stage(corpus, output))
+    commit(output.folder, lambda: stage(corpus, output) and stage(corpus, output))
     assert_finished(out)
 
 
 def test_a_task_that_outlives_its_run_leaves_nothing(corpus, out):
     output = Output(out, inputs=[corpus])
-    output.begin()
-    with pytest.raises(OutputError), output.writer() as writer:
-        writer.write(next(corpus.partitions[0].read()))
-        output.abort()
-    assert os.listdir() == ["in"]
+    commit(output.folder, lambda: stage(corpus, output))
+    with pytest.raises(OutputError, match="missing"):
+        stage(corpus, output)
+    assert_finished(out)
 
 
 def test_frames_from_elsewhere_go_to_two_outputs_at_once(tmp_path):
     kept, removed = (Output(tmp_path / "new" / name, inputs=[]) for name in ("kept", "removed"))
     batch = Batch(pa.table({"n": [1]}), Origin(path="", name="part-00007"))
-    kept.begin()
-    removed.begin()
-    with kept.writer() as first, removed.writer() as second:
-        for writer in (first, second, first):
-            writer.write(batch)
-    kept.commit(first.files)
-    removed.commit(second.files)
+
+    def work():
+        with kept.writer() as first, removed.writer() as second:
+            for writer in (first, second, first):
+                writer.write(batch)
+        return Finished([first.files, second.files])
+
+    run_and_commit(work, [kept.folder, removed.folder], job="job")
     assert names_in(tmp_path / "new") == ["kept/part-00007.parquet", "removed/part-00007.parquet"]
     assert len(pq.read_table(tmp_path / "new/kept")) == 2
 
@@ -157,113 +148,9 @@ def test_a_full_disk_leaves_the_old_output(tmp_path, out, format, rows):
     assert list(seen_by_readers(out)) == [["old"] * 3] * 3
 
 
-@pytest.mark.parametrize("overwrite", [False, True])
-@pytest.mark.parametrize("mounted", [False, True])
-def test_a_kill_at_any_step_leaves_old_new_or_unreadable_and_the_same_command_works(
-    corpus, out, monkeypatch, overwrite, mounted
-):
-    monkeypatch.setattr(os.path, "ismount", lambda path: mounted)
-    for steps in count():
-        shutil.rmtree(out, ignore_errors=True)
-        if overwrite:
-            put_old(out)
-        output = Output(out, inputs=[corpus], overwrite=overwrite)
-        output.begin()
-        files = stage(corpus, output)
-        if not commit_until_killed(output, files, steps):
-            break
-        allowed = [None, ["new"] * 2, *[["old"] * 3] * overwrite]
-        seen = list(seen_by_readers(out))
-        assert all(each in allowed for each in seen), steps
-        if steps == 0 and overwrite:
-            assert seen == [["old"] * 3] * 3
-        assert_finished(copy(corpus, out, overwrite=overwrite))
-    assert steps > 6
-
-
-def commit_until_killed(output, files, steps):
-    """Let only so many changes reach the disk. Return whether that cut the commit short."""
-    taken = count()
-
-    def mortal(function):
-        def call(*arguments, **keywords):
-            if next(taken) >= steps:
-                raise Killed
-            return function(*arguments, **keywords)
-
-        return call
-
-    with pytest.MonkeyPatch.context() as patch:
-        for name in ("replace", "remove"):
-            patch.setattr(os, name, mortal(getattr(os, name)))
-        patch.setattr(StagedFolder, "_put", mortal(StagedFolder._put))
-        try:
-            output.commit(files)
-        except Killed:
-            return True
-    return False
-
-
-def test_a_commit_cut_short_fails_globs_of_compressed_lines_and_our_reader(tmp_path, out):
-    for name in "ab":
-        put(tmp_path / f"in/k=1/{name}.jsonl.gz", gzip.compress(b'{"text": "a"}\n'))
-    corpus = open_corpus(tmp_path / "in")
-    output = Output(out, inputs=[corpus])
-    output.begin()
-    assert commit_until_killed(output, stage(corpus, output), steps=3)
-    output.abort()
-    assert len(list(out.glob("k=1/[ab].jsonl.gz"))) == 1
-    with pytest.raises(duckdb.Error, match="UNFINISHED"):
-        duckdb.sql(f"from '{out}/k=1/*.jsonl.gz'").fetchall()
-    with pytest.raises(DataError, match="did not finish"):
-        open_corpus(out)
-
-
-def test_files_added_after_a_kill_are_not_taken_for_litter(corpus, out):
-    output = Output(out, inputs=[corpus])
-    output.begin()
-    assert commit_until_killed(output, stage(corpus, output), steps=4)
-    put(out / "mine.parquet", {"text": ["precious"]})
-    with pytest.raises(OutputError, match="not empty"):
-        copy(corpus, out)
-
-
-def test_files_that_the_client_cannot_see_are_not_committed(corpus, out):
-    output = Output(out, inputs=[corpus])
-    output.begin()
-    files = stage(corpus, output)
-    next(out.parent.rglob(files[0].key)).unlink()
-    with pytest.raises(OutputError, match="do not share that folder"):
-        output.commit(files)
-    assert not out.exists()
-
-
-def test_of_two_runs_into_one_folder_only_the_later_commits(corpus, out):
-    first, second = Output(out, inputs=[corpus]), Output(out, inputs=[corpus])
-    first.begin()
-    files = stage(corpus, first)
-    second.begin()
-    with pytest.raises(OutputError, match="another run"):
-        first.commit(files)
-    first.abort()
-    second.commit(stage(corpus, second))
-    assert_finished(out)
-
-
 def test_any_file_system_will_do(corpus, tmp_path):
     url = f"memory:/{tmp_path}"
     for _ in range(2):
         copy(corpus, url, overwrite=True)
     assert locate(url).fs.find(url) == [f"{tmp_path}/{name}" for name in NEW]
     assert table_of(open_corpus(url)) == table_of(corpus)
-
-
-def test_a_staged_folder_holds_files_of_any_kind(out):
-    put(out / "old.bin", "old")
-    folder = StagedFolder(locate(out), overwrite=True, replaceable=lambda name: ".bin" in name)
-    folder.begin()
-    files = []
-    with folder.create("manifest.json", files) as stream:
-        stream.write(b"{}")
-    folder.commit(files)
-    assert names_in(out.parent) == ["out/manifest.json"]

@@ -2,16 +2,20 @@ import gzip
 import json
 import random
 from collections import Counter
+from contextlib import contextmanager
 
 import pyarrow.parquet as pq
 import pytest
+from aiobotocore.awsrequest import AioAWSResponse
+from aiobotocore.httpsession import AIOHTTPSession
 
 from daskdedup.errors import DataError, OutputError
 from daskdedup.files import partitions
 from daskdedup.files.formats import jsonl, parquet_decode
 from daskdedup.files.output import Output
 from daskdedup.files.reading import open_corpus
-from support.files import copy, put, stage, table_of
+from support.files import commit, copy, put, stage, table_of
+from support.folders import NEW, no_work, write
 
 TEXTS = [random.Random(number).randbytes(500).hex() for number in range(3000)]
 LINES = "".join(json.dumps({"text": text}) + "\n" for text in TEXTS).encode()
@@ -82,14 +86,17 @@ def test_an_object_replaced_by_one_of_its_size_is_an_error(s3):
     assert table_of(open_corpus(url, storage_options=s3.options))["text"].to_pylist() == ["b"]
 
 
-def test_a_killed_run_is_unreadable_and_the_same_command_works(s3, bucket):
+def test_a_new_folder_is_unreadable_until_the_commit(s3, bucket):
     corpus = open_corpus(f"{bucket}/in", storage_options=s3.options)
     output = Output(out := f"{bucket}/out", inputs=[corpus], storage_options=s3.options)
-    output.begin()
-    stage(corpus, output)
-    with pytest.raises(Exception, match="UNFINISHED"):
-        pq.read_table(out[5:], filesystem=s3.fs)
-    copy(corpus, out, storage_options=s3.options)
+
+    def work():
+        files = stage(corpus, output)
+        with pytest.raises(Exception, match="UNFINISHED"):
+            pq.read_table(out[5:], filesystem=s3.fs)
+        return files
+
+    commit(output.folder, work)
     assert keys(s3, out) == ["a[1].parquet", "k=1/b.parquet"]
 
 
@@ -100,13 +107,18 @@ def test_old_output_survives_until_the_commit(s3, bucket):
     with pytest.raises(OutputError, match="not empty"):
         copy(corpus, out, storage_options=s3.options)
     output = Output(out, inputs=[corpus], overwrite=True, storage_options=s3.options)
-    output.begin()
-    stage(corpus, output)
-    assert len(pq.read_table(out[5:], filesystem=s3.fs)) == 1
-    output.abort()
+
+    def work():
+        stage(corpus, output)
+        assert len(pq.read_table(out[5:], filesystem=s3.fs)) == 1
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        commit(output.folder, work)
     assert keys(s3, out) == ["old.parquet"]
-    copy(corpus, out, overwrite=True, storage_options=s3.options)
-    assert keys(s3, out) == ["a[1].parquet", "k=1/b.parquet"]
+    for _ in range(2):
+        copy(corpus, out, overwrite=True, storage_options=s3.options)
+        assert keys(s3, out) == ["a[1].parquet", "k=1/b.parquet"]
 
 
 def test_mistakes_get_short_errors(s3, bucket):
@@ -134,3 +146,56 @@ def test_a_glob_in_a_folder_with_brackets(s3):
         s3.fs.pipe_file(f"{url}/{folder}/a.jsonl", json.dumps({"text": folder}).encode())
     corpus = open_corpus(f"{url}/run[1]/*.jsonl", storage_options=s3.options)
     assert table_of(corpus)["text"].to_pylist() == ["run[1]"]
+
+
+def test_writing_costs_two_requests_a_file(s3):
+    counts = []
+    for files in (10, 50):
+        content, out = {f"{n}.bin": b"data" for n in range(files)}, f"{s3.bucket()}/out"
+        s3.fs.pipe({f"{out}/{name}": b"old" for name in content})
+        before = len(s3.requests())
+        write(out, content, overwrite=True, options=s3.options)
+        counts.append(sum("/run-" not in request for request in s3.requests()[before:]))
+    assert counts[1] - counts[0] == 2 * 40
+
+
+@contextmanager
+def answering(status, code, chosen):
+    """The requests that are `chosen` get an error in place of the server's answer."""
+
+    async def send(session, request, send=AIOHTTPSession.send):
+        if not chosen(request):
+            return await send(session, request)
+        body = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode()
+        response = AioAWSResponse(request.url, status, {}, None)
+        response._content = body
+        return response
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(AIOHTTPSession, "send", send)
+        yield
+
+
+def is_copy(request):
+    return "x-amz-copy-source" in request.headers
+
+
+@pytest.mark.parametrize("refused", [is_copy, lambda request: request.method == "DELETE"])
+def test_a_store_that_refuses_to_copy_or_delete_is_found_out_before_the_work(s3, refused):
+    s3.fs.pipe_file(old := f"{s3.bucket()}/out/a.bin", b"old")
+    with answering(403, "AccessDenied", refused), pytest.raises(OutputError, match="AccessDenied"):
+        write(old.removesuffix("/a.bin"), overwrite=True, options=s3.options, then=no_work)
+    assert s3.fs.cat_file(old) == b"old"
+
+
+def test_the_client_retries_each_kind_of_request(s3, monkeypatch):
+    monkeypatch.setattr("botocore.retryhandler.random.random", lambda: 0.0)  # no pause
+    failed, out = set(), f"{s3.bucket()}/out"
+
+    def first_attempt(request):
+        return (key := (request.method, request.url)) not in failed and not failed.add(key)
+
+    with answering(503, "ServiceUnavailable", first_attempt):
+        write(out, options=s3.options)
+    assert {method for method, _ in failed} == {"GET", "HEAD", "PUT", "POST", "DELETE"}
+    assert {name: s3.fs.cat_file(f"{out}/{name}") for name in keys(s3, out)} == NEW

@@ -10,12 +10,13 @@ import pytest
 
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.errors import DataError, OptionError, OutputError
-from daskdedup.files.staging import MARKER
+from daskdedup.files.markers import MARKER
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
 from daskdedup.stored.index import Index, IndexWriter
+from support.files import commit
 
 OLD = "The tide came in at dusk. It lifted the boats off the mud. Nobody was there to see it."
 NEW = "A goat ate the posters. Then it started on the paste. The circus opened all the same."
@@ -40,15 +41,14 @@ def hashes(method, *texts):
 
 def save(url, method, parts=None, **options):
     writer = IndexWriter(url, method, **options)
-    writer.begin()
     worker = pickle.loads(pickle.dumps(writer))
     parts = parts or [[rows] for rows in hashes(method, OLD, OLD)]
-    entries = [
+    entries = (
         worker.write(bucket, part, rows)
         for bucket, ranges in enumerate(parts)
         for part, rows in enumerate(ranges)
-    ]
-    writer.commit(entries, "digest", 2)
+    )
+    commit(writer.folder, lambda: writer.finish(entries, "digest", 2))
     return url
 
 
@@ -200,8 +200,12 @@ def test_overwrite_spares_a_folder_that_is_no_index(name, tmp_path):
 
 def test_an_aborted_run_leaves_the_earlier_index(tmp_path):
     writer = IndexWriter(save(tmp_path / "i", Exact()), Exact(), overwrite=True)
-    writer.begin()
-    writer.write(0, 0, hashes(Exact(), NEW)[0])
-    writer.abort()
+
+    def work():
+        writer.write(0, 0, hashes(Exact(), NEW)[0])
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        commit(writer.folder, work)
     assert knows(Index.open(tmp_path / "i", Exact()), Exact(), OLD) == {True}
     assert [path.name for path in tmp_path.iterdir()] == ["i"]

@@ -5,6 +5,7 @@ import pickle
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from daskdedup.files.commit import Finished, run_and_commit
 from daskdedup.files.output import Output
 
 
@@ -38,14 +39,14 @@ def stage(corpus, output, change=lambda table: table):
     return files
 
 
+def commit(folder, work, job="job", **options):
+    """Commit the staged files that `work` returns."""
+    run_and_commit(lambda: Finished([work()]), [folder], job=job, **options)
+
+
 def copy(corpus, path, change=lambda table: table, **options):
     output = Output(path, inputs=[corpus], **options)
-    output.begin()
-    try:
-        output.commit(stage(corpus, output, change))
-    except BaseException:
-        output.abort()
-        raise
+    commit(output.folder, lambda: stage(corpus, output, change))
     return path
 
 

@@ -12,10 +12,10 @@ import dask.dataframe as dd
 import pandas as pd
 from dask.dataframe.dask_expr import _expr as ex
 from dask.dataframe.dask_expr.io.io import FusedIO
-from dask.dataframe.dask_expr.io.parquet import ReadParquet
 from dask.tokenize import tokenize
 
 from daskdedup.engine.builder import TaskGraph
+from daskdedup.engine.private.overwriting import Reads
 from daskdedup.engine.shuffle.pages import Store
 from daskdedup.errors import OptionError
 from daskdedup.files.location import Location
@@ -37,8 +37,7 @@ class Pipeline(Protocol):
 
 def frame_of(pipeline: Pipeline, sources: Iterable[Location]) -> dd.DataFrame:
     """The frame of a pipeline that reads `sources`."""
-    paths = {path for source in sources for path in (source.path, source.resolve().path)}
-    return dd.DataFrame(Frame(pipeline, list(pipeline.meta.columns), *map(Reads, sorted(paths))))
+    return dd.DataFrame(Frame(pipeline, list(pipeline.meta.columns), Reads.of(list(sources))))
 
 
 def pipeline_of(frame: dd.DataFrame) -> Any:
@@ -65,15 +64,12 @@ def walk(root: Any) -> Iterator[Any]:
 
 
 class Frame(ex.Expr):
-    """A pipeline's frame. The optimizer can drop its columns, but cannot regroup its partitions.
+    """A pipeline's frame. The optimizer can drop its columns, but cannot regroup its partitions."""
 
-    Any further operands are the `Reads` of its input.
-    """
-
-    _parameters = ["pipeline", "selected"]
+    _parameters = ["pipeline", "selected", "reads"]
 
     def __dask_tokenize__(self) -> str:
-        return tokenize(self.pipeline.token, self.selected, len(self.operands))
+        return tokenize(self.pipeline.token, self.selected, self.reads._name)
 
     def __str__(self) -> str:
         return f"daskdedup({self.selected})"
@@ -93,9 +89,6 @@ class Frame(ex.Expr):
     def _divisions(self) -> Any:
         return self.pipeline.divisions
 
-    def _simplify_down(self) -> Any:
-        return Frame(self.pipeline, self.selected)
-
     def _simplify_up(self, parent: Any, dependents: Any) -> Any:
         if self._meta.index.names == [None] and self.npartitions > 1 and not self.known_divisions:
             _refuse_alignment(parent, dependents)
@@ -104,12 +97,12 @@ class Frame(ex.Expr):
         wanted = ex.determine_column_projection(self, parent, dependents)
         wanted = wanted if isinstance(wanted, list) else [wanted]
         selected = [column for column in self.selected if column in wanted]
-        return parent.substitute(self, Frame(self.pipeline, selected))
+        return parent.substitute(self, Frame(self.pipeline, selected, self.reads))
 
     def _lower(self) -> Any:
         name = f"rows-{tokenize(self.__dask_tokenize__(), self.pipeline.store.token)}"
         graph = _Opaque(self.pipeline.frame_graph(name, self.selected))
-        return Tasks(name, self.pipeline, graph, self._meta, self.divisions)
+        return Tasks(name, self.pipeline, graph, self._meta, self.divisions, self.reads)
 
     def _layer(self) -> Any:
         """Only `dask.optimize` asks before lowering."""
@@ -139,7 +132,7 @@ class _Opaque:
 class Tasks(ex.Expr):
     """A finished graph. It is built on the client, where Dask plans the frames that it holds."""
 
-    _parameters = ["key_name", "pipeline", "tasks", "meta", "bounds"]
+    _parameters = ["key_name", "pipeline", "tasks", "meta", "bounds", "reads"]
 
     def __dask_tokenize__(self) -> str:
         return str(self.key_name)
@@ -157,24 +150,3 @@ class Tasks(ex.Expr):
 
     def _layer(self) -> Any:
         return self.tasks.graph
-
-
-class Reads(ReadParquet):
-    """Stands for an input where `to_parquet(overwrite=True)` looks before it deletes."""
-
-    _parameters = ["path"]
-    _meta = pd.DataFrame()
-    _simplify_up = ex.Expr._simplify_up
-
-    @cached_property
-    def _name(self) -> str:
-        return f"reads-{self.path}"
-
-    def __dask_tokenize__(self) -> str:
-        return self._name
-
-    def _divisions(self) -> Any:
-        return None, None
-
-    def _layer(self) -> Any:
-        return {}

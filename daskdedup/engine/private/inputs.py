@@ -13,7 +13,8 @@ from dask.delayed import Delayed
 from dask.task_spec import Task
 from fsspec.core import OpenFile
 
-from daskdedup.engine.private.expressions import Reads, walk
+from daskdedup.engine.private.expressions import walk
+from daskdedup.engine.private.overwriting import Reads
 from daskdedup.files.formats import Kind
 from daskdedup.files.location import Location, locate, one_per_folder
 

@@ -1,0 +1,78 @@
+"""Keeps `to_parquet(overwrite=True)` from deleting what one of our frames reads.
+
+Before Dask deletes a folder, it asks of each `ReadParquet` in the frame:
+
+    (str(read.path).rstrip("/") + "/").startswith(folder + "/")
+
+That is its only hook. So our frames carry such an expression, which computes nothing, and whose
+path answers the question by location and not by spelling.
+"""
+
+# mypy: allow-untyped-calls
+# ruff: noqa: RUF012
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+from dask.dataframe.dask_expr import _expr as ex
+from dask.dataframe.dask_expr.io.parquet import ReadParquet
+from dask.tokenize import tokenize
+
+from daskdedup.files.location import Location
+
+
+class Reads(ReadParquet):
+    """An operand of our frames that stays with them through every stage of the optimizer."""
+
+    _parameters = ["inputs"]
+    npartitions = 1
+    _meta = pd.DataFrame()
+    _simplify_up = ex.Expr._simplify_up
+    _tune_up = ex.Expr._tune_up
+
+    @classmethod
+    def of(cls, sources: list[Location]) -> Self:
+        return cls(_Inputs(sources))
+
+    @property
+    def path(self) -> str:
+        path = _AnyInput("the inputs")
+        path.sources = self.inputs.sources
+        return path
+
+    @cached_property
+    def _name(self) -> str:
+        return f"reads-{tokenize(list(map(str, self.inputs.sources)))}"
+
+    def __dask_tokenize__(self) -> str:
+        return self._name
+
+    def _divisions(self) -> Any:
+        return None, None
+
+    def _layer(self) -> Any:
+        return {}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _Inputs:
+    sources: list[Location]  # the optimizer would go through a bare list, on each of its passes
+
+
+class _AnyInput(str):
+    sources: list[Location]
+
+    def _unchanged(self, *_: Any) -> Self:
+        return self
+
+    __str__ = __add__ = rstrip = _unchanged
+
+    def startswith(self, folder: Any, *_: Any) -> bool:
+        """Dask has dropped the folder's protocol. A local path is absolute, and a bucket is not."""
+        return any(
+            replace(source, path=folder).holds(source)
+            for source in map(Location.stored, self.sources)
+            if folder.startswith("/") or not source.local
+        )

@@ -1,0 +1,36 @@
+"""Files that make every reader fail on a folder whose content is being replaced.
+
+A marker has the suffix of the data beside it and holds a line of text, so a reader takes it for a
+damaged file.
+"""
+
+import re
+from collections.abc import Iterable
+from posixpath import join, split
+
+from daskdedup.files.formats import DEFAULT, Kind
+
+# With a suffix, this name sorts before the data. Without one, it is the journal of the commit.
+MARKER = "0-UNFINISHED-daskdedup"
+FIRST_MARKER = MARKER + DEFAULT.suffixes[0]  # for a folder that has no data yet
+NOTICE = "daskdedup has not finished writing this folder. Wait, or run the same command again.\n"
+
+# Readers pick these files by name: `datasets` does for each split, and people write part-*.
+SERIES = re.compile(r".*(?=-\d{5}-of-\d{5})|^part|train|val|dev|test|eval")
+
+
+def is_marker(name: str) -> bool:
+    return MARKER in name.rpartition("/")[2]
+
+
+def markers_for(names: Iterable[str]) -> set[str]:
+    """A marker for each folder and suffix among `names`, and one for each series of files."""
+    markers = {}
+    for name in sorted(names):
+        folder, file = split(name)
+        suffix = Kind.of(file).suffix
+        markers[folder, suffix, ""] = join(folder, MARKER + suffix if suffix else FIRST_MARKER)
+        if suffix and (series := tuple(SERIES.findall(file))):
+            marker = f"{file.removesuffix(suffix)[:50]}.{MARKER}{suffix}"
+            markers.setdefault((folder, suffix, " ".join(series)), join(folder, marker))
+    return set(markers.values())

@@ -1,0 +1,117 @@
+"""The file operations of a commit, alike on a disk, a file server and an object store."""
+
+import glob
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from daskdedup.files.location import Location, concurrently
+
+ONE_COPY_BYTES = 2**30  # S3 copies up to 5 GB in one request, which must not time out
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The files below `root`, named by their relative paths."""
+
+    root: Location
+
+    @property
+    def flat(self) -> bool:
+        """Object stores, which fsspec drives asynchronously, have neither folders nor a rename."""
+        return bool(self.root.fs.async_impl)
+
+    def path(self, name: str) -> str:
+        return (self.root / name).path
+
+    def sizes(self) -> dict[str, int]:
+        """The size of every file. A link counts as a file."""
+        return {
+            name: info["size"]
+            for name, info in self._entries()
+            if info["type"] != "directory" and not name.endswith("/")  # a console's folder
+        }
+
+    def folders(self) -> list[str]:
+        """Every folder below the root, empty ones too."""
+        entries = () if self.flat else self._entries()
+        return [name for name, info in entries if info["type"] == "directory"]
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return bytes(self.root.fs.cat_file(self.path(name)))
+        except FileNotFoundError:
+            return None
+
+    def put(self, name: str, data: bytes) -> None:
+        self.make_folder(name.rpartition("/")[0])
+        self.root.fs.pipe_file(self.path(name), data)
+
+    def make_folder(self, name: str) -> None:
+        if not self.flat:  # on S3 this would create a bucket
+            self.root.fs.makedirs(self.path(name).rstrip("/"), exist_ok=True)
+
+    def take(self, source: Location, name: str, size: int) -> None:
+        """Move a file of the same store here. An object store copies it, and keeps `source`."""
+        fs, path = self.root.fs, self.path(name)
+        if not self.flat:
+            with suppress(FileNotFoundError):  # SFTP and HDFS do not rename onto a file
+                fs.rm_file(path)
+            fs.mv(source.path, path)
+        elif "s3" in fs.protocol and size <= ONE_COPY_BYTES:  # cp_file would ask for the size
+            (bucket, key, _), (_, original, _) = fs.split_path(path), fs.split_path(source.path)
+            origin = {"Bucket": bucket, "Key": original}
+            fs.call_s3("copy_object", Bucket=bucket, Key=key, CopySource=origin)
+        else:
+            fs.cp_file(source.path, path)
+
+    def remove(self, names: Collection[str]) -> None:
+        """Remove files that exist, and the folders that this leaves empty."""
+        fs, paths = self.root.fs, [self.path(name) for name in names]
+        if not self.flat or len(paths) < 2:
+            concurrently(self._remove_file, paths)
+            self.prune({folder for name in names for folder in folders_of(name)})
+            return
+        # `rm` deletes hundreds with a request. But it expands patterns, and s3fs hides refusals.
+        if plain := [path for path in paths if not glob.has_magic(path)]:
+            fs.rm(plain)
+        concurrently(self._remove_file, map(self.path, self.sizes().keys() & names))
+
+    def prune(self, folders: Iterable[str]) -> None:
+        """Remove those of these folders that are empty."""
+        if not self.flat:
+            for folder in sorted(folders, reverse=True):
+                with suppress(OSError):
+                    self.root.fs.rmdir(self.path(folder).rstrip("/"))
+
+    def _entries(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        fs, prefix = self.root.fs, self.path("")
+        fs.invalidate_cache()
+        found = fs.find(self.root.path, detail=True).values() if self.flat else self._walk()
+        fs.invalidate_cache()  # or s3fs would search this listing from its start for each file
+        for info in found:
+            if info["name"].startswith(prefix) and info["name"] != prefix:
+                yield info["name"].removeprefix(prefix), info
+
+    def _walk(self) -> Iterator[dict[str, Any]]:
+        """fsspec's own walk passes over a folder that it fails to read."""
+        waiting = [self.root.path]
+        while waiting:
+            with suppress(FileNotFoundError):
+                for info in self.root.fs.ls(folder := waiting.pop(), detail=True):
+                    # The top of a mounted disk has a folder that only root may read.
+                    if info["name"] not in (folder, self.path("lost+found")):
+                        yield info
+                        if info["type"] == "directory":
+                            waiting.append(info["name"])
+
+    def _remove_file(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            self.root.fs.rm_file(path)
+
+
+def folders_of(name: str) -> Iterable[str]:
+    """The folders on the way to a relative path, innermost first."""
+    while name := name.rpartition("/")[0]:
+        yield name

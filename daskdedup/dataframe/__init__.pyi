@@ -19,6 +19,7 @@ __all__ = [
     "read_parquet",
     "read_recipe",
     "sentences",
+    "substrings",
     "write",
     "write_index",
 ]
@@ -484,6 +485,52 @@ def sentences(
         Bits in one of datatrove's hashes.
     hash_fc : {'xxhash', 'sha1'}
         datatrove's hash function.
+    """
+
+def substrings(
+    frame: DataFrame,
+    config: Any = None,
+    *,
+    column: str = "text",
+    id_column: str | None = None,
+    group_by: str | None = None,
+    mark: bool = False,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    min_bytes: int = 500,
+    all_copies: bool = False,
+    whole_words: bool = True,
+) -> DataFrame:
+    r"""Cut long passages that were seen before, byte for byte.
+
+    A byte goes if it lies in `min_bytes` bytes of a text that also occur earlier in the corpus. A
+    document that is left with nothing but whitespace is dropped. `mark` adds `substrings_keep`,
+    `substrings_text` and `substrings_removed`, which counts bytes.
+
+    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    dict, as our config class or as datatrove's.
+
+    Parameters
+    ----------
+    column
+        The text column, or a dotted path to it.
+    id_column
+        The column by which a row's match is named.
+    group_by
+        Compare only within each value of this column.
+    mark
+        Keep every row and text, and add columns that say what would go.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
+    min_bytes
+        The shortest passage to cut, in bytes of UTF-8.
+    all_copies
+        Cut the first copy of a passage too.
+    whole_words
+        Shrink each cut to whitespace, where there is some within 64 bytes.
     """
 
 def write(

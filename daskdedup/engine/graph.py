@@ -79,9 +79,11 @@ class Graph(Builder):
                 needed = self.decisions[:count]
         return needed
 
-    def send(self, name: str, senders: Iterable[Task], sort: bool = True) -> Shuffle:
+    def send(
+        self, name: str, senders: Iterable[Task], sort: bool = True, compress: bool = False
+    ) -> Shuffle:
         """Add a row of tasks, each of which gives a `Sending`.
 
         Without `sort` the rows keep their order, and cannot be divided by key or by partition.
         """
-        return Shuffle.of(self, name, senders, sort)
+        return Shuffle.of(self, name, senders, sort, compress)

@@ -106,7 +106,7 @@ def refuse_own_index(step: Step, statistics: Statistics) -> None:
 def find(received: Pages, step: Step, method: Keyed, stage: Stage, number: int) -> Sending:
     if number == 0:  # even if no task finds anything, the receivers must learn the columns
         yield method.find(np.empty((0, received.columns), np.uint64))
-    for bucket, keys in _reporting(received, method, stage, number):
+    for bucket, keys in reporting(received, method.key_words, stage, number):
         if isinstance(keys, Pages):
             yield from method.find_frequent(keys, _indexed(step, method, bucket, _first(keys)))
         else:
@@ -124,17 +124,18 @@ def save_index(
     received: Pages, method: Keyed, writer: IndexWriter, stage: Stage, number: int
 ) -> list[Entry]:
     entries: list[Entry] = []
-    for bucket, keys in _reporting(received, method, stage, number):
+    for bucket, keys in reporting(received, method.key_words, stage, number):
         hashes = (_first(keys) if isinstance(keys, Pages) else keys)[:, : method.hash_words]
         entries.append(writer.write(bucket, len(entries) * stage.tasks + number, hashes))
     return entries
 
 
-def _reporting(
-    received: Pages, method: Keyed, stage: Stage, number: int
+def reporting(
+    received: Pages, words: int, stage: Stage, number: int
 ) -> Iterator[tuple[int, Rows | Pages]]:
+    """`whole_keys`, which tells a stage how far it is."""
     done, total = 0, received.nbytes + 1
-    for bucket, keys in whole_keys(received, method.key_words):
+    for bucket, keys in whole_keys(received, words):
         stage.advance(number, done / total)
         done += keys.nbytes
         yield bucket, keys

@@ -12,6 +12,7 @@ from daskdedup.engine.builder import after, call
 from daskdedup.engine.graph import Decision, Graph
 from daskdedup.engine.progress import Stage
 from daskdedup.engine.ranks import rank
+from daskdedup.engine.rounds import next_round
 from daskdedup.engine.shuffle.pages import Pages, Store
 from daskdedup.engine.shuffle.routing import Sending, Shuffle
 from daskdedup.engine.shuffle.scratch import allocate
@@ -61,7 +62,11 @@ def _decide(method: Method, step: Step, graph: Graph) -> Decision:
 def _by_key(method: ByKey, step: Step, graph: Graph) -> Decision:
     signed = _sign(method, step, graph)
     verdicts = _find(method, step, graph, signed, sort=True)
-    decision = _deliver(step, graph, signed, verdicts)
+    earlier = []
+    for round in method.rounds:
+        earlier.append(verdicts.by_partition(graph.partitions))
+        verdicts = next_round(graph, step, method, round, earlier[-1], signed.checksums)
+    decision = _deliver(step, graph, signed, verdicts, *earlier)
     if method.renumbered_column is None:
         return decision
     return matches.with_renumbering(graph, decision, method.renumbered_column)
@@ -82,7 +87,7 @@ def _sign(method: Keyed, step: Step, graph: Graph) -> Signed:
         call(keys.sign, s, step, method, r, graph.store.run)
         for s, r in zip(scans, ranks, strict=True)
     )
-    sent = graph.send(f"{step.name}-sign", signs)
+    sent = graph.send(f"{step.name}-sign", signs, compress=method.compresses)
     statistics = call(keys.gather_statistics, sent.notes(), sent.finished())
     return Signed(
         sent.by_key(method.key_bytes(graph.source.rows, graph.source.bytes)),
@@ -97,7 +102,7 @@ def _find(method: Keyed, step: Step, graph: Graph, signed: Signed, sort: bool) -
     if step.indexes:
         check = call(keys.refuse_own_index, step, signed.statistics)
         finds = after(graph.append(f"{step.name}-check-indexes", check), finds)
-    return graph.send(f"{step.name}-find", finds, sort)
+    return graph.send(f"{step.name}-find", finds, sort, method.compresses)
 
 
 def _cluster(method: Clustered, step: Step, graph: Graph, pairs: Shuffle) -> Shuffle:
@@ -126,9 +131,14 @@ def _in_order(method: Clustered, stage: Stage, pairs: Pages) -> Sending:
     stage.advance(0)
 
 
-def _deliver(step: Step, graph: Graph, signed: Signed, verdicts: Shuffle) -> Decision:
-    """Bring the verdicts to the partitions of their documents."""
-    parts = zip(verdicts.by_partition(graph.partitions), signed.checksums, strict=True)
+def _deliver(
+    step: Step, graph: Graph, signed: Signed, verdicts: Shuffle, *earlier: list[Task]
+) -> Decision:
+    """Bring the verdicts to the partitions of their documents, where `earlier` ones may wait."""
+    pages = verdicts.by_partition(graph.partitions)
+    for waiting in earlier:
+        pages = [call(Pages.unite, *each) for each in zip(waiting, pages, strict=True)]
+    parts = zip(pages, signed.checksums, strict=True)
     finished = graph.append(f"{step.name}-finished", verdicts.finished())
     return Decision(
         step, signed.keys, signed.statistics, finished, [call(Verdicts, *each) for each in parts]

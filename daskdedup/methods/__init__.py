@@ -12,6 +12,7 @@ from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.outcome import Outcome
 from daskdedup.methods.plans import ByKey, Clustered
 from daskdedup.methods.sentences import Sentences
+from daskdedup.methods.substrings import Substrings
 from daskdedup.options import option
 
 # What a method from outside the package is made of.
@@ -50,3 +51,4 @@ register(MinHash)
 register(Exact)
 register(Sentences)
 register(Lines)
+register(Substrings)

@@ -7,11 +7,11 @@ methods. A key row is `[hash..., group (if grouped), document, extra..., rank (i
 verdict is `[document, extra...]`.
 """
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -41,6 +41,11 @@ class Keyed(Method):
     def key_words(self) -> int:
         """The number of columns before the document's."""
         return self.hash_words + (self.group_by is not None)
+
+    @property
+    def compresses(self) -> bool:
+        """Whether its keys and verdicts take so much room that they are worth compressing."""
+        return False
 
     def key_bytes(self, documents: int, text_bytes: int) -> int:
         """An estimate, on the high side, of the bytes that `sign` returns for so much text."""
@@ -74,9 +79,37 @@ class Keyed(Method):
         return sort_rows(verdicts)
 
 
+class Round(ABC):
+    """A closer look at some documents: one more pass over them, and one more shuffle by key.
+
+    The round before it puts its questions as verdicts, which `arrange` must leave out. The verdicts
+    of all rounds have the same columns, and are applied together.
+    """
+
+    name: ClassVar[str]
+    key_words: ClassVar[int]  # the number of columns by which its rows meet
+
+    @abstractmethod
+    def questions(self, verdicts: Rows) -> Rows:
+        """What the verdicts of the round before ask of a partition, sorted by document."""
+
+    @abstractmethod
+    def sign(self, documents: Documents, questions: Rows) -> Rows:
+        """The key rows with which some documents of the partition answer, in any order."""
+
+    @abstractmethod
+    def find(self, keys: Rows) -> Rows:
+        """Judge sorted rows, among which are all the rows of each key. They may be on disk."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ByKey(Keyed):
     """Keys are judged where they meet: `find` gives the verdicts."""
+
+    @property
+    def rounds(self) -> tuple[Round, ...]:
+        """The rounds after the first, if its keys cannot settle everything."""
+        return ()
 
     @property
     def renumbered_column(self) -> int | None:

@@ -2,6 +2,7 @@
 
 import pickle
 from itertools import pairwise
+from operator import methodcaller
 
 import dask
 import numpy as np
@@ -50,10 +51,10 @@ def sending(blocks, note=None):
     return note
 
 
-def shuffled(store, senders, route, receive, sort=True):
+def shuffled(store, senders, route, receive, sort=True, compress=False):
     graph = Builder(store, "test")
     tasks = (call(sending, blocks, i) for i, blocks in enumerate(senders))
-    receivers = route(Shuffle.of(graph, "send", tasks, sort))
+    receivers = route(Shuffle.of(graph, "send", tasks, sort, compress))
     wanted = graph.add("get", (call(receive, each) for each in receivers))
     return list(runtime.compute(graph.tasks, wanted))
 
@@ -74,9 +75,10 @@ def random_keys(random, buckets, rows, distinct):
     st.integers(1, 3),
     st.sampled_from([1, 3, 2**32]),
     st.sampled_from([1, 2**20]),
+    st.booleans(),
 )
 def test_ranges_by_key_are_the_sorted_rows(
-    tiny, monkeypatch, new_store, seed, senders, ranges, buckets, distinct, piece_bytes
+    tiny, monkeypatch, new_store, seed, senders, ranges, buckets, distinct, piece_bytes, compress
 ):
     monkeypatch.setattr(routing, "PIECE_BYTES", piece_bytes)
     random = np.random.default_rng(seed)
@@ -84,7 +86,8 @@ def test_ranges_by_key_are_the_sorted_rows(
         [random_keys(random, buckets, rows, distinct) for rows in random.integers(0, 25, blocks)]
         for blocks in random.integers(0, 3, senders)
     ]
-    got = shuffled(new_store(), sent, lambda s: s.by_key(ranges * 2**9), with_buckets)
+    route = methodcaller("by_key", ranges * 2**9)
+    got = shuffled(new_store(), sent, route, with_buckets, compress=compress)
     blocks = (block.tolist() for each in sent for block in each)
     expected = [[i, *row] for block in blocks for i, rows in enumerate(block) for row in rows]
     assert (len(got), [row for rows in got for row in rows]) == (ranges, sorted(expected))

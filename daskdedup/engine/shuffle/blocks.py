@@ -68,3 +68,26 @@ def decode(data: Bytes, columns: int) -> Block:
     while reader.tell() < reader.size():
         tables.append(pa.ipc.open_stream(reader).read_all())
     return join(tables)
+
+
+def compress(data: Bytes, offsets: NDArray[np.int64]) -> tuple[Bytes, NDArray[np.int64]]:
+    """Compress each part by itself, unless it would grow."""
+    codec = pa.Codec("zstd", 1)
+    parts = np.split(data, offsets[1:-1])
+    return _packed([min(part, codec.compress(part), key=len) for part in parts])
+
+
+def decompress(
+    data: Bytes, offsets: NDArray[np.int64], sizes: NDArray[np.int64]
+) -> tuple[Bytes, NDArray[np.int64]]:
+    """Undo any `compress`, given the sizes that the parts had."""
+    if len(data) == sizes.sum():
+        return data, offsets
+    codec = pa.Codec("zstd")
+    parts = zip(np.split(data, offsets[1:-1]), sizes.tolist(), strict=True)
+    return _packed([codec.decompress(part, n) if len(part) < n else part for part, n in parts])
+
+
+def _packed(parts: list[Any]) -> tuple[Bytes, NDArray[np.int64]]:
+    data = np.concatenate([np.frombuffer(part, np.uint8) for part in parts])
+    return data, np.cumsum([0, *map(len, parts)])

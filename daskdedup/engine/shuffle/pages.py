@@ -2,10 +2,11 @@
 
 A block is written sorted and cut into pages. Its index has a row for each page:
 
-    [bucket, the page's first row..., last, sample, file, start, stop, checksum]
+    [bucket, the page's first row..., last, sample, size, file, start, stop, checksum]
 
-`last` and `sample` are the first column of the page's last row and of one at random. Buckets are
-key spaces that sort one after another, and that cost no column in the stored rows.
+`last` and `sample` are the first column of the page's last row and of one at random. A page that
+takes less than its `size` is compressed. Buckets are key spaces that sort one after another, and
+that cost no column in the stored rows.
 """
 
 from bisect import bisect_left, bisect_right
@@ -33,7 +34,7 @@ PAGES = 256  # in a block. A reader gets about one page too many from each
 PAGE_BYTES = 2**12  # at least
 
 BUCKET, FIRST = 0, 1
-LAST, SAMPLE, FILE, START, STOP, CHECKSUM = range(-6, 0)
+LAST, SAMPLE, SIZE, FILE, START, STOP, CHECKSUM = range(-7, 0)
 
 Bound = tuple[int, int]  # a bucket, and a value of the first column
 LOWEST, HIGHEST = (0, 0), (2**63, 0)
@@ -66,25 +67,33 @@ class DamagedError(DataError):
 class Pages:
     """The rows from `low` up to `high` in some pages. They can be read many times."""
 
-    index: Rows = field(default_factory=lambda: np.empty((0, 8), np.uint64))
+    index: Rows = field(default_factory=lambda: np.empty((0, 9), np.uint64))
     files: Sequence[File] = ()
     columns: int = blocks.TABLE
     low: Bound = LOWEST
     high: Bound = HIGHEST
 
     @classmethod
-    def write(cls, store: Store, parts: Iterable[tuple[int, Block]], sort: bool = True) -> Self:
+    def write(
+        cls,
+        store: Store,
+        parts: Iterable[tuple[int, Block]],
+        sort: bool = True,
+        compress: bool = False,
+    ) -> Self:
         """Store blocks, each with its bucket. Without `sort`, a bucket's rows keep their order."""
         written, held, size = [], defaultdict(list), 0
         for bucket, block in parts:
             held[bucket].append(block)
             if (size := size + block.nbytes) >= BLOCK_BYTES:
-                written.append(cls._write_one(store, held, sort))
+                written.append(cls._write_one(store, held, sort, compress))
                 held, size = defaultdict(list), 0
-        return cls.unite(*written, *([cls._write_one(store, held, sort)] if held else []))
+        return cls.unite(*written, *([cls._write_one(store, held, sort, compress)] if held else []))
 
     @classmethod
-    def _write_one(cls, store: Store, held: dict[int, list[Block]], sort: bool) -> Self:
+    def _write_one(
+        cls, store: Store, held: dict[int, list[Block]], sort: bool, compress: bool
+    ) -> Self:
         buckets = sorted(held)
         parts = [blocks.join(held.pop(bucket)) for bucket in buckets]
         ends = np.cumsum([len(part) for part in parts])
@@ -100,6 +109,9 @@ class Pages:
         index = np.zeros((len(starts), FIRST + keys.shape[1] - LAST), np.uint64)
         index[:, BUCKET] = np.take(buckets, ends.searchsorted(starts, side="right"))
         index[:, FIRST:LAST], index[:, LAST] = keys[starts], keys[bounds[1:] - 1, 0]
+        index[:, SIZE] = np.diff(offsets)
+        if compress:
+            data, offsets = blocks.compress(data, offsets)
         index[:, START], index[:, STOP] = offsets[:-1], offsets[1:]
         index[:, CHECKSUM] = _checksums(data, offsets)
         chance = (index[:, CHECKSUM] >> np.uint64(1)).view(np.int64)
@@ -129,7 +141,11 @@ class Pages:
 
     @property
     def sizes(self) -> NDArray[np.int64]:
-        return (self.index[:, STOP] - self.index[:, START]).view(np.int64)
+        return self.index[:, SIZE].view(np.int64)
+
+    @property
+    def compressed(self) -> bool:
+        return bool((self.index[:, STOP] - self.index[:, START] < self.index[:, SIZE]).any())
 
     @property
     def nbytes(self) -> int:
@@ -153,7 +169,7 @@ class Pages:
         """
         index = sort_rows(self.index)
         held: dict[int, list[Block]] = defaultdict(list)
-        for start, stop in _batches((index[:, STOP] - index[:, START]).view(np.int64)):
+        for start, stop in _batches(index[:, SIZE].view(np.int64)):
             batch = index[start:stop]
             for bucket, block in self._read(batch[np.lexsort(batch[:, [START, FILE]].T)]):
                 held[bucket].append(block)
@@ -175,6 +191,7 @@ class Pages:
             offsets -= offsets[0]
             if len(data) != offsets[-1] or (_checksums(data, offsets) != pages[:, CHECKSUM]).any():
                 raise DamagedError(f"{self.files[pages[0, FILE]]} is damaged.")
+            data, offsets = blocks.decompress(data, offsets, pages[:, SIZE].view(np.int64))
             for start, stop in _runs(pages[1:, BUCKET] != pages[:-1, BUCKET]):
                 bucket = int(pages[start, BUCKET])
                 block = blocks.decode(data[offsets[start] : offsets[stop]], self.columns)

@@ -71,10 +71,14 @@ class Shuffle:
         self._groups = _evenly(senders, ceil(len(senders) / self._fan))
 
     @classmethod
-    def of(cls, graph: Builder, name: str, senders: Iterable[Task], sort: bool) -> "Shuffle":
+    def of(
+        cls, graph: Builder, name: str, senders: Iterable[Task], sort: bool, compress: bool
+    ) -> "Shuffle":
         """Add a row of tasks, each of which gives a `Sending`."""
         return cls(
-            graph, name, graph.add(name, (call(_send, s, graph.store, sort) for s in senders))
+            graph,
+            name,
+            graph.add(name, (call(_send, s, graph.store, sort, compress) for s in senders)),
         )
 
     def by_key(self, expected_bytes: int) -> list[Task]:
@@ -171,7 +175,7 @@ class Shuffle:
         return self._graph.append(f"split-shuffle-0-{self._name}-{name}", task)
 
 
-def _send(sending: Sending, store: Store, sort: bool) -> Sent:
+def _send(sending: Sending, store: Store, sort: bool, compress: bool) -> Sent:
     note = None
 
     def parts() -> Iterator[tuple[int, Block]]:
@@ -184,7 +188,7 @@ def _send(sending: Sending, store: Store, sort: bool) -> Sent:
                 return
             yield from enumerate(block if getattr(block, "ndim", 0) == 3 else [block])
 
-    pages = Pages.write(store, parts(), sort)
+    pages = Pages.write(store, parts(), sort, compress)
     return Sent(pages, note)
 
 
@@ -208,7 +212,7 @@ def _piece(sent: Sent, cuts: list[Bound], i: int) -> Pages:
 def _merge(pages: Pages, receivers: int, store: Store) -> Sent:
     if len(pages.files) <= 2 or pages.nbytes >= PIECE_BYTES * len(pages.files) * receivers:
         return Sent(pages)
-    merged = Pages.write(store, pages.sorted(), sort=False)
+    merged = Pages.write(store, pages.sorted(), sort=False, compress=pages.compressed)
     return Sent(replace(merged, columns=pages.columns, low=pages.low, high=pages.high))
 
 

@@ -1,0 +1,57 @@
+"""The rounds of a method after its first: a pass that answers questions, and a shuffle by key."""
+
+import numpy as np
+from dask.task_spec import Task
+
+from daskdedup.engine.builder import call
+from daskdedup.engine.graph import Graph
+from daskdedup.engine.keys import reporting
+from daskdedup.engine.progress import Stage
+from daskdedup.engine.scan import Reader, Scan
+from daskdedup.engine.shuffle.pages import Pages
+from daskdedup.engine.shuffle.routing import Sending, Shuffle
+from daskdedup.engine.shuffle.scratch import allocate
+from daskdedup.engine.step import Step
+from daskdedup.engine.verdicts import Checksum
+from daskdedup.methods.documents import Rows
+from daskdedup.methods.plans import ByKey, Round
+
+
+def next_round(
+    graph: Graph, step: Step, method: ByKey, round: Round, asked: list[Task], checksums: list[Task]
+) -> Shuffle:
+    """The verdicts of `round`. `asked` has each partition's verdicts of the round before."""
+    name = f"{step.name}-{round.name}"
+    scans = graph.scans(f"{step.name}: sign {round.name}", step.inputs)
+    signs = (call(_sign, step, round, *each) for each in zip(scans, asked, checksums, strict=True))
+    sent = graph.send(f"{name}-sign", signs, compress=method.compresses)
+    keys = sent.by_key(method.key_bytes(graph.source.rows, graph.source.bytes))
+    stage = graph.stage(f"{step.name}: find {round.name}", len(keys))
+    finds = (call(_find, each, round, stage, i) for i, each in enumerate(keys))
+    return graph.send(f"{name}-find", finds, compress=method.compresses)
+
+
+def _sign(step: Step, round: Round, scan: Scan, asked: Pages, checksum: Checksum) -> Sending:
+
+    if not asked.nbytes or not len(questions := round.questions(asked.rows())):
+        scan.stage.advance(scan.number)
+        return
+    reader = Reader(step)
+    for remains in scan:
+        yield round.sign(reader.read(remains)[0], questions)
+    if reader.checksum != checksum:
+        raise scan.changed()
+
+
+def _find(received: Pages, round: Round, stage: Stage, number: int) -> Sending:
+    for _, keys in reporting(received, round.key_words, stage, number):
+        yield round.find(_matrix(keys) if isinstance(keys, Pages) else keys)
+
+
+def _matrix(keys: Pages) -> Rows:
+    """All the rows of a frequent key, on disk if they are many."""
+    rows, done = allocate((keys.nbytes // (8 * keys.columns), keys.columns), np.uint64), 0
+    for block in keys:
+        rows[done : done + len(block)] = block
+        done += len(block)
+    return rows

@@ -1,0 +1,1 @@
+"""Finding and cutting repeated passages. `daskdedup.methods.substrings` explains the terms."""

@@ -4,7 +4,7 @@ Keywords, command options, recipe keys, help, summaries and the settings that an
 folder must share with a run all come from those fields.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields, replace
 from numbers import Integral, Real
 from os import PathLike
@@ -32,6 +32,8 @@ class Spec:
     section: str = "Method"  # its heading in `--help`, one of SECTIONS
     flag: str | None = None  # on the command line, if not its name with dashes
     short: str | None = None
+    # On the command line the option repeats, with a word for each of `metavar`. This reads them.
+    parse: Callable[[Sequence[Sequence[str]]], Any] | None = None
 
 
 def option(default: Any, help: str, **spec: Any) -> Any:
@@ -57,6 +59,10 @@ class Options:
             elif Spec in each.metadata:
                 value = _checked(each.name, each.type, each.metadata[Spec], value)
                 object.__setattr__(self, each.name, value)
+
+    def inner_paths(self) -> list[Any]:
+        """The paths and URLs that are only a part of an option's value."""
+        return []
 
 
 class Option(NamedTuple):
@@ -89,7 +95,7 @@ def options_of(source: Options | type[Options]) -> Iterator[Option]:
 
 
 def paths_of(source: Options) -> list[Any]:
-    return [each.value for each in options_of(source) if each.takes_path]
+    return [each.value for each in options_of(source) if each.takes_path] + source.inner_paths()
 
 
 def names_of(kind: type[Options]) -> frozenset[str]:

@@ -40,7 +40,10 @@ def _option(declared: Declared) -> Option:
     attributes: dict[str, Any] = {"metavar": spec.metavar, "multiple": get_origin(kind) is tuple}
     if default not in (None, ()):
         help += f"  [default: {str(default).lower()}]"
-    if bool in declared.types:
+    if parse := spec.parse:
+        attributes |= {"multiple": True, "nargs": len(str(spec.metavar).split())}
+        attributes["callback"] = lambda _, __, values: parse(values) if values else None
+    elif bool in declared.types:
         flag += f"/--no-{flag[2:]}"
         attributes["default"] = None
     elif spec.choices:

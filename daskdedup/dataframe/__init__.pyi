@@ -11,6 +11,7 @@ from daskdedup.dataframe.job import Job as _Job
 
 __all__ = [
     "Job",
+    "decontaminate",
     "exact",
     "lines",
     "minhash",
@@ -103,6 +104,87 @@ class Job(_Job):
         python_tokenizer
             Use datatrove's own tokenizer, as rare languages need.
         """
+
+def decontaminate(
+    frame: DataFrame,
+    config: Any = None,
+    *,
+    column: str = "text",
+    id_column: str | None = None,
+    group_by: str | None = None,
+    mark: bool = False,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    benchmarks: Mapping[str, Any] | None = None,
+    language: Any = None,
+    python_tokenizer: bool = False,
+    min_overlap: float = 0.7,
+    n_grams: int = 5,
+    count_boilerplate: bool = False,
+    find_query_ngrams: bool = True,
+    lowercase: bool = True,
+    norm_whitespace: bool = True,
+    remove_punctuation: bool = True,
+    norm_unicode_diacritics: bool = True,
+    norm_numbers: bool = False,
+    norm_weekdays: bool = False,
+    norm_monthnames: bool = False,
+) -> DataFrame:
+    r"""Remove documents that hold an item of a benchmark.
+
+    A document goes if one stretch of it has most of an item's words, in runs of five. An item of up
+    to 12 words must appear whole. `mark` adds `decontaminate_keep`, `decontaminate_benchmark`,
+    `decontaminate_item` and `decontaminate_overlap`.
+
+    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    dict, as our config class or as datatrove's.
+
+    Parameters
+    ----------
+    column
+        The text column, or a dotted path to it.
+    id_column
+        The column by which a row's match is named.
+    group_by
+        Compare only within each value of this column.
+    mark
+        Keep every row and text, and add columns that say what would go.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
+    benchmarks
+        A benchmark's files, and the column of its items, or several with commas. Repeat it for
+        each. In Python: {name: (path or frame, column)} or {name: list of strings}.
+    language
+        The text's language, as a code that `daskdedup languages` lists. In Python it may be a
+        tokenizer object too.
+    python_tokenizer
+        Use datatrove's own tokenizer, as rare languages need.
+    min_overlap
+        The share of an item's words that a document must have. With 0, one run is enough.
+    n_grams
+        Words in a run. Shorter items are left out.
+    count_boilerplate
+        Let a run that three or more items share count, for the first two of them.
+    find_query_ngrams
+        Of an item of several columns, also use the runs that end before the last column.
+    lowercase
+        Compare in lower case.
+    norm_whitespace
+        Treat any run of whitespace as one space.
+    remove_punctuation
+        Treat punctuation as a space.
+    norm_unicode_diacritics
+        Ignore accents and other marks.
+    norm_numbers
+        Treat every number as 0.
+    norm_weekdays
+        Treat all English weekdays as one word.
+    norm_monthnames
+        Treat all English months as one word.
+    """
 
 def exact(
     frame: DataFrame,

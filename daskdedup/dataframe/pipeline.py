@@ -58,7 +58,7 @@ class Pipeline:
             if field.name in self.schema.names:
                 raise DataError(f"mark would add {field.name!r}, a column that exists. Rename it.")
         if step.checkpoints:
-            for source in self.sources:
+            for source in (*self.sources, *step.benchmark_sources):
                 step.checkpoints.keep_out_of(source)
         return type(self)(self.source, (*self.steps, step)).then(*methods[1:])
 
@@ -98,6 +98,7 @@ class Pipeline:
         for each in self.within():
             if isinstance(each.source, FrameSource):
                 found += files_read_by(each.source.frame)
+            found += (source for step in each.steps for source in step.benchmark_sources)
         return found
 
     @cached_property

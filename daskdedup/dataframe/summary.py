@@ -65,7 +65,7 @@ def _step(result: StepResult, started: float) -> Summary:
         "method": step.name,
         **tally.counts,
         **statistics.counts,
-        **({"documents_reused": reused} if step.checkpoints else {}),
+        **({"documents_reused": reused} if step.checkpoints and statistics.signed else {}),
         **step.method.summarize(tally, statistics.numbering.position),
         "seconds_signing": _seconds(begun, signed),
         "seconds_finding": _seconds(signed, finished),

@@ -17,9 +17,11 @@ _MODULES = {
     "SentenceFindDedups": "daskdedup.datatrove.sentences",
     "SentenceDedupFilter": "daskdedup.datatrove.sentences",
     "SentenceDedupBuildIndex": "daskdedup.datatrove.sentences",
+    "NGramsDecontFilter": "daskdedup.datatrove.decontaminate",
     # datatrove's own classes, so that one configuration serves its steps and ours.
     "MinhashConfig": "datatrove.pipeline.dedup.minhash",
     "SentDedupConfig": "datatrove.pipeline.dedup.sentence_dedup",
+    "NGramsDecontConfig": "datatrove.pipeline.decont.n_grams",
     "HashConfig": "datatrove.utils.hashing",
     "TextNormConfig": "datatrove.utils.text",
 }

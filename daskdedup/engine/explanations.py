@@ -11,6 +11,7 @@ from daskdedup.engine.scan import Applied
 from daskdedup.engine.step import Step
 from daskdedup.engine.values import spelt
 from daskdedup.methods.indexed import INDEX
+from daskdedup.methods.outcome import Matches
 
 EXPLANATION = pa.schema(
     {"dedup_step": pa.string(), "dedup_match": pa.string(), "dedup_similarity": pa.float64()}
@@ -24,9 +25,12 @@ def step_names(steps: Sequence[Step]) -> list[str]:
 
 
 def explained(
-    removed: pa.Table, steps: Sequence[Step], applied: Sequence[Applied], numbering: Numbering
+    removed: pa.Table,
+    steps: Sequence[Step],
+    applied: Sequence[Applied],
+    numbering: Numbering | None,
 ) -> pa.Table:
-    """Add the columns to all the `removed` rows of a batch."""
+    """Add the columns to all the `removed` rows of a batch. Lookups need no `numbering`."""
     parts = [
         _explanations(name, step, each, numbering)
         for name, step, each in zip(step_names(steps), steps, applied, strict=True)
@@ -38,14 +42,10 @@ def explained(
     return removed
 
 
-def _explanations(name: str, step: Step, applied: Applied, numbering: Numbering) -> pa.Table:
+def _explanations(name: str, step: Step, applied: Applied, numbering: Numbering | None) -> pa.Table:
     documents = applied.documents[np.flatnonzero(~applied.outcome.keep)]
     matches = step.method.explain(documents, applied.verdicts)
-    indexes = ", ".join(str(index.location) for index in step.indexes)
-    names = pc.coalesce(
-        spelt(applied.ids.find(matches.documents)), numbering.names(matches.documents)
-    )
-    names = pc.if_else(matches.documents == INDEX, pa.scalar(indexes, names.type), names)
+    names = _names(step, applied, matches, numbering)
     similarities = pa.nulls(len(names)) if matches.similarities is None else matches.similarities
     rows = np.arange(len(documents))
     picks = pa.array(matches.rows.searchsorted(rows), mask=~np.isin(rows, matches.rows))
@@ -57,3 +57,14 @@ def _explanations(name: str, step: Step, applied: Applied, numbering: Numbering)
             "dedup_similarity": pa.array(similarities).cast(pa.float64()).take(picks),
         }
     )
+
+
+def _names(step: Step, applied: Applied, matches: Matches, numbering: Numbering | None) -> pa.Array:
+    if matches.names is not None:
+        return matches.names
+    assert numbering
+    indexes = ", ".join(str(index.location) for index in step.indexes)
+    names = pc.coalesce(
+        spelt(applied.ids.find(matches.documents)), numbering.names(matches.documents)
+    )
+    return pc.if_else(matches.documents == INDEX, pa.scalar(indexes, names.type), names)

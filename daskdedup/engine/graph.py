@@ -23,9 +23,9 @@ class Decision:
 
     step: Step
     keys: list[Task]  # the `Pages` of each range of keys
-    statistics: TaskRef
-    finished: TaskRef  # the time at which the verdicts were ready
-    verdicts: list[Task]  # the `Verdicts` of each partition
+    statistics: TaskRef | None  # None for a lookup, which has no pass of its own
+    finished: TaskRef | None  # the time at which the verdicts were ready
+    verdicts: list[Task]  # the `Verdicts` of each partition, or a lookup's `Table`
 
 
 class Graph(Builder):
@@ -57,7 +57,7 @@ class Graph(Builder):
         `beside` too, which need not pass through Arrow.
         """
         decisions = list(self.decisions if through is None else through)
-        steps = [decision.step for decision in decisions]
+        steps = [decision.step.for_tasks for decision in decisions]
         if columns is not None:
             wanted = set(columns).union(*(step.inputs for step in steps))
             columns = [name for name in self.source.schema.names if name in wanted]

@@ -15,6 +15,7 @@ from daskdedup.engine.builder import call
 from daskdedup.engine.explanations import explained
 from daskdedup.engine.graph import Graph
 from daskdedup.engine.keys import Statistics
+from daskdedup.engine.numbering import Numbering, Segment
 from daskdedup.engine.scan import Applied, Remains, Scan
 from daskdedup.engine.step import Step
 from daskdedup.files.output import Output
@@ -52,13 +53,12 @@ class Written:
     kept: list[Staged]
     removed: list[Staged]
     rows: int
+    segments: list[list[Segment]]  # of each partition
 
     def __or__(self, other: Self) -> Self:
         tallies = list(map(or_, self.tallies, other.tallies))
-        rest = map(
-            add, (self.kept, self.removed, self.rows), (other.kept, other.removed, other.rows)
-        )
-        return type(self)(tallies, *rest)
+        rest = ((each.kept, each.removed, each.rows, each.segments) for each in (self, other))
+        return type(self)(tallies, *map(add, *rest))
 
 
 class LastPass:
@@ -72,19 +72,25 @@ class LastPass:
         columns = None if wanted.removed else wanted.columns if writes else ()
         if wanted.examples and columns is not None:
             columns = [*columns, "id"]
-        statistics = graph.decisions[0].statistics if wanted.explain and graph.decisions else None
+        signed = [[each.statistics, each.finished] for each in graph.decisions if each.statistics]
+        statistics = signed[0][0] if wanted.explain and signed else None
         tasks = (call(_write, scan, wanted, statistics) for scan in graph.scans(stage, columns))
         total = graph.reduce(f"{stage}-total", _total, graph.add(stage, tasks))
-        self.wanted = [total, [[each.statistics, each.finished] for each in graph.decisions]]
+        self.wanted = [total, signed]
 
     def results(self, values: Sequence[Any]) -> tuple[Written, list[StepResult]]:
-        written, decided = values
-        steps = zip(self.graph.decisions, decided, written.tallies, strict=True)
-        run = self.graph.store.run
-        return written, [
-            StepResult(d.step, known, end, tally, known.documents - known.signed[run])
-            for d, (known, end), tally in steps
-        ]
+        written, signed, results = values[0], iter(values[1]), []
+        for decision, tally in zip(self.graph.decisions, written.tallies, strict=True):
+            known, end = next(signed) if decision.statistics else (_unsigned(written, tally), 0.0)
+            reused = known.documents - known.signed[self.graph.store.run]
+            results.append(StepResult(decision.step, known, end, tally, reused))
+        return written, results
+
+
+def _unsigned(written: Written, tally: Tally) -> Statistics:
+    """The statistics of a lookup, which only this pass can tell."""
+    documents, numbering = tally.counts["documents_in"], Numbering(written.segments)
+    return Statistics(documents, "", numbering, Counter(), Counter(), started=0.0, finished=0.0)
 
 
 def _write(scan: Scan, wanted: Wanted, statistics: Statistics | None) -> Written:
@@ -104,10 +110,13 @@ def _write(scan: Scan, wanted: Wanted, statistics: Statistics | None) -> Written
                 )
             if removed:
                 table = _removed_rows(remains)
-                if wanted.explain and statistics:
-                    table = explained(table, scan.steps, remains.applied, statistics.numbering)
+                if wanted.explain:
+                    numbering = statistics.numbering if statistics else None
+                    table = explained(table, scan.steps, remains.applied, numbering)
                 removed.write(replace(remains.batch, table=table))
-    return Written(tallies, kept.files if kept else [], removed.files if removed else [], rows)
+    return Written(
+        tallies, kept.files if kept else [], removed.files if removed else [], rows, [scan.segments]
+    )
 
 
 def _removed_rows(remains: Remains) -> Any:

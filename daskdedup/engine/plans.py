@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from functools import singledispatch
-from typing import NamedTuple
+from operator import methodcaller
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from dask.task_spec import Task, TaskRef
@@ -18,10 +19,10 @@ from daskdedup.engine.shuffle.routing import Sending, Shuffle
 from daskdedup.engine.shuffle.scratch import allocate
 from daskdedup.engine.sources import Source
 from daskdedup.engine.step import Step
-from daskdedup.engine.verdicts import Verdicts
+from daskdedup.engine.verdicts import Table, Verdicts
 from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Rows
-from daskdedup.methods.plans import ByKey, Clustered, Keyed
+from daskdedup.methods.plans import ByKey, Clustered, Keyed, Lookup
 from daskdedup.stored.index import IndexWriter
 
 
@@ -37,7 +38,7 @@ def plan(source: Source, steps: Iterable[Step], store: Store, *, ids: bool = Fal
     for step in steps:
         graph.depend_on(step.token)
         decision = _decide(step.method, step, graph)
-        if step.id_column and (ids or "survivor" in step.added):
+        if decision.keys and step.id_column and (ids or "survivor" in step.added):
             graph.depend_on("ids")
             decision = matches.with_ids(graph, decision)
         graph.decisions.append(decision)
@@ -56,6 +57,14 @@ def save_index(graph: Graph, writer: IndexWriter) -> TaskRef:
 @singledispatch
 def _decide(method: Method, step: Step, graph: Graph) -> Decision:
     raise TypeError(f"{type(method).__name__} must derive from one of daskdedup.methods.plans.")
+
+
+@_decide.register(Lookup)
+def _lookup(method: Lookup[Any], step: Step, graph: Graph) -> Decision:
+    """One task makes the table, so it travels to each worker once. It is too large to store."""
+    table = Task((f"{step.name}-table-{step.token}", 0), methodcaller("tabulate"), method)
+    graph.tasks[table.key] = table
+    return Decision(step, [], None, None, [call(Table, table.ref())] * graph.partitions)
 
 
 @_decide.register

@@ -14,12 +14,13 @@ from daskdedup.engine.numbering import ROW_BITS, Segment
 from daskdedup.engine.progress import Stage
 from daskdedup.engine.step import Step
 from daskdedup.engine.values import plain, unite
-from daskdedup.engine.verdicts import Checksum, Ids, Verdicts
+from daskdedup.engine.verdicts import Checksum, Ids, Table, Verdicts
 from daskdedup.errors import DataError
 from daskdedup.files.batch import Batch, Partition
 from daskdedup.files.tables import select_rows
 from daskdedup.methods.documents import Documents, DocumentTooLargeError, Rows
 from daskdedup.methods.outcome import Outcome
+from daskdedup.methods.plans import Lookup
 from daskdedup.text.arrow import InvalidTextError
 
 
@@ -28,7 +29,7 @@ class Applied(NamedTuple):
 
     table: pa.Table
     documents: Documents
-    verdicts: Rows  # of the whole partition
+    verdicts: Rows  # of these documents at least
     ids: Ids
     outcome: Outcome
 
@@ -94,19 +95,52 @@ class Reader:
         return Checksum(self._count, self._digest.intdigest())
 
 
+class _Decided:
+    """Gives a batch's documents, and the verdicts that an earlier pass led to."""
+
+    def __init__(self, step: Step, verdicts: Verdicts) -> None:
+        self._reader, self._checksum = Reader(step), verdicts.checksum
+        self._rows, self.ids = verdicts.rows(step.method), Ids.of(verdicts.ids)
+
+    def __call__(self, remains: Remains) -> tuple[Documents, Rows]:
+        return self._reader.read(remains)[0], self._rows
+
+    @property
+    def saw_the_same(self) -> bool:
+        return self._reader.checksum == self._checksum
+
+
+class _LookedUp:
+    """Gives a batch's documents, and judges them now."""
+
+    saw_the_same = True
+
+    def __init__(self, step: Step, table: Table, threads: int) -> None:
+        step.check_versions()
+        self._step, self._table, self._threads, self.ids = step, table, threads, Ids.of(None)
+
+    def __call__(self, remains: Remains) -> tuple[Documents, Rows]:
+        documents, method = remains.documents(self._step), self._step.method
+        assert isinstance(method, Lookup)
+        return documents, method.look_up(documents, self._table.value, self._threads)
+
+
 class Applier:
     """Carries out a step's verdicts on the batches of a partition."""
 
-    def __init__(self, step: Step, verdicts: Verdicts, threads: int) -> None:
-        self._step, self._threads, self._checksum = step, threads, verdicts.checksum
-        self._reader = Reader(step)
-        self._verdicts, self._ids = verdicts.rows(step.method), Ids.of(verdicts.ids)
+    def __init__(self, step: Step, verdicts: Verdicts | Table, threads: int) -> None:
+        self._step, self._threads = step, threads
+        self._judge = (
+            _LookedUp(step, verdicts, threads)
+            if isinstance(verdicts, Table)
+            else _Decided(step, verdicts)
+        )
 
     def __call__(self, remains: Remains) -> Remains:
         step, table = self._step, remains.table
-        documents, _ = self._reader.read(remains)
-        outcome = step.method.apply(documents, self._verdicts, self._threads)
-        applied = Applied(table, documents, self._verdicts, self._ids, outcome)
+        documents, verdicts = self._judge(remains)
+        outcome = step.method.apply(documents, verdicts, self._threads)
+        applied = Applied(table, documents, verdicts, self._judge.ids, outcome)
         marks = {"keep": outcome.keep, "text": outcome.text} | outcome.marks
         for mark, column in step.added.items():
             values = self._survivors(applied) if mark == "survivor" else marks[mark]
@@ -120,16 +154,16 @@ class Applier:
     @property
     def saw_the_same(self) -> bool:
         """Whether the documents so far are all those that were judged."""
-        return self._reader.checksum == self._checksum
+        return self._judge.saw_the_same
 
     def _survivors(self, applied: Applied) -> pa.ChunkedArray:
         """The id of each document's match, or else its own."""
         assert self._step.id_column
         own = plain(self._step.id_column.get(applied.table))
-        matches = self._step.method.explain(applied.documents, self._verdicts)
+        matches = self._step.method.explain(applied.documents, applied.verdicts)
         picks = np.arange(len(own))
         picks[matches.rows] = len(own) + np.arange(len(matches.rows))
-        ids = own, self._ids.find(matches.documents)
+        ids = own, applied.ids.find(matches.documents)
         return unite(pa.table({"id": each}) for each in ids)["id"].take(picks)
 
 
@@ -143,7 +177,7 @@ class Scan:
         partition: Partition,
         columns: Sequence[str] | None,
         steps: Sequence[Step],
-        *verdicts: Verdicts,
+        *verdicts: Verdicts | Table,
     ) -> None:
         self.stage, self.number, self.partition, self.columns = stage, number, partition, columns
         self.steps, self._verdicts = steps, verdicts

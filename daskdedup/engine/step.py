@@ -1,4 +1,4 @@
-"""A method as a job runs it: with its columns found, and its indexes and work folder opened."""
+"""A method as a job runs it: with its columns found, and all that its options name opened."""
 
 import inspect
 from dataclasses import dataclass, field, replace
@@ -9,16 +9,18 @@ import pyarrow as pa
 from dask.tokenize import tokenize
 
 from daskdedup import __version__
+from daskdedup.engine.benchmarks import with_benchmarks
 from daskdedup.engine.checkpoints import Checkpoints
 from daskdedup.engine.columns import Column
 from daskdedup.engine.values import groups_of, plain_type, texts_of
 from daskdedup.errors import DataError, DedupError
 from daskdedup.files.batch import RECORD
-from daskdedup.files.location import locate
+from daskdedup.files.location import Location, locate
 from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.indexed import Indexed
+from daskdedup.methods.plans import Lookup
 from daskdedup.methods.survivors import KeepsOne, Ranking
 from daskdedup.methods.tokenizing import Tokenizing
 from daskdedup.options import options_of, paths_of
@@ -36,6 +38,7 @@ class Step:
     ranking: Ranking | None = None
     score_column: Column | None = None
     indexes: tuple[Index, ...] = ()
+    benchmark_sources: tuple[Location, ...] = ()
     checkpoints: Checkpoints | None = None
     versions: dict[str, str] = field(default_factory=dict)  # of the process that made the step
 
@@ -66,6 +69,9 @@ class Step:
             step = replace(step, ranking=method.ranking, score_column=scores)
         if isinstance(method, Indexed):
             step = replace(step, indexes=tuple(Index.open(url, method) for url in method.index))
+        if isinstance(method, Lookup):
+            loaded, sources = with_benchmarks(method)
+            step = replace(step, method=loaded, benchmark_sources=sources)
         step = replace(step, versions=step.versions_here())
         if method.work_dir is None:
             return step
@@ -81,6 +87,12 @@ class Step:
         indexes = [(str(each.location), each.parts, each.digest) for each in self.indexes]
         work = self.checkpoints and (str(self.checkpoints.folder), self.checkpoints.settings)
         return tokenize(self.name, options, self.columns, indexes, work, self.versions)
+
+    @cached_property
+    def for_tasks(self) -> Self:
+        """Without the benchmarks' items, which must not be pickled with every task."""
+        method = self.method
+        return replace(self, method=method.without_items()) if isinstance(method, Lookup) else self
 
     @property
     def name(self) -> str:

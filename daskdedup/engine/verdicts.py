@@ -1,6 +1,6 @@
 """What a step has decided about one partition, as it waits for the passes that apply it."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +33,12 @@ class Verdicts(NamedTuple):
             column, order = rows[:, method.renumbered_column], documents.argsort()
             column[:] = numbers[order[documents.searchsorted(column, sorter=order)]]
         return rows
+
+
+class Table(NamedTuple):
+    """What a lookup has in place of verdicts. It serves every partition."""
+
+    value: Any
 
 
 class Ids(NamedTuple):

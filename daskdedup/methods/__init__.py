@@ -6,6 +6,7 @@ from _daskdedup.hashing.digests import xxh128
 from _daskdedup.keys.rows import run_starts
 from daskdedup.errors import OptionError, did_you_mean
 from daskdedup.methods.base import Method
+from daskdedup.methods.decontaminate import Decontaminate
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
@@ -52,3 +53,4 @@ register(Exact)
 register(Sentences)
 register(Lines)
 register(Substrings)
+register(Decontaminate)

@@ -42,6 +42,7 @@ class Example:
     language: str | None = None
     labels: dict[str, str] = field(default_factory=dict)  # values that tell its row apart
     stretches: tuple[Stretch, ...] = ()  # before and after an edit
+    verdict: tuple[int, ...] = ()  # of a lookup, whose passage is yet to be found in the text
 
     @property
     def documents(self) -> Documents:
@@ -95,6 +96,7 @@ class Examples:
     removed: Shortlist[Example] = field(default_factory=Shortlist)  # shown without a survivor
     passages: Shortlist[Example] = field(default_factory=Shortlist)
     edited: Shortlist[Example] = field(default_factory=Shortlist)
+    found: Shortlist[Example] = field(default_factory=Shortlist)  # shown beside a benchmark's item
 
     def __or__(self, other: Self) -> Self:
         return type(self)(**{name: ours | vars(other)[name] for name, ours in vars(self).items()})

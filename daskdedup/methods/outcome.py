@@ -22,11 +22,12 @@ class Tally:
     examples: Examples = field(default_factory=Examples)  # for a report
 
     def __or__(self, other: Self) -> Self:
-        counts = self.counts.copy()
+        counts, histograms = self.counts.copy(), self.histograms.copy()
         counts.update(other.counts)  # unlike +, this keeps the zeros
+        histograms.update(other.histograms)
         return type(self)(
             counts,
-            self.histograms + other.histograms,
+            histograms,
             self.frequent | other.frequent,
             self.examples | other.examples,
         )
@@ -59,3 +60,4 @@ class Matches(NamedTuple):
     rows: NDArray[np.intp]  # ascending
     documents: Rows  # what each one matched
     similarities: NDArray[np.float64] | None = None
+    names: pa.LargeStringArray | None = None  # of the matches, if they are no documents

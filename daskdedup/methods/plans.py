@@ -4,22 +4,28 @@
 
 Keys and verdicts are matrices of uint64, so one sort, one shuffle and one file format serve all
 methods. A key row is `[hash..., group (if grouped), document, extra..., rank (if ranked)]`, and a
-verdict is `[document, extra...]`.
+verdict is `[document, extra...]`. A `Lookup` has no keys, and goes from text straight to verdicts.
 """
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.methods.base import Method
+from daskdedup.errors import OptionError
+from daskdedup.methods.base import Method, Summary
+from daskdedup.methods.benchmarks import Benchmark, Passage, Source, named_by_stems
 from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.examples import Example
+from daskdedup.options import option
 
+Table = TypeVar("Table")
 Allocate = Callable[[tuple[int, ...], DTypeLike], NDArray[Any]]  # `np.empty`, perhaps on disk
 
 
@@ -127,3 +133,61 @@ class Clustered(Keyed):
 
         The pairs can be read many times, and need not fit in memory.
         """
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lookup(Method, Generic[Table]):
+    """Each document is judged alone, by a table of benchmarks. Nothing is shuffled.
+
+    The engine reads the `sources`, has the table made once, and gives it to every pass.
+    """
+
+    benchmarks: Mapping[str, Any] | None = option(
+        None,
+        "A benchmark's files, and the column of its items, or several with commas. Repeat it for "
+        "each. In Python: {name: (path or frame, column)} or {name: list of strings}.",
+        flag="benchmark",
+        metavar="PATH COLUMN",
+        parse=named_by_stems,
+    )
+    group_by: str | None = None  # no option here, as documents are not compared
+
+    def check(self) -> None:
+        super().check()
+        if not self.sources:
+            raise OptionError(f"{self.name} needs a --benchmark PATH COLUMN (benchmarks=).")
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        return {str(name): Source.of(name, each) for name, each in (self.benchmarks or {}).items()}
+
+    def inner_paths(self) -> list[Any]:
+        return [source.data for source in self.sources.values() if source.columns]
+
+    def with_items(self, loaded: Iterable[Benchmark]) -> Self:
+        """The method once its `sources` are read."""
+        return replace(self, benchmarks={each.name: each for each in loaded})
+
+    def without_items(self) -> Self:
+        """All that a task needs beside the table."""
+        return replace(self, benchmarks={e.name: replace(e, texts=()) for e in self.loaded})
+
+    @cached_property
+    def loaded(self) -> list[Benchmark]:
+        return list((self.benchmarks or {}).values())
+
+    def describe(self) -> Summary:
+        origins = [f"{each.name}: {each.origin}" for each in self.loaded]
+        return super().describe() | {"benchmarks": origins}
+
+    @abstractmethod
+    def tabulate(self) -> Table:
+        """The table of the items."""
+
+    @abstractmethod
+    def look_up(self, documents: Documents, table: Table, threads: int = 1) -> Rows:
+        """The sorted verdicts on these documents."""
+
+    @abstractmethod
+    def passage(self, example: Example) -> Passage:
+        """Where one of the examples that were `found` holds its item."""

@@ -10,7 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from daskdedup.methods.base import Method
 from daskdedup.methods.examples import Examples
-from daskdedup.report import wording
+from daskdedup.methods.plans import Lookup
+from daskdedup.report import items, wording
 from daskdedup.report.charts import Curve, size_bars
 from daskdedup.report.excerpts import excerpt
 from daskdedup.report.pairs import pairs
@@ -50,7 +51,7 @@ def render(summary: Mapping[str, Any], findings: Sequence[Findings]) -> str:
     return templates.get_template("page.html").render(
         summary=summary,
         steps=[_step(*part) for part in parts],
-        stages=_stages(summary),
+        stages=_stages(summary, findings),
         style=style,
         style_hash=b64encode(sha256(style.encode()).digest()).decode(),
     )
@@ -75,14 +76,17 @@ def _step(
         "removed": list(examples.removed),
         "passages": list(examples.passages),
         "edited": [(each, excerpt(each.stretches)) for each in examples.edited],
+        "found": items.found(examples, method) if isinstance(method, Lookup) else [],
+        "frequent": items.frequent(counts, method) if isinstance(method, Lookup) else [],
         "position": position,
     }
 
 
-def _stages(summary: Mapping[str, Any]) -> list[tuple[str, float]]:
+def _stages(summary: Mapping[str, Any], findings: Sequence[Findings]) -> list[tuple[str, float]]:
     stages = [
         (f"{step['method']}: {name}", step[key])
-        for step in summary["steps"]
+        for step, each in zip(summary["steps"], findings, strict=True)
+        if not isinstance(each.method, Lookup)  # which works as the rows are written
         for name, key in (("read and sign", "seconds_signing"), ("find", "seconds_finding"))
     ]
     return [*stages, ("apply and write", summary["seconds_writing"])]

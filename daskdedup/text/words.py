@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from _daskdedup.tokenize.word_hashes import Role, hash_each, split_and_hash
@@ -54,6 +55,19 @@ def hash_words(
     return split_and_hash(simplify(texts, norm_config), _roles(symbols))
 
 
+def hash_characters(
+    texts: pa.LargeStringArray, norm_config: TextNormConfig
+) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
+    """The same, but in a script without spaces each character is a word."""
+    return split_and_hash(simplify(texts, norm_config), _character_roles())
+
+
+def has_unspaced(texts: pa.LargeStringArray) -> NDArray[np.bool_]:
+    """Whether each text has a character of a script without spaces."""
+    blocks = "".join(f"{chr(first)}-{chr(last)}" for first, last in IDEOGRAPHS + UNSPACED_LETTERS)
+    return np.asarray(pc.match_substring_regex(texts, f"[{blocks}]"))
+
+
 def hash_pieces(pieces: Pieces) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
     """The same for the words that a language's tokenizer has found."""
     return hash_each(pieces.strings), pieces.starts
@@ -68,4 +82,11 @@ def _roles(symbols: bool) -> NDArray[np.uint8]:
     if symbols:
         roles[unicode.to_codes(unicode.in_category("P") + unicode.in_category("S"))] = Role.ALONE
     roles[unicode.to_codes(unicode.whitespace() + SEPARATORS)] = Role.GAP
+    return roles
+
+
+@cache
+def _character_roles() -> NDArray[np.uint8]:
+    roles = _roles(False).copy()
+    roles[np.isin(roles, [Role.IDEOGRAPH, Role.UNSPACED])] = Role.ALONE
     return roles

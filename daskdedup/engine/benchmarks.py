@@ -1,0 +1,118 @@
+"""Reads a method's benchmarks, on the client: from files, from a frame or from a list."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+import dask.dataframe as dd
+import pandas as pd
+import pyarrow as pa
+from xxhash import xxh3_128_hexdigest
+
+from _daskdedup.hashing.digests import xxh128
+from daskdedup.engine.columns import Column
+from daskdedup.engine.private.expressions import pipelines_in
+from daskdedup.engine.private.inputs import files_read_by
+from daskdedup.engine.sources import FramePartition
+from daskdedup.engine.values import texts_of
+from daskdedup.errors import DataError, OptionTypeError
+from daskdedup.files.location import Location, StorageOptions
+from daskdedup.files.reading import open_corpus
+from daskdedup.methods.benchmarks import Benchmark, Source
+from daskdedup.methods.plans import Lookup
+from daskdedup.text.arrow import InvalidTextError
+
+MAX_BYTES = 2**31  # of text in all benchmarks: eight million questions, in a table of 9 GB
+
+
+def with_benchmarks(method: Lookup[Any]) -> tuple[Lookup[Any], tuple[Location, ...]]:
+    """The method with its items, and the files and folders that they came from."""
+    reader = _Reader(method.storage_options)
+    loaded = [reader.read(name, source) for name, source in method.sources.items()]
+    return method.with_items(loaded), tuple(reader.locations)
+
+
+class _Reader:
+    def __init__(self, storage_options: StorageOptions) -> None:
+        self.locations: list[Location] = []
+        self._storage_options, self._bytes = storage_options, 0
+
+    def read(self, name: str, source: Source) -> Benchmark:
+        batches: list[list[pa.LargeStringArray]] = []
+        try:
+            origin, columns, tables = self._open(source)
+            for table in tables:
+                batches.append(self._texts(columns, table))
+        except InvalidTextError as error:
+            row = sum(len(batch[0]) for batch in batches) + error.row
+            raise DataError(f"Benchmark {name!r}: item {row:,} is not UTF-8. Repair it.") from None
+        except DataError as error:
+            raise DataError(f"Benchmark {name!r}: {error}") from None
+        texts = tuple(
+            pa.chunked_array([batch[i] for batch in batches], pa.large_string()).combine_chunks()
+            for i in range(len(columns))
+        )
+        digest = xxh3_128_hexdigest(b"".join(xxh128(each).tobytes() for each in texts))
+        origin += f" ({', '.join(source.columns)})" if source.columns else ""
+        return Benchmark(name, origin, digest, len(texts[0]), texts)
+
+    def _texts(self, columns: list[Column], table: pa.Table) -> list[pa.LargeStringArray]:
+        texts = [texts_of(column, table).fill_null("") for column in columns]
+        self._bytes += sum(each.nbytes for each in texts)
+        if self._bytes > MAX_BYTES:
+            raise DataError(
+                f"With it the benchmarks have over {MAX_BYTES:,} bytes of text, which is the "
+                "limit. Divide them among several runs."
+            )
+        return texts
+
+    def _open(self, source: Source) -> tuple[str, list[Column], Iterable[pa.Table]]:
+        """What to call the source, its columns, and its rows."""
+        data, names = source
+        if not names:
+            items = _listed(data)
+            return "a list", [Column(("items",), items.type)], [pa.table({"items": items})]
+        if not isinstance(data, str | PathLike | list | tuple):
+            if isinstance(data, dd.DataFrame):
+                self.locations += files_read_by(data)
+                self.locations += (path for each in pipelines_in(data) for path in each.sources)
+            table = _table(data, names)
+            return "a frame", _columns(names, table.schema), [table]
+        corpus = open_corpus(data, storage_options=self._storage_options, records=names)
+        columns = _columns(names, corpus.schema)
+        corpus.require(names)
+        self.locations += corpus.sources
+        read = list({column.path[0] for column in columns})
+        tables = (batch.table for each in corpus.partitions for batch in each.read(read))
+        return ", ".join(dict.fromkeys(map(str, corpus.sources))), columns, tables
+
+
+def _columns(names: Iterable[str], schema: pa.Schema) -> list[Column]:
+    return [Column.find(name, schema, "its column") for name in names]
+
+
+def _listed(items: Any) -> pa.Array | pa.ChunkedArray:
+    if isinstance(items, pa.Array | pa.ChunkedArray):
+        return items
+    try:
+        return pa.array(items if isinstance(items, list) else list(items), from_pandas=True)
+    except (pa.ArrowException, UnicodeEncodeError) as error:
+        raise DataError(f"Its items must all be strings of valid Unicode: {error}.") from None
+
+
+def _table(frame: Any, names: tuple[str, ...]) -> pa.Table:
+    if not isinstance(frame, dd.DataFrame | pd.DataFrame):
+        if hasattr(frame, "with_format"):  # a Hugging Face Dataset
+            frame = frame.with_format("arrow")[:]
+        if not hasattr(frame, "__arrow_c_stream__"):
+            raise OptionTypeError(
+                f"A benchmark is a path or a frame, not a {type(frame).__name__}."
+            )
+        return pa.table(frame)
+    # The other columns give only their names, for an error. Arrow may be unable to hold them.
+    used = [each for each in frame.columns if any(f"{n}.".startswith(f"{each}.") for n in names)]
+    part = frame[used].compute() if isinstance(frame, dd.DataFrame) else frame[used]
+    table = FramePartition(part, 0).table()
+    for other in frame.columns.difference(used):
+        table = table.append_column(str(other), pa.nulls(len(table)))
+    return table

@@ -1,0 +1,109 @@
+"""Benchmarks as users name them, and as a method gets them once the engine has read them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import pyarrow as pa
+
+from daskdedup.errors import OptionError, OptionTypeError
+
+_SUFFIXES = re.compile(r"(?<=.)\.[a-z]\w*?(\.(gz|zst|zstd|bz2|xz|lz4))?$", re.IGNORECASE)
+_PATH = re.compile(r"[!-~]+|.*(\.[a-z]\w*|/)")
+
+
+class Source(NamedTuple):
+    """Where a benchmark's items are."""
+
+    data: Any  # paths or a frame. Without columns, the items themselves
+    columns: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, given: Any) -> Self:
+        if _is_pair(given):
+            data, columns = given
+            columns = tuple(columns) if isinstance(columns, list | tuple) else (columns,)
+            if columns and all(isinstance(column, str) for column in columns):
+                return cls(data, columns)
+        elif _is_listing(given):
+            return cls(given)
+        raise OptionTypeError(
+            f"The benchmark {name!r} must be (path or frame, column), or a list of strings."
+        )
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A benchmark that has been read. An item is a row of `texts`, which has no nulls."""
+
+    name: str
+    origin: str  # its paths and columns, as they may be shown
+    digest: str  # of the texts
+    items: int
+    texts: tuple[pa.LargeStringArray, ...] = field(repr=False, compare=False)  # of each column
+    too_short: int = 0
+
+    def __dask_tokenize__(self) -> Any:
+        return self.name, self.digest
+
+    def text(self, item: int) -> str:
+        return "\n".join(column[item].as_py() for column in self.texts)
+
+
+class Passage(NamedTuple):
+    """The characters of a document's text that hold an item."""
+
+    benchmark: Benchmark
+    item: int
+    overlap: float
+    start: int
+    stop: int
+
+
+def named_by_stems(pairs: Sequence[Sequence[str]]) -> dict[str, tuple[str, list[str]]]:
+    """Name the command line's pairs of a path and columns.
+
+    Where stems are alike, names take in the folders above them, and at last the columns.
+    """
+    parts = [_parts(path) for path, _ in pairs]
+    names = [each[-1] for each in parts]
+    for depth in range(2, max(map(len, parts)) + 1):
+        paths = Counter(name for name, _ in set(zip(names, parts, strict=True)))
+        names = [
+            "/".join(each[-depth:]) if paths[name] > 1 else name
+            for name, each in zip(names, parts, strict=True)
+        ]
+    uses, named = Counter(names), {}
+    for stem, (path, columns) in zip(names, pairs, strict=True):
+        name = f"{stem}.{columns}" if uses[stem] > 1 else stem
+        if name in named:
+            raise OptionError(f"Two benchmarks would be named {name!r}. Give each only once.")
+        named[name] = path, columns.split(",")
+    return named
+
+
+def _parts(url: str) -> tuple[str, ...]:
+    """A path's folders and stem, without patterns, and without what may be credentials."""
+    if "://" in url:
+        url = url.split("://")[-1].partition("?")[0].rpartition("@")[2]
+    *folders, name = [part for part in url.split("/") if part.strip(".")] or ["."]
+    parts = [*folders, _SUFFIXES.sub("", name)]
+    return tuple(part for part in parts if "*" not in part) or (parts[-1],)
+
+
+def _is_listing(given: Any) -> bool:
+    """Whether iterating over it gives items, and not characters or the names of columns."""
+    named = isinstance(given, str | bytes | Mapping) or len(getattr(given, "shape", ())) > 1
+    return isinstance(given, Iterable) and not named
+
+
+def _is_pair(given: Any) -> bool:
+    """A recipe has no tuples, so a list of two is a pair too, unless it starts with prose."""
+    if not isinstance(given, list | tuple) or len(given) != 2 or given[0] is None:
+        return False
+    data, columns = given
+    if isinstance(given, tuple) or not isinstance(data, str) or isinstance(columns, list):
+        return True
+    return bool(_PATH.fullmatch(data))

@@ -1,0 +1,253 @@
+"""`decontaminate` as a function, a command and a step."""
+
+import json
+import pickle
+from collections import Counter
+
+import dask
+import dask.dataframe as dd
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import daskdedup.dataframe as dedup
+from daskdedup.errors import DataError, OptionError, OptionTypeError, OutputError
+from daskdedup.files.partitions import FilePartition
+from daskdedup.methods.decontaminate import Decontaminate
+from support.jobs import load, save, table_of
+from support.reports import find, report, texts, words
+
+LONG = (
+    "A baker makes 48 rolls each morning and sells them in bags of 6 for 3 dollars a bag. How much "
+    "does she earn in a week?"
+)
+STOCK = "What is your favorite color?"
+QUESTIONS = ["Why?", LONG, None, STOCK, "Which river flows through the most capitals?", LONG]
+CODE = ["def add(a, b): return the sum of a and b"]
+TEXTS = [
+    "Nothing to see on this page at all.",
+    f"Homework. {LONG.replace('she', 'he')} Show your work.",
+    None,
+    f"Quiz: {STOCK} Mine is blue.",
+    f"{CODE[0]}\n{STOCK}",
+    "Nothing to see on this page at all.",
+]
+BENCHMARKS = {"quiz": QUESTIONS, "code": CODE}
+CLEAN = [0, 2, 5]
+
+
+@pytest.fixture
+def folder(tmp_path, run, small_tasks):
+    save(table_of(TEXTS), tmp_path / "pages", 3)
+    pq.write_table(pa.table({"question": QUESTIONS, "n": range(6)}), tmp_path / "quiz.parquet")
+    (tmp_path / "code.jsonl").write_text(json.dumps({"task": {"prompt": CODE[0]}}) + "\n")
+    return tmp_path
+
+
+BOTH = "--benchmark quiz.parquet question --benchmark code.jsonl task.prompt"
+
+
+def kept(benchmarks, **options):
+    frame = dedup.decontaminate(dedup.read("pages"), benchmarks=benchmarks, **options)
+    return frame["id"].compute().tolist()
+
+
+def test_marks_name_the_benchmark_the_item_and_the_overlap(folder, scheduler):
+    frame = dedup.decontaminate(dedup.read("pages"), benchmarks=BENCHMARKS, mark=True)
+    marked = pa.table(frame.compute().filter(like="decontaminate").reset_index(drop=True))
+    assert marked.to_pydict() == {
+        "decontaminate_keep": [True, False, True, False, False, True],
+        "decontaminate_benchmark": [None, "quiz", None, "quiz", "code", None],
+        "decontaminate_item": [None, 1, None, 3, 0, None],
+        "decontaminate_overlap": [None, 22 / 27, None, 1, 1, None],
+    }
+
+
+def test_the_command_explains_and_counts(folder, run):
+    status, printed = run(
+        f"decontaminate pages -o out {BOTH} --removed gone --explain --id-column id --summary sum"
+    )
+    assert status == 0
+    assert load("out")["id"].to_pylist() == CLEAN
+    assert load("gone").drop_columns("text").to_pydict() == {
+        "id": [1, 3, 4],
+        "dedup_step": ["decontaminate"] * 3,
+        "dedup_match": ["quiz:1", "quiz:3", "code:0"],
+        "dedup_similarity": [22 / 27, 1, 1],
+    }
+    summary = json.loads((folder / "sum").read_text())
+    [step] = summary["steps"]
+    assert (summary["documents_in"], summary["documents_out"]) == (6, 3)
+    assert step["benchmarks"] == {
+        "quiz": {"documents": 3, "items": 6, "items_found": 3, "items_too_short": 2},
+        "code": {"documents": 1, "items": 1, "items_found": 1, "items_too_short": 0},
+    }
+    assert step["frequent_items"][0] == {"benchmark": "quiz", "item": 3, "documents": 2}
+    assert "quiz: 3 of 6 items found, in 3 documents. 2 too short to look for." in printed
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_it_is_a_step_before_or_after_another(folder, run, order):
+    steps = " ".join([f"--step 'decontaminate {BOTH}'", "--step exact"][::order])
+    assert run(f"run pages -o out {steps} --removed gone --explain --report r.html")[0] == 0
+    assert load("out")["id"].to_pylist() == [0, 2]
+    matches = ["quiz:1", "quiz:3", "code:0", f"{folder}/pages/0000.parquet:0"]
+    assert load("gone")["dedup_match"].to_pylist() == matches
+
+
+def test_a_recipe_names_benchmarks(folder, run):
+    (folder / "recipe.toml").write_text(
+        f"""[[steps]]
+        method = "decontaminate"
+        benchmarks.quiz = ["quiz.parquet", "question"]
+        benchmarks.code = ["{CODE[0]}", "short"]"""
+    )
+    assert run("run pages -o out --recipe recipe.toml")[0] == 0
+    assert load("out")["id"].to_pylist() == CLEAN
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda: ("quiz.parquet", "question"),
+        lambda: (["quiz.parquet"], ["question"]),
+        lambda: (pd.DataFrame({"question": QUESTIONS, "mixed": [1, "a"] * 3}), "question"),
+        lambda: (pq.read_table("quiz.parquet"), "question"),
+        lambda: (dedup.read("quiz.parquet"), "question"),
+        lambda: (dd.read_parquet("quiz.parquet"), "question"),
+        lambda: pd.Series(QUESTIONS),
+        lambda: pa.array(QUESTIONS),
+        lambda: iter(QUESTIONS),
+    ],
+)
+def test_benchmarks_come_as_files_frames_and_lists(folder, source):
+    assert kept({"quiz": source()}) == CLEAN
+
+
+def test_an_item_may_be_several_columns(folder):
+    halves = pa.table({"a": ["What is your", None], "b": ["favorite color", "Mine"]})
+    assert kept({"quiz": (halves, ["a", "b"])}) == [0, 1, 2, 5]
+
+
+def test_a_changed_benchmark_is_not_taken_for_the_old_one(folder):
+    def job(items):
+        steps = [{"method": "decontaminate", "benchmarks": {"test": items}}, "exact"]
+        return dedup.Job("pages", steps, work_dir="work").run()["documents_out"]
+
+    assert [job(QUESTIONS), job(CODE), job([])] == [2, 4, 5]
+
+
+def test_the_corpus_is_read_once_and_the_table_made_once(folder, monkeypatch):
+    calls = Counter()
+
+    def counted(owner, name):
+        function = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a: calls.update([name]) or function(*a))
+
+    counted(FilePartition, "read")
+    counted(Decontaminate, "tabulate")
+    frame = dedup.decontaminate(dedup.read("pages"), benchmarks=BENCHMARKS)
+    dedup.write(frame, "out", removed="gone", explain=True, report="r.html")
+    assert calls == {"read": 3, "tabulate": 1}
+
+
+def test_only_one_task_carries_the_items(folder):
+    carriers = []
+
+    def scheduler(graph, keys, **options):
+        tasks = dict(graph if isinstance(graph, dict) else graph.__dask_graph__())
+        carriers.extend(key for key, task in tasks.items() if b"capitals" in pickle.dumps(task))
+        return dask.get(tasks, keys)
+
+    steps = [{"method": "decontaminate", "benchmarks": BENCHMARKS}, "exact"]
+    with dask.config.set(scheduler=scheduler):
+        dedup.Job("pages", steps, output="out").run()
+    assert len(carriers) == 1
+
+
+def test_the_summary_has_neither_items_nor_credentials(folder):
+    benchmarks = {"quiz": QUESTIONS, "code": ("code.jsonl", "task.prompt")}
+    frame = dedup.read("pages")
+    frame = dedup.decontaminate(frame, benchmarks=benchmarks, storage_options={"key": "hunter2"})
+    summary = dedup.write(frame)
+    assert summary["configuration"][0]["benchmarks"] == [
+        "quiz: a list",
+        f"code: {folder}/code.jsonl (task.prompt)",
+    ]
+    assert not any(text in json.dumps(summary) for text in ("hunter2", "baker", "capitals"))
+
+
+def test_a_benchmark_is_read_from_s3_and_its_credentials_go_nowhere_else(folder, s3, web):
+    s3.fs.put_file("quiz.parquet", url := f"{s3.bucket()}/quiz.parquet")
+    quiz = {"quiz": (url, "question")}
+    assert kept(quiz, storage_options=s3.options) == CLEAN
+    with pytest.raises(OptionError, match="would be sent to http and s3"):
+        kept(quiz | {"web": (f"{web.url}/a.jsonl", "q")}, storage_options=s3.options)
+    assert not web.requests
+
+
+@pytest.mark.parametrize("option", ["output", "removed", "report", "summary"])
+@pytest.mark.parametrize("opened", [str, dedup.read, dd.read_parquet])
+def test_no_output_replaces_a_benchmark(folder, option, opened):
+    save(pa.table({"question": QUESTIONS}), "tests")
+    step = {"method": "decontaminate", "benchmarks": {"quiz": (opened("tests"), "question")}}
+    path = "tests" if option in ("output", "removed") else "tests/0000.parquet"
+    with pytest.raises(OutputError, match="tests"):
+        dedup.Job("pages", [step], overwrite=True, **{option: path}).run()
+    assert load("tests")["question"].to_pylist() == QUESTIONS
+
+
+@pytest.mark.parametrize(
+    ("benchmarks", "error", "message"),
+    [
+        (None, OptionError, "needs a --benchmark"),
+        ({}, OptionError, "needs a --benchmark"),
+        (QUESTIONS, OptionTypeError, "benchmarks must be"),
+        ({"quiz": "quiz.parquet"}, OptionTypeError, "path or frame, column"),
+        ({"quiz": pd.DataFrame({"q": QUESTIONS})}, OptionTypeError, "path or frame, column"),
+        ({"quiz": (3, "q")}, OptionTypeError, "a path or a frame"),
+        ({"quiz": ("quiz.parquet", "questoin")}, DataError, "'quiz'.*'question'"),
+        ({"quiz": ("code.jsonl", "prompt")}, DataError, "'quiz'.*'prompt'.*'task"),
+        ({"quiz": (pd.DataFrame({"q": ["a"]}), "x")}, DataError, "'quiz'.*'q'"),
+        ({"quiz": ("quiz.parquet", "n")}, DataError, "'quiz'.*not text"),
+        ({"quiz": [LONG, 3, LONG]}, DataError, "'quiz'.*strings"),
+        ({"quiz": [b"a", b"b", b"\xff"]}, DataError, "'quiz': item 2 is not UTF-8"),
+    ],
+)
+def test_bad_benchmarks_are_refused_at_once(folder, benchmarks, error, message):
+    with pytest.raises(error, match=message):
+        dedup.decontaminate(dedup.read("pages"), benchmarks=benchmarks)
+
+
+def test_too_much_text_is_refused(folder, monkeypatch):
+    monkeypatch.setattr("daskdedup.engine.benchmarks.MAX_BYTES", 400)
+    with pytest.raises(DataError, match=r"'again'.*over 400 bytes"):
+        kept({"quiz": QUESTIONS, "again": QUESTIONS})
+
+
+def test_notes_point_at_a_wrong_column_and_at_a_stock_phrase():
+    frame = dd.from_pandas(pd.DataFrame({"text": [STOCK] * 100}), npartitions=2)
+    benchmarks = {"quiz": QUESTIONS, "letters": ["A", "B", "C"]}
+    wrong, stock = dedup.write(dedup.decontaminate(frame, benchmarks=benchmarks))["notes"]
+    assert "3 items of letters" in wrong
+    assert "Item 3 of quiz is in 100 documents" in stock
+
+
+def test_the_report_shows_an_item_beside_its_passage(tmp_path):
+    chinese = "今天上午城里下了一场大雨河水"
+    pages = [*TEXTS, f"{'Far before. ' * 500}<b>{LONG}</b> After.", f"据说{chinese}涨得很快"]
+    benchmarks = BENCHMARKS | {"<i>": [chinese]}
+    page = report(tmp_path, pages, lambda f: dedup.decontaminate(f, benchmarks=benchmarks), 2)
+    shown = {
+        texts(each, "source")[1].split()[1]: (texts(each, "text")[0], texts(each, "del")[0].strip())
+        for each in find(page, "found")
+    }
+    assert shown["3"] == (STOCK, STOCK)
+    assert shown["6"] == (LONG, f"{LONG}</")
+    assert shown["7"] == (chinese, chinese)
+    assert [words(each) for each in find(find(page, "passages")[0], "li")] == [
+        f"2{LONG}quiz item 1",
+        f"2{STOCK}quiz item 3",
+    ]
+    assert texts(find(page, "benchmarks")[0], "tr")[1:] == ["quiz6234", "code1011", "<i>1011"]

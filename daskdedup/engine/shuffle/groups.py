@@ -19,10 +19,11 @@ def whole_keys(received: Pages, words: int) -> Iterator[tuple[int, Rows | Pages]
     A key with more rows than a block holds comes alone, as `Pages` on this machine's disk.
     """
     for bucket, blocks in groupby(received.sorted(), itemgetter(0)):
-        yield from ((bucket, keys) for keys in _regroup(map(itemgetter(1), blocks), words))
+        regrouped = _regroup(map(itemgetter(1), blocks), words, received.compressed)
+        yield from ((bucket, keys) for keys in regrouped)
 
 
-def _regroup(blocks: Iterator[Rows], words: int) -> Iterator[Rows | Pages]:
+def _regroup(blocks: Iterator[Rows], words: int, compress: bool) -> Iterator[Rows | Pages]:
     held = next(blocks)
 
     def key(row: Rows) -> list[int]:
@@ -45,6 +46,8 @@ def _regroup(blocks: Iterator[Rows], words: int) -> Iterator[Rows | Pages]:
             yield held[:start]
         held = np.concatenate([held[start:], block]) if start < len(held) else block
         if held.nbytes > pages.BLOCK_BYTES and key(held[0]) == key(held[-1]):
-            yield Pages.write(Scratch(shared=True), rest_of_key(held), sort=False)
+            yield Pages.write(
+                Scratch(shared=True), rest_of_key(held), sort=False, compress=compress
+            )
     if len(held):
         yield held

@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Without bytecode, each process takes three times as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test lint stubs demo bench cross sanitize faults
+.PHONY: build test lint stubs demo bench cross sanitize faults fuzz
 
 build: $(VENV)/.built
 
@@ -52,6 +52,22 @@ sanitize:
 	LD_PRELOAD="$$(cc -print-file-name=libasan.so) libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0 \
 		PYTHONMALLOC=malloc ARROW_DEFAULT_MEMORY_POOL=system HYPOTHESIS_PROFILE=long \
 		build/sanitize/venv/bin/pytest -q --capture=sys $(TESTS)
+
+# Needs Debian's clang and libclang-rt-dev. The fuzzer is guided by the kernels and by the Python.
+FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?= scanner jsonl index manifest records
+FUZZ_PYTHON := build/fuzz/venv/bin/python
+fuzz: build
+	CC=clang CFLAGS="-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -DXXH_VECTOR=0" \
+		SKBUILD_CMAKE_DEFINE=BOUNDSCHECK=ON SKBUILD_CMAKE_BUILD_TYPE=Debug SKBUILD_BUILD_DIR=build/fuzz/kernels \
+		$(MAKE) build VENV=build/fuzz/venv
+	$(BIN)/uv pip install --quiet --python $(FUZZ_PYTHON) --group fuzz
+	for target in $(FUZZ_TARGETS); do \
+		LD_PRELOAD="$$($(FUZZ_PYTHON) -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so libstdc++.so.6" \
+		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc ARROW_DEFAULT_MEMORY_POOL=system \
+		$(FUZZ_PYTHON) checks/fuzz.py $$target build/fuzz/$$target -max_total_time=$(FUZZ_SECONDS) || exit 1; \
+	done
+	$(BIN)/python checks/damage.py
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,186 @@
+"""Fuzz what we parse. Any input must be read right, or refused with an error of ours.
+
+Usage: make fuzz, or python checks/fuzz.py TARGET FOLDER [LIBFUZZER_OPTION...]
+
+FOLDER keeps the inputs that reached new code. One that fails is saved beside it.
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from contextlib import chdir, suppress
+from functools import partial
+from pathlib import Path
+
+import atheris
+import dask
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+with atheris.instrument_imports(include=["daskdedup"]):
+    from _daskdedup.json import scanner
+    from daskdedup import DedupError, methods
+    from daskdedup.cli import daskdedup
+    from daskdedup.dataframe.job import Job
+    from daskdedup.files.formats import Origin, named
+    from daskdedup.files.reading import open_corpus
+    from daskdedup.stored.index import Index
+
+RECORDS = [
+    rb'{"text": "caf\u00e9 \ud83d\ude00\n", "n": -1.5e3, "m": {"a": [true, null, NaN]}}',
+    b'\xef\xbb\xbf{"content":"a","n":12345678901234567890}\r\n\n{"text":"b","m":{}}\n',
+]
+VALUES = [b"null", b"true", b"-1", b"1e99", b"18446744073709551616", b'""', b'"../x"', b"[]", b"{}"]
+TEXTS = [f"The tide came in at {n % 6}. It lifted the boats. Then it went out." for n in range(9)]
+INDEXED = ["exact", "minhash", "sentences"]
+BANDS = ["--num-buckets", "2", "--hashes-per-bucket", "2"]
+
+
+def fuzz_scanner():
+    """The kernels, against Python's json module."""
+
+    def test(data):
+        lines = scanner.lines(data)[0]
+        scanner.kinds(lines), scanner.quote(lines)
+        for line in (lines[row : row + 1] for row in range(len(lines))):
+            try:
+                expected = json.loads(line[0].as_py(), strict=False, object_pairs_hook=tuple)
+            except (ValueError, RecursionError):
+                expected = None
+            try:
+                _, keys, values, starts, _ = scanner.children(line)
+                names, _ = scanner.unquote(keys, True), scanner.unquote(values, True)
+            except scanner.InvalidText:
+                assert expected is None
+                continue
+            if isinstance(expected, tuple | list):
+                assert len(values) == len(expected)
+                for row, value in enumerate(values):
+                    start = starts[row : row + 1].copy()
+                    stop = start + len(value.as_buffer())
+                    assert scanner.splice(line, start, stop, values[row : row + 1]) == line
+            if isinstance(expected, tuple):
+                mended = [key.encode("utf-16", "surrogatepass") for key, _ in expected]
+                assert names.to_pylist() == [key.decode("utf-16", "replace") for key in mended]
+
+    return test, RECORDS
+
+
+def fuzz_jsonl():
+    """A file through the reader and the writer, as records and as typed columns."""
+
+    def test(data):
+        Path("a.jsonl").write_bytes(data)
+        for options in ({"records": ["text"], "rename": {"content": "text"}}, {}):
+            with suppress(DedupError), open("b.jsonl", "wb") as stream:
+                corpus = open_corpus("a.jsonl", **options)
+                sink = named("jsonl").sink(stream, Origin("a", "a", schema=corpus.schema))
+                for batch in corpus.partitions[0].read():
+                    batch.table.validate(full=True)
+                    sink.write(batch.table)
+                stream.flush()
+                if not options:
+                    list(map(json.loads, Path("b.jsonl").read_bytes().splitlines()))
+
+    return test, RECORDS
+
+
+def replacing(files, run):
+    """A test whose first byte picks one of `files`, and whose other bytes replace its content."""
+    intact = {path: path.read_bytes() for path in files}
+
+    def test(data):
+        path = files[data[0] % len(files) if data else 0]
+        path.write_bytes(data[1:])
+        with suppress(DedupError):
+            run(path)
+        path.write_bytes(intact[path])
+        shutil.rmtree("out", ignore_errors=True)
+
+    return test, [bytes([number]) + content for number, content in enumerate(intact.values())]
+
+
+def make_indexes():
+    pq.write_table(pa.table({"text": TEXTS[:4]}), "old.parquet")
+    for name in INDEXED:
+        Job("old.parquet", [name], save_index=name).run()
+
+
+def use_index(path):
+    name = path.parts[0]
+    Index.open(name, methods.named(name).of(None))
+    Job("in.parquet", [{"method": name, "index": name}], output="out").run()
+
+
+def fuzz_index():
+    """Any file of an index."""
+    make_indexes()
+    files = [path for name in INDEXED for path in sorted(Path(name).rglob("*")) if path.is_file()]
+    return replacing(files, use_index)
+
+
+def fuzz_manifest():
+    """Any value in a manifest, which stays valid JSON."""
+    make_indexes()
+    places = []
+
+    def collect(path, root, holder):
+        for key in holder if isinstance(holder, dict) else range(min(len(holder), 2)):
+            places.append((path, root, holder, key))
+            if isinstance(holder[key], dict | list):
+                collect(path, root, holder[key])
+
+    for path in (Path(name, "manifest.json") for name in INDEXED):
+        collect(path, *[json.loads(path.read_text())] * 2)
+
+    def test(data):
+        try:
+            value = json.loads(data[1:])
+        except (ValueError, RecursionError):
+            return
+        path, root, holder, key = places[data[0] % len(places)]
+        intact, holder[key] = holder[key], value
+        path.write_text(json.dumps(root))
+        with suppress(DedupError):
+            use_index(path)
+        holder[key] = intact
+        path.write_text(json.dumps(root))
+        shutil.rmtree("out", ignore_errors=True)
+
+    return test, [bytes([place]) + value for place in range(len(places)) for value in VALUES]
+
+
+def fuzz_records():
+    """The files between datatrove's stages, through the command that reads each."""
+    command = partial(daskdedup, standalone_mode=False)
+    saves = ["--save-cluster-id", "--save-cluster-size"]
+    loads = ["--load-cluster-ids", "--load-cluster-sizes"]
+    readers = {
+        "signed": ["buckets", "signed", *BANDS],
+        "paired": ["cluster", "paired", *BANDS, *saves],
+        "clustered": ["filter", "in.parquet", "--clusters", "clustered", *loads],
+    }
+    stages = [["signatures", "in.parquet", *BANDS], *readers.values()]
+    for stage, folder in zip(stages, readers, strict=False):
+        command([*stage, "-q", "-o", folder])
+    files = [path for name in readers for path in sorted(Path(name).rglob("*")) if path.is_file()]
+    return replacing(files, lambda path: command([*readers[path.parts[0]], "-q", "-o", "out"]))
+
+
+def main(target, folder, *options):
+    folder = Path(folder).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    scratch = tempfile.mkdtemp(dir=folder.parent)  # libFuzzer exits without a clean-up
+    with chdir(scratch), dask.config.set(scheduler="sync"):
+        pq.write_table(pa.table({"text": TEXTS}), "in.parquet")
+        test, seeds = globals()[f"fuzz_{target}"]()
+        for number, seed in enumerate(seeds):
+            (folder / f"seed-{number}").write_bytes(seed)
+        fixed = ["-timeout=60", "-rss_limit_mb=4000", "-print_final_stats=1"]
+        atheris.Setup([__file__, str(folder), f"-artifact_prefix={folder}-", *fixed, *options], test)
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

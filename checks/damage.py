@@ -111,7 +111,7 @@ def main(count=3000, first=0):
             try:
                 counts[outcome(path, out, draw.choice(JOBS))] += 1
             except Exception:
-                print(f"seed {seed}: {traceback.format_exc(-4)}")
+                print(f"seed {seed}: {traceback.format_exc(-4)}", flush=True)
                 counts["failed"] += 1
             shutil.rmtree(out, ignore_errors=True)
     faulthandler.cancel_dump_traceback_later()

@@ -178,7 +178,9 @@ def main(target, folder, *options):
         for number, seed in enumerate(seeds):
             (folder / f"seed-{number}").write_bytes(seed)
         fixed = ["-timeout=60", "-rss_limit_mb=4000", "-print_final_stats=1"]
-        atheris.Setup([__file__, str(folder), f"-artifact_prefix={folder}-", *fixed, *options], test)
+        atheris.Setup(
+            [__file__, str(folder), f"-artifact_prefix={folder}-", *fixed, *options], test
+        )
         atheris.Fuzz()
 
 

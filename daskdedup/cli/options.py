@@ -47,7 +47,8 @@ def _option(declared: Declared) -> Option:
         flag += f"/--no-{flag[2:]}"
         attributes["default"] = None
     elif spec.choices:
-        attributes["type"] = click.Choice(spec.choices)
+        attributes["type"] = choice = click.Choice(spec.choices)
+        choice.choices = spec.choices  # type: ignore[assignment]  # a registry may yet grow
     elif int in declared.types or float in declared.types:
         attributes["type"] = declared.types[0]
     elif any(get_origin(each) is Mapping for each in declared.types):

@@ -8,8 +8,8 @@ from typing import IO
 
 from daskdedup.errors import OutputError
 from daskdedup.files.location import Location, explained
-from daskdedup.files.output import Folder
 from daskdedup.files.staging import Staged
+from daskdedup.files.writer import Folder
 from daskdedup.methods.documents import Rows
 from daskdedup.stored.records import Layout
 

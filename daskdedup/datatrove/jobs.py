@@ -28,10 +28,11 @@ from daskdedup.files.commit import Finished, run_and_commit
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.file import File
 from daskdedup.files.location import Location, explained
-from daskdedup.files.output import Folder, Output, Writer, refuse_overlap
+from daskdedup.files.output import Output, refuse_overlap
 from daskdedup.files.partitions import FilePartition
 from daskdedup.files.staging import Staged, StagedFolder
 from daskdedup.files.tables import select_rows
+from daskdedup.files.writer import Folder, Writer, with_rows
 from daskdedup.methods.documents import Documents, Mask
 from daskdedup.methods.minhash import MinHash
 from daskdedup.stored import layouts, records
@@ -180,7 +181,7 @@ class Job:
             for result in results:
                 counts.update(result.counts)
             files = [[file for r in results for file in r.files[i]] for i in range(len(folders))]
-            return Finished(files, counts)
+            return Finished(list(map(with_rows, files)), counts)
 
         job = tokenize(name, self.settings, len(tasks), list(map(_token, inputs)))
         return Counter(run_and_commit(work, folders, job=job))

@@ -21,6 +21,7 @@ from daskdedup.engine.step import Step
 from daskdedup.files.output import Output
 from daskdedup.files.staging import Staged
 from daskdedup.files.tables import select_rows
+from daskdedup.files.writer import with_rows
 from daskdedup.methods.examples import Picker
 from daskdedup.methods.outcome import Tally
 from daskdedup.text.arrow import offsets_of
@@ -84,6 +85,7 @@ class LastPass:
             known, end = next(signed) if decision.statistics else (_unsigned(written, tally), 0.0)
             reused = known.documents - known.signed[self.graph.store.run]
             results.append(StepResult(decision.step, known, end, tally, reused))
+        written = replace(written, kept=with_rows(written.kept), removed=with_rows(written.removed))
         return written, results
 
 

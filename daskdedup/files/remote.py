@@ -46,13 +46,14 @@ def info(location: Location, fresh: bool = True) -> dict[str, Any]:
 
 
 def read_range(location: Location, size: int, start: int, stop: int) -> bytes:
-    """Part of a file of `size` bytes. If that is all of it, what the file holds now."""
+    """Part of a file of `size` bytes. If that is all of it, the result shows if it has grown."""
     fs, path = location.fs, location.path
-    with _ARCHIVES if isinstance(fs, AbstractArchiveFileSystem) else nullcontext():
-        if stop - start == size:
-            return bytes(fs.cat_file(path))
-        if not on_web(location):
-            return bytes(fs.cat_file(path, start=start, end=stop))
+    whole = stop - start == size
+    if not on_web(location):  # with a range, since S3's client would ask for the size first
+        with _ARCHIVES if isinstance(fs, AbstractArchiveFileSystem) else nullcontext():
+            return bytes(fs.cat_file(path, start=start, end=stop + whole))
+    if whole:
+        return bytes(fs.cat_file(path))
     # `cat_file` would take all that a server without ranges sends.
     with fs.open(path, size=size, cache_type="none") as stream:
         stream.seek(start)

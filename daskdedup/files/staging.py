@@ -27,6 +27,7 @@ class Staged:
     name: str  # its relative path in the finished folder
     key: str  # its relative path in the stage
     size: int
+    empty: bool = False  # whether it is a file of rows that has none
 
 
 class StagedFolder:

@@ -11,7 +11,6 @@ import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.cli import daskdedup
-from daskdedup.dataframe.reading import read_corpus
 from daskdedup.files import formats
 from daskdedup.files.formats import Batch, Format, Layout, Span
 from daskdedup.files.reading import open_corpus
@@ -52,16 +51,17 @@ class TextLinesSink:
 @pytest.fixture(autouse=True)
 def registered(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(formats, "FORMATS", dict(formats.FORMATS))
     formats.register(TextLines())
     # As for a class in a script or a notebook, which no worker can import.
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     put(tmp_path / "in/a.lines", "red\nblue\n")
     put(tmp_path / "in/b.lines.gz", gzip.compress(b"blue\ngreen\n"))
+    yield
+    del formats.FORMATS["lines"]
 
 
 def test_a_job_reads_and_writes_it_although_only_the_client_knows_it(tmp_path, scheduler):
-    dedup.write(dedup.exact(read_corpus(open_corpus("in")), keep="first"), "out")
+    dedup.write(dedup.exact(dedup.read("in"), keep="first"), "out")
     assert (tmp_path / "out/a.lines").read_text() == "red\nblue\n"
     assert gzip.decompress((tmp_path / "out/b.lines.gz").read_bytes()) == b"green\n"
 

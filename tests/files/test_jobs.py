@@ -1,15 +1,19 @@
 """What the reader finds reaches the job, its summary and the command."""
 
 import json
+from datetime import datetime
 from pathlib import Path
 
+import dask.dataframe as dd
 import duckdb
+import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OptionError
-from support.files import put
+from support.files import names_in, put
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
@@ -54,3 +58,50 @@ def test_a_type_that_would_be_lost_stops_a_job_that_writes_it(run, tmp_path):
     )
     dedup.write(dedup.exact(dedup.read("a.parquet"))[["text"]], "python")
     assert pq.read_table("out") == pq.read_table("python")
+
+
+def load_dataset(folder, kind="parquet"):
+    import datasets
+
+    files = sorted(map(str, Path(folder).iterdir()))
+    read = {"parquet": datasets.Dataset.from_parquet, "json": datasets.Dataset.from_json}[kind]
+    return read(files, cache_dir="cache")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "json"])
+def test_files_without_rows_are_left_out_so_that_every_reader_loads_the_folders(
+    run, tmp_path, small_tasks, kind
+):
+    for name, texts in {"a": [], "b": ["x", "y"], "c": ["x"], "d": ["z"]}.items():
+        lines = "".join(json.dumps({"text": text}) + "\n" for text in texts)
+        columns = {"text": pa.array(texts, pa.string())}
+        put(tmp_path / f"few/{name}.{kind}", lines if kind == "json" else columns)
+    summary = dedup.Job("few", ["exact"], output="kept", removed="removed").run()
+    assert summary["files_out"] == 2
+    for folder, texts in {"kept": ["x", "y", "z"], "removed": ["x"]}.items():
+        read = dd.read_json if kind == "json" else dd.read_parquet
+        assert read(f"{folder}/*")["text"].compute().tolist() == texts
+        assert ds.dataset(folder, format=kind).to_table()["text"].to_pylist() == texts
+        assert list(load_dataset(folder, kind)["text"]) == texts
+
+
+def test_a_folder_without_rows_has_one_file_with_the_columns(run, tmp_path, small_tasks):
+    for name in "ab":
+        put(tmp_path / f"few/{name}.parquet", {"text": [name]})
+    dedup.Job("few", ["exact"], output="kept", removed="removed").run()
+    assert names_in(tmp_path / "removed") == ["a.parquet"]
+    assert pq.read_table("removed").to_pydict() == {"text": []}
+
+
+def test_features_and_int96_survive_a_filter(run):
+    import datasets
+
+    features = datasets.Features(text=datasets.Value("string"), label=datasets.ClassLabel(2))
+    rows = {"text": ["a", "a", "b"], "label": [0, 1, 1]}
+    datasets.Dataset.from_dict(rows, features).to_parquet("a.parquet")
+    table = pq.read_table("a.parquet").append_column("at", [[datetime(2020, 1, 2)] * 3])
+    pq.write_table(table, "a.parquet", use_deprecated_int96_timestamps=True)
+    frame = dedup.read("a.parquet")
+    dedup.write(dedup.exact(frame[frame["label"] == 1], mark=True), "out")
+    assert load_dataset("out").features["label"] == features["label"]
+    assert pq.ParquetFile(next(Path("out").iterdir())).schema.column(2).physical_type == "INT96"

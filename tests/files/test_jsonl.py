@@ -55,7 +55,8 @@ def test_the_output_has_the_inputs_compression(tmp_path, suffix, records):
     out = copy(open_corpus(tmp_path / "in", records=records), tmp_path / "out")
     expected = CLEAN if records else CLEAN.replace(b" ", b"")
     assert decompress((out / f"a{suffix}").read_bytes()) == expected
-    assert decompress((out / f"empty{suffix}").read_bytes()) == b""
+    nothing = copy(open_corpus(tmp_path / "in", records=records), tmp_path / "no", lambda t: t[:0])
+    assert [decompress(path.read_bytes()) for path in nothing.iterdir()] == [b""]
     assert [document.text for document in JsonlReader(str(out))()] == ["a", "b"]
     assert duckdb.sql(f"select text from '{out}/*{suffix}'").fetchall() == [("a",), ("b",)]
 

@@ -8,7 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 from aiobotocore.awsrequest import AioAWSResponse
 from aiobotocore.httpsession import AIOHTTPSession
+from s3fs import S3File
 
+import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OutputError
 from daskdedup.files import partitions
 from daskdedup.files.formats import jsonl, parquet_decode
@@ -199,3 +201,30 @@ def test_the_client_retries_each_kind_of_request(s3, monkeypatch):
         write(out, options=s3.options)
     assert {method for method, _ in failed} == {"GET", "HEAD", "PUT", "POST", "DELETE"}
     assert {name: s3.fs.cat_file(f"{out}/{name}") for name in keys(s3, out)} == NEW
+
+
+def test_a_small_file_costs_a_request_for_each_pass_and_two_to_write(s3):
+    url = s3.bucket()
+    for number in range(20):
+        s3.fs.pipe_file(f"{url}/in/{number:02}.jsonl", json.dumps({"text": TEXTS[number]}).encode())
+    before = len(s3.requests())
+    dedup.Job(f"{url}/in", ["exact"], output=f"{url}/out", storage_options=s3.options).run()
+    requests = s3.requests()[before:]
+    assert sum("/in/07.jsonl" in request for request in requests) == 3
+    assert sum("/out/07.jsonl" in request for request in requests) == 1
+    assert len(requests) <= 5 * 20 + 50
+    written = table_of(open_corpus(f"{url}/out", storage_options=s3.options))
+    assert written["text"].to_pylist() == TEXTS[:20]
+
+
+def test_an_upload_that_fails_behind_the_task_fails_it(s3, bucket, monkeypatch):
+    def refuse_the_first(file, final=False, upload=S3File._upload_chunk):
+        if b"a[1]" in file.buffer.getvalue():
+            raise PermissionError("refused")
+        return upload(file, final)
+
+    monkeypatch.setattr(S3File, "_upload_chunk", refuse_the_first)
+    corpus = open_corpus(f"{bucket}/in", storage_options=s3.options)
+    with pytest.raises(OutputError, match="out: refused"):
+        copy(corpus, f"{bucket}/out", storage_options=s3.options)
+    assert not keys(s3, f"{bucket}/out")

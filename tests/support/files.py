@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 
 from daskdedup.files.commit import Finished, run_and_commit
 from daskdedup.files.output import Output
+from daskdedup.files.writer import with_rows
 
 
 def put(path, content, **options):
@@ -36,7 +37,7 @@ def stage(corpus, output, change=lambda table: table):
             for batch in partition.read():
                 writer.write(type(batch)(change(batch.table), batch.origin))
         files += writer.files
-    return files
+    return with_rows(files)
 
 
 def commit(folder, work, job="job", **options):

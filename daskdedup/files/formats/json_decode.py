@@ -1,7 +1,8 @@
 """JSON values to Arrow, a column at a time.
 
-Arrow's own reader turns strings into timestamps and large integers into floats, and cannot say
-where in a record a value lies.
+`pyarrow.json` cannot do this, even with an explicit schema. It rounds large integers among
+fractions, refuses NaN, larger integers and half a surrogate pair even in fields that are not asked
+for, and cannot say where in a record a value lies.
 """
 
 from collections.abc import Collection, Mapping

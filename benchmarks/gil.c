@@ -1,4 +1,4 @@
-/* Samples how often the main thread holds the GIL, from a timer's signal. */
+/* Samples how often the running thread holds the GIL, from a timer's signal. */
 
 #include <signal.h>
 #include <stddef.h>
@@ -13,5 +13,7 @@ static void sample(int signal) {
 
 void count_alarms(int (*check)(void)) {
     holds_gil = check;
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = sample, .sa_flags = SA_RESTART}, NULL);
+    struct sigaction action = {.sa_handler = sample, .sa_flags = SA_RESTART};
+    sigaction(SIGALRM, &action, NULL);
+    sigaction(SIGPROF, &action, NULL);
 }

@@ -1,29 +1,34 @@
 """Where a command's tasks run: threads, a local cluster, or one that exists."""
 
 import logging
-import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 from multiprocessing import resource_tracker
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from daskdedup.errors import DedupError, OptionError, OutputError
-from daskdedup.files.location import explained
+from daskdedup.cli.terminal import printable
+from daskdedup.errors import DedupError, OptionError
 from daskdedup.files.urls import without_credentials
 from daskdedup.options import Options, names_of, option
 
 CONNECT_SECONDS = 15
+
+# A job holds the GIL for about 5% of its CPU time, so more threads than this would wait for it.
+THREADS_A_PROCESS = 8
+BYTES_A_CORE = 128 * 2**20  # less input takes no longer than the processes need to start
 
 _option = partial(option, section="Running")
 
 LOCAL_CLUSTER = {
     # By default a worker that takes 15 s to restart is given up, which can hang the job.
     "distributed.deploy.lost-worker-timeout": "1h",
-    "distributed.worker.profile.enabled": False,  # there is no dashboard to show it
+    "distributed.worker.profile.enabled": False,  # sampling the threads takes the GIL
     # Dask has malloc return memory at once, so each batch would fault its pages in anew.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 * 2**20,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
@@ -61,12 +66,23 @@ class Compute(Options):
         """For a look at the input, which is not worth starting processes for."""
         return replace(self, workers=None, memory_limit=None)
 
-    def with_processes(self) -> Self:
-        """For work that holds the GIL: a process for each core, unless the user has chosen."""
+    def with_processes(self, threads: int = 1) -> Self:
+        """Processes of at most so many threads on all cores, unless the user has chosen."""
         from dask.system import CPU_COUNT
 
-        chosen = self.threads or self.workers or self.scheduler
-        return self if chosen or CPU_COUNT == 1 else replace(self, workers=CPU_COUNT, threads=1)
+        if self.threads or self.workers or self.scheduler or threads >= CPU_COUNT:
+            return self
+        workers = ceil(CPU_COUNT / threads)
+        return replace(self, workers=workers, threads=ceil(CPU_COUNT / workers))
+
+    def for_job(self, input_bytes: int, holds_gil: bool) -> Self:
+        """Processes where threads would idle. `holds_gil` says that the tokenizer is in Python."""
+        from dask.system import CPU_COUNT
+
+        if holds_gil:
+            return self.with_processes()
+        large = input_bytes >= BYTES_A_CORE * CPU_COUNT
+        return self.with_processes(THREADS_A_PROCESS) if large else self
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -91,6 +107,9 @@ class Compute(Options):
                     f"No Dask scheduler answers at {without_credentials(str(cluster))}. "
                     "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
                 ) from None
+            if not self.quiet:
+                link = without_credentials(client.dashboard_link)
+                print(f"Dashboard: {printable(link)}", file=sys.stderr)
             if not client.nthreads():
                 logging.getLogger(__name__).warning("Waiting for a worker to join the cluster.")
             try:
@@ -109,6 +128,8 @@ class Compute(Options):
         from dask.utils import parse_bytes
         from distributed import LocalCluster
 
+        from daskdedup.engine.shuffle.scratch import writing_scratch
+
         assert self.workers
         try:
             limit = parse_bytes(self.memory_limit) if self.memory_limit else "auto"
@@ -116,12 +137,9 @@ class Compute(Options):
             raise OptionError(
                 f"--memory-limit is {self.memory_limit!r}. Write it as 4GB."
             ) from None
-        if parent := dask.config.get("temporary-directory", None):
-            with explained(OutputError, f"Cannot write scratch data in {parent}"):
-                os.makedirs(parent, exist_ok=True)
-        scratch = stack.enter_context(
-            TemporaryDirectory(prefix="daskdedup-", dir=parent, ignore_cleanup_errors=True)
-        )
+        with writing_scratch() as parent:
+            folder = TemporaryDirectory(prefix="daskdedup-", dir=parent, ignore_cleanup_errors=True)
+        scratch = stack.enter_context(folder)
         stack.enter_context(dask.config.set({**LOCAL_CLUSTER, "temporary-directory": scratch}))
         with _deaf_children():
             cluster = LocalCluster(
@@ -130,7 +148,6 @@ class Compute(Options):
                 memory_limit=limit,
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
             )
             return stack.enter_context(cluster)

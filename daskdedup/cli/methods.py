@@ -107,11 +107,14 @@ def _run(steps: list[dict[str, Any]], options: dict[str, Any]) -> None:
         from daskdedup.dataframe.job import Job
 
         job = Job(options.pop("inputs"), steps, **options)
+        size = job.pipeline.source.bytes
+        if progress:
+            progress.input_bytes = size
 
         def start_workers() -> None:
             with compute.without_local_cluster().active():
                 holds_gil = job.check_languages(progress)
-            stack.enter_context((compute.with_processes() if holds_gil else compute).active())
+            stack.enter_context(compute.for_job(size, holds_gil).active())
 
         summary = job.run(progress, on_start=start_workers)
     if not compute.quiet:

@@ -1,15 +1,19 @@
 """What a run shows on standard error: progress, then a summary."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import starmap
+from typing import TYPE_CHECKING
 
 import click
 
 from daskdedup.methods.base import Method, Summary
 from daskdedup.report.wording import facts
 from daskdedup.wording import duration, number, percent
+
+if TYPE_CHECKING:
+    from rich.progress import TaskID
 
 SHOWN_SKIPPED = 5
 
@@ -19,28 +23,46 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+class Bars:
+    """A `Progress` that draws a bar for each stage, with its rate and the time that it has left."""
+
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self.input_bytes = 0  # if known, every stage's rate is in terms of these
+        columns = progress.BarColumn(), progress.TaskProgressColumn(), "{task.fields[rate]:>10}"
+        left = progress.TimeRemainingColumn(elapsed_when_finished=True)
+        self.display = progress.Progress(
+            *("{task.description}", *columns, left, "{task.fields[left]}"),
+            console=Console(stderr=True),
+            refresh_per_second=4,
+        )
+        self._opening = self.display.add_task("list the files", total=None, rate="", left="")
+        self._stages: dict[str, TaskID] = {}
+
+    def __call__(self, stage: str, share: float) -> None:
+        from rich.filesize import decimal
+
+        display = self.display
+        if stage not in self._stages:
+            display.update(self._opening, total=1, completed=1)
+            self._stages[stage] = display.add_task(stage, total=1, rate="", left="")
+        bar = self._stages[stage]
+        display.update(bar, completed=share, left="left" if share < 1 else "")
+        speed = (display.tasks[bar].speed or 0) * self.input_bytes
+        display.update(bar, rate=f"{decimal(int(speed))}/s" if speed else "")
+
+
 @contextmanager
-def progress_bars(quiet: bool) -> Iterator[Callable[[str, float], None] | None]:
-    """A callback that draws a bar for each stage, or None if nobody is watching."""
+def progress_bars(quiet: bool) -> Iterator[Bars | None]:
+    """None if nobody is watching."""
     if quiet or not sys.stderr.isatty():
         yield None
         return
-
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
-
-    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as bars:
-        opening = bars.add_task("list the files", total=None)
-        stages: dict[str, TaskID] = {}
-
-        def show(stage: str, share: float) -> None:
-            if stage not in stages:
-                bars.update(opening, total=1, completed=1)
-                stages[stage] = bars.add_task(stage, total=1)
-            bars.update(stages[stage], completed=share)
-
-        yield show
+    bars = Bars()
+    with bars.display:
+        yield bars
 
 
 def show_summary(summary: Summary, methods: Sequence[Method]) -> None:

@@ -12,7 +12,6 @@ from dask.typing import Key
 from daskdedup.engine.results import Kept, Result
 from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.engine.shuffle.pages import Store
-from daskdedup.files.location import Location
 
 TaskGraph = dict[Key, Any]
 
@@ -36,13 +35,11 @@ class Builder:
         self.store = store
         self.tasks: TaskGraph = {}
         self.token = tokenize(store.token, token)  # of all that decides the next tasks' results
-        self._results = store.location / "results" if isinstance(store, Folder) else None
         self._lengths: Counter[str] = Counter()
 
-    def depend_on(self, *facts: Any, results: Location | None = None) -> None:
-        """Say what else decides the next tasks' results, and perhaps where else to keep them."""
+    def depend_on(self, *facts: Any) -> None:
+        """Say what else decides the results of the next tasks."""
         self.token = tokenize(self.token, *facts)
-        self._results = results or self._results
 
     def add(self, name: str, tasks: Iterable[Task]) -> list[TaskRef]:
         """Give keys to a row of tasks."""
@@ -54,8 +51,8 @@ class Builder:
         key = row, self._lengths[row]
         self._lengths[row] += 1
         task = Task(key, task.func, *task.args, **task.kwargs)
-        if isinstance(self.store, Folder) and self._results:
-            task = Kept(task, Result(self.store, self._results, f"{row}/{key[1]}")).in_graph()
+        if isinstance(self.store, Folder):
+            task = Kept(task, Result(self.store, f"{row}/{key[1]}")).in_graph()
         self.tasks[key] = task
         return TaskRef(key)
 

@@ -5,16 +5,19 @@ No task returns text. Each pass reads its partition again, and applies the verdi
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from uuid import uuid4
 
 from dask.task_spec import Task, TaskRef
 
 from daskdedup.engine.builder import Builder, call
 from daskdedup.engine.progress import Stage
 from daskdedup.engine.scan import Scan
+from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.engine.shuffle.pages import Store
 from daskdedup.engine.shuffle.routing import Shuffle
 from daskdedup.engine.sources import Source
 from daskdedup.engine.step import Step
+from daskdedup.files.staging import StagedFolder
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,11 @@ class Graph(Builder):
             if not decision.step.outputs.isdisjoint(columns):
                 needed = self.decisions[:count]
         return needed
+
+    def write_to(self, *folders: StagedFolder) -> None:
+        """The next tasks stage files there. Their results hold only while those stages last."""
+        kept = isinstance(self.store, Folder)
+        self.depend_on([folder.identity() if kept else uuid4().hex for folder in folders])
 
     def send(
         self, name: str, senders: Iterable[Task], sort: bool = True, compress: bool = False

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add, or_
 from typing import Any, NamedTuple, Self
-from uuid import uuid4
 
 import numpy as np
 
@@ -67,9 +66,10 @@ class LastPass:
 
     def __init__(self, graph: Graph, wanted: Wanted) -> None:
         self.graph = graph
-        writes = wanted.kept or wanted.removed
+        writes = [output.folder for output in (wanted.kept, wanted.removed) if output]
         stage = "write" if writes else "count"
-        graph.depend_on(uuid4().hex)  # a second call must write again
+        graph.write_to(*writes)
+        graph.depend_on(wanted.examples)
         columns = None if wanted.removed else wanted.columns if writes else ()
         if wanted.examples and columns is not None:
             columns = [*columns, "id"]

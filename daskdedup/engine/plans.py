@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from functools import singledispatch
 from operator import methodcaller
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 from dask.task_spec import Task, TaskRef
 
@@ -48,7 +47,7 @@ def plan(source: Source, steps: Iterable[Step], store: Store, *, ids: bool = Fal
 def save_index(graph: Graph, writer: IndexWriter) -> TaskRef:
     """A task that gives, once they are written, the index's files for the keys of the last step."""
     last = graph.decisions[-1]
-    graph.depend_on(uuid4().hex)  # a second call must write again
+    graph.write_to(writer.folder)
     stage, method = graph.stage("save index", len(last.keys)), last.step.method
     saves = (call(keys.save_index, k, method, writer, stage, i) for i, k in enumerate(last.keys))
     return graph.joined("save-index", saves)

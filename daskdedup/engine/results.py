@@ -23,6 +23,7 @@ from daskdedup.engine.shuffle.pages import DamagedError
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location
 
+RESULTS = "results"
 CHECKSUM_BYTES = 16
 
 # Beside these, a result may hold dataclasses and named tuples.
@@ -38,15 +39,14 @@ PLAIN = {
 
 @dataclass(frozen=True)
 class Result:
-    """The place of one task's result. Its blocks are in `store`."""
+    """The place of one task's result."""
 
     store: Folder
-    folder: Location
     name: str
 
     @property
     def file(self) -> Location:
-        return self.folder / self.name
+        return self.store.location / RESULTS / self.name
 
     def save(self, value: Any) -> None:
         _Writer(data := io.BytesIO(), protocol=5).dump(value)

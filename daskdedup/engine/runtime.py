@@ -2,10 +2,12 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import dask
@@ -17,6 +19,7 @@ from dask.core import flatten
 from dask.task_spec import Task
 from dask.typing import Key
 
+from daskdedup import __version__
 from daskdedup.engine import waves
 from daskdedup.engine.builder import TaskGraph
 from daskdedup.engine.progress import (
@@ -29,13 +32,16 @@ from daskdedup.engine.progress import (
     watching,
 )
 from daskdedup.engine.results import Kept, discard
+from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.engine.shuffle.pages import DamagedError
+from daskdedup.errors import DedupError
 
 if TYPE_CHECKING:
     from distributed import Client, Worker
 
 Get = Callable[..., Any]  # a scheduler: it takes a graph and keys, and gives their values
 
+EARLIER = -1  # stands for all the tasks of a stage that earlier runs finished
 PATIENCE = 30  # seconds to wait for the tasks of a failed run to stop
 
 
@@ -60,21 +66,20 @@ def compute(graph: TaskGraph, wanted: Any, progress: Progress | None = None) -> 
     if len(kept) < len(graph):
         with _running(graph, Watch(progress)) as get:
             return get(graph, keys)
+    store = next(iter(kept.values())).result.store
     try:
-        return _compute_missing(kept, keys, Watch(progress))
+        return _compute_missing(kept, store, keys, Watch(progress))
     except DamagedError as error:
-        for folder in {each.result.folder for each in kept.values()}:
-            discard(folder)
-        discard(next(iter(kept.values())).result.store.location)
+        discard(store.location)
         logging.getLogger(__name__).warning("%s Starting again.", error)
-        return _compute_missing(kept, keys, Watch(progress))
+        return _compute_missing(kept, store, keys, Watch(progress))
 
 
-def _compute_missing(tasks: dict[Key, Kept], keys: Any, watch: Watch) -> Any:
-    done = waves.finished(tasks)
-    for key, kept in tasks.items():
-        if key in done and (stage := _stage_of(kept.task)):
-            watch.update(stage.name, stage.tasks, key[1], 1.0)  # type: ignore[index, arg-type]
+def _compute_missing(tasks: dict[Key, Kept], store: Folder, keys: Any, watch: Watch) -> Any:
+    done = waves.finished(tasks, store)
+    stages = Counter(_stage_of(kept.task) for key, kept in tasks.items() if key in done)
+    for stage in filter(None, stages):
+        watch.update(stage.name, stage.tasks, EARLIER, stages[stage])
     with _running(tasks, watch) as get:
         for wave in waves.waves(tasks, flatten([keys]), done):
             if client := client_of(get):
@@ -137,6 +142,7 @@ def _watching_cluster(client: "Client", tokens: set[str], watch: Watch) -> Itera
         if token in tokens:
             watch.update(*update)
 
+    _check_installed(client)
     if watch.progress:
         client.subscribe_topic(TOPIC, listen)
     try:
@@ -150,6 +156,21 @@ def _watching_cluster(client: "Client", tokens: set[str], watch: Watch) -> Itera
     finally:
         if watch.progress and client.status == "running":
             client.unsubscribe_topic(TOPIC)
+
+
+def _check_installed(client: "Client") -> None:
+    """Dask's own error would be a long one about pickles, or about workers that die."""
+
+    def installed() -> bool:  # defined here, it travels as code
+        return find_spec("daskdedup") is not None
+
+    workers = client.run(installed, on_error="ignore")
+    lacking = [f"the worker {address}" for address, found in workers.items() if not found]
+    for where in lacking if client.run_on_scheduler(installed) else ["the scheduler"]:
+        raise DedupError(
+            f"daskdedup is not installed on {where}. Install version {__version__} on the "
+            "scheduler and on every worker."
+        )
 
 
 def _busy(client: "Client", tokens: set[str]) -> bool:

@@ -27,6 +27,8 @@ from daskdedup.options import options_of, paths_of
 from daskdedup.stored.index import Index
 from daskdedup.text.arrow import is_text
 
+_checked: set[str] = set()  # looking up versions takes milliseconds, too long for every task
+
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
@@ -137,6 +139,8 @@ class Step:
 
     def check_versions(self) -> None:
         """Refuse to work in a process whose keys might differ from the others'."""
+        if self.token in _checked:
+            return
         here = self.versions_here()
         for name in sorted(here.keys() | self.versions.keys()):
             if (theirs := here.get(name)) != (ours := self.versions.get(name)):
@@ -144,6 +148,7 @@ class Step:
                     f"A worker has {name} {theirs} and the client has {ours}, which could change "
                     "the result. Install the same versions on all of them."
                 )
+        _checked.add(self.token)
 
     def documents(self, table: pa.Table, numbers: Rows) -> Documents:
         documents = replace(Documents.of(texts_of(self.column, table)), numbers=numbers)

@@ -12,20 +12,20 @@ from uuid import uuid4
 from dask.task_spec import Task
 from dask.typing import Key
 
-from daskdedup.engine.results import Kept, Result
+from daskdedup.engine.results import RESULTS, Kept, Result
+from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.errors import OutputError
 from daskdedup.files.location import concurrently, explained
 
 SHARED_RESULTS = 8  # that a process remembers, since neighbouring tasks read the same
 
 
-def finished(tasks: dict[Key, Kept]) -> set[Key]:
-    """It takes one listing of each folder."""
-    present: set[str] = set()
-    for folder in {each.result.folder.path: each.result.folder for each in tasks.values()}.values():
-        with explained(OutputError, f"Cannot read {folder}"):
-            folder.fs.invalidate_cache()
-            present.update(folder.fs.find(folder.path))
+def finished(tasks: dict[Key, Kept], store: Folder) -> set[Key]:
+    """It takes one listing."""
+    folder = store.location / RESULTS
+    with explained(OutputError, f"Cannot read {folder}"):
+        folder.fs.invalidate_cache()
+        present = set(folder.fs.find(folder.path))
     return {key for key, each in tasks.items() if each.result.file.path in present}
 
 
@@ -52,7 +52,7 @@ def _run(kept: Kept, inputs: list[tuple[Key, Result]], run: str) -> None:
     def load(item: tuple[Key, Result]) -> tuple[Key, Any]:
         return item[0], _load(item[1], run)
 
-    local = len(inputs) < 2 or kept.result.folder.local
+    local = len(inputs) < 2 or kept.result.store.location.local
     kept.run(dict(map(load, inputs) if local else concurrently(load, inputs)))
 
 

@@ -12,7 +12,7 @@ from daskdedup.files.journal import Change
 from daskdedup.files.lease import PREFIX
 from daskdedup.files.location import concurrently
 from daskdedup.files.markers import FIRST_MARKER, MARKER, NOTICE, is_marker, markers_for
-from daskdedup.files.staging import FILES, SCRATCH, STAGE, Staged, StagedFolder
+from daskdedup.files.staging import FILES, STAGE, Staged, StagedFolder
 from daskdedup.files.tree import Tree, folders_of
 
 JOURNAL = "journal"  # in the stage, until it moves to the target under the name MARKER
@@ -113,7 +113,7 @@ class Replacement:
     def abandon(self, keep_work: bool) -> None:
         """Remove what this run wrote. With `keep_work`, only if no task has finished a file."""
         self.look()
-        if keep_work and any(name.startswith((FILES, SCRATCH)) for name in self._staged):
+        if keep_work and any(name.startswith(FILES) for name in self._staged):
             return
         self._clear_stage(self._inherited)
         if not (self._inherited or MARKER in self._present):
@@ -231,4 +231,4 @@ class Replacement:
         if JOURNAL in names:  # first, since it promises that the others are there
             self.stage.remove([JOURNAL])
         self.stage.remove(names - {JOURNAL})
-        self.stage.prune([FILES, SCRATCH])
+        self.stage.prune([FILES])

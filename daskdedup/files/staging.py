@@ -17,7 +17,7 @@ from daskdedup.files.location import Location, explained
 
 STAGE = ".daskdedup-staging"
 FILES = "files"
-SCRATCH = "scratch"
+IDENTITY = "identity"
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,14 @@ class StagedFolder:
         new = target.local and (os.path.exists(beside.path) or not os.path.exists(target.path))
         self.stage = beside if new else target / STAGE
 
-    @property
-    def scratch(self) -> Location:
-        """A folder that all workers share, and that goes when the stage does."""
-        return self.stage / SCRATCH
+    def identity(self) -> str:
+        """A token that stays the same until the stage is cleared. For the client alone."""
+        file = self.stage / IDENTITY
+        with self.explained(), suppress(FileNotFoundError):
+            file.fs.invalidate_cache(file.path)
+            return str(file.fs.cat_file(file.path).decode(errors="replace"))
+        file.write((token := uuid4().hex).encode())
+        return token
 
     @contextmanager
     def create(self, name: str, staged: list[Staged]) -> Iterator[IO[bytes]]:
@@ -81,14 +85,6 @@ class StagedFolder:
                 fs.rm_file(path)
             raise
         staged.append(Staged(name, key, size))
-
-    def has(self, file: Staged) -> bool:
-        """Whether a file that an earlier run of this job staged is still there."""
-        with self.explained():
-            try:
-                return bool((self.stage / file.key).info()["size"] == file.size)
-            except FileNotFoundError:
-                return False
 
     def explained(self) -> AbstractContextManager[None]:
         return explained(OutputError, f"Cannot write {self.target}")

@@ -15,6 +15,7 @@ from datatrove.pipeline.readers import ParquetReader
 
 import daskdedup
 from daskdedup.cli.compute import Compute
+from daskdedup.cli.terminal import Bars
 from support.jobs import command, corpus, load, save, table_of
 
 TEXT = "The ferry leaves the harbour at dawn and returns with the evening tide."
@@ -137,7 +138,8 @@ def test_unusable_labels_are_named_before_anything_is_signed(run, tmp_path):
     save(table_of(corpus(), language=labels), tmp_path / "mixed", 3)
     status, printed = run("minhash mixed -o out --language-column language --work-dir work")
     assert (status, "klingon" in printed, "elvish" in printed) == (1, True, True)
-    assert sorted(os.listdir()) == ["in", "mixed"]
+    assert sorted(os.listdir()) == ["in", "mixed", "work"]
+    assert not list(tmp_path.glob("work/*.keys"))
 
 
 def test_languages_lists_codes_with_their_needs(run):
@@ -170,3 +172,15 @@ def test_a_tokenizer_that_holds_the_gil_gets_processes(run, monkeypatch, options
     monkeypatch.setattr(Compute, "active", lambda self: nullcontext(chosen.append(self.workers)))
     assert run(f"minhash in/0000.parquet -o out -q {options}") == (0, "")
     assert chosen[-1] == workers
+
+
+def test_a_bar_shows_the_rate_and_the_time_left(monkeypatch):
+    bars, now = Bars(), 0
+    monkeypatch.setattr(bars.display, "get_time", lambda: now)
+    bars.input_bytes = 10**9
+    bars("exact: sign", 0.5)  # what an earlier run had finished
+    now = 10
+    bars("exact: sign", 0.625)
+    with bars.display.console.capture() as shown:
+        bars.display.console.print(bars.display)
+    assert "12.5 MB/s 0:00:30 left" in shown.get()

@@ -77,6 +77,16 @@ def test_a_killed_worker_changes_nothing(docs, tmp_path, mortal_client, stage, s
     assert sorted(os.listdir(tmp_path)) == ["expected", "in", "killed", "out"]
 
 
+@pytest.mark.parametrize("stage", ["exact-sign", "exact-find"])
+def test_a_killed_worker_changes_no_lazy_frame(docs, tmp_path, mortal_client, stage):
+    """There the keys and verdicts are the results of tasks, and go with their worker."""
+    expected = dedup.exact(docs).compute(scheduler="threads")
+    mortal_client.wait_for_workers(2, timeout=60)
+    mortal_client.register_plugin(killer(tmp_path / "killed", stage, "memory"))
+    assert mortal_client.compute(dedup.exact(docs)).result().equals(expected)
+    assert (tmp_path / "killed").exists()
+
+
 @pytest.mark.parametrize("name", ["daskdedup", "spacy", "unicode"])
 def test_a_worker_with_another_version_is_an_error(docs, tmp_path, client, monkeypatch, name):
     from daskdedup.engine.step import Step

@@ -252,15 +252,15 @@ def test_only_the_same_resumable_job_finds_what_was_staged(
     folder, record = folder_at(out), tmp_path / "record"
 
     def first_run():
-        put(record, pickle.dumps(stage(folder)))
-        (folder.scratch / "keys").write(b"keys")
+        put(record, pickle.dumps((stage(folder), folder.identity())))
         action()
 
     assert forked(lambda: commit(folder, first_run, resumable=True))
-    earlier = pickle.loads(record.read_bytes())
+    earlier, identity = pickle.loads(record.read_bytes())
 
     def second_run():
-        found = [*map(folder.has, earlier), os.path.exists((folder.scratch / "keys").path)]
+        found = [os.path.exists((folder.stage / file.key).path) for file in earlier]
+        found.append(folder.identity() == identity)
         assert found == [job == "job" and resumable] * 3
         return earlier if all(found) else stage(folder)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import singledispatch
-from operator import methodcaller
 from typing import Any, NamedTuple
 
 from dask.task_spec import Task, TaskRef
@@ -12,6 +11,7 @@ from daskdedup.engine.builder import after, call
 from daskdedup.engine.graph import Decision, Graph
 from daskdedup.engine.progress import Stage
 from daskdedup.engine.ranks import rank
+from daskdedup.engine.results import Remade
 from daskdedup.engine.rounds import next_round
 from daskdedup.engine.shuffle.pages import Pages, Store
 from daskdedup.engine.shuffle.routing import Sending, Shuffle
@@ -61,7 +61,7 @@ def _decide(method: Method, step: Step, graph: Graph) -> Decision:
 @_decide.register(Lookup)
 def _lookup(method: Lookup[Any], step: Step, graph: Graph) -> Decision:
     """One task makes the table, so it travels to each worker once. It is too large to store."""
-    table = Task((f"{step.name}-table-{step.token}", 0), methodcaller("tabulate"), method)
+    table = Task((f"{step.name}-table-{step.token}", 0), Remade(method.tabulate))
     graph.tasks[table.key] = table
     return Decision(step, [], None, None, [call(Table, table.ref())] * graph.partitions)
 

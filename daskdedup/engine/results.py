@@ -7,6 +7,7 @@ only plain data is taken from it, so it can run no code.
 import io
 import pickle
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, is_dataclass
 from typing import Any
@@ -126,6 +127,16 @@ class Kept:
         value = self.task(inputs)
         self.result.save(value)
         return value
+
+
+@dataclass(frozen=True)
+class Remade:
+    """A task without inputs whose result is too large to keep. Each wave that needs it makes it."""
+
+    make: Callable[[], Any]
+
+    def __call__(self) -> Any:
+        return self.make()
 
 
 def discard(folder: Location) -> None:

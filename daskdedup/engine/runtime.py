@@ -31,7 +31,7 @@ from daskdedup.engine.progress import (
     may_be_distributed,
     watching,
 )
-from daskdedup.engine.results import Kept, discard
+from daskdedup.engine.results import Kept, Remade, discard
 from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.engine.shuffle.pages import DamagedError
 from daskdedup.errors import DedupError
@@ -62,38 +62,46 @@ def is_local(get: Get) -> bool:
 def compute(graph: TaskGraph, wanted: Any, progress: Progress | None = None) -> Any:
     """The value of a `TaskRef`, or of nested lists of them. No task outlasts this call."""
     keys = _nested(lambda ref: ref.key, wanted)
-    kept = {key: t.func for key, t in graph.items() if isinstance(getattr(t, "func", 0), Kept)}
-    if len(kept) < len(graph):
+    kept = {key: task.func for key, task in _those(graph, Kept).items()}
+    remade = _those(graph, Remade)
+    if not kept or len(kept) + len(remade) < len(graph):
         with _running(graph, Watch(progress)) as get:
             return get(graph, keys)
     store = next(iter(kept.values())).result.store
     try:
-        return _compute_missing(kept, store, keys, Watch(progress))
+        return _compute_missing(kept, remade, store, keys, Watch(progress))
     except DamagedError as error:
         discard(store.location)
         logging.getLogger(__name__).warning("%s Starting again.", error)
-        return _compute_missing(kept, store, keys, Watch(progress))
+        return _compute_missing(kept, remade, store, keys, Watch(progress))
 
 
-def _compute_missing(tasks: dict[Key, Kept], store: Folder, keys: Any, watch: Watch) -> Any:
+def _those(graph: TaskGraph, kind: type) -> TaskGraph:
+    return {key: task for key, task in graph.items() if isinstance(getattr(task, "func", 0), kind)}
+
+
+def _compute_missing(
+    tasks: dict[Key, Kept], remade: TaskGraph, store: Folder, keys: Any, watch: Watch
+) -> Any:
     done = waves.finished(tasks, store)
     stages = Counter(_stage_of(kept.task) for key, kept in tasks.items() if key in done)
     for stage in filter(None, stages):
         watch.update(stage.name, stage.tasks, EARLIER, stages[stage])
     with _running(tasks, watch) as get:
         for wave in waves.waves(tasks, flatten([keys]), done):
+            needed = {key: remade[key] for task in wave.values() for key in task.dependencies}
             if client := client_of(get):
-                _run_and_forget(client, wave)
+                _run_and_forget(client, wave | needed, list(wave))
             else:
-                get(wave, list(wave))
+                get(wave | needed, list(wave))
     return _nested(lambda key: tasks[key].result.load(), keys)
 
 
-def _run_and_forget(client: "Client", graph: TaskGraph) -> None:
+def _run_and_forget(client: "Client", graph: TaskGraph, keys: list[Key]) -> None:
     """A finished task that is still wanted would run again when its worker goes."""
     from distributed import as_completed
 
-    futures = client.get(graph, list(graph), sync=False)
+    futures = client.get(graph, keys, sync=False)
     try:
         for future in as_completed(futures, loop=client.loop):
             if future.status != "finished":

@@ -68,6 +68,16 @@ def test_a_second_run_reads_only_the_partitions_that_were_left(reads, stage, lef
     assert counts(summary) == counts(expected)
 
 
+def test_a_lookups_table_is_made_again_and_nothing_else(reads):
+    frame = dedup.decontaminate(job(), benchmarks={"test": [corpus()[0]]})
+    expected = dedup.write(frame, "expected")
+    interrupt(frame, "write")
+    reads.clear()
+    shown = {}
+    assert counts(dedup.write(frame, "out", progress=shown.setdefault)) == counts(expected)
+    assert (len(reads), shown["exact: sign"], load("out")) == (2, 1, load("expected"))
+
+
 def test_a_finished_job_is_only_written_again(reads):
     dedup.write(job(), "out", report="first.html")
     reads.clear()

@@ -97,7 +97,7 @@ class Job:
             self.check_languages(progress)
             return self._compute(outputs, progress)
 
-        return outputs.commit(work, repr(self.columns))
+        return outputs.commit(work, repr(self.columns), progress)
 
     def _compute(self, outputs: Outputs, progress: Progress | None) -> Finished:
         started, pipeline, options = time(), self.pipeline, self.options

@@ -9,6 +9,7 @@ from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine import stores
 from daskdedup.engine.explanations import EXPLANATION
 from daskdedup.engine.last_pass import StepResult, Written
+from daskdedup.engine.progress import Progress
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.commit import Finished, run_and_commit
 from daskdedup.files.location import Location, StorageOptions, Url, locate
@@ -37,7 +38,9 @@ class Outputs:
         if options.dry_run:
             self.kept = self.removed = self.index = None
 
-    def commit(self, work: Callable[[], Finished], token: str) -> Summary:
+    def commit(
+        self, work: Callable[[], Finished], token: str, progress: Progress | None
+    ) -> Summary:
         """Do the `work` and commit its files, or complete an interrupted commit of the same job.
 
         `token` is of whatever else decides the files, beside the pipeline and the options.
@@ -56,6 +59,7 @@ class Outputs:
             job=tokenize(self._pipeline.token, token, settings, list(map(bool, writers))),
             text_files={key: file for key, file in texts.items() if file},
             resumable=stores.resumable(self._pipeline.source, self._pipeline.steps) is not None,
+            progress=progress,
         )
 
     def files(

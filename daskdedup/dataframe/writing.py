@@ -70,4 +70,4 @@ def write_index(
             [files], {"configuration": configuration, "documents_in": statistics.documents}
         )
 
-    return outputs.commit(work, "write_index")
+    return outputs.commit(work, "write_index", progress)

@@ -184,7 +184,7 @@ class Job:
             return Finished(list(map(with_rows, files)), counts)
 
         job = tokenize(name, self.settings, len(tasks), list(map(_token, inputs)))
-        return Counter(run_and_commit(work, folders, job=job))
+        return Counter(run_and_commit(work, folders, job=job, progress=self.progress))
 
 
 def _token(source: Corpus | Location) -> str:

@@ -18,6 +18,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
+from threading import Lock
 from typing import Any, TypeVar
 
 from xxhash import xxh3_128_hexdigest
@@ -51,12 +53,14 @@ def run_and_commit(
     job: str,
     text_files: Mapping[str, Location] | None = None,
     resumable: bool = False,
+    progress: Callable[[str, float], None] | None = None,
 ) -> dict[str, Any]:
     """Call `work`, which stages files in `folders`, commit them, and return its result.
 
     `job` is a token of all that decides what is written. If an earlier run of that job was
     interrupted in its commit, that is completed and `work` is not called. `text_files` names small
     files, such as a summary. A `resumable` job keeps its stages after a failure or a kill.
+    `progress` follows the commit to a remote store, where copying may take minutes.
     """
     text_files = text_files or {}
     outcome.set(Outcome.UNCHANGED)
@@ -67,8 +71,9 @@ def run_and_commit(
             outcome.set(Outcome.COMPLETE)
         return finished.result
     identity = (__version__, job, [str(folder.target) for folder in folders], sorted(text_files))
-    commit = _Commit(folders, xxh3_128_hexdigest(ascii(identity).encode()), text_files, resumable)
-    return commit.run(work)
+    token = xxh3_128_hexdigest(ascii(identity).encode())
+    remote = not all(folder.target.local for folder in folders)
+    return _Commit(folders, token, text_files, resumable, progress if remote else None).run(work)
 
 
 class _Commit:
@@ -78,10 +83,12 @@ class _Commit:
         job: str,
         text_files: Mapping[str, Location],
         resumable: bool,
+        progress: Callable[[str, float], None] | None,
     ) -> None:
         self._parts = [Replacement(folder) for folder in folders]
         self._job, self._text_files, self._resumable = job, text_files, resumable
         self._lease = Lease({part.folder.target: part.stage for part in self._parts})
+        self._progress = progress
         self._recorded = False
 
     def run(self, work: Callable[[], Finished]) -> dict[str, Any]:
@@ -139,7 +146,7 @@ class _Commit:
             for file in self._text_files.values():
                 file.remove()
             _each(Replacement.mark, parts)
-            _each(Replacement.replace, parts)
+            _each(partial(Replacement.replace, moved=self._counter(journal)), parts)
             _each(Replacement.verify, parts)
             _each(Replacement.unmark, parts)
             _each(Replacement.end, parts[1:])
@@ -148,6 +155,16 @@ class _Commit:
             self._lease.release()
             _each(Replacement.end, parts[:1])
         outcome.set(Outcome.COMPLETE)
+
+    def _counter(self, journal: Journal) -> Callable[[], None]:
+        total, lock, moved = sum(len(change.new) for change in journal.changes), Lock(), count(1)
+
+        def advance() -> None:
+            if self._progress:
+                with lock:
+                    self._progress("commit", next(moved) / total)
+
+        return advance
 
     def _lacking(self, journal: Journal, begun: bool) -> StagedFolder | None:
         pairs = zip(self._parts, journal.changes, strict=True)

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from daskdedup.errors import OutputError
 from daskdedup.files.journal import Change
@@ -148,10 +148,7 @@ class Replacement:
         content = self._content()
         outdated = content & {*change.old, *(new if begun else ())}
         for name in sorted(content - outdated):
-            data = self._is_data(name)
-            if data and self.folder.overwrite:
-                outdated.add(name)
-            elif data or name in folders or self._blocks(name):
+            if name in folders or self._blocks(name) or self._is_data(name):
                 raise OutputError(
                     f"{self.folder.target / name} appeared during the job, and is in the way of "
                     "the output. Move it."
@@ -167,12 +164,18 @@ class Replacement:
         files = self._new.keys() | self._outdated
         self._put_markers(name for name in files if files.isdisjoint(folders_of(name)))
 
-    def replace(self) -> None:
+    def replace(self, moved: Callable[[], None]) -> None:
         """The old files go first, so that a file of the right name and size is a new one."""
         self.target.remove(self._outdated)
         self.target.prune(filter(self._blocks, self.target.folders()))
         self._put_markers(self._new)
-        concurrently(self._move_in, filter(self._is_staged, self._new.values()))
+
+        def move_in(file: Staged) -> None:
+            if self._is_staged(file):
+                self.target.take(self.folder.stage / file.key, file.name, file.size)
+            moved()
+
+        concurrently(move_in, self._new.values())
 
     def verify(self) -> None:
         """Wait until each file has its size. Azure may answer before it has made a copy."""
@@ -222,9 +225,6 @@ class Replacement:
         markers = [name for name in markers_for(names) if not self._present.get(name)]
         concurrently(lambda name: self.target.put(name, NOTICE.encode()), markers)
         self._present |= dict.fromkeys(markers, len(NOTICE))
-
-    def _move_in(self, file: Staged) -> None:
-        self.target.take(self.folder.stage / file.key, file.name, file.size)
 
     def _clear_stage(self, kept: Collection[str]) -> None:
         names = {name for name in self._staged if not (name.startswith(PREFIX) or name in kept)}

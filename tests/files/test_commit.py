@@ -102,9 +102,10 @@ def test_a_desktops_litter_does_not_stop_a_job(out):
 
 
 @pytest.mark.parametrize("name", ["mine.bin", "a.bin", "a.bin/notes.txt", "sub"])
-def test_a_file_in_the_way_is_kept_and_so_is_the_work(out, name):
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_file_in_the_way_is_kept_and_so_is_the_work(out, name, overwrite):
     with pytest.raises(OutputError, match=r"appeared during the job.*Move it.*same command"):
-        write(out, then=lambda: put(out / name, b"precious"))
+        write(out, overwrite=overwrite, then=lambda: put(out / name, b"precious"))
     assert content_of(out) == {name: b"precious"}
     with pytest.raises(OutputError, match="appeared during the job"):
         write(out, then=no_work)
@@ -177,8 +178,7 @@ def test_files_that_the_client_cannot_see_are_not_committed(out, resumable):
     assert os.listdir(out.parent) == []
 
 
-def test_readers_do_not_see_the_stage(out, tmp_path, monkeypatch):
-    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+def test_readers_do_not_see_the_stage(out, tmp_path):
     put(out / "a.parquet", {"text": ["old"]})
     new = put(tmp_path / "new.parquet", {"text": ["new"]}).read_bytes()
 
@@ -213,10 +213,10 @@ def test_there_is_a_marker_for_each_split_and_not_for_each_file():
 
 @pytest.mark.parametrize("signals", [1, 2])
 def test_one_interrupt_waits_for_the_commit_and_a_second_does_not(out, monkeypatch, signals):
-    def interrupted(self, step=replacement.Replacement.replace):
+    def interrupted(self, moved, step=replacement.Replacement.replace):
         for _ in range(signals):
             signal.raise_signal(signal.SIGINT)
-        step(self)
+        step(self, moved)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(replacement.Replacement, "replace", interrupted)
@@ -226,6 +226,12 @@ def test_one_interrupt_waits_for_the_commit_and_a_second_does_not(out, monkeypat
         write(out, then=no_work)
     assert content_of(out) == NEW
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_remote_commit_shows_its_progress(tmp_path):
+    updates = []
+    write(f"memory:/{tmp_path}", progress=lambda *update: updates.append(update))
+    assert updates == [("commit", 0.5), ("commit", 1.0)]
 
 
 def test_a_commit_works_in_any_thread(out):

@@ -92,7 +92,7 @@ class Bucket:
 @pytest.fixture(autouse=True)
 def quiet(monkeypatch, tmp_path):
     monkeypatch.setattr(lease, "RENEW_SECONDS", 1000)  # or it would count as operations
-    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # a kill is no power cut
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     with dask.config.set(scheduler="sync"):
         yield
@@ -117,7 +117,7 @@ class Job:
             storage_options=self.store.options,
             progress=lambda *update: progress.append(update),
         )
-        return bool(progress)
+        return any(stage != "commit" for stage, _ in progress)
 
     def run_with(self, fault, overwrite):
         def run():
@@ -128,8 +128,7 @@ class Job:
                 return FAILED
             return FINISHED if fault.reached else UNTOUCHED
 
-        in_process = isinstance(self.store, Bucket) and fault.action is fail
-        return run() if in_process else forked(run)
+        return forked(run) if fault.action is kill else run()
 
 
 def within(files, folder):
@@ -177,7 +176,7 @@ def readable(files):
 
 @pytest.mark.parametrize("action", [fail, kill])
 @pytest.mark.parametrize(
-    ("place", "overwrite", "stride"), [("disk", True, 1), ("disk", False, 11), ("s3", True, 17)]
+    ("place", "overwrite", "stride"), [("disk", True, 1), ("disk", False, 11), ("s3", True, 23)]
 )
 def test_nothing_is_lost_or_misread_and_the_same_command_completes_it(
     request, tmp_path, place, overwrite, stride, action

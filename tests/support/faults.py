@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 from contextlib import contextmanager
+from functools import cache
 from itertools import count
 
 import pytest
@@ -36,6 +37,20 @@ def fail():
     raise OSError(errno.EIO, os.strerror(errno.EIO))
 
 
+@cache
+def _disk_listeners():
+    """An audit hook cannot be removed, so there is one for good."""
+    listeners = {}
+
+    def hook(event, arguments):
+        if event in DISK_OPERATIONS:
+            for listen in listeners.values():
+                listen(event, *arguments)
+
+    sys.addaudithook(hook)
+    return listeners
+
+
 class Fault:
     """Calls `action` before the operation of this number, counted from the start of the commit."""
 
@@ -44,7 +59,9 @@ class Fault:
         self.reached = False
         self._numbers = None
 
-    def operation(self):
+    def operation(self, changes):
+        if self.action is kill and not changes:
+            return  # a kill here would leave what a kill before the next change does
         if self._numbers and next(self._numbers) == self.number:
             self.reached = True
             self.action()
@@ -59,22 +76,21 @@ class Fault:
             patch.setattr(commit, "signals_deferred", start)
             yield patch
 
+    @contextmanager
     def on_disk(self, folder):
-        """Only for a forked process, since an audit hook stays for good."""
+        def listen(event, path, *arguments):
+            reads = event == "os.scandir" or (event == "open" and arguments[0] == "r")
+            if str(path).startswith(str(folder)):
+                self.operation(changes=not (reads or (event == "os.mkdir" and os.path.isdir(path))))
 
-        def hook(event, arguments):
-            if event in DISK_OPERATIONS and str(arguments[0]).startswith(str(folder)):
-                self.operation()
-
-        sys.addaudithook(hook)
-        return self._armed()
+        with self._armed() as patch:
+            patch.setitem(_disk_listeners(), "fault", listen)
+            yield
 
     @contextmanager
     def on_s3(self):
         async def request(client, name, *arguments, send=AioBaseClient._make_api_call):
-            # A kill before a read leaves what a kill before the next change does.
-            if self.action is not kill or not name.startswith(("Get", "Head", "List")):
-                self.operation()
+            self.operation(changes=not name.startswith(("Get", "Head", "List")))
             return await send(client, name, *arguments)
 
         with self._armed() as patch:

@@ -24,8 +24,9 @@ from daskdedup.methods.clustering import cluster
 from daskdedup.methods.documents import Documents
 from daskdedup.methods.hashing import hash_windows
 from daskdedup.methods.lines import Lines
-from daskdedup.methods.minhash import MinHash, permutations
+from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
+from daskdedup.methods.signatures import permutations
 from daskdedup.text.choice import TokenizerChoice
 from daskdedup.text.normalize import simplify
 

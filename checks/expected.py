@@ -52,7 +52,9 @@ def in_memory(corpus, method, options):
 def by_command(corpus, method, options, *where):
     flags = [
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
-        for name, value in options.items()
+        for name, value in (
+            options | {"preset": "data-juicer" if method == "lines" else "datatrove"}
+        ).items()
     ]
     with TemporaryDirectory() as folder:
         command = ["daskdedup", method, corpus, "-o", f"{folder}/out", "--mark", "--quiet"]

@@ -15,7 +15,7 @@ from daskdedup.errors import OptionError, OptionTypeError, did_you_mean
 
 C = TypeVar("C", bound="Options")
 
-SECTIONS = "Input", "Output", "Method", "Normalisation", "Language", "Index", "Running"
+SECTIONS = "Input", "Output", "Method", "Normalisation", "Language", "Other corpora", "Running"
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Spec:
     short: str | None = None
     # On the command line the option repeats, with a word for each of `metavar`. This reads them.
     parse: Callable[[Sequence[Sequence[str]]], Any] | None = None
+    repeats: bool = False  # on the command line, as it does anyway if its type is a tuple
 
 
 def option(default: Any, help: str, **spec: Any) -> Any:

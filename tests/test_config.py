@@ -68,7 +68,9 @@ def test_a_threshold_puts_the_even_chance_of_a_match_near_it(threshold):
 
 @pytest.mark.parametrize("threshold", [0, 1, float("nan"), -0.5, 80])
 def test_a_threshold_that_is_no_similarity_is_refused(threshold):
-    with pytest.raises(ValueError, match="between 0 and 1"):
+    with pytest.raises(
+        ValueError, match=r"threshold must (lie between 0 and 1|be above 0|be at most 1)"
+    ):
         minhash_config(threshold=threshold)
 
 

@@ -49,7 +49,7 @@ def test_commands_parse_and_those_on_the_sample_corpus_run(page):
         if words and Path(words[0]).name == "daskdedup":
             if words[2:3] == ["corpus/"] and "--scheduler" not in words:
                 daskdedup(words[1:], standalone_mode=False)
-                assert list(Path(words[words.index("-o") + 1]).iterdir())
+                assert Path(words[words.index("-o" if "-o" in words else "--report") + 1]).exists()
             else:
                 daskdedup.get_command(None, words[1]).make_context(words[1], words[2:])
 

@@ -85,10 +85,10 @@ def test_monthly_removes_what_earlier_months_had_and_can_run_again(run):
     for month, crawl in months.items():
         save(table_of(crawl), month)
     for month in [*months, "2025-02", "2025-01"]:
-        run("monthly.py", month, "archive", month)
+        run("monthly.py", month, "archive", month, "--preset", "datatrove")
     stored = [load(f"archive/data/{month}")["text"].to_pylist() for month in months]
     assert stored == [texts[:30], texts[30:50], texts[50:70]]
 
     shutil.rmtree("archive/index/2025-01")
     with pytest.raises(DataError, match="no index"):
-        run("monthly.py", "2025-02", "archive", "2025-02")
+        run("monthly.py", "2025-02", "archive", "2025-02", "--preset", "datatrove")

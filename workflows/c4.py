@@ -21,9 +21,9 @@ def main() -> None:
 
     with Client(args.scheduler) if args.scheduler else nullcontext():
         docs = dedup.read_parquet(args.input)
-        docs = dedup.exact(docs)  # first, or a page with many copies would lose all its lines
-        docs = dedup.lines(docs, drop_empty=True)  # menus, footers and notices
-        docs = dedup.sentences(docs)  # C4's rule: any three sentences in a row appear only once
+        docs = dedup.exact(docs, preset="datatrove")  # or every copy of a page is emptied
+        docs = dedup.lines(docs, preset="data-juicer", drop_empty=True)  # menus and footers
+        docs = dedup.sentences(docs, preset="datatrove")  # three sentences in a row appear once
         summary = dedup.write(docs, args.output, report=args.report)
     for step in summary["steps"]:
         cut = step["bytes_in"] - step["bytes_kept"]

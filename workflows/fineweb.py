@@ -21,8 +21,8 @@ def main() -> None:
 
     with Client(args.scheduler) if args.scheduler else nullcontext():
         docs = dedup.read_parquet(args.input)
-        # The defaults are FineWeb's: shingles of 5 words, and 14 buckets of 8 hashes of 64 bits.
-        docs = dedup.minhash(docs, hash_fc="sha1", group_by="dump")
+        # The preset has FineWeb's shingles of 5 words, and 14 buckets of 8 hashes of 64 bits.
+        docs = dedup.minhash(docs, preset="datatrove", hash_fc="sha1", group_by="dump")
         summary = dedup.write(docs, args.output, report=args.report)
     print(f"Kept {summary['documents_out']:,} of {summary['documents_in']:,} documents.")
 

@@ -22,10 +22,11 @@ def main() -> None:
 
     with Client(args.scheduler) if args.scheduler else nullcontext():
         docs = dedup.read_parquet(args.input)
-        # The defaults are those of fineweb-2-pipeline.py in huggingface/fineweb-2: shingles of
+        # The preset has the values of fineweb-2-pipeline.py in huggingface/fineweb-2: shingles of
         # 5 words, 14 buckets of 8 hashes, and xxHash of 64 bits.
         docs = dedup.minhash(
             docs,
+            preset="datatrove",
             group_by="language",
             language_column="language",  # chooses each row's tokenizer
             python_tokenizer=True,  # datatrove's own, for a language that has none here

@@ -28,6 +28,7 @@ def main() -> None:
     parser.add_argument("input", help="the month's Parquet: a file, a folder, a glob or a URL")
     parser.add_argument("archive", help="a folder or a URL")
     parser.add_argument("month", type=month, help="such as 2025-01")
+    parser.add_argument("--preset", help="datatrove for its decisions, as in archives of 0.1.0")
     parser.add_argument("--report", help="an HTML file that shows what was removed")
     parser.add_argument("--scheduler", help="the address of a Dask cluster (default: threads)")
     args = parser.parse_args()
@@ -37,7 +38,7 @@ def main() -> None:
     earlier = [f"{archive}/index/{each}" for each in stored_months(archive) if each < args.month]
     with Client(args.scheduler) if args.scheduler else nullcontext():
         summary = dedup.write(
-            dedup.minhash(dedup.read_parquet(args.input), index=earlier),
+            dedup.minhash(dedup.read_parquet(args.input), index=earlier, preset=args.preset),
             f"{archive}/data/{args.month}",
             save_index=f"{archive}/index/{args.month}",
             report=args.report,

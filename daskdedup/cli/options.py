@@ -37,7 +37,10 @@ def given(values: Mapping[str, Any]) -> dict[str, Any]:
 def _option(declared: Declared) -> Option:
     name, kind, default, spec = declared
     flag, help = f"--{spec.flag or name.replace('_', '-')}", spec.help
-    attributes: dict[str, Any] = {"metavar": spec.metavar, "multiple": get_origin(kind) is tuple}
+    attributes: dict[str, Any] = {
+        "metavar": spec.metavar,
+        "multiple": spec.repeats or get_origin(kind) is tuple,
+    }
     if default not in (None, ()):
         help += f"  [default: {str(default).lower()}]"
     if parse := spec.parse:

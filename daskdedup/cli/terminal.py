@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 SHOWN_SKIPPED = 5
 
+INPUTS_SHOWN = 10
+
 
 def printable(text: str) -> str:
     """Escape what a terminal would obey rather than show."""
@@ -90,6 +92,10 @@ def _step(method: Method, step: Summary) -> Iterator[str]:
     removed, verb = step["documents_removed"], "marked for removal" if method.mark else "removed"
     yield _count(removed, f"{verb} ({percent(removed / max(step['documents_in'], 1))})")
     yield from starmap(_count, facts(step | {"documents_removed": 0}, method))
+    for each in step.get("removed_by_input", [])[:INPUTS_SHOWN]:
+        yield _count(
+            each["documents"], f"of {each['input'] or 'these'} for a match in {each['match']}"
+        )
 
 
 def _count(count: int, label: str) -> str:

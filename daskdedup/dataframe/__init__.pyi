@@ -196,16 +196,22 @@ def exact(
     mark: bool = False,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    against: Any = None,
+    against_column: str | None = None,
+    against_only: bool = False,
+    expect_overlap: bool = False,
     index: Any = (),
     index_only: bool = False,
     trust_index: bool = False,
     keep: str | None = None,
+    preset: str | None = None,
+    match_empty: bool = False,
     normalize: bool | TextNormConfig | Mapping[str, Any] = False,
     lowercase: bool = True,
     norm_whitespace: bool = True,
     remove_punctuation: bool = True,
     norm_unicode_diacritics: bool = True,
-    norm_numbers: bool = True,
+    norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
 ) -> DataFrame:
@@ -231,6 +237,15 @@ def exact(
     storage_options
         For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
         may be JSON.
+    against
+        Also remove what matches this corpus, which is never changed or written. It may be
+        several paths, and in Python a frame.
+    against_column
+        That corpus's text column, if it has another name.
+    against_only
+        Remove only what matches that corpus.
+    expect_overlap
+        Go on although another corpus or an index matches over 90% of the documents.
     index
         Also remove what this index holds. There may be several.
     index_only
@@ -239,6 +254,11 @@ def exact(
         Accept an index of datatrove's, whose settings are unknown.
     keep
         Which copy stays: first, longest, max:COLUMN or min:COLUMN.
+    preset : {'datatrove'}
+        datatrove: empty texts match, and normalize makes all numbers alike. Other options
+        override it.
+    match_empty
+        Let empty texts match one another, unlike nulls.
     normalize
         Compare normalised text. Any option of the normalisation implies it, and in Python it
         may be a TextNormConfig.
@@ -268,6 +288,9 @@ def lines(
     mark: bool = False,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    spare_first: bool = True,
+    spare_sentences: bool = True,
     frequency_threshold: int = 6,
     lowercase: bool = False,
     ignore_special_character: bool = False,
@@ -280,8 +303,8 @@ def lines(
 ) -> DataFrame:
     r"""Cut the lines that many documents share.
 
-    The decisions are those of Data-Juicer. Run `exact` first, or every copy of a repeated page is
-    emptied. `mark` adds `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
+    The first document that has a line keeps it, and a line within a running sentence is spared.
+    `mark` adds `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
 
     Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
     dict, as our config class or as datatrove's.
@@ -301,6 +324,12 @@ def lines(
     storage_options
         For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
         may be JSON.
+    preset : {'data-juicer'}
+        data-juicer: its decisions, bit for bit. Other options override it.
+    spare_first
+        Leave each line in the first document that has it.
+    spare_sentences
+        Spare a line that is part of a running sentence.
     frequency_threshold
         Remove lines found in more documents.
     lowercase
@@ -331,6 +360,10 @@ def minhash(
     mark: bool = False,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    against: Any = None,
+    against_column: str | None = None,
+    against_only: bool = False,
+    expect_overlap: bool = False,
     index: Any = (),
     index_only: bool = False,
     trust_index: bool = False,
@@ -338,16 +371,20 @@ def minhash(
     language: Any = None,
     language_column: str | None = None,
     python_tokenizer: bool = False,
-    threshold: float | None = None,
+    preset: str | None = None,
+    threshold: float | None = 0.7,
+    verify: bool = True,
+    words: str = "spaces",
+    signature: str = "fast",
     n_grams: int = 5,
-    num_buckets: int = 14,
-    hashes_per_bucket: int = 8,
+    num_buckets: int = 25,
+    hashes_per_bucket: int = 5,
     seed: int = 1,
     lowercase: bool = True,
     norm_whitespace: bool = True,
     remove_punctuation: bool = True,
     norm_unicode_diacritics: bool = True,
-    norm_numbers: bool = True,
+    norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
     precision: int = 64,
@@ -355,8 +392,8 @@ def minhash(
 ) -> DataFrame:
     r"""Remove near-duplicate documents.
 
-    The decisions are those of datatrove's four MinHash stages. `mark` adds `minhash_keep`,
-    `minhash_cluster_id` and `minhash_cluster_size`.
+    A document goes only if one that stays is at least `threshold` similar to it. `mark` adds
+    `minhash_keep`, `minhash_cluster_id`, `minhash_cluster_size` and `minhash_similarity`.
 
     Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
     dict, as our config class or as datatrove's.
@@ -376,6 +413,15 @@ def minhash(
     storage_options
         For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
         may be JSON.
+    against
+        Also remove what matches this corpus, which is never changed or written. It may be
+        several paths, and in Python a frame.
+    against_column
+        That corpus's text column, if it has another name.
+    against_only
+        Remove only what matches that corpus.
+    expect_overlap
+        Go on although another corpus or an index matches over 90% of the documents.
     index
         Also remove what this index holds. There may be several.
     index_only
@@ -391,8 +437,19 @@ def minhash(
         The column that has each row's own language code.
     python_tokenizer
         Use datatrove's own tokenizer, as rare languages need.
+    preset : {'datatrove', 'code'}
+        datatrove: its decisions, bit for bit. code: case, digits and symbols all count. Other
+        options override it.
     threshold
-        Choose the buckets and hashes for this similarity.
+        The least Jaccard similarity for a removal. It chooses the buckets and their hashes. If
+        only those are given, it is their midpoint.
+    verify
+        Check the true similarity of each match. If not, matches chain, as in datatrove.
+    words : {'spaces', 'symbols', 'language'}
+        Where words end: at spaces, with short clusters for scripts without any; also around
+        symbols; or by a language's tokenizer, which naming a language implies.
+    signature : {'fast', 'datatrove'}
+        Ours, or datatrove's, which naming hash_fc or precision implies.
     n_grams
         Words in a shingle.
     num_buckets
@@ -479,12 +536,19 @@ def sentences(
     mark: bool = False,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    against: Any = None,
+    against_column: str | None = None,
+    against_only: bool = False,
+    expect_overlap: bool = False,
     index: Any = (),
     index_only: bool = False,
     trust_index: bool = False,
     language: Any = None,
     language_column: str | None = None,
     python_tokenizer: bool = False,
+    preset: str | None = None,
+    exact_cuts: bool = True,
+    drop_empty: bool = False,
     n_sentences: int = 3,
     split_sentences: bool = True,
     only_dedup_in_index: bool = True,
@@ -495,7 +559,7 @@ def sentences(
     norm_whitespace: bool = True,
     remove_punctuation: bool = True,
     norm_unicode_diacritics: bool = True,
-    norm_numbers: bool = True,
+    norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
     precision: int = 64,
@@ -503,8 +567,8 @@ def sentences(
 ) -> DataFrame:
     r"""Cut runs of sentences that were seen before.
 
-    The decisions are those of datatrove's three sentence stages, run as one task. `mark` adds
-    `sentences_keep`, `sentences_text` and `sentences_removed`.
+    The first copy of each run stays, and a document that is cut down to too little is dropped.
+    `mark` adds `sentences_keep`, `sentences_text` and `sentences_removed`.
 
     Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
     dict, as our config class or as datatrove's.
@@ -524,6 +588,15 @@ def sentences(
     storage_options
         For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
         may be JSON.
+    against
+        Also remove what matches this corpus, which is never changed or written. It may be
+        several paths, and in Python a frame.
+    against_column
+        That corpus's text column, if it has another name.
+    against_only
+        Remove only what matches that corpus.
+    expect_overlap
+        Go on although another corpus or an index matches over 90% of the documents.
     index
         Also remove what this index holds. There may be several.
     index_only
@@ -537,6 +610,13 @@ def sentences(
         The column that has each row's own language code.
     python_tokenizer
         Use datatrove's own tokenizer, as rare languages need.
+    preset : {'datatrove'}
+        datatrove: its decisions as one task, bit for bit. Other options override it.
+    exact_cuts
+        Cut exactly the sentences that matched, and change nothing else. If not, a cut can shift
+        and line breaks can change, as in datatrove.
+    drop_empty
+        Drop the documents whose text is empty to begin with.
     n_sentences
         Sentences in a window.
     split_sentences

@@ -14,7 +14,7 @@ from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.dataframe.recipes import StepSpec, method_of
 from daskdedup.dataframe.summary import summarize
-from daskdedup.engine import languages, plans, runtime, stores
+from daskdedup.engine import indexing, languages, plans, runtime, stores
 from daskdedup.engine.last_pass import LastPass, Wanted
 from daskdedup.engine.private.expressions import pipeline_of
 from daskdedup.engine.progress import Progress
@@ -112,9 +112,9 @@ class Job:
         with stores.of_job(pipeline.source, pipeline.steps) as store:
             # A feeder's counts cannot travel through pandas, so it is applied once more.
             feeders = (plans.plan(each.source, each.steps, store) for each in pipeline.feeders)
-            graph = plans.plan(pipeline.source, pipeline.steps, store, ids=options.explain)
+            graph = plans.plan(pipeline.source, pipeline.steps, store, explain=options.explain)
             passes = [*(LastPass(each, counted) for each in feeders), LastPass(graph, wanted)]
-            saves = [plans.save_index(graph, outputs.index)] if outputs.index else []
+            saves = [indexing.save_index(graph, outputs.index)] if outputs.index else []
             tasks = {key: task for each in passes for key, task in each.graph.tasks.items()}
             values, saved = runtime.compute(
                 tasks, [[each.wanted for each in passes], saves], progress

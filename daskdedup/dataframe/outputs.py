@@ -100,7 +100,9 @@ class Outputs:
             )
         if method.group_by is not None:
             raise OptionError("An index knows no groups. Give either group_by or save_index.")
-        return IndexWriter(self._claim(url), method, overwrite=self._options.overwrite)
+        return IndexWriter(
+            self._claim(url), method, id_type=steps[-1].id_type, overwrite=self._options.overwrite
+        )
 
     def _file(self, url: Url) -> Location:
         file = locate(url, self._storage)

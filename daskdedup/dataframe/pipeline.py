@@ -98,7 +98,9 @@ class Pipeline:
         for each in self.within():
             if isinstance(each.source, FrameSource):
                 found += files_read_by(each.source.frame)
-            found += (source for step in each.steps for source in step.benchmark_sources)
+            for step in each.steps:
+                found += step.benchmark_sources
+                found += Pipeline(step.against.source).sources if step.against else []
         return found
 
     @cached_property

@@ -10,6 +10,7 @@ from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine.last_pass import StepResult, Written
 from daskdedup.files.output import Output
 from daskdedup.methods.base import Summary
+from daskdedup.methods.outcome import Tally
 
 MAX_SKIPPED = 100  # files that are named
 
@@ -53,7 +54,9 @@ def _documents_in(pipeline: Pipeline, results: Sequence[StepResult]) -> int:
     """The documents that reached a first method. Frames that were concatenated have one each."""
     firsts = [each.steps[0] for each in pipeline.within() if each.steps and not each.feeders]
     return sum(
-        result.statistics.documents for result in results if any(result.step is s for s in firsts)
+        result.statistics.documents
+        for result in results
+        if any(result.step.method is s.method for s in firsts)
     )
 
 
@@ -67,9 +70,16 @@ def _step(result: StepResult, started: float) -> Summary:
         **statistics.counts,
         **({"documents_reused": reused} if step.checkpoints and statistics.signed else {}),
         **step.method.summarize(tally, statistics.numbering.position),
+        **_by_input(tally),
         "seconds_signing": _seconds(begun, signed),
         "seconds_finding": _seconds(signed, finished),
     }
+
+
+def _by_input(tally: Tally) -> Summary:
+    counts = sorted(tally.histogram("inputs"), key=lambda pair: -pair[1])
+    rows = [{"input": ours, "match": theirs, "documents": n} for (ours, theirs), n in counts]
+    return {"removed_by_input": rows} if rows else {}
 
 
 def _seconds(start: float, stop: float) -> float:

@@ -9,7 +9,7 @@ from daskdedup.dataframe.job import Job
 from daskdedup.dataframe.options import SHARED, JobOptions, OutputOptions
 from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine import plans, runtime, stores
+from daskdedup.engine import indexing, plans, runtime, stores
 from daskdedup.engine.progress import Progress
 from daskdedup.files.commit import Finished
 from daskdedup.files.location import StorageOptions, Url
@@ -62,7 +62,10 @@ def write_index(
         assert outputs.index
         with stores.of_job(pipeline.source, pipeline.steps) as store:
             graph = plans.plan(pipeline.source, pipeline.steps, store)
-            wanted = [plans.save_index(graph, outputs.index), graph.decisions[-1].statistics]
+            wanted = [
+                indexing.save_index(graph, outputs.index, everything=True),
+                graph.decisions[-1].statistics,
+            ]
             entries, statistics = runtime.compute(graph.tasks, wanted, progress)
         files = outputs.index.finish(entries, statistics.digest, statistics.documents)
         configuration = [pipeline.steps[-1].describe()]

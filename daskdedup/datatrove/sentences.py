@@ -19,7 +19,7 @@ from daskdedup.datatrove.stages import HALF, halves, language_options
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.location import Location, concurrently
 from daskdedup.methods.documents import Documents, Rows
-from daskdedup.methods.indexed import unnamed
+from daskdedup.methods.references import unnamed
 from daskdedup.methods.sentences import Cuts, Sentences
 from daskdedup.stored import layouts, records
 from daskdedup.stored.records import Layout, RecordFile

@@ -1,6 +1,6 @@
 """The first three MinHash stages on datatrove's files, one task at a time. No Dask, no datatrove.
 
-Here a document is one number, with its task's rank in the high half. An index is then `INDEX`.
+Here a document is one number, with its task's rank in the high half. An index is then `UNNAMED`.
 """
 
 import re
@@ -20,8 +20,8 @@ from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.location import Location, explained
 from daskdedup.methods import clustering
 from daskdedup.methods.documents import Documents, Rows
-from daskdedup.methods.indexed import INDEX
 from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.references import UNNAMED
 from daskdedup.stored import layouts, records
 from daskdedup.stored.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
 from daskdedup.stored.records import RecordFile
@@ -208,7 +208,7 @@ class Cluster:
     def run(self, output: RecordWriter) -> Rows:
         """Returns the rows of `clustering.cluster`, and one for the index if it has a cluster."""
         verdicts = clustering.cluster(self._read_pairs())
-        if len(matches := np.flatnonzero(verdicts[:, 1] == INDEX)):
+        if len(matches := np.flatnonzero(verdicts[:, 1] == UNNAMED)):
             # datatrove counts the index as a document, and writes files for its rank.
             verdicts = np.vstack([verdicts, verdicts[matches[0], [1, 1, 2, 3]]])
         ranks = verdicts[:, 0] >> HALF
@@ -222,7 +222,7 @@ class Cluster:
         count = thinned = 0
         for rows in (rows for file in self.files() for rows in file.chunks()):
             pairs = rows[:, 0::2] << HALF | rows[:, 1::2]
-            held.append(pairs[pairs[:, 0] != INDEX] if self.ignore_index_matches else pairs)
+            held.append(pairs[pairs[:, 0] != UNNAMED] if self.ignore_index_matches else pairs)
             if (count := count + len(pairs)) > 2 * thinned:
                 held = [clustering.thin(held)]
                 count = thinned = len(held[0])

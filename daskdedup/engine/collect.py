@@ -1,14 +1,17 @@
-"""Brings values of some documents to the tasks that need them, such as their scores or their ids.
+"""Brings values of some documents to the tasks that need them: scores, ids or shingles.
 
 A request is a row `[document, address]`, sent to the document's partition. One pass answers them
 all, with tables of `address`, `document` and `value`, which are shuffled by address. To reach a
 partition, the address is the number of a document there.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
+from dask.task_spec import Task
+from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import run_starts, sort_rows
 from daskdedup.engine.builder import call
@@ -17,9 +20,10 @@ from daskdedup.engine.scan import Remains, Scan
 from daskdedup.engine.shuffle.pages import BLOCK_BYTES, Pages
 from daskdedup.engine.shuffle.routing import Sending, Shuffle
 from daskdedup.engine.step import Step
-from daskdedup.methods.documents import Rows, rows_about
+from daskdedup.methods.documents import ROW_BITS, Rows, rows_about
 
-Values = Callable[[Step, Remains], pa.Array | pa.ChunkedArray]  # one for each row
+Values = Callable[[Step, Remains, int], pa.Array | pa.ChunkedArray]  # of each row, on some threads
+Answerer = dict[int, Task]  # for each partition, a task that gives a function of its requests
 
 
 def request(documents: Rows, addresses: Rows | int) -> Rows:
@@ -35,23 +39,47 @@ def distinct(rows: Rows) -> Rows:
 
 
 def collect(
-    graph: Graph,
-    step: Step,
-    name: str,
-    values: Values,
-    columns: Collection[str],
-    requests: Shuffle | None,
+    graph: Graph, name: str, requests: Shuffle | None, answerers: Iterable[Answerer]
 ) -> Shuffle:
-    """Answer `requests` from these `columns`. With none, each partition sends all its values."""
+    """Answer the `requests` for the answerers' partitions. With none, each sends all its values."""
+    tasks = {partition: task for each in answerers for partition, task in each.items()}
+    partitions = sorted(tasks)
+    asked: Sequence[object] = requests.by_partition(partitions) if requests else [None] * len(tasks)
+    answers = (call(_ask, a, tasks[p], p) for p, a in zip(partitions, asked, strict=True))
+    return graph.send(name, answers)
+
+
+def own_values(
+    graph: Graph, step: Step, name: str, values: Values, columns: Collection[str]
+) -> Answerer:
+    """Answers from these `columns` of the step's input."""
     through = graph.shaping(columns, before=step)
-    scans = graph.scans(f"{step.name}: read {name}", columns, through=through)
-    asked: Sequence[object] = requests.by_partition(len(scans)) if requests else [None] * len(scans)
-    answers = (call(_answer, *each, step, values) for each in zip(asked, scans, strict=True))
-    return graph.send(f"{step.name}-{name}", answers)
+    return scanned(graph.scans(f"{step.name}: read {name}", columns, through=through), step, values)
 
 
-def _answer(asked: Pages | None, scan: Scan, step: Step, values: Values) -> Sending:
-    requests = None if asked is None else distinct(asked.rows())
+def scanned(scans: Iterable[Task], step: Step, values: Values, first: int = 0) -> Answerer:
+    return {i: call(partial, _from_scan, scan, step, values) for i, scan in enumerate(scans, first)}
+
+
+def answers(
+    documents: Rows, values: pa.Array | pa.ChunkedArray, rows: NDArray[np.intp], addresses: Rows
+) -> Iterator[pa.Table]:
+    """Each of `rows` goes to its address. One may go to many, so they come in bounded tables."""
+    table = pa.table({"document": documents, "value": values})
+    most = max(1, BLOCK_BYTES * len(table) // max(table.nbytes, 1))
+    for start in range(0, len(rows), most):
+        part = slice(start, start + most)
+        yield table.take(rows[part]).add_column(0, "address", [addresses[part].copy()])
+
+
+def _ask(asked: Pages | None, answer: Callable[[Rows | None], Sending], partition: int) -> Sending:
+    if asked is None:
+        return answer(None)
+    own = asked.between((0, partition << ROW_BITS), (0, (partition + 1) << ROW_BITS))
+    return answer(distinct(own.rows()))
+
+
+def _from_scan(scan: Scan, step: Step, values: Values, requests: Rows | None) -> Sending:
     if requests is not None and not len(requests):
         scan.stage.advance(scan.number)
         return
@@ -61,14 +89,10 @@ def _answer(asked: Pages | None, scan: Scan, step: Step, values: Values) -> Send
             rows, addresses = np.arange(len(remains.rows)), remains.numbers
         else:
             rows, found = rows_about(remains.numbers, requests)
-            addresses = np.ascontiguousarray(found[:, 1])
+            addresses = found[:, 1]
         wanted, repeats = np.unique(rows, return_inverse=True)
         remains = remains.select(wanted)
-        table = pa.table({"document": remains.numbers, "value": values(step, remains)})
-        most = max(1, BLOCK_BYTES * len(table) // max(table.nbytes, 1))  # one may go to many
-        for start in range(0, len(rows), most):
-            part = slice(start, start + most)
-            yield table.take(repeats[part]).add_column(0, "address", [addresses[part]])
+        yield from answers(remains.numbers, values(step, remains, scan.threads), repeats, addresses)
         answered += len(rows)
     if requests is not None and answered < len(requests):
         raise scan.changed()

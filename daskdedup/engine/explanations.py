@@ -1,17 +1,20 @@
-"""The columns that say of each removed row which step removed it, and for which match."""
+"""Which step removed a row, and for which match: as columns, and as counts for each input."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskdedup.engine.numbering import Numbering
+from daskdedup.engine.references import labels
 from daskdedup.engine.scan import Applied
 from daskdedup.engine.step import Step
 from daskdedup.engine.values import spelt
-from daskdedup.methods.indexed import INDEX
 from daskdedup.methods.outcome import Matches
+from daskdedup.methods.references import INDEXED, REFERENCE
 
 EXPLANATION = pa.schema(
     {"dedup_step": pa.string(), "dedup_match": pa.string(), "dedup_similarity": pa.float64()}
@@ -28,18 +31,34 @@ def explained(
     removed: pa.Table,
     steps: Sequence[Step],
     applied: Sequence[Applied],
-    numbering: Numbering | None,
+    numberings: Sequence[Numbering | None],
 ) -> pa.Table:
     """Add the columns to all the `removed` rows of a batch. Lookups need no `numbering`."""
     parts = [
         _explanations(name, step, each, numbering)
-        for name, step, each in zip(step_names(steps), steps, applied, strict=True)
+        for name, step, each, numbering in zip(
+            step_names(steps), steps, applied, numberings, strict=True
+        )
         if not step.method.mark
     ]
     table = pa.concat_tables(parts).sort_by("document")
     for field in EXPLANATION:
         removed = removed.append_column(field, table[field.name].cast(field.type))
     return removed
+
+
+def by_input(step: Step, applied: Applied, numbering: Numbering) -> Counter[tuple[str, Any]]:
+    """A histogram of the removed documents, by their input and that of their match."""
+    documents = applied.documents[np.flatnonzero(~applied.outcome.keep)]
+    rows, matches, *_ = step.method.explain(documents, applied.verdicts)
+    theirs = numbering.inputs(matches)
+    if step.has_references:
+        theirs = pc.if_else(matches >= REFERENCE, labels(step, matches), theirs)
+    pairs = pa.table({"input": numbering.inputs(documents.numbers[rows]), "match": theirs})
+    counted = pairs.group_by(["input", "match"], use_threads=False).aggregate([([], "count_all")])
+    return Counter(
+        {("inputs", (e["input"], e["match"])): e["count_all"] for e in counted.to_pylist()}
+    )
 
 
 def _explanations(name: str, step: Step, applied: Applied, numbering: Numbering | None) -> pa.Table:
@@ -63,8 +82,8 @@ def _names(step: Step, applied: Applied, matches: Matches, numbering: Numbering 
     if matches.names is not None:
         return matches.names
     assert numbering
-    indexes = ", ".join(str(index.location) for index in step.indexes)
-    names = pc.coalesce(
-        spelt(applied.ids.find(matches.documents)), numbering.names(matches.documents)
-    )
-    return pc.if_else(matches.documents == INDEX, pa.scalar(indexes, names.type), names)
+    ids = (spelt(each.find(matches.documents)) for each in (applied.ids, applied.names))
+    places = numbering.names(matches.documents)
+    if step.has_references:
+        places = pc.if_else(matches.documents >= INDEXED, labels(step, matches.documents), places)
+    return pc.coalesce(*ids, places)

@@ -53,22 +53,35 @@ class Graph(Builder):
         *,
         beside: Collection[str] = (),
         through: Iterable[Decision] | None = None,
+        source: Source | None = None,
+        first: int = 0,
     ) -> list[Task]:
         """For each partition a task, to nest in another, that gives a `Scan` of these columns.
 
         It passes `through` some decisions, or all so far. A pandas partition holds the columns
-        `beside` too, which need not pass through Arrow.
+        `beside` too, which need not pass through Arrow. Another `source` than the graph's needs
+        numbers of its own, from `first` on.
         """
+        source = source or self.source
         decisions = list(self.decisions if through is None else through)
         steps = [decision.step.for_tasks for decision in decisions]
         if columns is not None:
             wanted = set(columns).union(*(step.inputs for step in steps))
-            columns = [name for name in self.source.schema.names if name in wanted]
-        partitions, graph = self.source.partitions(None if columns is None else [*columns, *beside])
+            columns = [name for name in source.schema.names if name in wanted]
+        partitions, graph = source.partitions(None if columns is None else [*columns, *beside])
         self.tasks.update(graph)
         progress = self.stage(stage, len(partitions))
         return [
-            call(Scan, progress, i, partition, columns, steps, *(d.verdicts[i] for d in decisions))
+            call(
+                Scan,
+                progress,
+                i,
+                partition,
+                columns,
+                steps,
+                *(d.verdicts[i] for d in decisions),
+                first=first,
+            )
             for i, partition in enumerate(partitions)
         ]
 
@@ -76,7 +89,7 @@ class Graph(Builder):
         """The decisions up to the last one `before` a step that adds or edits any of `columns`."""
         needed: list[Decision] = []
         for count, decision in enumerate(self.decisions, 1):
-            if decision.step is before:
+            if decision.step.method is before.method:
                 break
             if not decision.step.outputs.isdisjoint(columns):
                 needed = self.decisions[:count]

@@ -1,4 +1,4 @@
-"""The tasks that make a step's keys, and those that get them: sign, find and save."""
+"""The tasks that make a step's keys, and those that get them: sign and find."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import numpy as np
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.engine.numbering import Numbering, Segment
 from daskdedup.engine.progress import Stage
+from daskdedup.engine.references import OwnRows, split_off
 from daskdedup.engine.scan import Reader, Scan
 from daskdedup.engine.shuffle.groups import whole_keys
 from daskdedup.engine.shuffle.pages import BLOCK_BYTES, Pages
@@ -19,9 +20,10 @@ from daskdedup.engine.step import Step
 from daskdedup.engine.verdicts import Checksum
 from daskdedup.errors import OptionError
 from daskdedup.methods.documents import Rows
-from daskdedup.methods.indexed import unnamed
 from daskdedup.methods.plans import Keyed
-from daskdedup.stored.index import Entry, IndexWriter
+from daskdedup.wording import percent
+
+OVERLAP_SHARE, OVERLAP_DOCUMENTS = 0.9, 100
 
 
 class Note(NamedTuple):
@@ -30,6 +32,7 @@ class Note(NamedTuple):
     checksum: Checksum
     digest: int  # the sum of its texts' digests
     segments: list[Segment]
+    keys: int  # in each bucket
     counts: Counter[str]
     signed: Counter[str]  # the documents whose keys were not stored already, by `Store.run`
     started: float
@@ -40,6 +43,7 @@ class Statistics:
     """What signing has learnt of a step's whole input."""
 
     documents: int
+    keys: int  # in each bucket
     digest: str  # of the corpus, whatever its order and partitions
     numbering: Numbering
     counts: Counter[str]
@@ -48,9 +52,10 @@ class Statistics:
     finished: float
 
 
-def sign(scan: Scan, step: Step, method: Keyed, ranked: Pages | None, run: str) -> Sending:
-    reader, started, digest = Reader(step), time(), 0
-    ranks = None if ranked is None else sort_rows(ranked.rows()).T.copy()
+def sign(scan: Scan, step: Step, method: Keyed, ranked: Pages | bool, run: str) -> Sending:
+    """`ranked` has the documents' ranks. If it is just True, their numbers stand in for those."""
+    reader, started, digest, rows = Reader(step), time(), 0, 0
+    ranks = sort_rows(ranked.rows()).T.copy() if isinstance(ranked, Pages) else None
     most = max(1, 2 * BLOCK_BYTES // method.key_bytes(1, 0))
     counts: Counter[str] = Counter()
     signed: Counter[str] = Counter()
@@ -69,15 +74,21 @@ def sign(scan: Scan, step: Step, method: Keyed, ranked: Pages | None, run: str) 
             if ranks is not None:
                 places = ranks[0].searchsorted(keys[:, :, method.key_words])
                 keys = np.dstack([keys, ranks[1].take(places, mode="clip")])
+            elif ranked:
+                keys = np.dstack([keys, keys[:, :, method.key_words]])
+            rows += keys.shape[1]
             yield keys
-    return Note(reader.checksum, digest, scan.segments, counts, signed, started)
+    return Note(reader.checksum, digest, scan.segments, rows, counts, signed, started)
 
 
 def checksum_in(note: Note) -> Checksum:
     return note.checksum
 
 
-def gather_statistics(notes: list[Note], finished: float) -> Statistics:
+def gather_statistics(notes: list[Note], partitions: int, finished: float) -> Statistics:
+    """The notes beyond the corpus's own `partitions` are those of another corpus."""
+    numbering = Numbering(segment for note in notes for segment in note.segments)
+    notes = notes[:partitions]
     counts: Counter[str] = Counter()
     signed: Counter[str] = Counter()
     for note in notes:
@@ -85,8 +96,9 @@ def gather_statistics(notes: list[Note], finished: float) -> Statistics:
         signed.update(note.signed)
     return Statistics(
         documents=sum(note.checksum.documents for note in notes),
+        keys=sum(note.keys for note in notes),
         digest=f"{sum(note.digest for note in notes) % 2**64:016x}",
-        numbering=Numbering(note.segments for note in notes),
+        numbering=numbering,
         counts=counts,
         signed=signed,
         started=min(note.started for note in notes),
@@ -99,7 +111,19 @@ def refuse_own_index(step: Step, statistics: Statistics) -> None:
         if index.digest == statistics.digest and statistics.documents:
             raise OptionError(
                 f"The index {index.location} was made from these very documents, and would "
-                "remove them all. Name only the indexes of other data."
+                "remove them all. Name only the indexes of other data, or pass --expect-overlap "
+                "(expect_overlap=True)."
+            )
+
+
+def refuse_overlap(matches: list[Counter[str]], statistics: Statistics) -> None:
+    """So much overlap is nearly always the corpus itself, in another version."""
+    for label, count in sum(matches, Counter[str]()).most_common(1):
+        if statistics.documents >= OVERLAP_DOCUMENTS and count > OVERLAP_SHARE * statistics.keys:
+            raise OptionError(
+                f"{label} matches {percent(count / statistics.keys)} of this corpus, so nearly "
+                "nothing would stay. If it holds another version of the same data, leave it out. "
+                "Otherwise pass --expect-overlap (expect_overlap=True)."
             )
 
 
@@ -107,27 +131,30 @@ def find(received: Pages, step: Step, method: Keyed, stage: Stage, number: int) 
     if number == 0:  # even if no task finds anything, the receivers must learn the columns
         yield method.find(np.empty((0, received.columns), np.uint64))
     for bucket, keys in reporting(received, method.key_words, stage, number):
-        if isinstance(keys, Pages):
-            yield from method.find_frequent(keys, _indexed(step, method, bucket, _first(keys)))
+        if step.has_references:
+            yield from _find_with_references(step, method, bucket, keys)
+        elif isinstance(keys, Pages):
+            yield from method.find_frequent(keys, None)
         else:
-            yield method.find(keys, _indexed(step, method, bucket, keys))
+            yield method.find(keys)
 
 
-def _indexed(step: Step, method: Keyed, bucket: int, keys: Rows) -> Rows | None:
-    if not step.indexes:
-        return None
-    hashes = np.ascontiguousarray(keys[:, : method.hash_words])
-    return unnamed(np.any([index.contains(bucket, hashes) for index in step.indexes], axis=0))
+def _find_with_references(
+    step: Step, method: Keyed, bucket: int, keys: Rows | Pages
+) -> Iterator[Rows]:
+    def known(rows: Rows, against: Rows) -> Rows:
+        """For each row the first reference with its key: of the other corpus, or of an index."""
+        hashes = np.ascontiguousarray(rows[:, : method.hash_words])
+        for index in step.indexes:
+            against = np.where(against, against, index.holders(bucket, hashes))
+        return against
 
-
-def save_index(
-    received: Pages, method: Keyed, writer: IndexWriter, stage: Stage, number: int
-) -> list[Entry]:
-    entries: list[Entry] = []
-    for bucket, keys in reporting(received, method.key_words, stage, number):
-        hashes = (_first(keys) if isinstance(keys, Pages) else keys)[:, : method.hash_words]
-        entries.append(writer.write(bucket, len(entries) * stage.tasks + number, hashes))
-    return entries
+    if not isinstance(keys, Pages):
+        own, against = split_off(keys, method.key_words)
+        yield method.find(own, known(own, against))
+    elif (first := next(iter(blocks := OwnRows(keys, method.key_words)), None)) is not None:
+        against = np.array([blocks.first_reference()], np.uint64)
+        yield from method.find_frequent(blocks, known(first[:1], against))
 
 
 def reporting(
@@ -140,8 +167,3 @@ def reporting(
         done += keys.nbytes
         yield bucket, keys
     stage.advance(number)
-
-
-def _first(keys: Pages) -> Rows:
-    row: Rows = next(iter(keys))[:1]
-    return row

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import chain
 from operator import add, or_
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from daskdedup.engine.builder import call
-from daskdedup.engine.explanations import explained
+from daskdedup.engine.explanations import by_input, explained
 from daskdedup.engine.graph import Graph
 from daskdedup.engine.keys import Statistics
 from daskdedup.engine.numbering import Numbering, Segment
@@ -74,8 +75,11 @@ class LastPass:
         if wanted.examples and columns is not None:
             columns = [*columns, "id"]
         signed = [[each.statistics, each.finished] for each in graph.decisions if each.statistics]
-        statistics = signed[0][0] if wanted.explain and signed else None
-        tasks = (call(_write, scan, wanted, statistics) for scan in graph.scans(stage, columns))
+        traced = wanted.explain or len(graph.source.inputs) > 1
+        statistics = [
+            d.statistics if traced or d.step.has_references else None for d in graph.decisions
+        ]
+        tasks = (call(_write, scan, wanted, *statistics) for scan in graph.scans(stage, columns))
         total = graph.reduce(f"{stage}-total", _total, graph.add(stage, tasks))
         self.wanted = [total, signed]
 
@@ -91,11 +95,12 @@ class LastPass:
 
 def _unsigned(written: Written, tally: Tally) -> Statistics:
     """The statistics of a lookup, which only this pass can tell."""
-    documents, numbering = tally.counts["documents_in"], Numbering(written.segments)
-    return Statistics(documents, "", numbering, Counter(), Counter(), started=0.0, finished=0.0)
+    documents, numbering = tally.counts["documents_in"], Numbering(chain(*written.segments))
+    return Statistics(documents, 0, "", numbering, Counter(), Counter(), started=0.0, finished=0.0)
 
 
-def _write(scan: Scan, wanted: Wanted, statistics: Statistics | None) -> Written:
+def _write(scan: Scan, wanted: Wanted, *statistics: Statistics | None) -> Written:
+    numberings = [each.numbering if each else None for each in statistics]
     tallies, rows = [Tally() for _ in scan.steps], 0
     with ExitStack() as stack:
         kept, removed = (
@@ -105,6 +110,12 @@ def _write(scan: Scan, wanted: Wanted, statistics: Statistics | None) -> Written
             rows += len(remains.rows)
             for i, applied in enumerate(remains.applied):
                 tallies[i] |= _tally(scan.steps[i], applied, wanted.examples)
+                if (known := statistics[i]) and (
+                    known.numbering.has_several_inputs or scan.steps[i].has_references
+                ):
+                    tallies[i] |= Tally(
+                        histograms=by_input(scan.steps[i], applied, known.numbering)
+                    )
             if kept:
                 table, columns = remains.table, wanted.columns
                 kept.write(
@@ -113,8 +124,7 @@ def _write(scan: Scan, wanted: Wanted, statistics: Statistics | None) -> Written
             if removed:
                 table = _removed_rows(remains)
                 if wanted.explain:
-                    numbering = statistics.numbering if statistics else None
-                    table = explained(table, scan.steps, remains.applied, numbering)
+                    table = explained(table, scan.steps, remains.applied, numberings)
                 removed.write(replace(remains.batch, table=table))
     return Written(
         tallies, kept.files if kept else [], removed.files if removed else [], rows, [scan.segments]

@@ -9,26 +9,47 @@ import numpy as np
 import pyarrow as pa
 
 from daskdedup.engine.builder import call
-from daskdedup.engine.collect import collect, distinct, request
+from daskdedup.engine.collect import Answerer, collect, distinct, own_values, request
 from daskdedup.engine.graph import Decision, Graph
-from daskdedup.engine.numbering import ROW_BITS
+from daskdedup.engine.references import indexed_values, values_against
 from daskdedup.engine.scan import Remains
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.routing import Sending, Shuffle
-from daskdedup.engine.step import Step
-from daskdedup.engine.values import plain
+from daskdedup.engine.step import Against, Step
+from daskdedup.engine.values import plain, spelt
 from daskdedup.engine.verdicts import Verdicts
-from daskdedup.methods.documents import Rows
-from daskdedup.methods.indexed import INDEX
+from daskdedup.methods.documents import ROW_BITS, Rows
+from daskdedup.methods.references import UNNAMED
 
 
-def with_ids(graph: Graph, decision: Decision) -> Decision:
-    """Add the values that the matches have in `id_column`."""
+def with_ids(graph: Graph, decision: Decision, against: Against | None) -> Decision:
+    """Add the values that the matches have in `id_column`: of references, if they have its type."""
     step = decision.step
     assert step.id_column
-    requests = _ask(graph, decision, "ids", step.method.matches)
-    ids = collect(graph, step, "ids", _ids, step.id_column.path[:1], requests)
-    return _attach(graph, decision, "ids", ids)
+    kind = step.id_type
+    answerers = [
+        own_values(graph, step, "ids", _ids, step.id_column.path[:1]),
+        indexed_values((each for each in step.indexes if each.id_type == str(kind)), "id", kind),
+    ]
+    if against and (ids := against.step.id_column) and against.step.id_type == kind:
+        answerers.append(values_against(graph, against, "ids", _ids, ids.path[:1]))
+    return _with_values(graph, decision, "ids", answerers)
+
+
+def with_names(graph: Graph, decision: Decision, against: Against | None) -> Decision:
+    """Add the names of the references among the matches, unless `Numbering` can tell them."""
+    answerers = [indexed_values(decision.step.indexes, "name")]
+    if against and (ids := against.step.id_column):
+        answerers.append(values_against(graph, against, "names", _names, ids.path[:1]))
+    return _with_values(graph, decision, "names", answerers) if any(answerers) else decision
+
+
+def _with_values(
+    graph: Graph, decision: Decision, name: str, answerers: list[Answerer]
+) -> Decision:
+    requests = _ask(graph, decision, name, decision.step.method.matches)
+    values = collect(graph, f"{decision.step.name}-{name}", requests, answerers)
+    return _attach(graph, decision, name, values)
 
 
 def with_renumbering(graph: Graph, decision: Decision, column: int) -> Decision:
@@ -61,10 +82,14 @@ def _request(
     verdicts: Verdicts, step: Step, named: Callable[[Rows], Rows], partition: int
 ) -> Sending:
     documents = named(verdicts.rows(step.method))
-    yield request(documents[documents != INDEX], partition << ROW_BITS)
+    yield request(documents[documents != UNNAMED], partition << ROW_BITS)
 
 
-def _ids(step: Step, remains: Remains) -> pa.ChunkedArray:
+def _names(step: Step, remains: Remains, threads: int) -> pa.ChunkedArray:
+    return spelt(_ids(step, remains, threads))
+
+
+def _ids(step: Step, remains: Remains, threads: int) -> pa.ChunkedArray:
     assert step.id_column
     return plain(step.id_column.get(remains.table))
 

@@ -1,7 +1,7 @@
 """A document's number is `partition << ROW_BITS | row as read`, so no pass has to count first."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from daskdedup.methods.documents import Rows
-
-ROW_BITS = 40
+from daskdedup.methods.documents import ROW_BITS, Rows
+from daskdedup.methods.references import REFERENCE
 
 
 def rows_of(documents: Rows) -> NDArray[np.intp]:
@@ -23,23 +22,29 @@ class Segment(NamedTuple):
     """Consecutive rows of a partition that come from one file."""
 
     path: str  # "" for a frame that is no reader's of ours
+    input: str  # as the user named it
+    first: int  # the number of the first document
     rows: int
 
 
 class Numbering:
     """Tells where a document was read. Rows count from 0."""
 
-    def __init__(self, partitions: Iterable[Sequence[Segment]]) -> None:
-        columns, paths, position = [], [], 0
-        read: Counter[str] = Counter()
-        for partition, segments in enumerate(partitions):
-            document = partition << ROW_BITS
-            for path, rows in segments:
-                columns.append((document, position, read[path]))
-                paths.append(f"{path}:" if path else "")
-                document, position, read[path] = document + rows, position + rows, read[path] + rows
+    def __init__(self, segments: Iterable[Segment]) -> None:
+        columns, paths, inputs, position = [], [], [], 0
+        read: Counter[tuple[str, bool]] = Counter()
+        for path, input, first, rows in segments:
+            file = path, first >= REFERENCE
+            columns.append((first, position, read[file]))
+            paths.append(f"{path}:" if path else "")
+            inputs.append(input)
+            position, read[file] = position + rows, read[file] + rows
         self._documents, self._positions, self._rows = np.array(columns, np.uint64).T.copy()
-        self._paths = pa.array(paths, pa.large_string())
+        self._paths, self._inputs = (pa.array(each, pa.large_string()) for each in (paths, inputs))
+        self.has_several_inputs = len(set(inputs)) > 1
+
+    def inputs(self, documents: Rows) -> pa.LargeStringArray:
+        return self._inputs.take(self._segments(documents))
 
     def position(self, document: int) -> int:
         """The document's row in the whole input."""

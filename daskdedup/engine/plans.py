@@ -1,13 +1,15 @@
 """Each plan of `methods.plans` as a row of stages. The graph grows linearly with the partitions."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any, NamedTuple
 
 from dask.task_spec import Task, TaskRef
 
-from daskdedup.engine import keys, languages, matches
+from daskdedup.engine import keys, languages, matches, references
 from daskdedup.engine.builder import after, call
+from daskdedup.engine.check import check, features
 from daskdedup.engine.graph import Decision, Graph
 from daskdedup.engine.progress import Stage
 from daskdedup.engine.ranks import rank
@@ -17,12 +19,11 @@ from daskdedup.engine.shuffle.pages import Pages, Store
 from daskdedup.engine.shuffle.routing import Sending, Shuffle
 from daskdedup.engine.shuffle.scratch import allocate
 from daskdedup.engine.sources import Source
-from daskdedup.engine.step import Step
+from daskdedup.engine.step import Against, Step
 from daskdedup.engine.verdicts import Table, Verdicts
 from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Rows
 from daskdedup.methods.plans import ByKey, Clustered, Keyed, Lookup
-from daskdedup.stored.index import IndexWriter
 
 
 class Signed(NamedTuple):
@@ -31,35 +32,30 @@ class Signed(NamedTuple):
     statistics: TaskRef
 
 
-def plan(source: Source, steps: Iterable[Step], store: Store, *, ids: bool = False) -> Graph:
-    """The graph that decides every step. With `ids`, verdicts know the ids of their matches."""
+def plan(source: Source, steps: Iterable[Step], store: Store, *, explain: bool = False) -> Graph:
+    """The graph that decides every step. To `explain`, verdicts know their matches by name."""
     graph = Graph(source, store)
     for step in steps:
         graph.depend_on(step.token)
-        decision = _decide(step.method, step, graph)
-        if decision.keys and step.id_column and (ids or "survivor" in step.added):
+        step, against = replace(step, against=None), step.against
+        decision = _decide(step.method, step, graph, against)
+        if decision.keys and step.id_column and (explain or "survivor" in step.added):
             graph.depend_on("ids")
-            decision = matches.with_ids(graph, decision)
+            decision = matches.with_ids(graph, decision, against)
+        if step.has_references and explain:
+            graph.depend_on("names")
+            decision = matches.with_names(graph, decision, against)
         graph.decisions.append(decision)
     return graph
 
 
-def save_index(graph: Graph, writer: IndexWriter) -> TaskRef:
-    """A task that gives, once they are written, the index's files for the keys of the last step."""
-    last = graph.decisions[-1]
-    graph.write_to(writer.folder)
-    stage, method = graph.stage("save index", len(last.keys)), last.step.method
-    saves = (call(keys.save_index, k, method, writer, stage, i) for i, k in enumerate(last.keys))
-    return graph.joined("save-index", saves)
-
-
 @singledispatch
-def _decide(method: Method, step: Step, graph: Graph) -> Decision:
+def _decide(method: Method, step: Step, graph: Graph, against: Against | None) -> Decision:
     raise TypeError(f"{type(method).__name__} must derive from one of daskdedup.methods.plans.")
 
 
 @_decide.register(Lookup)
-def _lookup(method: Lookup[Any], step: Step, graph: Graph) -> Decision:
+def _lookup(method: Lookup[Any], step: Step, graph: Graph, against: None) -> Decision:
     """One task makes the table, so it travels to each worker once. It is too large to store."""
     table = Task((f"{step.name}-table-{step.token}", 0), Remade(method.tabulate))
     graph.tasks[table.key] = table
@@ -67,8 +63,8 @@ def _lookup(method: Lookup[Any], step: Step, graph: Graph) -> Decision:
 
 
 @_decide.register
-def _by_key(method: ByKey, step: Step, graph: Graph) -> Decision:
-    signed = _sign(method, step, graph)
+def _by_key(method: ByKey, step: Step, graph: Graph, against: Against | None) -> Decision:
+    signed = sign(method, step, graph, against=against)
     verdicts = _find(method, step, graph, signed, sort=True)
     earlier = []
     for round in method.rounds:
@@ -81,35 +77,49 @@ def _by_key(method: ByKey, step: Step, graph: Graph) -> Decision:
 
 
 @_decide.register
-def _clustered(method: Clustered, step: Step, graph: Graph) -> Decision:
-    signed = _sign(method, step, graph)
-    pairs = _find(method, step, graph, signed, sort=False)
+def _clustered(method: Clustered, step: Step, graph: Graph, against: Against | None) -> Decision:
+    signed = sign(method, step, graph, against=against)
+    pairs = _find(method, step, graph, signed, sort=method.checks_matches)
+    if method.checks_matches:
+        others = references.values_against(graph, against, "candidates", features)
+        indexed = references.indexed_values(step.indexes, "summary")
+        pairs = check(graph, step, method, pairs, [others, indexed])
     verdicts = _cluster(method, step, graph, pairs)
     return _deliver(step, graph, signed, verdicts)
 
 
-def _sign(method: Keyed, step: Step, graph: Graph) -> Signed:
-    ranks = rank(graph, step) if step.ranking else [None] * graph.partitions
-    scans = languages.guarded(graph, step, graph.scans(f"{step.name}: sign", step.inputs))
-    signs = (
-        call(keys.sign, s, step, method, r, graph.store.run)
-        for s, r in zip(scans, ranks, strict=True)
-    )
-    sent = graph.send(f"{step.name}-sign", signs, compress=method.compresses)
-    statistics = call(keys.gather_statistics, sent.notes(), sent.finished())
+def sign(
+    method: Keyed,
+    step: Step,
+    graph: Graph,
+    scans: list[Task] | None = None,
+    against: Against | None = None,
+) -> Signed:
+    """The keys of `scans`, or of the step's input, and of the other corpus."""
+    name, run, own = step.name, graph.store.run, graph.partitions
+    ranks = rank(graph, step) if step.ranking else [False] * own
+    scans = scans or languages.guarded(graph, step, graph.scans(f"{name}: sign", step.inputs))
+    signs = [call(keys.sign, s, step, method, r, run) for s, r in zip(scans, ranks, strict=True)]
+    sources = [graph.source]
+    if against:
+        other = references.scans_against(graph, against, "sign the text", against.step.inputs)
+        signs += (call(keys.sign, s, against.step, method, bool(step.ranking), run) for s in other)
+        sources.append(against.source)
+    sent = graph.send(f"{name}-sign", signs, compress=method.compresses)
+    statistics = call(keys.gather_statistics, sent.notes(), own, sent.finished())
     return Signed(
-        sent.by_key(method.key_bytes(graph.source.rows, graph.source.bytes)),
-        [call(keys.checksum_in, note) for note in sent.note_of_each()],
-        graph.append(f"{step.name}-statistics", statistics),
+        sent.by_key(sum(method.key_bytes(each.rows, each.bytes) for each in sources)),
+        [call(keys.checksum_in, note) for note in sent.note_of_each()[:own]],
+        graph.append(f"{name}-statistics", statistics),
     )
 
 
 def _find(method: Keyed, step: Step, graph: Graph, signed: Signed, sort: bool) -> Shuffle:
     stage = graph.stage(f"{step.name}: find", len(signed.keys))
     finds = [call(keys.find, k, step, method, stage, i) for i, k in enumerate(signed.keys)]
-    if step.indexes:
-        check = call(keys.refuse_own_index, step, signed.statistics)
-        finds = after(graph.append(f"{step.name}-check-indexes", check), finds)
+    if step.indexes and step.guards_overlap:
+        guard = call(keys.refuse_own_index, step, signed.statistics)
+        finds = after(graph.append(f"{step.name}-check-indexes", guard), finds)
     return graph.send(f"{step.name}-find", finds, sort, method.compresses)
 
 
@@ -146,8 +156,11 @@ def _deliver(
     pages = verdicts.by_partition(graph.partitions)
     for waiting in earlier:
         pages = [call(Pages.unite, *each) for each in zip(waiting, pages, strict=True)]
-    parts = zip(pages, signed.checksums, strict=True)
+    delivered = [call(Verdicts, *each) for each in zip(pages, signed.checksums, strict=True)]
+    if step.guards_overlap:
+        counts = (call(references.count_matches, step, each) for each in delivered)
+        listed = graph.listed(f"{step.name}-count-matches", counts)
+        guard = call(keys.refuse_overlap, listed, signed.statistics)
+        delivered = after(graph.append(f"{step.name}-check-overlap", guard), delivered)
     finished = graph.append(f"{step.name}-finished", verdicts.finished())
-    return Decision(
-        step, signed.keys, signed.statistics, finished, [call(Verdicts, *each) for each in parts]
-    )
+    return Decision(step, signed.keys, signed.statistics, finished, delivered)

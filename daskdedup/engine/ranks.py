@@ -10,14 +10,14 @@ from dask.task_spec import Task
 from numpy.typing import NDArray
 
 from daskdedup.engine.builder import call
-from daskdedup.engine.collect import collect
+from daskdedup.engine.collect import collect, own_values
 from daskdedup.engine.graph import Graph
-from daskdedup.engine.numbering import ROW_BITS
 from daskdedup.engine.scan import Remains
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.routing import Sending
 from daskdedup.engine.step import Step
 from daskdedup.engine.values import comparable, texts_of, unite
+from daskdedup.methods.documents import ROW_BITS
 
 SAMPLED = 16  # scores of each partition
 RANGE_ROWS = 2**19
@@ -29,7 +29,12 @@ def rank(graph: Graph, step: Step) -> list[Task]:
     """For each partition the `Pages` of `[document, rank]`. No two ranks are equal."""
     name, column = step.name, step.score_column or step.column
     ranges = min(graph.partitions, graph.source.rows // RANGE_ROWS + 1, MAX_RANGES)
-    scores = collect(graph, step, "scores", _scores, column.path[:1], None).by_sender()
+    scores = collect(
+        graph,
+        f"{step.name}-scores",
+        None,
+        [own_values(graph, step, "scores", _scores, column.path[:1])],
+    ).by_sender()
     samples = graph.listed(f"{name}-sample", (call(_sample, each) for each in scores))
     cuts = graph.append(f"{name}-cuts", call(_cuts, step, ranges, samples))
     routed = graph.send(f"{name}-route", (call(_route, each, step, cuts) for each in scores))
@@ -37,7 +42,7 @@ def rank(graph: Graph, step: Step) -> list[Task]:
     return graph.send(f"{name}-rank", sorts).by_partition(graph.partitions)
 
 
-def _scores(step: Step, remains: Remains) -> pa.Array | pa.ChunkedArray:
+def _scores(step: Step, remains: Remains, threads: int) -> pa.Array | pa.ChunkedArray:
     if step.score_column:
         return comparable(step.score_column.get(remains.table))
     with remains.locating_errors():

@@ -10,7 +10,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from _daskdedup.hashing.digests import xxh128
-from daskdedup.engine.numbering import ROW_BITS, Segment
+from daskdedup.engine.numbering import Segment
 from daskdedup.engine.progress import Stage
 from daskdedup.engine.step import Step
 from daskdedup.engine.values import plain, unite
@@ -18,7 +18,7 @@ from daskdedup.engine.verdicts import Checksum, Ids, Table, Verdicts
 from daskdedup.errors import DataError
 from daskdedup.files.batch import Batch, Partition
 from daskdedup.files.tables import select_rows
-from daskdedup.methods.documents import Documents, DocumentTooLargeError, Rows
+from daskdedup.methods.documents import ROW_BITS, Documents, DocumentTooLargeError, Rows
 from daskdedup.methods.outcome import Outcome
 from daskdedup.methods.plans import Lookup
 from daskdedup.text.arrow import InvalidTextError
@@ -31,6 +31,7 @@ class Applied(NamedTuple):
     documents: Documents
     verdicts: Rows  # of these documents at least
     ids: Ids
+    names: Ids
     outcome: Outcome
 
 
@@ -100,7 +101,8 @@ class _Decided:
 
     def __init__(self, step: Step, verdicts: Verdicts) -> None:
         self._reader, self._checksum = Reader(step), verdicts.checksum
-        self._rows, self.ids = verdicts.rows(step.method), Ids.of(verdicts.ids)
+        self._rows = verdicts.rows(step.method)
+        self.ids, self.names = Ids.of(verdicts.ids), Ids.of(verdicts.names)
 
     def __call__(self, remains: Remains) -> tuple[Documents, Rows]:
         return self._reader.read(remains)[0], self._rows
@@ -117,7 +119,8 @@ class _LookedUp:
 
     def __init__(self, step: Step, table: Table, threads: int) -> None:
         step.check_versions()
-        self._step, self._table, self._threads, self.ids = step, table, threads, Ids.of(None)
+        self._step, self._table, self._threads = step, table, threads
+        self.ids = self.names = Ids.of(None)
 
     def __call__(self, remains: Remains) -> tuple[Documents, Rows]:
         documents, method = remains.documents(self._step), self._step.method
@@ -140,7 +143,7 @@ class Applier:
         step, table = self._step, remains.table
         documents, verdicts = self._judge(remains)
         outcome = step.method.apply(documents, verdicts, self._threads)
-        applied = Applied(table, documents, verdicts, self._judge.ids, outcome)
+        applied = Applied(table, documents, verdicts, self._judge.ids, self._judge.names, outcome)
         marks = {"keep": outcome.keep, "text": outcome.text} | outcome.marks
         for mark, column in step.added.items():
             values = self._survivors(applied) if mark == "survivor" else marks[mark]
@@ -178,9 +181,10 @@ class Scan:
         columns: Sequence[str] | None,
         steps: Sequence[Step],
         *verdicts: Verdicts | Table,
+        first: int = 0,
     ) -> None:
         self.stage, self.number, self.partition, self.columns = stage, number, partition, columns
-        self.steps, self._verdicts = steps, verdicts
+        self.steps, self._verdicts, self._first = steps, verdicts, first + (number << ROW_BITS)
         self.threads = stage.threads()
         self.segments: list[Segment] = []  # of what has been read
 
@@ -191,11 +195,11 @@ class Scan:
         read = 0
         for batch in self.partition.read(self.columns):
             path, rows = batch.origin.path, batch.table.num_rows
-            remains = Remains(batch, self.number << ROW_BITS | read, batch.table, np.arange(rows))
-            same_file = self.segments and self.segments[-1].path == path
-            self.segments.append(
-                Segment(path, rows + (self.segments.pop().rows if same_file else 0))
-            )
+            remains = Remains(batch, self._first + read, batch.table, np.arange(rows))
+            if self.segments and (last := self.segments[-1]).path == path:
+                self.segments[-1] = last._replace(rows=last.rows + rows)
+            else:
+                self.segments.append(Segment(path, batch.origin.input, remains.first, rows))
             for applier in appliers:
                 remains = applier(remains)
             yield remains

@@ -1,9 +1,11 @@
 """Where a job's partitions come from: our own reader, or any Dask DataFrame."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate
+from os import PathLike
 from typing import Any
 
 import dask.dataframe as dd
@@ -13,12 +15,14 @@ from dask.task_spec import Task
 from dask.tokenize import tokenize
 
 from daskdedup.engine.builder import TaskGraph
-from daskdedup.engine.private.expressions import meta_of
+from daskdedup.engine.private.expressions import meta_of, pipeline_of
 from daskdedup.engine.private.partitions import OptimizedFrame
-from daskdedup.errors import DataError
+from daskdedup.errors import DataError, InputError
 from daskdedup.files import tables
 from daskdedup.files.batch import BATCH_ROWS, Batch, Origin, Partition
 from daskdedup.files.corpus import Corpus
+from daskdedup.files.location import StorageOptions, locate
+from daskdedup.files.reading import open_corpus
 from daskdedup.files.tables import no_columns, without_views
 
 # What a partition of an unknown frame may hold. Shuffles get tasks for so much, and use those that
@@ -41,6 +45,10 @@ class FileSource:
     @property
     def schema(self) -> pa.Schema:
         return self.corpus.schema
+
+    @cached_property
+    def inputs(self) -> set[str]:
+        return {part.origin.input for part in self.corpus.parts()}
 
     @property
     def meta(self) -> pd.DataFrame:
@@ -73,6 +81,7 @@ class FrameSource:
 
     def __init__(self, frame: dd.DataFrame) -> None:
         self.frame = frame
+        self.inputs: set[str] = set()
         self.token = tokenize(frame)
         self.meta: pd.DataFrame = meta_of(frame)
         self.schema = pa.schema((str(name), _type(column)) for name, column in self.meta.items())
@@ -125,6 +134,28 @@ class FrameSource:
 
 
 Source = FileSource | FrameSource
+
+
+def open_source(
+    corpus: Any, fields: Sequence[str], optional: Sequence[str], storage_options: StorageOptions
+) -> tuple[str, Source]:
+    """A name for paths or a frame of which only some `fields` are read, and their source."""
+    if isinstance(corpus, dd.DataFrame):
+        pipeline = pipeline_of(corpus)
+        return (
+            "the other corpus",
+            pipeline.source if pipeline and not pipeline.steps else FrameSource(corpus),
+        )
+    urls = [corpus] if isinstance(corpus, str | PathLike) else corpus
+    if not (
+        isinstance(urls, list | tuple) and all(isinstance(url, str | PathLike) for url in urls)
+    ):
+        raise InputError(f"Expected paths or a Dask DataFrame, not a {type(corpus).__name__}.")
+    opened = open_corpus(urls, records=fields, storage_options=storage_options)
+    with suppress(DataError):
+        opened = opened.with_records([*fields, *optional]) if optional else opened
+    label = str(locate(urls[0], storage_options)) + " and others" * (len(urls) > 1)
+    return label, FileSource(opened)
 
 
 class FramePartition(Partition):

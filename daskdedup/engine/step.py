@@ -3,7 +3,7 @@
 import inspect
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 from dask.tokenize import tokenize
@@ -12,6 +12,7 @@ from daskdedup import __version__
 from daskdedup.engine.benchmarks import with_benchmarks
 from daskdedup.engine.checkpoints import Checkpoints
 from daskdedup.engine.columns import Column
+from daskdedup.engine.sources import Source, open_source
 from daskdedup.engine.values import groups_of, plain_type, texts_of
 from daskdedup.errors import DataError, DedupError
 from daskdedup.files.batch import RECORD
@@ -21,6 +22,7 @@ from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.indexed import Indexed
 from daskdedup.methods.plans import Lookup
+from daskdedup.methods.references import INDEXED, Referencing
 from daskdedup.methods.survivors import KeepsOne, Ranking
 from daskdedup.methods.tokenizing import Tokenizing
 from daskdedup.options import options_of, paths_of
@@ -28,6 +30,13 @@ from daskdedup.stored.index import Index
 from daskdedup.text.arrow import is_text
 
 _checked: set[str] = set()  # looking up versions takes milliseconds, too long for every task
+
+
+class Against(NamedTuple):
+    """The other corpus, and the step as it reads that one."""
+
+    source: Source
+    step: "Step"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +50,7 @@ class Step:
     score_column: Column | None = None
     indexes: tuple[Index, ...] = ()
     benchmark_sources: tuple[Location, ...] = ()
+    against: Against | None = None  # only on the client: a plan takes it out of the tasks
     checkpoints: Checkpoints | None = None
     versions: dict[str, str] = field(default_factory=dict)  # of the process that made the step
 
@@ -70,7 +80,12 @@ class Step:
                 )
             step = replace(step, ranking=method.ranking, score_column=scores)
         if isinstance(method, Indexed):
-            step = replace(step, indexes=tuple(Index.open(url, method) for url in method.index))
+            for url in method.index:
+                index = Index.open(url, method, step.indexes[-1].end if step.indexes else INDEXED)
+                step = replace(step, indexes=(*step.indexes, index))
+        if isinstance(method, Referencing) and method.against is not None:
+            label, against = _against(method)
+            step = replace(step, method=replace(method, against=label), against=against)
         if isinstance(method, Lookup):
             loaded, sources = with_benchmarks(method)
             step = replace(step, method=loaded, benchmark_sources=sources)
@@ -87,8 +102,9 @@ class Step:
         """The same in every process, and whatever the credentials."""
         options = [each.value for each in options_of(self.method) if each.spec.section != "Running"]
         indexes = [(str(each.location), each.parts, each.digest) for each in self.indexes]
+        against = self.against and self.against.source.token
         work = self.checkpoints and (str(self.checkpoints.folder), self.checkpoints.settings)
-        return tokenize(self.name, options, self.columns, indexes, work, self.versions)
+        return tokenize(self.name, options, self.columns, indexes, against, work, self.versions)
 
     @cached_property
     def for_tasks(self) -> Self:
@@ -99,6 +115,18 @@ class Step:
     @property
     def name(self) -> str:
         return self.method.name
+
+    @property
+    def has_references(self) -> bool:
+        return bool(self.indexes or getattr(self.method, "against", None))
+
+    @property
+    def guards_overlap(self) -> bool:
+        return self.has_references and not getattr(self.method, "expect_overlap", False)
+
+    @property
+    def id_type(self) -> pa.DataType | None:
+        return self.id_column and plain_type(self.id_column.type)
 
     @property
     def columns(self) -> list[Column]:
@@ -126,7 +154,7 @@ class Step:
         """The column that each mark becomes."""
         marks = self.method.marks if self.method.mark else {}
         if self.id_column and "survivor" in marks:
-            marks["survivor"] = plain_type(self.id_column.type)
+            marks["survivor"] = self.id_type
         return {mark: pa.field(f"{self.name}_{mark}", kind) for mark, kind in marks.items()}
 
     def describe(self) -> dict[str, Any]:
@@ -164,6 +192,21 @@ class Step:
         """The columns by which a report names a document: its id, and those that steer."""
         ids = {"id": table["id"]} if "id" in table.column_names and not self.id_column else {}
         return ids | {str(column): column.get(table) for column in self.columns[1:]}
+
+
+def _against(method: Referencing) -> tuple[str, Against]:
+    """What to call the other corpus, and that corpus. It need have neither scores nor ids."""
+    unused: dict[str, Any] = {"against": None, "index": (), "keep": None, "id_column": None}
+    options = {name: value for name, value in unused.items() if hasattr(method, name)}
+    reading = replace(method, column=method.against_column or method.column, mark=True, **options)
+    ids = [method.id_column] if method.id_column else []
+    label, source = open_source(method.against, reading.named_columns, ids, method.storage_options)
+    if method.id_column in [str(column) for column in Column.all(source.schema)]:
+        reading = replace(reading, id_column=method.id_column)
+    try:
+        return label, Against(source, Step.of(reading, source.schema))
+    except DataError as error:
+        raise DataError(f"{label}: {error}".replace("Set column", "Set against_column")) from None
 
 
 def _code_of(tokenizer: object) -> str:

@@ -24,6 +24,7 @@ class Verdicts(NamedTuple):
     checksum: Checksum
     renumbering: Pages | None = None  # `[address, document, number]` for `ByKey.renumbered_column`
     ids: Pages | None = None  # of the documents that the verdicts name as matches
+    names: Pages | None = None  # of the references among those, as strings
 
     def rows(self, method: Method) -> Rows:
         assert isinstance(method, Keyed)
@@ -42,7 +43,7 @@ class Table(NamedTuple):
 
 
 class Ids(NamedTuple):
-    """The values in `id_column` of some documents, which may lie in any partition."""
+    """The ids or names of some documents, which may lie in any partition."""
 
     documents: Rows  # sorted
     values: pa.ChunkedArray

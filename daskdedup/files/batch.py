@@ -27,6 +27,7 @@ class Origin:
     compression: str | None = None
     folder_columns: tuple[str, ...] = ()  # stored in the key=value folders of `name` alone
     rename: tuple[tuple[str, str], ...] = ()  # from names in `schema` to those in the batches
+    input: str = ""  # what the user named to get this file
     schema: pa.Schema | None = field(default=None, compare=False)  # before any method added to it
 
 

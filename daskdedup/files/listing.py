@@ -27,12 +27,15 @@ COMPANION = re.compile(
     re.IGNORECASE,
 )
 
+MAX_LABELS = 50  # inputs that a summary tells apart
+
 
 @dataclass(frozen=True)
 class Listing:
     files: dict[str, File]  # by relative path in the output
     skipped: tuple[str, ...]
     sources: tuple[Location, ...]
+    inputs: list[str]  # of each file
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,17 @@ def list_files(inputs: Sequence[Location]) -> Listing:
         for each in found
         for path in each.skipped
     ]
-    return Listing(files, tuple(path for _, path in sorted(skipped)), sources)
+    return Listing(
+        files, tuple(path for _, path in sorted(skipped)), sources, _labels(inputs, found)
+    )
+
+
+def _labels(inputs: Sequence[Location], found: Sequence[_Found]) -> list[str]:
+    """Where a shell has made many inputs of a glob, their folders stand for them."""
+    labels = list(map(str, inputs if len(inputs) <= MAX_LABELS else (each.root for each in found)))
+    if len(set(labels)) > MAX_LABELS:
+        labels = [""] * len(labels)
+    return [label for label, each in zip(labels, found, strict=True) for _ in each.files]
 
 
 @contextmanager

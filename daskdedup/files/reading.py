@@ -58,11 +58,20 @@ def open_corpus(
         schema = found.storable(schema)
     origins = [
         replace(
-            origin, rename=tuple(pair for pair in rename.items() if pair[0] in layout.schema.names)
+            origin,
+            input=input,
+            rename=tuple(pair for pair in rename.items() if pair[0] in layout.schema.names),
         )
-        for origin, layout in zip(_origins(names, files, schemas, found), layouts, strict=True)
+        for origin, input, layout in zip(
+            _origins(names, files, schemas, found), listing.inputs, layouts, strict=True
+        )
     ]
-    identity = [(str(file), file.size, file.version) for file in files], names, rename
+    identity = (
+        [(str(file), file.size, file.version) for file in files],
+        names,
+        rename,
+        listing.inputs,
+    )
     corpus = Corpus(
         schema,
         tuple(plan(files, [layout.spans for layout in layouts], origins, schema)),

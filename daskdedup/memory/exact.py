@@ -13,7 +13,7 @@ from daskdedup.memory.containers import Texts, container_of
 from daskdedup.memory.options import Arguments, thread_count
 from daskdedup.methods.documents import Rows
 from daskdedup.methods.exact import Exact
-from daskdedup.methods.indexed import unnamed
+from daskdedup.methods.references import unnamed
 
 
 class ExactDedup:

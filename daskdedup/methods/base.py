@@ -27,6 +27,10 @@ from daskdedup.text.choice import TokenizerChoice
 Summary = dict[str, Any]
 
 
+def preset_option(presets: Mapping[str, Mapping[str, Any]], help: str) -> Any:
+    return option(None, f"{help} Other options override it.", choices=tuple(presets))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Method(Options, ABC):
     """A method with its options. It holds no state, and is cheap to pickle.
@@ -37,6 +41,8 @@ class Method(Options, ABC):
 
     name: ClassVar[str]
     purpose: ClassVar[str]  # what it removes, for a heading
+    # Values of options, for a field `preset`. The first set gives the reference tool's decisions.
+    presets: ClassVar[Mapping[Any, Mapping[str, Any]]] = {}
     count_labels: ClassVar[Mapping[str, str]] = {}  # the counts to show, each as a plural phrase
 
     column: str = option(
@@ -70,7 +76,11 @@ class Method(Options, ABC):
     @classmethod
     def reference(cls, config: Any = None, /, **keywords: Any) -> Self:
         """The method with the decisions of the reference tool."""
-        return cls.of(config, **keywords)
+        return cls.of(config, preset=cls.reference_preset(), **keywords)
+
+    @classmethod
+    def reference_preset(cls) -> str:
+        return str(next(iter(cls.presets)))
 
     @classmethod
     def of(cls, config: Any = None, /, **keywords: Any) -> Self:
@@ -79,7 +89,9 @@ class Method(Options, ABC):
             config, keywords = None, {**config, **keywords}
         reject_unknown(keywords, names_of(cls))
         values = flatten(cls, {} if config is None else {"config": config})
-        method = build(cls, cls.derive(values | flatten(cls, keywords), keywords.keys()))
+        preset = getattr(build(cls, {"preset": keywords.get("preset")}), "preset", None)
+        values = {**cls.presets.get(preset, {}), **values, **flatten(cls, keywords)}
+        method = build(cls, cls.derive(values, keywords.keys()))
         method.check()
         return method
 
@@ -107,9 +119,19 @@ class Method(Options, ABC):
         """The columns that its options name."""
         return [name for name in (self.column, self.id_column, self.group_by) if name is not None]
 
+    @classmethod
+    def key_options(cls) -> dict[str, Any]:
+        """The options that decide the keys, with their defaults."""
+        return {each.name: each.value for each in options_of(cls) if each.spec.changes_keys}
+
     def key_settings(self) -> dict[str, Any]:
-        """The options that decide the keys."""
+        """The values that those options have here."""
         return {each.name: each.value for each in options_of(self) if each.spec.changes_keys}
+
+    def shorthands(self) -> dict[str, Any]:
+        """The options that have chosen values for others."""
+        preset = getattr(self, "preset", None)
+        return {"preset": preset} if preset else {}
 
     def fingerprint(self) -> dict[str, str]:
         """The versions of everything in this process, besides daskdedup, that decides the keys."""

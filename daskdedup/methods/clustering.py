@@ -16,24 +16,24 @@ from daskdedup.methods.plans import Allocate
 DOCUMENTS_AT_ONCE = 2**19
 
 
-def neighbours(keys: Rows, words: int, indexed: Rows | None, index_only: bool) -> Rows:
-    """Pair each document with the one before it under its key, and the first with `INDEX`."""
-    found = None if indexed is None else indexed != 0
-    pairs = pair_neighbours(keys, words, found, index_only)
+def neighbours(keys: Rows, words: int, known: Rows | None, known_only: bool) -> Rows:
+    """Pair each document with the one before it under its key, and the first with `UNNAMED`."""
+    found = None if known is None else known != 0
+    pairs = pair_neighbours(keys, words, found, known_only)
     if keys.shape[1] == words + 1:
         return pairs
-    ranks = pair_neighbours(np.delete(keys, words, axis=1), words, found, index_only)
+    ranks = pair_neighbours(np.delete(keys, words, axis=1), words, found, known_only)
     return np.column_stack([pairs, ranks])
 
 
 def neighbours_of_one_key(
-    keys: Iterable[Rows], words: int, indexed: Rows | None, index_only: bool
+    keys: Iterable[Rows], words: int, known: Rows | None, known_only: bool
 ) -> Iterator[Rows]:
     last: list[Rows] = []  # the row before the block
     for block in keys:
         rows = np.concatenate([*last, block])
-        marks = None if indexed is None else indexed.repeat(len(rows))
-        yield neighbours(rows, words, marks, index_only)[bool(last and np.any(indexed)) :]
+        marks = None if known is None else known.repeat(len(rows))
+        yield neighbours(rows, words, marks, known_only)[bool(last and np.any(known)) :]
         last = [rows[-1:]]
 
 

@@ -23,6 +23,8 @@ SLICE_BYTES, LONG_SLICE_BYTES = 2**19, 12 * 2**20
 SLICES_A_THREAD = 4
 ROW_BYTES = 64  # what a row weighs in a slice besides its text
 
+ROW_BITS = 40  # in a job, a document's number is `partition << ROW_BITS | row as read`
+
 Rows = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
@@ -146,6 +148,12 @@ class Documents:
         """
         slices = [part for same in self._by_language() for part in same._slices(threads)]
         return map_on_threads(function, slices, threads)
+
+    def map_rows(self, function: Callable[[Self], pa.Array], threads: int = 1) -> pa.Array:
+        """`map` for a function that gives a value for each document. They come back in order."""
+        numbers, parts = zip(*self.map(lambda d: (d.numbers, function(d)), threads), strict=True)
+        values = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+        return values if self.languages is None else values.take(np.concatenate(numbers).argsort())
 
     def _by_language(self) -> Iterator[Self]:
         if self.languages is None or not len(self):

@@ -5,19 +5,23 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from xxhash import xxh3_128_intdigest
 
 from _daskdedup.hashing.digests import xxh128
 from _daskdedup.keys.rows import run_starts
 from daskdedup.config import TextNormConfig
 from daskdedup.errors import OptionError
-from daskdedup.methods.base import Summary
+from daskdedup.methods.base import Summary, preset_option
 from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.outcome import Matches
 from daskdedup.methods.plans import ByKey
 from daskdedup.methods.survivors import KeepsOne, Members
 from daskdedup.options import names_of, option
 from daskdedup.text.normalize import fingerprint, simplify
 
 NORMALIZATION = names_of(TextNormConfig)
+EMPTY = np.array(divmod(xxh3_128_intdigest(b""), 2**64), np.uint64)
+PRESETS = {"datatrove": {"match_empty": True, "norm_numbers": True}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +33,13 @@ class Exact(KeepsOne, ByKey):
 
     name: ClassVar = "exact"
     purpose: ClassVar = "identical documents"
+    presets: ClassVar = PRESETS
     index_file: ClassVar = "{name}.exact.index"
 
+    preset: str | None = preset_option(
+        PRESETS, "datatrove: empty texts match, and normalize makes all numbers alike."
+    )
+    match_empty: bool = option(False, "Let empty texts match one another, unlike nulls.")
     normalize: bool | TextNormConfig | Mapping[str, Any] = option(
         False,
         "Compare normalised text. Any option of the normalisation implies it, and in Python it "
@@ -38,7 +47,7 @@ class Exact(KeepsOne, ByKey):
         changes_keys=True,
         section="Normalisation",
     )
-    config: TextNormConfig = TextNormConfig()
+    config: TextNormConfig = TextNormConfig(norm_numbers=False)
 
     @classmethod
     def of(cls, config: Any = None, /, **keywords: Any) -> Self:
@@ -49,11 +58,13 @@ class Exact(KeepsOne, ByKey):
             keywords["normalize"] = bool(normalize)
         elif normalize is not None:
             config, keywords["normalize"] = normalize, True
+        elif config is not None and not isinstance(config, Mapping):
+            keywords["normalize"] = True
         return super().of(config, **keywords)
 
     @classmethod
     def derive(cls, values: dict[str, Any], named: Collection[str]) -> dict[str, Any]:
-        if values.keys() & NORMALIZATION and not values.setdefault("normalize", True):
+        if NORMALIZATION.intersection(named) and not values.setdefault("normalize", True):
             raise OptionError("Give either normalize or a TextNormConfig, not both.")
         return values
 
@@ -72,12 +83,14 @@ class Exact(KeepsOne, ByKey):
         digests = np.concatenate(documents.unlabelled.map(self._digest, threads))
         return documents.key_rows(digests).compress(documents.present, axis=0)[np.newaxis]
 
-    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
+    def find(self, keys: Rows, known: Rows | None = None) -> Rows:
         """A cluster's id is its first document, which costs no coordination between tasks."""
         firsts = run_starts(keys, self.key_words)
-        wanted = np.zeros_like(firsts) if self.index_only else ~(firsts & np.roll(firsts, -1))
-        if indexed is not None:
-            wanted |= indexed != 0
+        wanted = np.zeros_like(firsts) if self.references_only else ~(firsts & np.roll(firsts, -1))
+        if known is not None:
+            wanted |= known != 0
+        if not self.match_empty:
+            wanted &= (keys[:, 0] != EMPTY[0]) | (keys[:, 1] != EMPTY[1])
         keys, starts = keys[wanted], np.flatnonzero(firsts[wanted])
         documents, sizes = keys[:, self.key_words], np.diff(starts, append=len(keys))
         survivors = first = documents[starts].repeat(sizes)
@@ -86,17 +99,18 @@ class Exact(KeepsOne, ByKey):
             best = ranks == np.minimum.reduceat(ranks, starts).repeat(sizes)
             survivors = documents[best].repeat(sizes)
         members = Members(documents, survivors, first, sizes.astype(np.uint64).repeat(sizes))
-        if indexed is not None:
-            old = indexed[wanted]
+        if known is not None:
+            old = known[wanted]
             members = members._replace(
                 survivor=np.where(old, old, survivors),
                 cluster_size=members.cluster_size + (old > 0),
             )
-        return np.column_stack(members)
+        return members.stacked()
 
-    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
-        old = 0 if indexed is None else int(indexed[0])
-        if self.index_only and not old:
+    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
+        old = 0 if known is None else int(known[0])
+        empty = (next(iter(keys))[0, : self.hash_words] == EMPTY).all()
+        if (self.references_only and not old) or (empty and not self.match_empty):
             return
         survivor = first = int(next(iter(keys))[0, self.key_words])
         if self.ranking:
@@ -109,6 +123,10 @@ class Exact(KeepsOne, ByKey):
     @property
     def renumbered_column(self) -> int | None:
         return Members._fields.index("cluster_id") if self.mark else None
+
+    def explain(self, documents: Documents, verdicts: Rows) -> Matches:
+        matches = super().explain(documents, verdicts)
+        return matches._replace(similarities=np.ones(len(matches.rows)))
 
     def cluster_labels(self, documents: Documents, members: Members) -> Rows:
         labels: Rows = documents.key_rows(self._digest(documents))[:, :-1].sum(axis=1)

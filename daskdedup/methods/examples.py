@@ -21,6 +21,7 @@ from daskdedup.wording import clip
 
 LARGEST = 5
 SAMPLED = 10
+LEAST_SIMILAR = 5
 PASSAGES = 12
 DOCUMENTS = 6
 PASSAGE_CHARS = 500
@@ -93,6 +94,7 @@ class Examples:
 
     largest: Shortlist[Cluster] = field(default_factory=Shortlist)
     sampled: Shortlist[Cluster] = field(default_factory=Shortlist)  # may repeat the largest
+    least_similar: Shortlist[Cluster] = field(default_factory=Shortlist)
     removed: Shortlist[Example] = field(default_factory=Shortlist)  # shown without a survivor
     passages: Shortlist[Example] = field(default_factory=Shortlist)
     edited: Shortlist[Example] = field(default_factory=Shortlist)

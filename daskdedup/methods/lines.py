@@ -20,8 +20,9 @@ from _daskdedup.keys.sorted_keys import look_up
 from _daskdedup.lines.counts import count_documents
 from _daskdedup.lines.cuts import cut_lines
 from _daskdedup.lines.keys import digest_lines, drop_special
+from _daskdedup.lines.running import in_running_sentence
 from daskdedup.config import LineDedupConfig
-from daskdedup.methods.base import Summary
+from daskdedup.methods.base import Summary, preset_option
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.examples import (
     PASSAGES,
@@ -34,6 +35,7 @@ from daskdedup.methods.examples import (
 )
 from daskdedup.methods.outcome import Matches, Outcome, Tally
 from daskdedup.methods.plans import ByKey
+from daskdedup.options import option
 from daskdedup.text import normalize
 from daskdedup.wording import clip, documents_among
 
@@ -44,6 +46,8 @@ HOLDERS = 3  # the documents named for each of those
 LINE_CHARS = 2000
 TERMINAL_LINES, TERMINAL_CHARS = 5, 70
 EMPTIED_SHARE = 0.01
+
+PRESETS = {"data-juicer": {"spare_first": False, "spare_sentences": False}}
 
 
 class Places(NamedTuple):
@@ -88,18 +92,22 @@ class Removals(NamedTuple):
 class Lines(ByKey):
     """Cut the lines that many documents share.
 
-    The decisions are those of Data-Juicer. Run `exact` first, or every copy of a repeated page is
-    emptied. `mark` adds `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
+    The first document that has a line keeps it, and a line within a running sentence is spared.
+    `mark` adds `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
     """
 
     name: ClassVar = "lines"
     purpose: ClassVar = "lines that many documents share"
+    presets: ClassVar = PRESETS
     count_labels: ClassVar = {
         "lines_removed": "lines removed",
         "documents_edited": "documents edited",
         "documents_emptied": "documents left empty",
     }
 
+    preset: str | None = preset_option(PRESETS, "data-juicer: its decisions, bit for bit.")
+    spare_first: bool = option(True, "Leave each line in the first document that has it.")
+    spare_sentences: bool = option(True, "Spare a line that is part of a running sentence.")
     config: LineDedupConfig = LineDedupConfig()
 
     @property
@@ -118,7 +126,7 @@ class Lines(ByKey):
         places = documents.unlabelled.map(lambda part: self.places(part, counter=True), threads)
         return self.count(np.concatenate(places))[np.newaxis]
 
-    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
+    def find(self, keys: Rows, known: Rows | None = None) -> Rows:
         key, (documents, counts) = keys[:, : self.key_words], keys[:, self.key_words :].T
         starts = np.flatnonzero(run_starts(keys, self.key_words))
         sizes = np.diff(starts, append=len(keys))
@@ -127,7 +135,7 @@ class Lines(ByKey):
         frequent = Frequent(key[over], totals[over], documents[starts].repeat(sizes)[over])
         return np.column_stack([documents[over], *frequent])
 
-    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
+    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
         total, first = sum(block[:, -1].sum() for block in keys), next(iter(keys))[:1].copy()
         for block in keys:
             first[0, -1] = total - block[:, -1].sum()  # it stands for all the other blocks
@@ -235,10 +243,9 @@ class Lines(ByKey):
     def notes(self, summary: Summary) -> Iterator[str]:
         emptied, total = summary["documents_emptied"], summary["documents_in"]
         if not self.config.drop_empty and emptied >= EMPTIED_SHARE * max(total, 1):
-            yield (
-                f"Cutting lines leaves {documents_among(emptied, total)} empty. Run exact first, "
-                "so that one copy of a repeated page stays, and drop the rest with drop_empty."
-            )
+            cure = "" if self.spare_first else " Run exact first, so that one copy of a page stays."
+            left = documents_among(emptied, total)
+            yield f"Cutting lines leaves {left} empty, which drop_empty would drop.{cure}"
 
     def details(self, summary: Summary) -> Iterator[str]:
         if summary["frequent_lines"]:
@@ -271,9 +278,17 @@ class Lines(ByKey):
 
     def _removals(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Rows:
         def judge(part: Documents) -> Rows:
-            return self.judge(self.places(part), verdicts)
+            return self._unspared(part, self.judge(self.places(part), verdicts))
 
         return np.concatenate(documents.unlabelled.map(judge, threads))
+
+    def _unspared(self, documents: Documents, rows: Rows) -> Rows:
+        removals = Removals.of(rows)
+        spared = (removals.document == removals.first) & self.spare_first
+        if self.spare_sentences:
+            owners = documents.numbers.searchsorted(removals.document).astype(np.uint64)
+            spared |= in_running_sentence(documents.texts, np.column_stack([owners, removals.line]))
+        return rows.compress(~spared, axis=0)
 
     def _comparable(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
         """The texts with each line as it is compared, once it is stripped."""

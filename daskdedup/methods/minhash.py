@@ -1,80 +1,167 @@
-"""Removes near-duplicate documents. Each bucket has one key for a document: a band of hashes."""
+"""Removes near-duplicate documents. Each bucket has one key for a document: a band of hashes.
+
+With `verify`, the keys only propose pairs, which `checked` judges by their true similarity.
+Without it they decide, and matches chain as they do in datatrove (`clustering`).
+"""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
 
-from _daskdedup.hashing.minima import minima
-from daskdedup.config import MinhashConfig
-from daskdedup.cpu import chosen_path
+from _daskdedup.hashing.digests import xxh128
+from daskdedup.config import MinhashConfig, TextNormConfig
 from daskdedup.errors import OptionError
-from daskdedup.methods import clustering
-from daskdedup.methods.bands import bands_for_step, match_chance
-from daskdedup.methods.base import Summary
+from daskdedup.methods import checked, clustering, signatures, sketches
+from daskdedup.methods.bands import bands_for_recall, bands_for_step, match_chance, midpoint
+from daskdedup.methods.base import Summary, preset_option
 from daskdedup.methods.documents import Documents, Mask, Rows
 from daskdedup.methods.examples import Example
-from daskdedup.methods.hashing import hash_windows
+from daskdedup.methods.hashing import hash_rows, hash_windows
 from daskdedup.methods.plans import Allocate, Clustered
+from daskdedup.methods.references import INDEXED
+from daskdedup.methods.sketches import Ragged
 from daskdedup.methods.survivors import KeepsOne
 from daskdedup.methods.tokenizing import Tokenizing
 from daskdedup.options import build, option
 from daskdedup.text import normalize
+from daskdedup.text.words import hash_pieces, hash_words
 from daskdedup.wording import documents_among, number
 
-PRIME = 2**61 - 1
+THRESHOLD = 0.7
 BANDS = "num_buckets", "hashes_per_bucket"
 SHORT_SHARE = 0.1
+
+PRESETS = {
+    "datatrove": {"verify": False, "signature": "datatrove", "norm_numbers": True},
+    "code": {
+        "words": "symbols",
+        "lowercase": False,
+        "remove_punctuation": False,
+        "norm_unicode_diacritics": False,
+    },
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class MinHash(Tokenizing, KeepsOne, Clustered):
     """Remove near-duplicate documents.
 
-    The decisions are those of datatrove's four MinHash stages. `mark` adds `minhash_keep`,
-    `minhash_cluster_id` and `minhash_cluster_size`.
+    A document goes only if one that stays is at least `threshold` similar to it. `mark` adds
+    `minhash_keep`, `minhash_cluster_id`, `minhash_cluster_size` and `minhash_similarity`.
     """
 
     name: ClassVar = "minhash"
     purpose: ClassVar = "near-duplicate documents"
+    presets: ClassVar = PRESETS
     count_labels: ClassVar = KeepsOne.count_labels | {
-        "too_short": "documents too short to compare, and kept"
+        "too_short": "documents too short for a shingle"
     }
     index_file: ClassVar = "bucket_{bucket:03d}/{name}.minhash.index"
     datatrove_index_file: ClassVar = r"bucket_(?P<bucket>\d+)/.*\.minhash\.index"
 
-    threshold: float | None = option(None, "Choose the buckets and hashes for this similarity.")
-    config: MinhashConfig = MinhashConfig()
+    preset: str | None = preset_option(
+        PRESETS, "datatrove: its decisions, bit for bit. code: case, digits and symbols all count."
+    )
+    threshold: float | None = option(
+        THRESHOLD,
+        "The least Jaccard similarity for a removal. It chooses the buckets and their hashes. If "
+        "only those are given, it is their midpoint.",
+        above=0,
+        most=1,
+    )
+    verify: bool = option(
+        True,
+        "Check the true similarity of each match. If not, matches chain, as in datatrove.",
+        changes_keys=True,
+    )
+    words: str = option(
+        "spaces",
+        "Where words end: at spaces, with short clusters for scripts without any; also around "
+        "symbols; or by a language's tokenizer, which naming a language implies.",
+        choices=("spaces", "symbols", "language"),
+        changes_keys=True,
+    )
+    signature: str = option(
+        "fast",
+        "Ours, or datatrove's, which naming hash_fc or precision implies.",
+        choices=("fast", "datatrove"),
+        changes_keys=True,
+    )
+    config: MinhashConfig = MinhashConfig(
+        5, *bands_for_recall(THRESHOLD), norm_config=TextNormConfig(norm_numbers=False)
+    )
 
     @classmethod
     def derive(cls, values: dict[str, Any], named: Collection[str]) -> dict[str, Any]:
-        if (threshold := build(cls, values).threshold) is None:
-            return values
-        for name in BANDS:
-            default = getattr(MinhashConfig, name)
-            if name in named or values.get(name, default) != default:
-                raise OptionError(f"threshold chooses {name}. Give only one of the two.")
-        return values | dict(zip(BANDS, bands_for_step(threshold), strict=True))
+        if values.keys() & {"hash_fc", "precision"}:
+            values.setdefault("signature", "datatrove")
+        given = build(cls, values)
+        if given.names_language or given.signature == "datatrove":
+            values.setdefault("words", "language")
+        threshold = values.get("threshold")
+        # A config object has bands whether or not its maker has thought about them.
+        bands = {
+            name: values[name]
+            for name in BANDS
+            if name in named
+            or (
+                name in values
+                and (threshold is None or values[name] != getattr(MinhashConfig, name))
+            )
+        }
+        if given.verify:
+            chosen = dict(zip(BANDS, bands_for_recall(threshold or THRESHOLD), strict=True)) | bands
+            threshold = threshold or (midpoint(**chosen) if bands else THRESHOLD)
+        elif threshold is None:
+            chosen = {name: getattr(MinhashConfig, name) for name in BANDS} | bands
+        elif bands:
+            raise OptionError(f"threshold chooses {min(bands)}. Give only one of the two.")
+        else:
+            chosen = dict(zip(BANDS, bands_for_step(threshold), strict=True))
+        return values | chosen | {"threshold": threshold}
+
+    def check(self) -> None:
+        super().check()
+        if self.words != "language" and (self.names_language or self.signature == "datatrove"):
+            raise OptionError(
+                f"words={self.words!r} uses no tokenizer, but a language and datatrove's signature "
+                "need one. Give one or the other."
+            )
+
+    def shorthands(self) -> dict[str, Any]:
+        return super().shorthands() | ({"threshold": self.threshold} if self.threshold else {})
+
+    @property
+    def needs_tokenizer(self) -> bool:
+        return self.words == "language"
+
+    # Keys
 
     @property
     def buckets(self) -> int:
-        return self.config.num_buckets
+        """With `verify`, the last one is keyed by the whole text, so that copies always meet."""
+        return self.config.num_buckets + self.verify
 
     @property
     def hash_words(self) -> int:
-        return self.config.hashes_per_bucket
+        return self.config.hashes_per_bucket if self._whole_bands else 1
 
     @property
     def hash_bits(self) -> int:
-        return self.config.hash_config.precision
+        return self.config.hash_config.precision if self._whole_bands else 64
+
+    @property
+    def _whole_bands(self) -> bool:
+        """The order of datatrove's pairs is that of its bands. Other keys are hashes of bands."""
+        return self.signature == "datatrove" and not self.verify
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         keys = np.empty((self.buckets, len(documents), self.key_words + 1), np.uint64)
-        signed = self._write_bands(documents, keys[:, :, : self.hash_words], threads)
+        signed = self._write_hashes(documents, keys[:, :, : self.hash_words], threads)
         if documents.groups is not None:
             keys[:, :, self.hash_words] = documents.groups
         keys[:, :, -1] = documents.numbers
@@ -83,37 +170,109 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
     def signatures(self, documents: Documents, threads: int = 1) -> tuple[Rows, Mask]:
         """A row of hashes for each document, and whether it has a shingle to give them meaning."""
         bands = np.empty((len(documents), self.buckets, self.hash_words), np.uint64)
-        signed = self._write_bands(documents, bands.swapaxes(0, 1), threads)
+        signed = self._write_hashes(documents, bands.swapaxes(0, 1), threads)
         return bands.reshape(len(documents), self.buckets * self.hash_words), signed
 
-    def shingles(self, documents: Documents) -> tuple[Rows, NDArray[np.int64]]:
-        """The hashed shingles of documents of one language, and where each one's start."""
-        texts = normalize.simplify(documents.texts, self.config.norm_config)
-        words = self.tokenizer(documents).words(texts)
-        return hash_windows(words, self.config.n_grams, self.config.hash_config)
-
     def count_keys(self, documents: Documents, keys: Rows) -> Counter[str]:
-        return Counter(too_short=int(documents.present.sum()) - keys.shape[1])
+        short = int((keys[-1, :, 0] & np.uint64(1)).sum()) if self.verify else 0
+        return Counter(too_short=int(documents.present.sum()) - keys.shape[1] + short)
 
-    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
-        return clustering.neighbours(keys, self.key_words, indexed, self.index_only)
+    def _write_hashes(self, documents: Documents, hashes: Rows, threads: int) -> Mask:
+        """Fill `hashes[bucket, document]`, and mark the documents that are compared."""
+        config, signed = self.config, documents.present.copy()
+        shape = config.num_buckets, config.hashes_per_bucket
 
-    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
-        return clustering.neighbours_of_one_key(keys, self.key_words, indexed, self.index_only)
+        def write(part: Documents) -> None:
+            rows, shingles = documents.numbers.searchsorted(part.numbers), self.shingles(part)
+            if self.verify:  # the lowest bit tells `count_keys` of a text without a shingle
+                digests = xxh128(part.texts)[:, 0] & ~np.uint64(1)
+                hashes[-1, rows, 0] = digests | (shingles.sizes == 0)
+                shingles = checked.with_short_texts(shingles, part)
+            if self.signature == "fast":
+                bands = sketches.band_keys(*shingles, *shape, config.seed)[:, :, np.newaxis]
+            else:
+                bands = signatures.bands(*shingles, config)
+                bands = bands if self._whole_bands else hash_rows(bands)[:, :, np.newaxis]
+            hashes[: config.num_buckets, rows] = bands.swapaxes(0, 1)
+            signed[rows] &= shingles.sizes > 0
+
+        documents.map(write, threads)
+        return signed
+
+    def shingles(self, documents: Documents) -> Ragged:
+        """The hashed shingles of documents of one language."""
+        config = self.config
+        if self.words != "language":
+            hashes = hash_words(documents.texts, config.norm_config, self.words == "symbols")
+            return Ragged(*sketches.shingle(*hashes, config.n_grams))
+        texts = normalize.simplify(documents.texts, config.norm_config)
+        words = self.tokenizer(documents).words(texts)
+        if self.signature == "fast":
+            return Ragged(*sketches.shingle(*hash_pieces(words), config.n_grams))
+        return Ragged(*hash_windows(words, config.n_grams, config.hash_config))
+
+    # Pairs, their check, and the decision
+
+    def find(self, keys: Rows, known: Rows | None = None) -> Rows:
+        pair = checked.pair_with_firsts if self.verify else clustering.neighbours
+        return pair(keys, self.key_words, known, self.references_only)
+
+    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
+        pair = checked.pair_with_first if self.verify else clustering.neighbours_of_one_key
+        return pair(keys, self.key_words, known, self.references_only)
+
+    @property
+    def checks_matches(self) -> bool:
+        return self.verify
+
+    def features(self, documents: Documents, threads: int = 1) -> pa.LargeListArray:
+        return documents.map_rows(lambda part: self._sets(part).to_arrow(), threads)
+
+    def summaries(self, documents: Documents, threads: int = 1) -> pa.LargeListArray:
+        def summarize(part: Documents) -> pa.LargeListArray:
+            return Ragged(*sketches.summarize(*self._sets(part))).to_arrow()
+
+        return documents.map_rows(summarize, threads)
+
+    def passing(self, pairs: Rows, documents: Rows, features: pa.LargeListArray) -> Rows:
+        assert self.threshold
+        sets, order = Ragged.of(features), documents.argsort()
+        later, earlier = order[documents.searchsorted(pairs[:, :2].T, sorter=order)]
+        similarities, indexed = np.empty(len(pairs)), pairs[:, 1] >= INDEXED
+        for measure, rows in (sketches.jaccard, ~indexed), (sketches.estimate, indexed):
+            similarities[rows] = measure(*sets, later[rows], *sets, earlier[rows], self.threshold)
+        rated = np.column_stack([pairs, similarities.view(np.uint64)])
+        return rated.compress(similarities >= self.threshold, axis=0)
+
+    def _sets(self, documents: Documents) -> Ragged:
+        shingles = checked.with_short_texts(self.shingles(documents), documents)
+        return Ragged(*sketches.distinct(*shingles))
 
     def decide(self, pairs: Iterable[Rows], allocate: Allocate) -> Iterator[Rows]:
+        if self.verify:
+            return checked.members(pairs)
         return clustering.members(pairs, allocate, by_rank=self.keep is not None)
+
+    # The summary and the report
+
+    @property
+    def marks(self) -> dict[str, pa.DataType]:
+        return super().marks | ({"similarity": pa.float64()} if self.verify else {})
 
     def notes(self, summary: Summary) -> Iterator[str]:
         yield from super().notes(summary)
-        if (short := summary["too_short"]) >= SHORT_SHARE * max(summary["documents_in"], 1):
-            yield (
-                f"MinHash kept {documents_among(short, summary['documents_in'])} as too short to "
-                "compare. The exact method finds copies among such texts."
+        total = summary["documents_in"]
+        if (short := summary["too_short"]) >= SHORT_SHARE * max(total, 1):
+            yield f"MinHash found {documents_among(short, total)} too short to compare. " + (
+                "Those go only as identical copies. A lower n_grams finds more."
+                if self.verify
+                else "They all stay. The exact method finds copies among such texts."
             )
 
     def details(self, summary: Summary) -> Iterator[str]:
-        if self.threshold is not None:
+        if self.verify:
+            yield f"Each removed document is at least {self.threshold} similar to one that stays."
+        elif self.threshold is not None:
             yield f"Threshold {self.threshold}: {self._bands}."
 
     @property
@@ -125,39 +284,16 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
         }
 
     def similarity(self, first: Example, second: Example) -> float:
-        ours, theirs = (np.unique(self.shingles(each.documents)[0]) for each in (first, second))
-        shared = len(np.intersect1d(ours, theirs, assume_unique=True))
-        return shared / (len(ours) + len(theirs) - shared)
+        row = np.zeros(1, np.int64)
+        ours, theirs = self._sets(first.documents), self._sets(second.documents)
+        return float(sketches.jaccard(*ours, row, *theirs, row)[0])
 
     @property
-    def match_chance(self) -> Callable[[float], float]:
-        return lambda similarity: match_chance(similarity, self.buckets, self.hash_words)
+    def match_chance(self) -> Callable[[float], float] | None:
+        bands = self.config.num_buckets, self.config.hashes_per_bucket
+        return None if self.verify else lambda similarity: match_chance(similarity, *bands)
 
     @property
     def _bands(self) -> str:
-        hashes = self.config.hashes_per_bucket
-        return f"{number(self.buckets, 'bucket')} of {hashes} hash{'' if hashes == 1 else 'es'}"
-
-    def _write_bands(self, documents: Documents, bands: Rows, threads: int) -> Mask:
-        """Fill `bands[bucket, document]`, and mark the documents that have a shingle."""
-        config, path = self.config, chosen_path()
-        a, b = permutations(config.seed, self.buckets * self.hash_words)
-        signed = documents.present.copy()
-
-        def write(part: Documents) -> None:
-            shingles, starts = self.shingles(part)
-            values = minima(shingles, starts, a, b, config.hash_config.precision, path)
-            rows = documents.numbers.searchsorted(part.numbers)
-            bands[:, rows] = values.reshape(-1, self.buckets, self.hash_words).swapaxes(0, 1)
-            signed[rows] &= starts[1:] > starts[:-1]
-
-        documents.map(write, threads)
-        return signed
-
-
-@lru_cache(maxsize=8)
-def permutations(seed: int, count: int) -> tuple[Rows, Rows]:
-    """datatrove's `a` and `b`. NumPy promises never to change this generator."""
-    random = np.random.RandomState(seed)
-    a = random.randint(1, PRIME, count, np.uint64)
-    return a, random.randint(0, PRIME, count, np.uint64)
+        buckets, hashes = self.config.num_buckets, self.config.hashes_per_bucket
+        return f"{number(buckets, 'bucket')} of {hashes} hash{'' if hashes == 1 else 'es'}"

@@ -15,6 +15,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from _daskdedup.keys.rows import sort_rows
@@ -66,19 +67,19 @@ class Keyed(Method):
         return Counter()
 
     @abstractmethod
-    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
+    def find(self, keys: Rows, known: Rows | None = None) -> Rows:
         """Judge sorted rows of one bucket, among which are all the rows of each key.
 
-        With an index, `indexed` has for each row the indexed document that has its key, or 0.
+        With references, `known` has for each row the first of them that has its key, or 0.
         """
 
-    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
+    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
         """`find` for one key whose rows come in blocks, which can be read many times.
 
-        `indexed` has one value. Override this if a key may have more rows than memory holds.
+        `known` has one value. Override this if a key may have more rows than memory holds.
         """
         rows = np.concatenate(list(keys))
-        yield self.find(rows, None if indexed is None else indexed.repeat(len(rows)))
+        yield self.find(rows, None if known is None else known.repeat(len(rows)))
 
     def arrange(self, verdicts: Rows) -> Rows:
         """Put the verdicts of a partition, which arrive in any order, as `apply` wants them."""
@@ -126,6 +127,19 @@ class ByKey(Keyed):
 @dataclass(frozen=True, kw_only=True)
 class Clustered(Keyed):
     """`find` gives pairs of documents, and one ordered decision on all of them the verdicts."""
+
+    @property
+    def checks_matches(self) -> bool:
+        """Whether the pairs are only candidates, of which `decide` gets the `passing` ones."""
+        return False
+
+    def features(self, documents: Documents, threads: int = 1) -> pa.Array:
+        """What the check needs of each document."""
+        raise NotImplementedError
+
+    def passing(self, pairs: Rows, documents: Rows, features: pa.Array) -> Rows:
+        """The pairs that pass, with one more column, given the `features` of their `documents`."""
+        raise NotImplementedError
 
     @abstractmethod
     def decide(self, pairs: Iterable[Rows], allocate: Allocate) -> Iterator[Rows]:

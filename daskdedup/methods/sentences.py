@@ -1,4 +1,4 @@
-"""C4's rule as datatrove applies it: of equal windows of sentences, only the first stays.
+"""C4's rule: of equal windows of sentences, only the first stays.
 
 A key row is `[hash, group (if grouped), document, window]`.
 """
@@ -17,7 +17,8 @@ from _daskdedup.keys.rows import run_starts
 from _daskdedup.sentences.spaces import with_spaces
 from _daskdedup.sentences.splitlines import splitlines
 from _daskdedup.sentences.window_keys import window_keys
-from daskdedup.config import SentDedupConfig
+from daskdedup.config import SentDedupConfig, TextNormConfig
+from daskdedup.methods.base import preset_option
 from daskdedup.methods.documents import Documents, Mask, Rows
 from daskdedup.methods.examples import (
     PASSAGES,
@@ -33,11 +34,15 @@ from daskdedup.methods.indexed import Indexed
 from daskdedup.methods.outcome import Outcome, Tally
 from daskdedup.methods.plans import ByKey
 from daskdedup.methods.tokenizing import Tokenizing
+from daskdedup.options import option
 from daskdedup.text import normalize
 from daskdedup.text.arrow import offsets_of
-from daskdedup.text.pieces import between, join, owners
+from daskdedup.text.located import spans_of_sentences
+from daskdedup.text.pieces import between, join, owners, tiles
 from daskdedup.text.tokenizer import Pieces
 from daskdedup.wording import number
+
+PRESETS = {"datatrove": {"exact_cuts": False, "drop_empty": True, "norm_numbers": True}}
 
 
 class Repeats(NamedTuple):
@@ -68,12 +73,13 @@ class Cuts(NamedTuple):
 class Sentences(Tokenizing, Indexed, ByKey):
     """Cut runs of sentences that were seen before.
 
-    The decisions are those of datatrove's three sentence stages, run as one task. `mark` adds
-    `sentences_keep`, `sentences_text` and `sentences_removed`.
+    The first copy of each run stays, and a document that is cut down to too little is dropped.
+    `mark` adds `sentences_keep`, `sentences_text` and `sentences_removed`.
     """
 
     name: ClassVar = "sentences"
     purpose: ClassVar = "repeated runs of sentences"
+    presets: ClassVar = PRESETS
     count_labels: ClassVar = {
         "sentences_removed": "sentences removed",
         "documents_edited": "documents edited",
@@ -81,7 +87,16 @@ class Sentences(Tokenizing, Indexed, ByKey):
     index_file: ClassVar = "{name}..c4_index"  # two dots, as datatrove has
     datatrove_index_file: ClassVar = r".*\.c4_index"
 
-    config: SentDedupConfig = SentDedupConfig()
+    preset: str | None = preset_option(
+        PRESETS, "datatrove: its decisions as one task, bit for bit."
+    )
+    exact_cuts: bool = option(
+        True,
+        "Cut exactly the sentences that matched, and change nothing else. If not, a cut can shift "
+        "and line breaks can change, as in datatrove.",
+    )
+    drop_empty: bool = option(False, "Drop the documents whose text is empty to begin with.")
+    config: SentDedupConfig = SentDedupConfig(norm_config=TextNormConfig(norm_numbers=False))
 
     @property
     def needs_tokenizer(self) -> bool:
@@ -119,26 +134,26 @@ class Sentences(Tokenizing, Indexed, ByKey):
     def count_keys(self, documents: Documents, keys: Rows) -> Counter[str]:
         return Counter(windows=keys.shape[1])
 
-    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
+    def find(self, keys: Rows, known: Rows | None = None) -> Rows:
         first = run_starts(keys, self.key_words)
-        repeats = np.zeros_like(first) if self.index_only else ~first
-        rows = np.flatnonzero(repeats if indexed is None else repeats | (indexed != 0))
+        repeats = np.zeros_like(first) if self.references_only else ~first
+        rows = np.flatnonzero(repeats if known is None else repeats | (known != 0))
         bounds = np.flatnonzero(np.append(first, True))
         runs = bounds.searchsorted(rows, side="right") - 1
         documents, windows = keys[:, self.key_words :].T
         holders = documents[bounds[runs]]
-        if indexed is not None:
-            holders = np.where(indexed[rows], indexed[rows], holders)
+        if known is not None:
+            holders = np.where(known[rows], known[rows], holders)
         occurrences = (bounds[runs + 1] - bounds[runs]).astype(np.uint64)
         return np.column_stack(
             Repeats(documents[rows], windows[rows], keys[rows, 0], occurrences, holders)
         )
 
-    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
+    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
         occurrences, first = sum(map(len, keys)), next(iter(keys))[:1]
         for i, block in enumerate(keys):
             rows = np.concatenate([first, block]) if i else block
-            verdicts = self.find(rows, None if indexed is None else indexed.repeat(len(rows)))
+            verdicts = self.find(rows, None if known is None else known.repeat(len(rows)))
             Repeats(*verdicts.T).occurrences[:] = occurrences
             yield verdicts[-len(block) :]  # the first row has had its turn
 
@@ -153,7 +168,7 @@ class Sentences(Tokenizing, Indexed, ByKey):
         watch: Callable[[Documents, Cuts], None] | None = None,
     ) -> Outcome:
         """`watch` sees each slice of the documents that have a verdict, and their cuts."""
-        keep = (documents.sizes > 0) | ~documents.present  # datatrove drops any empty text
+        keep = (documents.sizes > 0) | ~documents.present | (not self.drop_empty)
         edited = np.zeros(len(documents), np.bool_)
         removed = np.zeros(len(documents), np.int64)
 
@@ -184,9 +199,12 @@ class Sentences(Tokenizing, Indexed, ByKey):
     def cut(self, documents: Documents, verdicts: Rows) -> Cuts:
         """Rebuild documents of one language without the windows of sorted `[document, window]`.
 
-        That strips whitespace from their ends, so datatrove does it only to those with a verdict.
+        That can strip whitespace from their ends, so it is only for those with a verdict.
         """
-        if self.config.split_sentences:
+        if self.exact_cuts:
+            spans = spans_of_sentences(documents.texts, self.split(documents))
+            sentences = tiles(documents.texts, spans)
+        elif self.config.split_sentences:
             # As in datatrove, these include blank sentences, which `sign` did not count.
             sentences = between(documents.texts, self.tokenizer(documents).spans(documents.texts))
         else:
@@ -200,8 +218,15 @@ class Sentences(Tokenizing, Indexed, ByKey):
             heads = np.flatnonzero(repeated & opens)
             words = self.tokenizer(documents).count_words(sentences.strings.take(heads), least)
             removed[heads] = words >= least
-        left = join(sentences, ~removed, "" if self.config.split_sentences else "\n")
-        return Cuts(sentences, repeated, removed, pc.utf8_ltrim_whitespace(left))
+        left = join(sentences, ~removed, self._separator)
+        stripped = pc.utf8_ltrim_whitespace(left)
+        if self.exact_cuts:  # only the whitespace that followed a cut
+            stripped = pc.if_else(removed[sentences.starts[:-1]], stripped, left)
+        return Cuts(sentences, repeated, removed, stripped)
+
+    @property
+    def _separator(self) -> str:
+        return "" if self.exact_cuts or self.config.split_sentences else "\n"
 
     def split(self, documents: Documents) -> Pieces:
         """The sentences, or lines, by which windows are numbered in documents of one language."""
@@ -242,8 +267,7 @@ class Sentences(Tokenizing, Indexed, ByKey):
 
     def stretches(self, document: Documents, verdicts: Rows, after: pa.Scalar) -> Iterator[Stretch]:
         sentences, _, removed, _ = self.cut(document, verdicts)
-        end = "" if self.config.split_sentences else "\n"
-        return cut_pieces(sentences.strings.to_pylist(), removed, end)
+        return cut_pieces(sentences.strings.to_pylist(), removed, self._separator)
 
     def _sign(self, documents: Documents) -> Rows:
         sentences, starts = self.split(documents)

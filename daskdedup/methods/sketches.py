@@ -1,7 +1,10 @@
-"""The steps of checked MinHash: shingles, band keys, exact and estimated similarity, the decision.
+"""The kernels of checked MinHash: shingles, band keys, similarity and the decision."""
 
-Shingles, sets and summaries are each two arrays: document i has `values[starts[i]:starts[i + 1]]`.
-"""
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from _daskdedup.clusters.ordered import keep_in_order
 from _daskdedup.sketches.bands import band_keys
@@ -10,8 +13,8 @@ from _daskdedup.sketches.shingles import shingle
 from _daskdedup.sketches.summaries import estimate, summarize
 
 __all__ = [
+    "Ragged",
     "band_keys",
-    "bands_for_recall",
     "distinct",
     "estimate",
     "jaccard",
@@ -20,21 +23,20 @@ __all__ = [
     "summarize",
 ]
 
-MARGIN = 0.05  # recall is promised for pairs this far above the threshold
-MISSED = 0.0015  # well under the 1% promised, as a bucket's members only meet its first
-MAX_BUCKETS = 40  # each costs a key in the shuffle and in an index
-MAX_HASHES = 128
 
+class Ragged(NamedTuple):
+    """Shingles, sets or summaries. Document i has `values[starts[i]:starts[i + 1]]`."""
 
-def bands_for_recall(threshold: float) -> tuple[int, int]:
-    """`num_buckets` and `hashes_per_bucket` that find nearly all pairs a little above `threshold`.
+    values: NDArray[np.uint64]
+    starts: NDArray[np.int64]
 
-    It takes the longest bands that can, since they propose the fewest dissimilar pairs, and then
-    the fewest of them.
-    """
-    similarity = min(threshold + MARGIN, (threshold + 1) / 2)
-    for hashes in range(MAX_HASHES, 0, -1):
-        for buckets in range(1, min(MAX_BUCKETS, MAX_HASHES // hashes) + 1):
-            if (1 - similarity**hashes) ** buckets <= MISSED:
-                return buckets, hashes
-    return MAX_BUCKETS, 1
+    @classmethod
+    def of(cls, lists: pa.LargeListArray) -> Self:
+        return cls(lists.values.to_numpy(), lists.offsets.to_numpy())
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.diff(self.starts)
+
+    def to_arrow(self) -> pa.LargeListArray:
+        return pa.LargeListArray.from_arrays(self.starts, self.values)

@@ -44,6 +44,12 @@ class Tokenizing(Method):
         return method
 
     @property
+    def names_language(self) -> bool:
+        return (
+            self.language is not None or self.language_column is not None or self.python_tokenizer
+        )
+
+    @property
     def needs_tokenizer(self) -> bool:
         """If not, any language is accepted."""
         return True

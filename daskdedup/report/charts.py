@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from math import log10
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 SIZE_STEPS = (2, 3, 4, 5, 10, 20, 50, *(10**power for power in range(2, 19)))
 
@@ -35,6 +35,29 @@ def size_bars(cluster_sizes: Iterable[Sequence[int]]) -> list[Bar]:
             100 * log10(1 + clusters[step]) / longest,
         )
         for step in range(max(clusters, default=-1) + 1)
+    ]
+
+
+class Band(NamedTuple):
+    least: float
+    removed: int  # with a similarity from `least` up to the next band's
+    from_here: int  # with at least that similarity
+    length: float
+
+
+def similarity_bands(similarities: Iterable[Sequence[Any]]) -> list[Band]:
+    """Sort `[similarity, removals]` into twentieths, from the first that has any."""
+    counts: Counter[int] = Counter()
+    for similarity, removed in similarities:
+        counts[round(100 * similarity) // 5] += removed
+    return [
+        Band(
+            step / 20,
+            counts[step],
+            sum(counts[above] for above in range(step, 21)),
+            100 * counts[step] / max(counts.values()),
+        )
+        for step in range(min(counts, default=21), 21)
     ]
 
 

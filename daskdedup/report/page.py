@@ -12,9 +12,9 @@ from daskdedup.methods.base import Method
 from daskdedup.methods.examples import Examples
 from daskdedup.methods.plans import Lookup
 from daskdedup.report import items, wording
-from daskdedup.report.charts import Curve, size_bars
+from daskdedup.report.charts import Curve, similarity_bands, size_bars
 from daskdedup.report.excerpts import excerpt
-from daskdedup.report.pairs import pairs
+from daskdedup.report.pairs import Pair, pairs
 
 # A method may word each of these for itself.
 CAPTIONS = {
@@ -71,6 +71,8 @@ def _step(
         "facts": wording.facts(counts, method),
         "bars": size_bars(counts.get("cluster_sizes", ())),
         "curve": method.match_chance and Curve(method.match_chance),
+        "bands": similarity_bands(counts.get("similarities", ())),
+        "least_similar": [Pair.of(each, method) for each in examples.least_similar],
         "largest": largest,
         "sampled": sampled,
         "removed": list(examples.removed),

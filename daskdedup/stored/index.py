@@ -1,67 +1,137 @@
-"""An index: the keys of an earlier corpus, in sorted files that are read by range."""
+"""An index: the keys of an earlier corpus in sorted files, and what it keeps of each document.
+
+docs/incremental.md describes the files. Version 1 and datatrove's indexes have the keys alone, and
+are read by range. Any file of version 2 is read whole, and held to its checksum.
+"""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from importlib.metadata import version
 from typing import NamedTuple, Self
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from xxhash import xxh3_128_hexdigest
+
 from _daskdedup.keys.rows import run_starts
+from _daskdedup.keys.sorted_keys import look_up
 from daskdedup.errors import DataError, OptionError
-from daskdedup.files.location import Location, StorageOptions, Url, locate
+from daskdedup.files.location import Location, StorageOptions, Url, concurrently, explained, locate
 from daskdedup.files.staging import Staged, StagedFolder
-from daskdedup.methods.documents import Mask, Rows
+from daskdedup.methods.documents import ROW_BITS, Rows
 from daskdedup.methods.indexed import Indexed
+from daskdedup.methods.references import INDEXED, unnamed
 from daskdedup.stored import layouts, records
 from daskdedup.stored.manifest import MANIFEST, Manifest, Part
 from daskdedup.stored.records import Field, Layout, RecordFile
+from daskdedup.stored.settings import check_settings, language_of, settings_of
 
-KEYS = "index"  # the sub-folder, which datatrove's steps take as their `index_folder`
+KEYS = "index/"  # the sub-folder that datatrove's steps take as their `index_folder`
+HOLDERS, DOCUMENTS = "holders/", "documents/"
+OUR_FILE = re.compile(
+    r"(index|holders|documents)/(bucket_\d+/)?part-\d+[\w.-]+(index|holders|documents)"
+)
+
+CHECKED_AT_ONCE = 2**28  # a smaller index is read whole when it is opened, to fail early
 
 
 @dataclass(frozen=True)
 class Index:
-    """It pickles to about a hundred bytes for each of its files."""
+    """It pickles to about two hundred bytes for each of its files."""
 
     location: Location
     layout: Layout
     parts: tuple[Part, ...]
+    first: int = INDEXED  # what it adds to the numbers of its documents
     digest: str | None = None  # of the corpus, which only a manifest knows
+    id_type: str | None = None
 
     @classmethod
-    def open(cls, url: Url | Location, method: Indexed) -> Self:
+    def open(cls, url: Url | Location, method: Indexed, first: int = INDEXED) -> Self:
         """Check that the index is whole and fits `method`."""
         location, layout = locate(url, method.storage_options), _layout(method)
         sizes = records.list_sizes(location)
         if not sizes:
             raise DataError(f"There is no index at {location}. Check the path.")
         if MANIFEST not in sizes:
-            index = cls(location, layout, _datatrove_parts(location, sizes, method))
-            for part in index.parts:
-                index._file(part)  # fails unless it holds whole records
-            return index
-        manifest = Manifest.read(location)
-        if differences := manifest.differences(method):
-            raise OptionError(
-                f"The index {location} was made with {'; '.join(differences)}. "
-                "Use its settings, or make it again."
-            )
-        for part in manifest.files:
-            if (size := sizes.get(part.name)) != part.size:
-                state = "is missing" if size is None else f"has {size:,} of {part.size:,} bytes"
-                raise DataError(f"{location / part.name} {state}. Restore it, or make it again.")
-        return cls(location, layout, tuple(manifest.files), manifest.digest)
+            index = cls(location, layout, _datatrove_parts(location, sizes, method), first)
+        else:
+            manifest = Manifest.read(location)
+            check_settings(location, manifest, method)
+            index = cls(location, layout, manifest.files, first, manifest.digest, manifest.id_type)
+            _check_listing(location, manifest, sizes, method)
+        for part in index._keys():
+            index._records(part)  # fails unless it holds whole records
+        if sum(sizes.values()) < CHECKED_AT_ONCE and MANIFEST in sizes:
+            concurrently(index._verify, index.parts, threads=4)
+        return index
 
-    def contains(self, bucket: int, hashes: Rows) -> Mask:
-        """Mark the sorted `hashes` that the index has. Only their range is read."""
-        files = [
-            self._file(part)
-            for part in (self.parts if len(hashes) else ())
-            if part.bucket == bucket and part.first <= hashes[-1, 0] and hashes[0, 0] <= part.last
-        ]
-        return records.contains(files, hashes)
+    @property
+    def end(self) -> int:
+        """Where the numbers of the next index may start."""
+        return (max(self.by_partition(), default=self.first >> ROW_BITS) + 1) << ROW_BITS
 
-    def _file(self, part: Part) -> RecordFile:
+    def holders(self, bucket: int, hashes: Rows) -> Rows:
+        """For each of the sorted `hashes`, the first document that has it, or 0."""
+        found = np.zeros(len(hashes), np.uint64)
+        parts = {part.name: part for part in self.parts}
+        for part in self._keys() if len(hashes) else ():
+            if part.bucket != bucket or part.first > hashes[-1, 0] or part.last < hashes[0, 0]:
+                continue
+            if part.checksum is None:
+                found |= unnamed(records.contains([self._records(part)], hashes))
+                continue
+            rows = look_up(self.layout.decode(self._read(part)), hashes, self.layout.columns)
+            if len(hits := np.flatnonzero(rows >= 0)):
+                holders = self._table(parts[_holders_name(part.name)], ["document"])["document"]
+                found[hits] = holders.to_numpy()[rows[hits]] + np.uint64(self.first)
+        return found
+
+    def by_partition(self) -> dict[int, Self]:
+        """For each partition of the indexed corpus, the part of the index with its documents."""
+        parts = defaultdict(list)
+        for part in self.parts:
+            if part.name.startswith(DOCUMENTS):
+                parts[(self.first + part.first) >> ROW_BITS].append(part)
+        return {number: replace(self, parts=tuple(each)) for number, each in parts.items()}
+
+    def documents(self, column: str, wanted: Rows) -> Iterator[tuple[Rows, pa.ChunkedArray]]:
+        """The numbers and a column of the documents in each file that has a `wanted` one."""
+        for part in self.parts:
+            if ((wanted >= self.first + part.first) & (wanted <= self.first + part.last)).any():
+                table = self._table(part, ["document", column])
+                yield table["document"].to_numpy() + np.uint64(self.first), table[column]
+
+    def _keys(self) -> Iterator[Part]:
+        return (part for part in self.parts if not part.name.startswith((HOLDERS, DOCUMENTS)))
+
+    def _records(self, part: Part) -> RecordFile:
         return RecordFile(self.location / part.name, self.layout, part.size)
+
+    def _verify(self, part: Part) -> None:
+        if part.checksum is not None:
+            self._read(part)
+            return
+        hashes = self._records(part).read()[:, 0]  # which checks their order
+        if len(hashes) and (hashes[0], hashes[-1]) != (part.first, part.last):
+            raise self._damaged(part)
+
+    def _read(self, part: Part) -> bytes:
+        file = self.location / part.name
+        with explained(DataError, f"Cannot read {file}"):
+            data: bytes = file.fs.cat_file(file.path)
+        if xxh3_128_hexdigest(data) != part.checksum:
+            raise self._damaged(part)
+        return data
+
+    def _table(self, part: Part, columns: list[str]) -> pa.Table:
+        return pq.ParquetFile(pa.BufferReader(self._read(part))).read(columns, use_threads=False)
+
+    def _damaged(self, part: Part) -> DataError:
+        return DataError(f"{self.location / part.name} is damaged. Restore it, or make it again.")
 
 
 class Entry(NamedTuple):
@@ -72,34 +142,62 @@ class Entry(NamedTuple):
 
 
 class IndexWriter:
-    """Call `write` on any worker, and commit what `finish` returns. It can be pickled."""
+    """Write on any worker, and commit what `finish` returns. It can be pickled."""
 
     def __init__(
         self,
         url: Url | Location,
         method: Indexed,
         *,
+        id_type: pa.DataType | None = None,
         overwrite: bool = False,
         storage_options: StorageOptions = None,
     ) -> None:
         self.location = locate(url, storage_options)
-        self._method, self._layout = method, _layout(method)
+        self._method, self._layout, self._id_type = method, _layout(method), id_type
         self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=self._is_ours)
 
-    def write(self, bucket: int, part: int, hashes: Rows) -> Entry:
-        """Stage one range of sorted hashes, without their repeats. It may run twice."""
-        name = f"{KEYS}/" + self._method.index_file.format(bucket=bucket, name=f"part-{part:05d}")
-        distinct = hashes[run_starts(hashes, self._layout.columns)]
-        staged = self._stage(name, self._layout.encode(distinct))
-        first, last = hashes[[0, -1], 0].tolist() if len(hashes) else (0, 0)
-        return Entry(staged, Part(name, bucket, staged.size, first, last))
+    def write_keys(self, bucket: int, part: int, keys: Rows) -> list[Entry]:
+        """Stage the first of the sorted rows `[hash..., document]` for each hash."""
+        if not len(keys := keys[run_starts(keys, self._layout.columns)]):
+            return []
+        name = KEYS + self._method.index_file.format(bucket=bucket, name=f"part-{part:05d}")
+        files = {
+            name: self._layout.encode(keys[:, :-1]),
+            _holders_name(name): _parquet(pa.table({"document": keys[:, -1].copy()})),
+        }
+        return [self._entry(name, data, bucket, keys[:, 0]) for name, data in files.items()]
+
+    def write_documents(self, table: pa.Table) -> list[Entry]:
+        """Stage consecutive documents of one partition."""
+        if not len(documents := table["document"].to_numpy()):
+            return []
+        partition, row = divmod(int(documents[0]), 1 << ROW_BITS)
+        name = f"{DOCUMENTS}part-{partition:05d}-{row}.documents"
+        return [self._entry(name, _parquet(table), 0, documents)]
 
     def finish(self, entries: Iterable[Entry], digest: str, documents: int) -> list[Staged]:
         """Stage the manifest, and return all of the index's files."""
-        entries = list(entries)
-        parts = sorted(entry.part for entry in entries)
-        manifest = Manifest.of(self._method, digest, documents, parts).encode()
-        return [*(entry.staged for entry in entries), self._stage(MANIFEST, manifest)]
+        entries, method = list(entries), self._method
+        language, tokenizer = language_of(method)
+        manifest = Manifest(
+            method=method.name,
+            configuration=settings_of(method),
+            shorthands=method.shorthands(),
+            language=language,
+            tokenizer=tokenizer,
+            id_type=self._id_type and str(self._id_type),
+            versions={"daskdedup": version("daskdedup"), **method.fingerprint()},
+            digest=digest,
+            documents=documents,
+            files=tuple(sorted(entry.part for entry in entries)),
+        )
+        return [*(entry.staged for entry in entries), self._stage(MANIFEST, manifest.encode())]
+
+    def _entry(self, name: str, data: bytes, bucket: int, ascending: Rows) -> Entry:
+        first, last = ascending[[0, -1]].tolist()
+        part = Part(name, bucket, len(data), first, last, xxh3_128_hexdigest(data))
+        return Entry(self._stage(name, data), part)
 
     def _stage(self, name: str, data: bytes) -> Staged:
         staged: list[Staged] = []
@@ -109,12 +207,45 @@ class IndexWriter:
 
     def _is_ours(self, name: str) -> bool:
         if name != MANIFEST:
-            return re.fullmatch(rf"{KEYS}/(bucket_\d+/)?part-\d+\.[\w.]+index", name) is not None
+            return OUR_FILE.fullmatch(name) is not None
         try:
             Manifest.read(self.location)
         except DataError:
             return False
         return True
+
+
+def _holders_name(keys: str) -> str:
+    return f"{HOLDERS}{keys.removeprefix(KEYS)}.holders"
+
+
+def _parquet(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    encoding = {"document": "BYTE_STREAM_SPLIT"}  # few of a number's bytes vary
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        use_dictionary=False,
+        write_statistics=False,
+        column_encoding=encoding,
+    )
+    return bytes(sink.getvalue())
+
+
+def _check_listing(
+    location: Location, manifest: Manifest, sizes: dict[str, int], method: Indexed
+) -> None:
+    for part in manifest.files:
+        if (size := sizes.get(part.name)) != part.size:
+            state = "is missing" if size is None else f"has {size:,} of {part.size:,} bytes"
+            raise DataError(f"{location / part.name} {state}. Restore it, or make it again.")
+    # Version 1 has no checksum, but it has a file for each bucket, in that bucket's folder.
+    if manifest.format_version == 1:
+        folders = {(part.bucket, part.name.rpartition("part-")[0]) for part in manifest.files}
+        names = (method.index_file.format(bucket=b, name="part-") for b in range(method.buckets))
+        if folders != {(b, KEYS + n.rpartition("part-")[0]) for b, n in enumerate(names)}:
+            raise DataError(f"{location / MANIFEST} is damaged. Restore it, or make it again.")
 
 
 def _layout(method: Indexed) -> Layout:
@@ -133,6 +264,11 @@ def _datatrove_parts(
         raise DataError(
             f"{location} is not an index for {method.name}: it has neither {MANIFEST} nor "
             "datatrove's index files. Check the path."
+        )
+    if method.checks_matches:
+        raise OptionError(
+            f"The index {location} is datatrove's, and holds nothing by which to check a match. "
+            "Pass --preset datatrove --trust-index (preset='datatrove', trust_index=True)."
         )
     if not method.trust_index:
         raise OptionError(

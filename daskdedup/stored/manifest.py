@@ -1,50 +1,45 @@
-"""What an index says about itself, and whether a method's keys can be compared with its own."""
+"""What an index says about itself."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from importlib.metadata import version
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, fields
+from types import NoneType
+from typing import Any, NamedTuple, Self, get_args, get_origin
+
+from xxhash import xxh3_128_hexdigest
 
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, explained
-from daskdedup.methods.base import Method
-from daskdedup.methods.tokenizing import LANGUAGE_OPTIONS, Tokenizing
-from daskdedup.text.languages import look_up
 
 MANIFEST = "manifest.json"
 FORMAT = "daskdedup-index"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Part(NamedTuple):
-    """One file of an index. `first` and `last` bound the first hash of its keys."""
+    """One file of an index. `first` and `last` bound its keys' first hash, or its documents."""
 
     name: str
     bucket: int
     size: int
     first: int = 0
     last: int = 2**64 - 1
+    checksum: str | None = None  # its XXH3-128, since version 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
+    format_version: int = FORMAT_VERSION
     method: str
-    configuration: dict[str, Any]
+    configuration: dict[str, Any]  # the options that decide the keys
+    shorthands: dict[str, Any] | None = None  # those that chose them, such as a preset
     language: str | None  # None if the keys need no tokenizer
     tokenizer: str | None  # many codes share one, and give the same keys
+    id_type: str | None = None  # of `id_column`, as Arrow names it
     versions: dict[str, str]
     digest: str
     documents: int
-    files: Sequence[Part]
-
-    @classmethod
-    def of(cls, method: Method, digest: str, documents: int, files: Sequence[Part]) -> Self:
-        language, tokenizer = _language(method)
-        versions = {"daskdedup": version("daskdedup"), **method.fingerprint()}
-        return cls(
-            method.name, _settings(method), language, tokenizer, versions, digest, documents, files
-        )
+    files: tuple[Part, ...]
 
     @classmethod
     def read(cls, folder: Location) -> Self:
@@ -53,46 +48,54 @@ class Manifest:
             text = location.fs.cat_file(location.path)
         try:
             data = json.loads(text)
-            if data.pop("format") != FORMAT:
-                raise ValueError
-            if (written := data.pop("format_version")) > FORMAT_VERSION:
+            if data["format"] == FORMAT and (written := data["format_version"]) > FORMAT_VERSION:
                 raise DataError(
                     f"The index {folder} has format version {written}, and this release reads up "
                     f"to {FORMAT_VERSION}. Upgrade daskdedup."
                 )
-            return cls(**data | {"files": tuple(Part(**file) for file in data["files"])})
+            return cls._decode(data)
         except DataError:
             raise
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
             raise DataError(
                 f"{location} is damaged, or is not the manifest of an index. Check the path."
             ) from None
 
+    @classmethod
+    def _decode(cls, data: dict[str, Any]) -> Self:
+        checksum = data.pop("checksum", None)
+        intact = checksum == (None if data["format_version"] == 1 else _checksum(data))
+        if not intact or data.pop("format") != FORMAT:
+            raise ValueError
+        data["files"] = tuple(Part(**file) for file in data["files"])
+        manifest = cls(**data)
+        _check_types(vars(manifest), {each.name: each.type for each in fields(cls)})
+        _check_types(manifest.versions, dict.fromkeys(manifest.versions, str))
+        for part in manifest.files:
+            _check_types(part._asdict(), Part.__annotations__)
+            if not (part.bucket >= 0 and 0 <= part.first <= part.last < 2**64):
+                raise ValueError
+        return manifest
+
     def encode(self) -> bytes:
-        files = [part._asdict() for part in self.files]
-        data = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(self), "files": files}
-        return f"{json.dumps(data, indent=1)}\n".encode()
+        data = {"format": FORMAT, **asdict(self), "files": [part._asdict() for part in self.files]}
+        return f"{json.dumps(data | {'checksum': _checksum(data)}, indent=1)}\n".encode()
 
-    def differences(self, method: Method) -> list[str]:
-        """Each reason why `method` would give other keys for the same text."""
-        if self.method != method.name:
-            return [f"the method {self.method}, not {method.name}"]
-        there, here = dict(_flatten(self.configuration)), _settings(method)
-        found = [
-            f"{name}={there[name]!r}, not {here[name]!r}"
-            for name in here
-            if name in there and there[name] != here[name]
-        ]
-        language, tokenizer = _language(method)
-        if tokenizer and self.tokenizer and tokenizer != self.tokenizer:
-            found.append(f"language={self.language!r}, not {language!r}")
-        return found
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The configuration, in which version 1 has nested parts."""
+        return dict(_flatten(self.configuration))
 
 
-def _settings(method: Method) -> dict[str, Any]:
-    """The options that decide the keys, but for the language, which many spellings give."""
-    settings = method.key_settings().items()
-    return {name: value for name, value in settings if name not in {*LANGUAGE_OPTIONS, "group_by"}}
+def _checksum(data: Mapping[str, Any]) -> str:
+    return xxh3_128_hexdigest(json.dumps(data, sort_keys=True, separators=(",", ":")).encode())
+
+
+def _check_types(values: Mapping[str, Any], annotations: Mapping[str, Any]) -> None:
+    for name, annotation in annotations.items():
+        kinds = get_args(annotation) if NoneType in get_args(annotation) else [annotation]
+        if type(values[name]) not in [get_origin(kind) or kind for kind in kinds]:
+            raise TypeError
 
 
 def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -103,18 +106,3 @@ def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield from _flatten(value)
         else:
             yield name, value
-
-
-def _language(method: Method) -> tuple[str, str] | tuple[None, None]:
-    """The language as it was given, and the tokenizer that it leads to."""
-    if not (isinstance(method, Tokenizing) and method.signs_with_tokenizer):
-        return None, None
-    choice = method.tokenizers
-    assert choice
-    if choice.mixed:
-        name = "from a column" + ("" if choice.language is None else f", else {choice.name}")
-        return name, name
-    if choice.has_object:
-        return choice.name, choice.name
-    tokenizer, argument, _ = look_up(choice.name, accept_ambiguous=True)
-    return choice.name, f"{tokenizer} {argument}".strip()

@@ -6,10 +6,10 @@ from _daskdedup.tokenize.align import sentence_ends
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 
 
-def locate(texts: pa.LargeStringArray, sentences: Pieces) -> Spans:
+def spans_of_sentences(texts: pa.LargeStringArray, sentences: Pieces) -> Spans:
     return Spans(sentence_ends(texts, *sentences), sentences.starts)
 
 
 class LocatingTokenizer(Tokenizer):
     def spans(self, texts: pa.LargeStringArray) -> Spans:
-        return locate(texts, self.sentences(texts))
+        return spans_of_sentences(texts, self.sentences(texts))

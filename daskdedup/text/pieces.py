@@ -25,6 +25,12 @@ def between(texts: pa.LargeStringArray, spans: Spans) -> Pieces:
     return Pieces(tiles.take(np.arange(len(ends)) + rows), spans.starts)
 
 
+def tiles(texts: pa.LargeStringArray, spans: Spans) -> Pieces:
+    """`between`, with one more piece for what follows each text's last span."""
+    ends = np.insert(spans.ends, spans.starts[1:], np.diff(offsets_of(texts)))
+    return between(texts, Spans(ends, spans.starts + np.arange(len(spans.starts))))
+
+
 def join(pieces: Pieces, chosen: NDArray[np.bool_], separator: str) -> pa.LargeStringArray:
     """For each document, its chosen pieces as one text."""
     starts = np.append(0, np.cumsum(chosen))[pieces.starts]

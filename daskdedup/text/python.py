@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from daskdedup.errors import OptionTypeError
-from daskdedup.text.located import locate
+from daskdedup.text.located import spans_of_sentences
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 
 # Few such tokenizers are safe in threads, and datatrove shares them between languages.
@@ -79,4 +79,4 @@ class PythonTokenizer(Tokenizer):
             return in_bytes(text, [end for _, end in self._tokenizer.span_tokenize(text)])
         except ValueError:  # datatrove did not find a sentence whose whitespace was changed
             texts = pa.array([text], pa.large_string())
-            return list(locate(texts, self.sentences(texts)).ends)
+            return list(spans_of_sentences(texts, self.sentences(texts)).ends)

@@ -22,7 +22,9 @@ TEXT = "The ferry leaves the harbour at dawn and returns with the evening tide."
 
 
 def test_minhash_writes_what_dask_pyarrow_and_datatrove_read(run, tmp_path):
-    status, printed = run("minhash in -o out --hash-fc sha1 --no-norm-numbers --summary run.json")
+    status, printed = run(
+        "minhash in -o out --preset datatrove --hash-fc sha1 --no-norm-numbers --summary run.json"
+    )
     keep = daskdedup.minhash_dedup(pa.array(corpus()), hash_fc="sha1", norm_numbers=False)
     expected = table_of(corpus()).filter(keep.fill_null(True))
     assert status == 0
@@ -44,7 +46,8 @@ def test_minhash_writes_what_dask_pyarrow_and_datatrove_read(run, tmp_path):
         ("exact --normalize --keep longest --removed gone", "clusters of duplicates"),
         ("sentences --min-doc-words 5", "sentences removed"),
         ("lines --frequency-threshold 3 --drop-empty", "Read more on our site"),
-        ("minhash --threshold 0.8 --mark --id-column id", "Threshold 0.8: 9 buckets of 13 hashes"),
+        ("minhash --threshold 0.8 --mark --id-column id", "at least 0.8 similar"),
+        ("minhash --threshold 0.8 --preset datatrove", "Threshold 0.8: 9 buckets of 13 hashes"),
     ],
 )
 def test_the_summary_says_what_each_method_did(run, line, said):
@@ -85,8 +88,8 @@ def test_format_converts_both_ways(run):
         ("minhash in -o out --n-grams 0", "at least 1"),
         ("minhash in -o out --ngrams 3", "--n-grams"),
         ("minhash in -o out --hash-fc md5", "sha1"),
-        ("minhash in -o out --threshold nan", "between 0 and 1"),
-        ("minhash in -o out --threshold 0.8 --num-buckets 14", "only one"),
+        ("minhash in -o out --threshold nan", "above 0"),
+        ("minhash in -o out --threshold 0.8 --num-buckets 14 --no-verify", "only one"),
         ("minhash in -o out --language zh", "cmn_Hani"),
         ("minhash in", "--output"),
         ("minhash in -o in/out", "lies within"),
@@ -128,9 +131,9 @@ def test_control_characters_in_a_text_never_reach_the_terminal(run, tmp_path):
 
 def test_text_without_spaces_needs_a_language(run, tmp_path):
     save(table_of(["渡轮清晨离开港口，傍晚随着潮水返回。"] * 3), tmp_path / "chinese")
-    status, printed = run("minhash chinese -o out")
+    status, printed = run("minhash chinese -o out --preset datatrove")
     assert (status, "--language cmn_Hani" in printed) == (1, True)
-    assert run("minhash chinese -o out -q --language eng") == (0, "")
+    assert run("minhash chinese -o out -q --preset datatrove --language eng") == (0, "")
 
 
 def test_unusable_labels_are_named_before_anything_is_signed(run, tmp_path):

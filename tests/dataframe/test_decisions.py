@@ -1,4 +1,4 @@
-"""The decisions are datatrove's, however the job is split and wherever it runs."""
+"""The presets decide as datatrove does, however the job is split and wherever it runs."""
 
 from functools import cache
 
@@ -9,7 +9,7 @@ import pytest
 
 import daskdedup.dataframe as dedup
 from support import lines_twin, reference, sentence_reference
-from support.jobs import corpus, load, save, table_of
+from support.jobs import corpus, load, presets, save, table_of
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -34,7 +34,7 @@ def run(method, texts, tmp_path, files=1, **options):
     "options", [{}, {"hash_fc": "sha1", "precision": 32, "num_buckets": 5, "hashes_per_bucket": 2}]
 )
 def test_minhash_marks_as_datatrove_does(tmp_path, scheduler, options):
-    table, summary = run(dedup.minhash, corpus(), tmp_path, files=7, mark=True, **options)
+    table, summary = run(presets.minhash, corpus(), tmp_path, files=7, mark=True, **options)
     expected = datatrove_minhash(**options)
     assert tuple(table[name].to_pylist() for name in MARKS) == expected
     assert summary["steps"][0]["documents_removed"] == expected[0].count(False) > 50
@@ -55,13 +55,13 @@ def test_files_row_groups_and_threads_change_nothing(tmp_path, files, row_group_
     table = table_of(corpus())
     docs = dedup.read_parquet(save(table, tmp_path / "in", files, row_group_size))
     with dask.config.set(settings):
-        dedup.write(dedup.minhash(docs), tmp_path / "out")
+        dedup.write(presets.minhash(docs), tmp_path / "out")
     assert load(tmp_path / "out") == table.filter(datatrove_minhash()[0])
 
 
 def test_sentences_are_cut_as_datatrove_does(tmp_path, scheduler):
     texts = [text for text in corpus() if text is not None]
-    table, _ = run(dedup.sentences, texts, tmp_path, files=5, min_doc_words=10)
+    table, _ = run(presets.sentences, texts, tmp_path, files=5, min_doc_words=10)
     expected = sentence_reference.sentence_dedup(texts, min_doc_words=10)
     assert table["text"].to_pylist() == [text for text in expected if text is not None]
     assert table["id"].to_pylist() == [i for i, text in enumerate(expected) if text is not None]
@@ -69,7 +69,7 @@ def test_sentences_are_cut_as_datatrove_does(tmp_path, scheduler):
 
 def test_lines_are_cut_and_the_commonest_are_named(tmp_path, scheduler):
     texts = [text for text in corpus() if text is not None]
-    table, summary = run(dedup.lines, texts, tmp_path, files=5, frequency_threshold=3)
+    table, summary = run(presets.lines, texts, tmp_path, files=5, frequency_threshold=3)
     assert table["text"].to_pylist() == lines_twin.line_dedup(texts, frequency_threshold=3)
     first = summary["steps"][0]["frequent_lines"][0]
     holders = [i for i, text in enumerate(texts) if first["line"] in text.split("\n")]
@@ -87,7 +87,7 @@ def test_lines_are_cut_and_the_commonest_are_named(tmp_path, scheduler):
 )
 def test_exact_keeps_first_copies_and_nulls(tmp_path, options, kept):
     texts = ["a b", None, "A b", "a b", None, "", "a, b", ""]
-    assert run(dedup.exact, texts, tmp_path, files=3, **options)[0]["id"].to_pylist() == kept
+    assert run(presets.exact, texts, tmp_path, files=3, **options)[0]["id"].to_pylist() == kept
 
 
 def test_distinct_rows_and_a_file_without_rows_pass_through(tmp_path):
@@ -113,7 +113,7 @@ def test_the_survivors_are_written_not_the_duplicates(tmp_path):
 
 
 def test_texts_too_short_to_compare_are_kept_counted_and_pointed_out(tmp_path):
-    table, summary = run(dedup.minhash, ["red fox", "blue whale", "blue whale", ""], tmp_path)
+    table, summary = run(presets.minhash, ["red fox", "blue whale", "blue whale", ""], tmp_path)
     assert len(table) == summary["steps"][0]["too_short"] == 4
     assert "too short" in summary["notes"][0]
 
@@ -179,7 +179,7 @@ def test_a_dotted_path_edits_nested_text_and_nothing_beside_it(tmp_path):
     kind = pa.struct([("body", pa.string()), ("size", pa.int64())])
     pages = [{"body": f"menu\n{text}", "size": 2**53 + 1} for text in (A, B, C)] + [None]
     docs = dedup.read_parquet(save(pa.table({"page": pa.array(pages, kind)}), tmp_path / "in"))
-    dedup.write(dedup.lines(docs, column="page.body", frequency_threshold=2), tmp_path / "out")
+    dedup.write(presets.lines(docs, column="page.body", frequency_threshold=2), tmp_path / "out")
     expected = [{"body": text, "size": 2**53 + 1} for text in (A, B, C)] + [None]
     assert load(tmp_path / "out") == pa.table({"page": pa.array(expected, kind)})
 
@@ -192,7 +192,7 @@ def test_a_dotted_path_edits_nested_text_and_nothing_beside_it(tmp_path):
 def test_edited_text_keeps_its_type(tmp_path, kind):
     texts = pa.array([f"menu\n{A}", f"menu\n{B}", None, f"menu\n{B}"]).cast(kind)
     docs = dedup.read_parquet(save(pa.table({"text": texts}), tmp_path / "in"))
-    docs = dedup.exact(dedup.lines(docs, frequency_threshold=2))
+    docs = dedup.exact(presets.lines(docs, frequency_threshold=2))
     dedup.write(docs, tmp_path / "out")
     written = load(tmp_path / "out")["text"]
     assert (written.type, written.cast(pa.string()).to_pylist()) == (kind, [A, B, None])

@@ -92,10 +92,10 @@ def test_a_worker_with_another_version_is_an_error(docs, tmp_path, client, monke
     from daskdedup.engine.step import Step
 
     real = Step.versions_here
-    assert name in dedup.write(dedup.minhash(docs), tmp_path / "same")["versions"]
+    assert name in dedup.write(dedup.sentences(docs), tmp_path / "same")["versions"]
     monkeypatch.setattr(Step, "versions_here", lambda step: real(step) | {name: "0.0"})
     with dask.config.set(scheduler=client), pytest.raises(DedupError, match=f"{name} .* has 0.0"):
-        dedup.write(dedup.minhash(docs), tmp_path / "out")
+        dedup.write(dedup.sentences(docs), tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -137,7 +137,7 @@ def test_scratch_space_is_as_documented_and_freed(tmp_path):
 
     sizes = []
     with dask.config.set({"temporary-directory": str(tmp_path / "scratch"), "scheduler": "sync"}):
-        job = dedup.minhash(docs)
+        job = dedup.minhash(docs, preset="datatrove")
         dedup.write(job, tmp_path / "out", progress=lambda *_: sizes.append(scratch_bytes()))
     assert 1008 <= max(sizes) / len(texts) < 1008 + 14 * 16 + 32  # keys, pairs and verdicts
     assert (scratch_bytes(), os.listdir(tmp_path / "scratch")) == (0, [])

@@ -16,7 +16,7 @@ from pandas.testing import assert_frame_equal
 import daskdedup
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, InputError, OutputError
-from support.jobs import corpus, load, save, table_of
+from support.jobs import corpus, load, presets, save, table_of
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -39,7 +39,7 @@ def rows(start, stop):
 @pytest.mark.parametrize("read", [dedup.read_parquet, dd.read_parquet])
 def test_the_result_is_right_under_dasks_operations(folder, tmp_path, read):
     docs = read(folder)
-    result, expected = dedup.minhash(docs), survivors(docs.compute())
+    result, expected = presets.minhash(docs), survivors(docs.compute())
     assert_frame_equal(result.compute(), expected)
     assert_frame_equal(result[["id"]].compute(), expected[["id"]])
     assert_frame_equal(result[result["id"] > 200].compute(), expected[expected["id"] > 200])
@@ -68,7 +68,7 @@ SOURCES = {
 @pytest.mark.parametrize("name", SOURCES)
 def test_any_frame_goes_in(name, scheduler):
     docs = SOURCES[name]()
-    assert_frame_equal(dedup.minhash(docs).compute(), survivors(docs.compute()))
+    assert_frame_equal(presets.minhash(docs).compute(), survivors(docs.compute()))
 
 
 def test_a_shuffled_frame_is_made_once(scheduler):
@@ -81,7 +81,7 @@ def test_a_shuffled_frame_is_made_once(scheduler):
 def test_a_filter_that_rules_out_files_keeps_the_rows_aligned(folder):
     docs = dd.read_parquet(folder)
     docs = docs[docs["id"] >= 120]
-    assert_frame_equal(dedup.minhash(docs).compute(), survivors(docs.compute()))
+    assert_frame_equal(presets.minhash(docs).compute(), survivors(docs.compute()))
 
 
 def test_building_a_job_computes_nothing(folder):
@@ -91,7 +91,7 @@ def test_building_a_job_computes_nothing(folder):
     with dask.config.set(scheduler=refuse):
         docs = dedup.lines(dedup.minhash(dedup.read_parquet(folder), mark=True))
         docs = dedup.sentences(docs[docs["minhash_keep"]]).optimize()
-    assert list(docs.columns)[-1] == "minhash_cluster_size"
+    assert list(docs.columns)[-1] == "minhash_similarity"
 
 
 @pytest.mark.parametrize(
@@ -141,8 +141,8 @@ def test_index_and_objects_are_untouched_and_edited_text_keeps_its_dtype():
     ).set_axis(pd.Index(["w", "x", "x", "z"], name="name"))
     with dask.config.set({"dataframe.convert-string": False}):
         docs = dd.from_pandas(frame, npartitions=2)
-    docs = dedup.lines(
-        dedup.lines(docs, frequency_threshold=2), column="kind", frequency_threshold=2
+    docs = presets.lines(
+        presets.lines(docs, frequency_threshold=2), column="kind", frequency_threshold=2
     )
     result = dedup.exact(docs)
     expected = frame.iloc[:3].copy()

@@ -9,7 +9,7 @@ from daskdedup.cli import daskdedup
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.stored.index import IndexWriter
 from support import reference
-from support.jobs import load, save, table_of
+from support.jobs import load, presets, save, table_of
 from support.pipelines import contents, month, theirs
 from support.reference import as_documents, minhash_config
 from support.sentence_reference import datatrove_config
@@ -34,13 +34,15 @@ def frame(texts, folder):
 
 
 def index_of(texts, folder, method):
-    dedup.write_index(frame(texts, f"{folder}-corpus"), folder, method, **OPTIONS[method])
+    dedup.write_index(
+        frame(texts, f"{folder}-corpus"), folder, method, preset="datatrove", **OPTIONS[method]
+    )
     return folder
 
 
 def survivors(texts, folder, method, **options):
     """The text that is left of each row, by its id."""
-    rows = getattr(dedup, method)(frame(texts, folder), **OPTIONS[method], **options).compute()
+    rows = getattr(presets, method)(frame(texts, folder), **OPTIONS[method], **options).compute()
     return dict(zip(rows["id"], rows["text"], strict=True))
 
 
@@ -101,7 +103,7 @@ def test_an_index_decides_as_datatrove_does(method, expected, scheduler, tmp_pat
 @methods
 def test_a_saved_index_works_on_s3(method, expected, s3, tmp_path):
     index, options = f"{s3.bucket()}/index", {"storage_options": s3.options}
-    old = getattr(dedup, method)(frame(OLD, tmp_path / "old"), **OPTIONS[method])
+    old = getattr(presets, method)(frame(OLD, tmp_path / "old"), **OPTIONS[method])
     dedup.write(old, tmp_path / "clean", save_index=index, **options)
     assert survivors(NEW, tmp_path / "new", method, index=index, **options) == expected[method]
 
@@ -114,7 +116,7 @@ def test_several_indexes_act_as_one(method, expected, tmp_path):
 
 def test_marks_against_an_index_are_datatroves(tmp_path):
     options = {"index": index_of(OLD, tmp_path / "index", "minhash"), **OPTIONS["minhash"]}
-    rows = dedup.minhash(frame(NEW, tmp_path / "new"), mark=True, **options).compute()
+    rows = presets.minhash(frame(NEW, tmp_path / "new"), mark=True, **options).compute()
     marks = tuple(list(rows[f"minhash_{name}"]) for name in ("keep", "cluster_id", "cluster_size"))
     assert marks == reference.minhash(NEW, index=OLD, **OPTIONS["minhash"])
 
@@ -145,11 +147,13 @@ def test_index_only_on_sentences_is_datatroves(indexes, tmp_path):
 
 def test_a_whole_cluster_goes_when_one_member_matches_the_index(tmp_path):
     options = {"num_buckets": 100, "hashes_per_bucket": 1}  # any shared passage links two texts
-    dedup.write_index(frame([A], tmp_path / "old"), tmp_path / "index", **options)
+    dedup.write_index(
+        frame([A], tmp_path / "old"), tmp_path / "index", preset="datatrove", **options
+    )
     new = frame([f"{A} {B}", f"{B} {C}", C], tmp_path / "new")
     options["index"] = tmp_path / "index"
-    assert list(dedup.minhash(new, index_only=True, **options).compute()["id"]) == [1, 2]
-    assert len(dedup.minhash(new, **options).compute()) == 0
+    assert list(presets.minhash(new, index_only=True, **options).compute()["id"]) == [1, 2]
+    assert len(presets.minhash(new, **options).compute()) == 0
 
 
 def test_an_index_finds_no_passage_within_a_page(tmp_path):
@@ -169,6 +173,7 @@ def february(request, expected, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     method = request.param
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in OPTIONS[method].items()]
+    flags.append("--preset=datatrove")
     save(table_of(OLD), "jan", files=2), save(table_of(NEW), "feb", files=3)
     command(method, "jan", "-o", "clean/jan", "--save-index", "index/jan", *flags)
 
@@ -201,8 +206,8 @@ def test_a_month_run_again_gives_the_same_or_a_refusal(february):
 
 
 @pytest.mark.parametrize("february", ["minhash"], indirect=True)
-@pytest.mark.parametrize(("moment", "again"), [("write", []), ("commit", ["--overwrite"])])
-def test_a_month_that_failed_leaves_no_index_and_runs_again(moment, again, february):
+@pytest.mark.parametrize("moment", ["write_keys", "finish"])
+def test_a_month_that_failed_leaves_no_index_and_runs_again(moment, february):
     def fail(*_):
         raise OutputError("The disk is full.")
 
@@ -211,7 +216,7 @@ def test_a_month_that_failed_leaves_no_index_and_runs_again(moment, again, febru
         patch.setattr(IndexWriter, moment, fail)
         run()
     assert {name.partition("/")[0] for name in contents("index")} == {"jan"}
-    run(*again)
+    run()
     check()
 
 
@@ -224,7 +229,7 @@ def test_an_index_knows_its_corpus_in_any_order_and_files(tmp_path):
 def test_an_unfit_index_is_refused_before_any_work(tmp_path):
     index, new = index_of([A], tmp_path / "index", "minhash"), frame([B], tmp_path / "new")
     with pytest.raises(OptionError, match="num_buckets=3, not 14"):
-        dedup.minhash(new, index=index)
+        presets.minhash(new, index=index)
     with pytest.raises(DataError, match="There is no index"):
         dedup.exact(new, index=tmp_path / "absent")
 

@@ -199,7 +199,13 @@ def test_a_column_name_may_be_the_mark_of_an_earlier_step(tmp_path):
     pq.write_table(table_of(["menu\na", "menu\nb", "a"]), tmp_path / "a.parquet")
     dedup.Job(tmp_path / "a.parquet", output=tmp_path / "lines", format="jsonl").run()
     steps = [
-        {"method": "lines", "frequency_threshold": 1, "min_line_length": 2, "mark": True},
+        {
+            "method": "lines",
+            "frequency_threshold": 1,
+            "spare_first": False,
+            "spare_sentences": False,
+            "mark": True,
+        },
         {"method": "exact", "column": "lines_text", "keep": "max:id"},
     ]
     assert dedup.Job(tmp_path / "lines", steps).run()["documents_out"] == 2

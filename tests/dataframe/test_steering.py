@@ -13,7 +13,7 @@ import pytest
 import daskdedup
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OptionError
-from support.jobs import corpus, load, save, table_of
+from support.jobs import corpus, load, presets, save, table_of
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -65,7 +65,7 @@ def test_each_rule_picks_the_best_of_datatroves_clusters(tmp_path, scheduler, ke
             expected[member] = min(sorted(members), key=rank) if keep else members[0]
 
     docs = read(table_of(texts, meta=[{"score": score} for score in scores]), tmp_path, 7)
-    marked = dedup.minhash(docs, index.config, keep=keep, id_column="id", mark=True).compute()
+    marked = presets.minhash(docs, index.config, keep=keep, id_column="id", mark=True).compute()
     assert marked["minhash_survivor"].tolist() == expected
     assert marked["minhash_keep"].tolist() == [i == best for i, best in enumerate(expected)]
     assert marked["minhash_cluster_id"].tolist() == index.cluster_ids()
@@ -128,7 +128,7 @@ def test_removed_rows_are_written_as_they_were_read(tmp_path, scheduler):
 def test_each_row_is_tokenized_in_its_own_language(tmp_path, scheduler):
     text = "i cannot say dont"  # six English words, but four German ones: too short to compare
     table = table_of([text] * 6, language=["de", "en", "de", "eng_Latn", None, "??"])
-    docs = dedup.minhash(read(table, tmp_path, 2), language_column="language", language="deu")
+    docs = presets.minhash(read(table, tmp_path, 2), language_column="language", language="deu")
     assert docs["id"].compute().tolist() == [0, 1, 2, 4, 5]
 
 
@@ -147,7 +147,7 @@ def test_unusable_labels_are_named(tmp_path):
         ({"keep": "max:tags"}, "single values"),
         ({"group_by": "score", "index": "somewhere"}, "either group_by or index"),
         ({"index_only": True}, "Give one with index"),
-        ({"threshold": 0.8, "num_buckets": 4}, "only one of the two"),
+        ({"threshold": 0.8, "num_buckets": 4, "verify": False}, "only one of the two"),
     ],
 )
 def test_options_that_cannot_work_are_refused(tmp_path, options, message):

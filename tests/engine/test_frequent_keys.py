@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 
 import daskdedup.dataframe as dedup
 from daskdedup.methods import METHODS
-from daskdedup.methods.indexed import INDEX
+from daskdedup.methods.references import UNNAMED
 from support.jobs import load, save, table_of
 
 INDEXES = [{}, {"index": "old"}, {"index": "old", "index_only": True}]
 CASES = [
     *(("exact", each | keep) for each in INDEXES for keep in ({}, {"keep": "longest"})),
     *(("minhash", each | keep) for each in INDEXES for keep in ({}, {"keep": "longest"})),
+    *(("minhash", each | {"preset": "datatrove"}) for each in [*INDEXES, {"keep": "longest"}]),
     *(("sentences", each) for each in INDEXES),
     ("lines", {"frequency_threshold": 9}),
 ]
@@ -27,10 +28,12 @@ def test_blocks_give_the_verdicts_of_the_whole(case, sizes, found):
     if "keep" in options or name in ("sentences", "lines"):  # a rank, a window or a count
         columns.append(np.random.default_rng(count).permutation(count) + 1)
     keys = np.column_stack(columns).astype(np.uint64)
-    indexed = np.full(count, INDEX * found, np.uint64) if "index" in options else None
+    indexed = np.full(count, UNNAMED * found, np.uint64) if "index" in options else None
     blocks = np.split(keys, np.cumsum(sizes[:-1]))
     verdicts = method.find_frequent(blocks, None if indexed is None else indexed[:1])
-    assert [row for v in verdicts for row in v.tolist()] == method.find(keys, indexed).tolist()
+    order = sorted if getattr(method, "checks_matches", False) else list  # as it matters or not
+    whole = method.find(keys, indexed).tolist()
+    assert order(row for v in verdicts for row in v.tolist()) == order(whole)
 
 
 @pytest.mark.parametrize("method", [dedup.exact, dedup.minhash])
@@ -42,4 +45,6 @@ def test_a_job_with_more_copies_than_a_block_holds(tmp_path, monkeypatch, method
     dedup.write(method(docs, keep="max:id"), tmp_path / "out", save_index=tmp_path / "index")
     assert load(tmp_path / "out")["id"].to_pylist() == [598, 599, 600]
     again = dedup.read_parquet(save(table_of([*texts[:-1], "a new one"]), tmp_path / "again"))
-    assert method(again, index=tmp_path / "index").compute()["id"].tolist() == [600]
+    assert method(again, index=tmp_path / "index", expect_overlap=True).compute()[
+        "id"
+    ].tolist() == [600]

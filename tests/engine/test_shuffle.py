@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from daskdedup.engine import runtime
 from daskdedup.engine.builder import Builder, call
-from daskdedup.engine.numbering import ROW_BITS
 from daskdedup.engine.shuffle import pages, routing
 from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.engine.shuffle.groups import whole_keys
@@ -21,6 +20,7 @@ from daskdedup.engine.shuffle.pages import DamagedError, Pages
 from daskdedup.engine.shuffle.routing import Shuffle
 from daskdedup.engine.shuffle.scratch import Scratch
 from daskdedup.files.location import locate
+from daskdedup.methods.documents import ROW_BITS
 
 BLOCK_BYTES = 2**10
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from daskdedup.methods.clustering import cluster, thin
 from daskdedup.methods.documents import Documents
-from daskdedup.methods.indexed import INDEX, unnamed
 from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.references import UNNAMED, unnamed
 from support import reference
 
 numbers = st.builds(
@@ -21,7 +21,7 @@ numbers = st.builds(
     st.sampled_from([0, 1, 2**23]),
     st.sampled_from([0, 1, 2, 63, 64, 65, 1000, 2**31]),
 )
-pairs = st.tuples(numbers | st.just(INDEX), numbers).filter(lambda pair: pair[0] != pair[1])
+pairs = st.tuples(numbers | st.just(UNNAMED), numbers).filter(lambda pair: pair[0] != pair[1])
 parts = st.lists(st.lists(pairs, max_size=12), max_size=5).map(
     lambda lists: [np.array(part, np.uint64).reshape(-1, 2) for part in lists]
 )
@@ -42,14 +42,14 @@ def datatrove_clusters(parts):
             removed = set(np.fromfile(remove, "<u4").tolist() if remove.exists() else [])
             for (row, cluster_id), size in zip(ids, sizes, strict=True):
                 rows.append([int(path.stem) << 32 | row, row not in removed, cluster_id, size])
-    return sorted(row for row in rows if row[0] != INDEX)
+    return sorted(row for row in rows if row[0] != UNNAMED)
 
 
 def check_clusters(parts):
     verdicts = cluster(parts).tolist()
     assert [[doc, doc == top, *rest] for doc, top, *rest in verdicts] == datatrove_clusters(parts)
     kept = {cluster_id: doc for doc, top, cluster_id, _ in verdicts if doc == top}
-    assert all(top == kept.get(cluster_id, INDEX) for _, top, cluster_id, _ in verdicts)
+    assert all(top == kept.get(cluster_id, UNNAMED) for _, top, cluster_id, _ in verdicts)
 
 
 @given(parts)
@@ -77,8 +77,8 @@ def test_thinning_any_neighbours_changes_no_verdict(parts, cuts):
     ("indexed", "index_only", "expected"),
     [
         (False, False, [[5, 6], [8, 9]]),
-        (True, False, [[INDEX, 5], [5, 6], [INDEX, 7], [8, 9]]),
-        (True, True, [[INDEX, 5], [5, 6], [INDEX, 7]]),
+        (True, False, [[UNNAMED, 5], [5, 6], [UNNAMED, 7], [8, 9]]),
+        (True, True, [[UNNAMED, 5], [5, 6], [UNNAMED, 7]]),
     ],
 )
 def test_an_index_pairs_with_the_first_document_of_a_key(indexed, index_only, expected):
@@ -90,7 +90,7 @@ def test_an_index_pairs_with_the_first_document_of_a_key(indexed, index_only, ex
 
 
 def test_apply_takes_only_the_verdicts_of_its_documents():
-    verdicts = cluster([np.array([[0, 2], [3, 4], [4, 9], [INDEX, 6]], np.uint64)])
+    verdicts = cluster([np.array([[0, 2], [3, 4], [4, 9], [UNNAMED, 6]], np.uint64)])
     documents = Documents.of(pa.array([""] * 10, pa.large_string()))
     outcome = MinHash.reference().apply(documents[np.array([1, 2, 3, 5, 6])], verdicts)
     assert outcome.keep.tolist() == [True, False, True, True, False]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import sort_rows
 from _daskdedup.sentences.splitlines import splitlines
-from daskdedup.methods.indexed import unnamed
+from daskdedup.methods.references import unnamed
 from daskdedup.methods.sentences import Sentences
 from support.sentence_reference import sentence_dedup
 from support.steps import documents_of, run

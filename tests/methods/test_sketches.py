@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskdedup.config import TextNormConfig
+from daskdedup.methods.bands import bands_for_recall
 from daskdedup.methods.sketches import (
     band_keys,
-    bands_for_recall,
     distinct,
     estimate,
     jaccard,

@@ -11,7 +11,7 @@ from datatrove.utils.word_tokenizers import load_word_tokenizer
 import daskdedup.dataframe as dedup
 from daskdedup.cli import daskdedup as command
 from daskdedup.methods.examples import LARGEST, SAMPLED
-from support.jobs import corpus, load, save, table_of
+from support.jobs import corpus, load, presets, save, table_of
 from support.reports import find, parse, report, texts, words
 from support.texts import docstrings
 
@@ -42,7 +42,9 @@ def story(seed, count=200):
 def test_pairs_are_true_survivors_and_copies_with_their_true_similarity(tmp_path, keep):
     docs = corpus()
     score = [row * 37 % 101 for row in range(len(docs))]
-    page = report(tmp_path, docs, lambda f: dedup.minhash(f, mark=True, keep=keep), 3, score=score)
+    page = report(
+        tmp_path, docs, lambda f: presets.minhash(f, mark=True, keep=keep), 3, score=score
+    )
     marked = load(tmp_path / "out").to_pylist()
     ids, sizes = [], []
     for cluster in find(page, "cluster"):
@@ -104,7 +106,7 @@ def test_a_giant_cluster_is_in_plain_view_and_the_page_does_not_grow(tmp_path, c
 def test_similarity_covers_what_the_page_leaves_out(tmp_path):
     shared = story(0, 20_000)
     docs = [f"{shared} {story(1, 500)}", f"{shared} {story(2, 500)}"]
-    [cluster] = find(report(tmp_path, docs, dedup.minhash), "cluster")
+    [cluster] = find(report(tmp_path, docs, presets.minhash), "cluster")
     assert similarity(cluster) == pytest.approx(jaccard(*docs), abs=1e-3)
     assert len(words(cluster)) < 8000
 
@@ -113,7 +115,7 @@ def test_similarity_uses_each_rows_tokenizer(tmp_path):
     text = "今天上午城里下了一场大雨河水涨得很快许多学生只好留在学校里等待家长来接他们回家"
     docs = [text + "吃饭", text + "休息"]
     page = report(
-        tmp_path, docs, lambda f: dedup.minhash(f, language_column="lang"), lang=["cmn_Hani"] * 2
+        tmp_path, docs, lambda f: presets.minhash(f, language_column="lang"), lang=["cmn_Hani"] * 2
     )
     assert similarity(page) == pytest.approx(jaccard(*docs, "cmn_Hani"), abs=1e-3)
 
@@ -132,7 +134,10 @@ def test_lines_are_counted_within_their_group_and_shown_cut(tmp_path):
     docs = [f"Menu\n{story(seed, 9)}\nFooter" for seed in range(5)] + ["Menu\nOne more"]
     site = ["a", "a", "b", "b", "b", "b"]
     page = report(
-        tmp_path, docs, lambda f: dedup.lines(f, frequency_threshold=2, group_by="site"), site=site
+        tmp_path,
+        docs,
+        lambda f: presets.lines(f, frequency_threshold=2, group_by="site"),
+        site=site,
     )
     assert list(map(words, find(page, "passages")[0])) == [
         "4Menurow 2 id 2 site b",

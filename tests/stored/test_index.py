@@ -4,10 +4,10 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pytest
 
+import daskdedup.dataframe as dedup
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.markers import MARKER
@@ -16,6 +16,7 @@ from daskdedup.methods.exact import Exact
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
 from daskdedup.stored.index import Index, IndexWriter
+from support import jobs
 from support.files import commit
 
 OLD = "The tide came in at dusk. It lifted the boats off the mud. Nobody was there to see it."
@@ -30,24 +31,22 @@ def sentences(language=None, **settings):
     return Sentences.reference(language=language, **settings)
 
 
+DATA = Path(__file__).parent / "data"
+VERSION_2 = {"minhash": {"threshold": 0.7, "num_buckets": 2}, "sentences": {}, "exact": {}}
 METHODS = {"minhash": minhash(), "sentences": sentences(), "exact": Exact()}
 
 
-def hashes(method, *texts):
-    """The sorted hashes for each bucket."""
-    keys = method.sign(Documents.of(pa.array(texts, pa.large_string())))
-    return [sort_rows(rows[:, : method.hash_words]) for rows in keys]
+def keys(method, *texts):
+    """The sorted key rows of each bucket, up to their documents."""
+    rows = method.sign(Documents.of(pa.array(texts, pa.large_string())))
+    return [sort_rows(each[:, : method.hash_words + 1]) for each in rows]
 
 
-def save(url, method, parts=None, **options):
+def save(url, method, **options):
     writer = IndexWriter(url, method, **options)
     worker = pickle.loads(pickle.dumps(writer))
-    parts = parts or [[rows] for rows in hashes(method, OLD, OLD)]
-    entries = (
-        worker.write(bucket, part, rows)
-        for bucket, ranges in enumerate(parts)
-        for part, rows in enumerate(ranges)
-    )
+    buckets = enumerate(keys(method, OLD, OLD))
+    entries = (entry for bucket, rows in buckets for entry in worker.write_keys(bucket, 0, rows))
     commit(writer.folder, lambda: writer.finish(entries, "digest", 2))
     return url
 
@@ -55,8 +54,8 @@ def save(url, method, parts=None, **options):
 def knows(index, method, text):
     return {
         bool(found)
-        for bucket, rows in enumerate(hashes(method, text))
-        for found in index.contains(bucket, rows)
+        for bucket, rows in enumerate(keys(method, text))
+        for found in index.holders(bucket, rows[:, :-1].copy())
     }
 
 
@@ -72,32 +71,83 @@ def test_an_index_knows_its_own_text_and_no_other(method, store, tmp_path):
 @pytest.mark.parametrize("name", METHODS)
 def test_an_index_of_format_version_1_opens(name):
     """These files stand for the indexes that users keep. Never write them again."""
-    index = Index.open(Path(__file__).parent / "data" / "version-1" / name, METHODS[name])
+    index = Index.open(DATA / "version-1" / name, METHODS[name])
     assert (knows(index, METHODS[name], OLD), knows(index, METHODS[name], NEW)) == ({True}, {False})
 
 
-def test_a_narrow_range_takes_few_requests_and_few_bytes(tmp_path, monkeypatch):
-    keys = np.arange(0, 4_000_000, 2, dtype=np.uint64)[:, None]
-    index = Index.open(save(tmp_path / "i", sentences(), [np.split(keys, 4)]), sentences())
-    reads, read = [], type(index.location.fs).cat_file
-
-    def counted(fs, path, start, end):
-        reads.append((path, end - start))
-        return read(fs, path, start, end)
-
-    monkeypatch.setattr(type(index.location.fs), "cat_file", counted)
-    wanted = np.arange(1_500_000, 1_501_000, dtype=np.uint64).repeat(2)[:, None]
-    assert (index.contains(0, wanted) == (wanted[:, 0] % 2 == 0)).all()
-    assert len({path for path, _ in reads}) == 1
-    assert len(reads) < 20
-    assert sum(size for _, size in reads) < keys.nbytes / 200
+@pytest.mark.parametrize("name", METHODS)
+def test_an_index_of_format_version_2_opens_and_names_its_match(name, tmp_path):
+    """These files too stand for the indexes that users keep."""
+    docs = dedup.read(jobs.save(jobs.table_of([NEW, OLD]), tmp_path / "in"))
+    job = getattr(dedup, name)(docs, index=DATA / "version-2" / name, **VERSION_2[name])
+    dedup.write(job, removed=tmp_path / "gone", explain=True)
+    assert jobs.load(tmp_path / "gone")["dedup_match"].to_pylist() == ["tide"]
 
 
-def test_empty_ranges_are_written_and_asked_for(tmp_path):
-    empty = np.empty((0, 2), np.uint64)
-    index = Index.open(save(tmp_path / "i", Exact(), [[empty]]), Exact())
-    assert index.contains(0, empty).tolist() == []
-    assert index.contains(0, np.zeros((1, 2), np.uint64)).tolist() == [False]
+@pytest.mark.parametrize(
+    ("index", "advice"),
+    [
+        ("version-1/minhash", "--preset datatrove --num-buckets 2"),
+        ("version-1/sentences", "--preset datatrove"),
+        ("version-2/minhash", "--threshold 0.7 --num-buckets 2"),
+    ],
+)
+def test_the_error_says_exactly_what_to_add(run, index, advice):
+    jobs.save(jobs.table_of([NEW, OLD]), "new")
+    line = f"{Path(index).name} new -o out -q --index {DATA / index}"
+    assert f"pass {advice} (" in run(line)[1]
+    assert run(f"{line} {advice}") == (0, "")
+    assert jobs.load("out")["text"].to_pylist() == [NEW]
+
+
+@pytest.mark.parametrize("at_once", [0, 2**28], ids=["when it is read", "when it is opened"])
+def test_a_changed_byte_in_any_file_is_refused(tmp_path, monkeypatch, at_once):
+    monkeypatch.setattr("daskdedup.stored.index.CHECKED_AT_ONCE", at_once)
+    docs = dedup.read(jobs.save(jobs.table_of([OLD]), tmp_path / "in"))
+    folder = shutil.copytree(DATA / "version-2/minhash", tmp_path / "index")
+    for file in folder.rglob("*.*"):
+        data = bytearray(original := file.read_bytes())
+        data[original.find(b'"seed": 1') + 8 if file.suffix == ".json" else 5] ^= 2
+        file.write_bytes(data)
+        with pytest.raises(DataError, match=f"{file.name} is damaged"):
+            dedup.write(
+                dedup.minhash(docs, index=folder, expect_overlap=True, **VERSION_2["minhash"])
+            )
+        file.write_bytes(original)
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        {"files": []},
+        {
+            "files": [
+                {"name": "index/bucket_000/part-00000.minhash.index", "bucket": "0", "size": 64}
+            ]
+        },
+        {"configuration": []},
+        {"configuration": {}},
+        {"versions": {"spacy": 3}},
+        {"digest": None},
+        {"format_version": 0},
+        {"format_version": 2},
+    ],
+    ids=lambda harm: str(harm)[:30],
+)
+def test_a_manifest_of_version_1_with_wrong_fields_is_refused(tmp_path, harm):
+    file = shutil.copytree(DATA / "version-1/minhash", tmp_path / "i") / "manifest.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | harm))
+    with pytest.raises(DataError, match=r"manifest\.json is damaged"):
+        Index.open(file.parent, minhash())
+
+
+def test_another_dictionary_is_refused_unless_the_index_is_trusted(tmp_path, monkeypatch):
+    folder = save(tmp_path / "i", minhash("jpn_Jpan"))
+    real = MinHash.fingerprint
+    monkeypatch.setattr(MinHash, "fingerprint", lambda m: real(m) | {"sudachidict_core": "1"})
+    with pytest.raises(OptionError, match=r"another dictionary.*sudachidict_core 20"):
+        Index.open(folder, minhash("jpn_Jpan"))
+    Index.open(folder, minhash("jpn_Jpan", trust_index=True))
 
 
 @pytest.mark.parametrize(
@@ -139,7 +189,7 @@ def test_a_language_column_is_a_setting(tmp_path):
 
 def newer(folder):
     manifest = json.loads((folder / "manifest.json").read_text())
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"format_version": 2}))
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"format_version": 3}))
 
 
 PART = "index/part-00000.exact.index"
@@ -153,7 +203,7 @@ PART = "index/part-00000.exact.index"
         (lambda folder: (folder / MARKER).touch(), "is unfinished"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "manifest.json is damaged"),
         (lambda folder: (folder / "manifest.json").unlink(), "is not an index for exact"),
-        (newer, "format version 2.*Upgrade"),
+        (newer, "format version 3.*Upgrade"),
         (shutil.rmtree, "There is no index at"),
     ],
 )
@@ -185,7 +235,8 @@ def test_an_index_is_replaced_only_when_asked_and_leaves_no_stale_file(tmp_path)
     with pytest.raises(OutputError, match="--overwrite"):
         save(folder, Exact())
     save(folder, Exact(), overwrite=True)
-    assert {path.name for path in folder.rglob("*")} == {"manifest.json", *PART.split("/")}
+    assert not list(folder.rglob("bucket*"))
+    assert knows(Index.open(folder, Exact()), Exact(), OLD) == {True}
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "data.parquet", "index/notes.txt"])
@@ -202,7 +253,7 @@ def test_an_aborted_run_leaves_the_earlier_index(tmp_path):
     writer = IndexWriter(save(tmp_path / "i", Exact()), Exact(), overwrite=True)
 
     def work():
-        writer.write(0, 0, hashes(Exact(), NEW)[0])
+        writer.write_keys(0, 0, keys(Exact(), NEW)[0])
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

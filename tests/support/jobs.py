@@ -5,8 +5,9 @@ import random
 import shlex
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import dask
 import pyarrow as pa
@@ -14,8 +15,18 @@ import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 
+import daskdedup.dataframe as dedup
 from daskdedup.cli import main
+from daskdedup.methods import METHODS
 from support.texts import docstrings
+
+# The methods with the decisions of the reference tools.
+presets = SimpleNamespace(
+    **{
+        name: partial(getattr(dedup, name), preset=METHODS[name].reference_preset())
+        for name in ("minhash", "exact", "sentences", "lines")
+    }
+)
 
 COMMAND = [sys.executable, "-m", "daskdedup"]
 

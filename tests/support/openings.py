@@ -23,7 +23,7 @@ class Openings(ByKey):
         digests = xxh128(pc.utf8_slice_codeunits(documents.texts, 0, self.chars))
         return documents.key_rows(digests)[np.newaxis, documents.present]
 
-    def find(self, keys, indexed=None):
+    def find(self, keys, known=None):
         firsts, documents = run_starts(keys, self.key_words), keys[:, self.key_words]
         matches = documents[firsts][firsts.cumsum() - 1]
         return np.column_stack([documents, matches])[~firsts]

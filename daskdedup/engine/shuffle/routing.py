@@ -18,10 +18,9 @@ from dask.task_spec import Task, TaskRef
 
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.engine.builder import Builder, call
-from daskdedup.engine.numbering import ROW_BITS
 from daskdedup.engine.shuffle.blocks import Block
 from daskdedup.engine.shuffle.pages import BUCKET, HIGHEST, LOWEST, SAMPLE, Bound, Pages, Store
-from daskdedup.methods.documents import Rows
+from daskdedup.methods.documents import ROW_BITS, Rows
 
 FAN = 64
 FAN_UNSHARED, BUNDLE = 16, 4  # where blocks travel as the results of tasks

@@ -1,0 +1,77 @@
+"""Checks each distinct pair of a clustered plan once, beside its first document's partition.
+
+The features of both documents are collected there. A request's address stands for a few
+neighbouring documents, so the features of one that is paired with them all travel once.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from daskdedup.engine.builder import call
+from daskdedup.engine.collect import Answerer, collect, distinct, own_values, request
+from daskdedup.engine.graph import Graph
+from daskdedup.engine.progress import Stage
+from daskdedup.engine.scan import Remains
+from daskdedup.engine.shuffle.pages import Pages
+from daskdedup.engine.shuffle.routing import Sending, Shuffle
+from daskdedup.engine.step import Step
+from daskdedup.methods.documents import Rows
+from daskdedup.methods.plans import Clustered
+
+NEIGHBOURS = np.uint64(64)
+
+
+def check(
+    graph: Graph, step: Step, method: Clustered, pairs: Shuffle, others: Sequence[Answerer]
+) -> Shuffle:
+    """Send on the pairs that pass. `others` have the features of the references."""
+    name, proposed = step.name, pairs.by_partition(graph.partitions)
+    requests = graph.send(f"{name}-request-features", (call(_request, each) for each in proposed))
+    own = own_values(graph, step, "candidates", features, step.inputs)
+    collected = collect(graph, f"{name}-features", requests, [own, *others])
+    stage = graph.stage(f"{name}: check", graph.partitions)
+    parts = enumerate(zip(collected.by_partition(graph.partitions), proposed, strict=True))
+    return graph.send(f"{name}-check", (call(_check, *each, method, stage, i) for i, each in parts))
+
+
+def features(step: Step, remains: Remains, threads: int) -> pa.LargeListArray:
+    assert isinstance(step.method, Clustered)
+    return step.method.features(remains.documents(step), threads)
+
+
+def _distinct(pairs: Pages) -> Rows:
+    """Many buckets propose the same pair, so it is cheap to hold them once they are distinct."""
+    blocks = [distinct(block) for _, block in pairs.sorted()]
+    return distinct(np.concatenate(blocks)) if len(blocks) > 1 else (blocks or [pairs.rows()])[0]
+
+
+def _request(proposed: Pages) -> Sending:
+    pairs = _distinct(proposed)
+    yield request(pairs[:, :2].ravel(), (pairs[:, 0] // NEIGHBOURS * NEIGHBOURS).repeat(2))
+
+
+def _check(
+    collected: Pages, proposed: Pages, method: Clustered, stage: Stage, number: int
+) -> Sending:
+    pairs, done = _distinct(proposed), 0
+    firsts = np.ascontiguousarray(pairs[:, 0])
+    yield np.empty((0, pairs.shape[1] + 1), np.uint64)
+    for table in _whole_addresses(collected):
+        stage.advance(number, done / len(pairs))
+        start, done = done, int(firsts.searchsorted(table["address"][-1].as_py() + NEIGHBOURS))
+        documents, values = table["document"].to_numpy(), table["value"].combine_chunks()
+        yield method.passing(pairs[start:done], documents, values)
+    stage.advance(number)
+
+
+def _whole_addresses(collected: Pages) -> Iterator[pa.Table]:
+    held: list[pa.Table] = []
+    for _, block in collected.sorted():
+        table = pa.concat_tables([*held, block])
+        addresses = table["address"].to_numpy()
+        if stop := int(addresses.searchsorted(addresses[-1])):
+            yield table[:stop]
+        held = [table[stop:]]
+    yield from held

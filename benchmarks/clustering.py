@@ -1,14 +1,22 @@
-"""Peak memory of the clustering stage, on simulated pairs. Fails above 48 bytes a document."""
+"""Peak memory of the ordered decision, on simulated pairs. Fails above 16 bytes a document.
+
+It also decides under a limit of 4 bytes a document on memory that no file backs, so it must spill.
+"""
 
 import argparse
+import resource
 import sys
+import time
 
 import numpy as np
+import psutil
 
-from benchmarks.harness import fresh, markdown, peak_bytes, timed
-from daskdedup.methods.clustering import cluster, thin
+from benchmarks.harness import fresh, markdown, peak_bytes
+from daskdedup.engine.shuffle.pages import Pages
+from daskdedup.engine.shuffle.scratch import Scratch, allocate
+from daskdedup.methods import checked, clustering
 
-LIMIT = 48
+LIMIT, UNBACKED_LIMIT = 16, 4
 REMOVED = 0.3
 BUCKETS = 14
 PARTITION = 100_000  # documents
@@ -28,29 +36,33 @@ def bucket_pairs(bucket, documents, size):
         yield np.sort(places // PARTITION << 40 | places % PARTITION)
 
 
-def merged_pairs(buckets, documents, size):
-    """Thin neighbouring buckets in a binary tree. One process holds every level at once."""
-    if len(buckets) == 1:
-        return list(bucket_pairs(buckets[0], documents, size))
-    halves = buckets[: len(buckets) // 2], buckets[len(buckets) // 2 :]
-    return [thin([part for half in halves for part in merged_pairs(half, documents, size)])]
+def stored_pairs(rule, documents):
+    """On disk, as a job has them. Clusters of two have the most members for each removal."""
+    store = Scratch(shared=True)
+    if rule == "datatrove":
+        blocks = (each for i in range(BUCKETS) for each in bucket_pairs(i, documents, 2))
+        return Pages.write(store, ((0, block) for block in blocks), sort=False)
+    blocks = (checked.matches(p[:, ::-1], np.ones(len(p))) for p in bucket_pairs(0, documents, 2))
+    return Pages.write(store, Pages.write(store, ((0, b) for b in blocks)).sorted(), sort=False)
 
 
-def measure(documents, size):
-    seconds, verdicts = timed(lambda: cluster(merged_pairs(range(BUCKETS), documents, size)))
-    peak = peak_bytes()
-    assert np.count_nonzero(verdicts[:, 0] != verdicts[:, 1]) == int(documents * REMOVED)
-    return seconds, peak / documents
+def measure(rule, documents):
+    pairs, start = stored_pairs(rule, documents), time.process_time()
+    limit = psutil.Process().memory_info().data + max(UNBACKED_LIMIT * documents, 2**28)
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    decide = clustering.members if rule == "datatrove" else checked.members
+    removed = sum(np.count_nonzero(v[:, 0] != v[:, 1]) for v in decide(pairs, allocate))
+    assert removed == int(documents * REMOVED)
+    return time.process_time() - start, peak_bytes() / documents
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millions", type=float, default=100, help="documents (default: 100)")
     documents = int(parser.parse_args().millions * 1e6)
-    # Clusters of two are the worst case: they have the most members for each removal.
-    results = {size: fresh(measure, documents, size) for size in (2, 10)}
-    rows = [(size, f"{seconds:.0f}", f"{peak:.1f}") for size, (seconds, peak) in results.items()]
-    print(markdown(["Cluster size", "Seconds", "Peak bytes a document"], rows))
+    results = {rule: fresh(measure, rule, documents) for rule in ("default", "datatrove")}
+    rows = [(rule, f"{cpu:.0f} s", f"{peak:.1f}") for rule, (cpu, peak) in results.items()]
+    print(markdown(["Rule", "CPU time", "Peak bytes a document"], rows))
     sys.exit(any(peak > LIMIT for _, peak in results.values()))
 
 

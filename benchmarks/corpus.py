@@ -23,26 +23,39 @@ ROW_GROUP = 2000
 
 def generate(source, folder, gigabytes):
     """Write Parquet files with the columns `id` and `text`. Return the number of documents."""
+    passages, lengths, size = _passages(source, PASSAGE_WORDS)
+    total = round(gigabytes * 1e9 / size)
+    _write(folder, total, round(FILE_BYTES / size), ROW_GROUP, passages, lengths)
+    return total
+
+
+def generate_short(source, folder, documents):
+    """The same, with sixteen words in each document."""
+    passages, _, _ = _passages(source, 2)
+    _write(folder, documents, 2_000_000, 50_000, passages, np.array([8]))
+
+
+def _passages(source, words):
+    """The passages, how many each document has, and the bytes of an average document."""
     texts = pq.read_table(source, columns=["text"])["text"].drop_null().cast(pa.large_string())
     texts = texts.combine_chunks()
     _, offsets, data = texts.buffers()
     offsets = np.frombuffer(offsets, np.int64)[: len(texts) + 1]
     spaces = np.flatnonzero(np.frombuffer(data, np.uint8)[: offsets[-1]] == ord(" "))
-    cuts = np.ascontiguousarray(spaces[::PASSAGE_WORDS] + 1)
+    cuts = np.ascontiguousarray(spaces[::words] + 1)
     passages = pa.LargeStringArray.from_buffers(len(cuts) - 1, pa.py_buffer(cuts), data)
-    lengths = np.maximum(np.diff(cuts.searchsorted(offsets)), 1)
+    return passages, np.maximum(np.diff(cuts.searchsorted(offsets)), 1), offsets[-1] / len(texts)
 
-    total = round(gigabytes * 1e9 * len(texts) / offsets[-1])
-    per_file = round(FILE_BYTES * len(texts) / offsets[-1])
+
+def _write(folder, total, per_file, per_group, passages, lengths):
     Path(folder).mkdir(parents=True, exist_ok=True)
     schema = pa.schema({"id": pa.int64(), "text": pa.string()})
     for number, first in enumerate(range(0, total, per_file)):
         ids = np.arange(first, min(first + per_file, total), dtype=np.uint64)
         with pq.ParquetWriter(Path(folder, f"{number:05}.parquet"), schema) as writer:
-            for group in np.split(ids, range(ROW_GROUP, len(ids), ROW_GROUP)):
+            for group in np.split(ids, range(per_group, len(ids), per_group)):
                 table = pa.table({"id": group, "text": _documents(group, passages, lengths)})
                 writer.write_table(table.cast(schema))
-    return total
 
 
 def _documents(ids, passages, lengths):

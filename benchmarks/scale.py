@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -26,6 +27,15 @@ class Run(NamedTuple):
     seconds: float
     peak: float  # gigabytes, in the largest process
     summary: dict
+    cpu: float  # seconds
+    scratch: float  # the most gigabytes in the nameless files of the first process
+
+
+def scratch_bytes(pid):
+    with suppress(OSError):  # a file was closed meanwhile
+        files = [path.stat() for path in Path(f"/proc/{pid}/fd").iterdir()]
+        return sum(file.st_size for file in files if not file.st_nlink)
+    return 0
 
 
 def run(method, source, *options):
@@ -34,12 +44,16 @@ def run(method, source, *options):
         command = [method, source, "-o", f"{folder}/out", "--quiet", "--summary", summary]
         start = time.perf_counter()
         process = subprocess.Popen([sys.executable, "-m", "daskdedup", *command, *options])
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        scratch = 0
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            scratch = max(scratch, scratch_bytes(process.pid))
+            time.sleep(0.1)
+        _, status, usage = ended
+        seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
         if status:
             sys.exit(f"daskdedup {method} failed on {source}.")
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-        return Run(seconds, peak, json.loads(summary.read_text()))
+        return Run(seconds, peak, json.loads(summary.read_text()), cpu, scratch / 1e9)
 
 
 def main():

@@ -21,19 +21,29 @@ from daskdedup.methods.documents import Rows
 from daskdedup.methods.plans import Clustered
 
 NEIGHBOURS = np.uint64(64)
+PAIR_BYTES = 40
 
 
 def check(
     graph: Graph, step: Step, method: Clustered, pairs: Shuffle, others: Sequence[Answerer]
 ) -> Shuffle:
-    """Send on the pairs that pass. `others` have the features of the references."""
+    """Send on the pairs that pass, in ascending order. `others` have the references' features."""
     name, proposed = step.name, pairs.by_partition(graph.partitions)
     requests = graph.send(f"{name}-request-features", (call(_request, each) for each in proposed))
     own = own_values(graph, step, "candidates", features, step.inputs)
     collected = collect(graph, f"{name}-features", requests, [own, *others])
     stage = graph.stage(f"{name}: check", graph.partitions)
     parts = enumerate(zip(collected.by_partition(graph.partitions), proposed, strict=True))
-    return graph.send(f"{name}-check", (call(_check, *each, method, stage, i) for i, each in parts))
+    checks = (call(_check, *each, method, stage, i) for i, each in parts)
+    passed = graph.send(f"{name}-check", checks)
+    if not step.ranking:  # the order of the partitions is that of the pairs
+        return passed
+    ranges = passed.by_key(PAIR_BYTES * graph.source.rows)
+    return graph.send(f"{name}-order", (call(_ascending, each) for each in ranges), sort=False)
+
+
+def _ascending(pages: Pages) -> Sending:
+    yield from (block for _, block in pages.sorted())
 
 
 def features(step: Step, remains: Remains, threads: int) -> pa.LargeListArray:
@@ -57,7 +67,6 @@ def _check(
 ) -> Sending:
     pairs, done = _distinct(proposed), 0
     firsts = np.ascontiguousarray(pairs[:, 0])
-    yield np.empty((0, pairs.shape[1] + 1), np.uint64)
     for table in _whole_addresses(collected):
         stage.advance(number, done / len(pairs))
         start, done = done, int(firsts.searchsorted(table["address"][-1].as_py() + NEIGHBOURS))

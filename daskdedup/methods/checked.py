@@ -2,7 +2,7 @@
 
 Each member of a bucket is paired with the bucket's first only, so a bucket of any size costs no
 more than its members. A pair is `[later, earlier]` in the order of judging, followed by their two
-ranks if documents are ranked, and once it has passed the check by its similarity.
+ranks if documents are ranked. One that has passed the check is a match.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,11 +10,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from _daskdedup.clusters.forest import Forest
 from _daskdedup.hashing.digests import xxh128
-from _daskdedup.keys.rows import run_starts, sort_rows
+from _daskdedup.keys.rows import run_starts
+from daskdedup.methods.clustering import DOCUMENTS_AT_ONCE
 from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.plans import Allocate
 from daskdedup.methods.references import REFERENCE
-from daskdedup.methods.sketches import Ragged, keep_in_order
+from daskdedup.methods.sketches import Ragged
 from daskdedup.methods.survivors import Members
 
 FLIP = np.uint64(REFERENCE)  # with this bit flipped, the references are judged first
@@ -65,28 +68,35 @@ def _pairs(later: Rows, earlier: Rows) -> Rows:
     return pairs
 
 
-def members(blocks: Iterable[Rows]) -> Iterator[Rows]:
-    """The `Members` of all clusters, by document, from the pairs that have passed."""
-    pairs = np.concatenate([*blocks] or [np.empty((0, 3), np.uint64)])
-    order = pairs[:, -3:-1] ^ FLIP
-    judged = keep_in_order(sort_rows(np.column_stack([order, pairs[:, -1]])))
-    places, firsts = np.unique(order, return_index=True)
-    removed, survivors = pairs[:, :2].ravel()[firsts[places.searchsorted(judged[:, :2])]].T
-    similarities = judged[:, 2]  # the bits of positive floats sort as the floats do
+def matches(pairs: Rows, similarities: NDArray[np.float64]) -> Rows:
+    """`[two places in the order of judging, later, earlier, similarity]`.
 
-    kept, clusters, counts = np.unique(survivors, return_inverse=True, return_counts=True)
-    ids = _minima(kept, clusters, removed).argsort().argsort().astype(np.uint64)
-    least = _minima(np.full_like(kept, ~np.uint64(0)), clusters, similarities)
-    sizes = (counts + 1).astype(np.uint64)
-    rows = [
-        Members(removed, survivors, ids[clusters], sizes[clusters], similarities, least[clusters]),
-        Members(kept, kept, ids, sizes, least, least),
-    ]
-    removals, own = map(np.column_stack, rows)
-    yield sort_rows(np.concatenate([removals, own[kept < REFERENCE]]))
+    The similarity is the bits of a float, which sort as positive floats do.
+    """
+    places = pairs[:, -2:] ^ np.array([0, FLIP], np.uint64)
+    return np.column_stack([places, pairs[:, :2], similarities.view(np.uint64)])
 
 
-def _minima(initial: Rows, clusters: NDArray[np.intp], values: Rows) -> Rows:
-    least = initial.copy()
-    np.minimum.at(least, clusters, values)
-    return least
+def members(ordered: Iterable[Rows], allocate: Allocate) -> Iterator[Rows]:
+    """The `Members` of all clusters, from the sorted `matches`."""
+    forest = Forest((block[:, 2:] for block in ordered), allocate)
+    for block in ordered:
+        forest.attach(block[:, 2:])
+    for documents in forest.documents(DOCUMENTS_AT_ONCE):
+        forest.number(documents, first_survives=False)
+
+    def removals() -> Iterator[Members]:
+        for block in ordered:
+            documents, _, similarities = block[forest.attached(block[:, 2:]), 2:].T
+            yield Members(*forest.members(documents).T)._replace(similarity=similarities)
+
+    least = allocate((forest.numbered,), np.uint64)
+    least.fill(~np.uint64(0))
+    for each in removals():
+        np.minimum.at(least, each.cluster_id, each.similarity)
+    for each in removals():
+        yield np.column_stack([*each[:-1], least[each.cluster_id]])
+    for documents in forest.documents(DOCUMENTS_AT_ONCE):
+        rows = forest.members(documents[documents < REFERENCE])
+        own = Members(*rows[rows[:, 0] == rows[:, 1]].T)
+        yield np.column_stack([*own[:-2], least[own.cluster_id], least[own.cluster_id]])

@@ -241,8 +241,8 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
         similarities, indexed = np.empty(len(pairs)), pairs[:, 1] >= INDEXED
         for measure, rows in (sketches.jaccard, ~indexed), (sketches.estimate, indexed):
             similarities[rows] = measure(*sets, later[rows], *sets, earlier[rows], self.threshold)
-        rated = np.column_stack([pairs, similarities.view(np.uint64)])
-        return rated.compress(similarities >= self.threshold, axis=0)
+        passed = similarities >= self.threshold
+        return checked.matches(pairs[passed], similarities[passed])
 
     def _sets(self, documents: Documents) -> Ragged:
         shingles = checked.with_short_texts(self.shingles(documents), documents)
@@ -250,7 +250,7 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
 
     def decide(self, pairs: Iterable[Rows], allocate: Allocate) -> Iterator[Rows]:
         if self.verify:
-            return checked.members(pairs)
+            return checked.members(pairs, allocate)
         return clustering.members(pairs, allocate, by_rank=self.keep is not None)
 
     # The summary and the report

@@ -138,14 +138,18 @@ class Clustered(Keyed):
         raise NotImplementedError
 
     def passing(self, pairs: Rows, documents: Rows, features: pa.Array) -> Rows:
-        """The pairs that pass, with one more column, given the `features` of their `documents`."""
+        """A row for each pair that passes, given the `features` of their `documents`.
+
+        Its first column is the pair's first document, or that one's rank if there are ranks.
+        """
         raise NotImplementedError
 
     @abstractmethod
     def decide(self, pairs: Iterable[Rows], allocate: Allocate) -> Iterator[Rows]:
         """At least one block of verdicts, from all pairs in the order of their keys.
 
-        The pairs can be read many times, and need not fit in memory.
+        Those that are checked come as the sorted rows of `passing`. They can be read many times,
+        and need not fit in memory.
         """
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from _daskdedup.clusters.ordered import keep_in_order
 from _daskdedup.sketches.bands import band_keys
 from _daskdedup.sketches.sets import distinct, jaccard
 from _daskdedup.sketches.shingles import shingle
@@ -18,7 +17,6 @@ __all__ = [
     "distinct",
     "estimate",
     "jaccard",
-    "keep_in_order",
     "shingle",
     "summarize",
 ]

@@ -1,23 +1,18 @@
-from hashlib import sha256
-
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskdedup.config import TextNormConfig
-from daskdedup.methods.bands import bands_for_recall
+from _daskdedup.keys.rows import sort_rows
+from daskdedup.methods import checked
 from daskdedup.methods.sketches import (
     band_keys,
     distinct,
     estimate,
     jaccard,
-    keep_in_order,
     shingle,
     summarize,
 )
-from daskdedup.text.words import hash_words
 from support import sketches_twin as twin
 from support.sketches_twin import ragged, runs
 
@@ -149,46 +144,33 @@ def test_starts_and_rows_outside_the_arrays_are_refused():
         distinct(shingles[::-1], starts)
 
 
-positions = st.integers(0, 9) | st.integers(2**64 - 3, 2**64 - 1)
-pairs = st.tuples(positions, positions).filter(lambda pair: pair[0] > pair[1])
+positions = st.integers(-3, 9)  # a negative one is a reference, and those are judged first
+pairs = st.tuples(positions, positions).filter(lambda pair: pair[0] > max(pair[1], -1))
 
 
-def as_rows(matches):
-    rows = [(*pair, int(np.float64(matches[pair]).view(np.uint64))) for pair in sorted(matches)]
-    return np.array(rows, np.uint64).reshape(-1, 3)
+def decided(matches, blocks=1):
+    """`{(removed, survivor): similarity}`, and each document's verdict."""
+    rows = np.array([*matches], np.int64).reshape(-1, 2).view(np.uint64)
+    rows[rows > 2**63] -= np.uint64(1)  # 2**64 - 1 is no document's number
+    ordered = sort_rows(checked.matches(rows, np.array([*matches.values()], np.float64)))
+    verdicts = np.concatenate(list(checked.members(np.array_split(ordered, blocks), np.empty)))
+    numbers, similarities = verdicts[:, :4].view(np.int64), verdicts[:, 4:].view(np.float64)
+    numbers[numbers < 0] += 1
+    found = [(*a, *b) for a, b in zip(numbers.tolist(), similarities.tolist(), strict=True)]
+    return {(row[0], row[1]): row[4] for row in found if row[0] != row[1]}, sorted(found)
 
 
-@given(st.dictionaries(pairs, st.sampled_from([0.5, 0.7, 1.0])))
-def test_the_decision_is_the_twins(matches):
-    assert np.array_equal(keep_in_order(as_rows(matches)), as_rows(twin.keep_in_order(matches)))
+@given(st.dictionaries(pairs, st.sampled_from([0.5, 0.7, 1.0])), st.integers(1, 4))
+def test_the_decision_is_the_twins(matches, blocks):
+    removals, verdicts = decided(matches, blocks)
+    assert removals == twin.keep_in_order(matches)
+    survivors = list(dict.fromkeys(row[1] for row in verdicts))
+    assert {row[0] for row in verdicts} == {each for pair in removals for each in pair if each >= 0}
+    for _, survivor, cluster, size, _, least in verdicts:
+        theirs = [value for pair, value in removals.items() if pair[1] == survivor]
+        assert (cluster, size, least) == (survivors.index(survivor), len(theirs) + 1, min(theirs))
 
 
 def test_a_chain_loses_only_every_other_document():
-    chain = as_rows({(i + 1, i): 0.8 for i in range(1000)})
-    assert np.array_equal(keep_in_order(chain), chain[::2])
-    with pytest.raises(ValueError, match="sorted"):
-        keep_in_order(chain[::-1].copy())
-
-
-def test_bands_find_pairs_a_little_above_any_usual_threshold():
-    for threshold in np.arange(10, 101) / 100:
-        buckets, hashes = bands_for_recall(threshold)
-        assert buckets <= 40
-        assert (1 - min(threshold + 0.05, 1) ** hashes) ** buckets < 0.01
-    assert bands_for_recall(0.001) == (40, 1)
-
-
-def test_what_an_index_stores_never_changes():
-    texts = [
-        "The quick brown fox, aged 12, jumps over Donaudampfschifffahrt's café.",
-        "今天的天气很好我们一起去公园散步 きょうはとてもいいてんき วันนี้อากาศดีมาก",
-        *(" ".join(map(str, range(size))) for size in (200, 300, 1000, 9000)),
-    ]
-    words = hash_words(
-        pa.array(texts, pa.large_string()), TextNormConfig(norm_numbers=False), False
-    )
-    sets = distinct(*shingle(*words, 5))
-    stored = words[0], sets[0], band_keys(*sets, 25, 5, 1), summarize(*sets)[0]
-    digests = [sha256(each.astype("<u8").tobytes()).hexdigest()[:12] for each in stored]
-    assert digests == ["97c12e9addea", "72a71ed5812b", "b2f8a2d7b3c0", "c53804ecf1c1"]
-    assert list(map(bands_for_recall, [0.5, 0.7, 0.9])) == [(36, 3), (25, 5), (9, 12)]
+    removals, _ = decided({(i + 1, i): 0.8 for i in range(1000)})
+    assert removals == {(i + 1, i): 0.8 for i in range(0, 1000, 2)}

@@ -1,4 +1,4 @@
-"""datatrove's union-find, whose survivors depend on the order of the pairs.
+"""The clusters that pairs give, by either of two rules in which their order matters.
 
 It takes the pairs in blocks and keeps none of them: only 8 bytes for each document that is in a
 pair, and 16 for each cluster.
@@ -28,7 +28,7 @@ cdef enum:
 
 @cython.final
 cdef class Forest:
-    """Call `join` on the pairs, `number` on the `documents`, and then ask for `members`.
+    """Call `join` or `attach` on the pairs, `number` on the `documents`, then ask for `members`.
 
     The document 2**64 - 1 always survives. `allocate` makes the large arrays, as `np.empty` does.
     """
@@ -39,7 +39,8 @@ cdef class Forest:
     cdef int64_t index  # the rank of 2**64 - 1, or -1
     cdef uint64_t[:, ::1] clusters
     cdef uint64_t[::1] preferences  # those of the clusters' survivors
-    cdef int64_t numbered
+    cdef readonly int64_t numbered  # the clusters so far
+    cdef uint64_t best  # the similarity by which the last document was attached
     cdef object allocate
 
     def __init__(self, parts, allocate=np.empty):
@@ -80,7 +81,7 @@ cdef class Forest:
         return NUMBERED - self.links[self.root(rank_of(&self.ranks, document))]
 
     def join(self, const uint64_t[:, :] pairs):
-        """Join some of the pairs that the forest was made for. Mark those that changed it."""
+        """datatrove's union-find, in which pairs chain. Mark those that changed the forest."""
         check_width(pairs, 2)
         result = np.empty(pairs.shape[0], np.bool_)
         cdef uint8_t[::1] joined = result.view(np.uint8)
@@ -100,6 +101,37 @@ cdef class Forest:
                         a, b = b, a
                     self.links[a] += self.links[b]
                     self.links[b] = a
+        return result
+
+    def attach(self, const uint64_t[:, :] pairs):
+        """Give each document the most similar survivor, from rows `[later, earlier, similarity]`.
+
+        Documents must come in the order of judging, and the first of equals wins. One that is
+        attached survives no longer, so nothing chains.
+        """
+        check_width(pairs, 3)
+        cdef int64_t i, later, earlier
+        with nogil:
+            for i in range(pairs.shape[0]):
+                later = rank_of(&self.ranks, pairs[i, 0])
+                earlier = rank_of(&self.ranks, pairs[i, 1])
+                if self.links[earlier] >= 0 or self.links[later] >= 0 and pairs[i, 2] <= self.best:
+                    continue
+                if self.links[later] >= 0:
+                    self.links[self.links[later]] += 1
+                self.links[later], self.best = earlier, pairs[i, 2]
+                self.links[earlier] -= 1
+
+    def attached(self, const uint64_t[:, :] pairs):
+        """Mark the pairs that `attach` chose."""
+        check_width(pairs, 2)
+        result = np.empty(pairs.shape[0], np.bool_)
+        cdef uint8_t[::1] chosen = result.view(np.uint8)
+        cdef int64_t i, later
+        with nogil:
+            for i in range(pairs.shape[0]):
+                later = rank_of(&self.ranks, pairs[i, 0])
+                chosen[i] = self.links[later] == rank_of(&self.ranks, pairs[i, 1])
         return result
 
     def documents(self, int64_t most):

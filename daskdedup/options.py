@@ -181,6 +181,9 @@ def _checked(name: str, annotation: Any, spec: Spec, value: Any) -> Any:
         values = value if several else () if value is None else [value]
         return tuple(_checked(name, get_args(annotation)[0], spec, each) for each in values)
     types = [get_origin(each) or each for each in _alternatives(annotation)]
+    if tuple in types and isinstance(value, list | tuple):  # one value, or several of its type
+        values = tuple(_checked(name, types[0], spec, each) for each in value)
+        return values[0] if len(values) == 1 else values
     if isinstance(value, Real) and not isinstance(value, bool):
         if float in types:
             return _bounded(name, spec, float(value))
@@ -188,7 +191,7 @@ def _checked(name: str, annotation: Any, spec: Spec, value: Any) -> Any:
             return _chosen(name, spec, _bounded(name, spec, int(value)))
     elif isinstance(value, tuple(types)) and not (isinstance(value, bool) and bool not in types):
         return _chosen(name, spec, value)
-    expected = " or ".join(each.__name__ for each in types if each is not NoneType)
+    expected = " or ".join(each.__name__ for each in types if each not in (NoneType, tuple))
     expected = {"bool": "True or False", f"str or {PathLike.__name__}": "a path or a URL"}.get(
         expected, f"of type {expected}"
     )

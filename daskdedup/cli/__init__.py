@@ -13,10 +13,10 @@ from daskdedup import __version__
 from daskdedup.cli import stages
 from daskdedup.cli.languages import languages
 from daskdedup.cli.methods import method_command, run
-from daskdedup.cli.terminal import printable
 from daskdedup.errors import DedupError
 from daskdedup.files.interrupts import Outcome, outcome
 from daskdedup.methods import METHODS
+from daskdedup.report.text import printable
 
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:

@@ -12,10 +12,10 @@ from multiprocessing import resource_tracker
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from daskdedup.cli.terminal import printable
 from daskdedup.errors import DedupError, OptionError
 from daskdedup.files.urls import without_credentials
 from daskdedup.options import Options, names_of, option
+from daskdedup.report.text import printable
 
 CONNECT_SECONDS = 15
 

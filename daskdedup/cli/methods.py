@@ -11,12 +11,12 @@ from daskdedup import methods
 from daskdedup.cli.commands import Command, Option
 from daskdedup.cli.compute import Compute
 from daskdedup.cli.options import declared, given, inputs
-from daskdedup.cli.terminal import progress_bars, show_summary
 from daskdedup.dataframe.options import SHARED, JobOptions
 from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.methods.base import Method
 from daskdedup.methods.indexed import Indexed
 from daskdedup.options import names_of
+from daskdedup.report.progress import progress_bars
 
 INPUT_HELP = "INPUT is files, folders, globs or fsspec URLs."
 RUN_HELP = f"""Apply several methods, one after another.
@@ -118,4 +118,4 @@ def _run(steps: list[dict[str, Any]], options: dict[str, Any]) -> None:
 
         summary = job.run(progress, on_start=start_workers)
     if not compute.quiet:
-        show_summary(summary, job.methods)
+        click.echo(summary, err=True)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, get_origin
 
@@ -20,11 +21,18 @@ def inputs() -> click.Argument:
 
 
 def declared(
-    kind: type[Options], *, only: Collection[str] | None = None, without: Collection[str] = ()
+    kind: type[Options],
+    *,
+    only: Collection[str] | None = None,
+    without: Collection[str] = (),
+    once: bool = False,
 ) -> list[click.Parameter]:
-    """An option for each of `kind`. `given` tells those that a user has set."""
+    """An option for each of `kind`. `given` tells those that a user has set.
+
+    With `once`, an option that may take one value or several takes one.
+    """
     return [
-        _option(each)
+        _option(each._replace(spec=replace(each.spec, repeats=False)) if once else each)
         for each in options_of(kind)
         if each.name not in without and (only is None or each.name in only)
     ]

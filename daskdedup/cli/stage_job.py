@@ -10,7 +10,6 @@ from dask.tokenize import tokenize
 
 from daskdedup.cli.compute import Compute
 from daskdedup.cli.options import given
-from daskdedup.cli.terminal import printable, progress_bars
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.jobs import Job
 from daskdedup.errors import OptionError
@@ -19,6 +18,8 @@ from daskdedup.files.location import Location, StorageOptions, locate
 from daskdedup.files.reading import open_corpus
 from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.methods.minhash import MinHash
+from daskdedup.report.progress import progress_bars
+from daskdedup.report.text import printable
 
 COUNTS = {
     "tasks": "tasks",
@@ -59,7 +60,7 @@ class _Commands:
     def signatures(
         self,
         inputs: tuple[str, ...],
-        column: str = MinHash.column,
+        column: str = str(MinHash.column),
         python_tokenizer: bool = False,
         language: str | None = None,
         **config: Any,
@@ -114,7 +115,7 @@ class _Commands:
         clusters: str,
         load_cluster_ids: bool,
         load_cluster_sizes: bool,
-        column: str = MinHash.column,
+        column: str = str(MinHash.column),
         removed: str | None = None,
     ) -> Counter[str]:
         corpus = self._corpus(inputs, column)

@@ -56,7 +56,7 @@ COMMANDS = [
         "Stage 1: write signatures as datatrove does.",
         "one a file",
         inputs(),
-        *declared(SHARED, only=["column", "language", "python_tokenizer"]),
+        *declared(SHARED, only=["column", "language", "python_tokenizer"], once=True),
         *declared(MinhashConfig),
     ),
     _stage(
@@ -87,7 +87,7 @@ COMMANDS = [
         "INPUT and --world-size must be those of stage 1.",
         "one a file",
         inputs(),
-        *declared(SHARED, only=["column"]),
+        *declared(SHARED, only=["column"], once=True),
         _option("--clusters", "The output of stage 3.", "Input", metavar="FOLDER", required=True),
         *declared(JobOptions, only=["removed"]),
         _switch("load-cluster-ids", "Add the column minhash_cluster_id."),

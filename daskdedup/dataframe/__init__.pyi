@@ -29,7 +29,7 @@ class Job(_Job):
     """Reads `inputs`, applies `steps` one after another, and writes what the options name."""
     def __init__(
         self,
-        inputs: DataFrame | str | PathLike[str] | Iterable[str | PathLike[str]],
+        inputs: Any,
         steps: Sequence[str | Mapping[str, Any]] = (),
         *,
         removed: str | PathLike[str] | None = None,
@@ -43,7 +43,8 @@ class Job(_Job):
         select: Any = (),
         rename: Mapping[str, str] | None = None,
         output: str | PathLike[str] | None = None,
-        column: str = "text",
+        column: str | tuple[str, ...] = "text",
+        roles: Any = (),
         id_column: str | None = None,
         group_by: str | None = None,
         mark: bool = False,
@@ -55,7 +56,7 @@ class Job(_Job):
     ) -> None:
         r"""Check everything that can be checked without reading the text.
 
-        `inputs` is a Dask DataFrame, or files, folders, globs and URLs. Each of `steps` is a
+        `inputs` is files, folders, globs and URLs, or a frame of any kind. Each of `steps` is a
         method's name, or a dict with `method` and its options. Options such as `column`, given
         here, hold for each step that does not set them.
 
@@ -84,7 +85,11 @@ class Job(_Job):
         output
             The folder for the rows that stay.
         column
-            The text column, or a dotted path to it.
+            The text column, or a dotted path to it. A method that removes whole rows takes several,
+            each with a string, a list of strings or a list of chat messages.
+        roles
+            The roles that count in a chat. By default exact takes all, and the other methods all
+            but system.
         id_column
             The column by which a row's match is named.
         group_by
@@ -106,10 +111,12 @@ class Job(_Job):
         """
 
 def decontaminate(
-    frame: DataFrame,
+    frame: Any,
     config: Any = None,
     *,
-    column: str = "text",
+    progress: Callable[[str, float], None] | bool | None = None,
+    column: str | tuple[str, ...] = "text",
+    roles: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -129,20 +136,26 @@ def decontaminate(
     norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
-) -> DataFrame:
+) -> Any:
     r"""Remove documents that hold an item of a benchmark.
 
     A document goes if one stretch of it has most of an item's words, in runs of five. An item of up
     to 12 words must appear whole. `mark` adds `decontaminate_keep`, `decontaminate_benchmark`,
     `decontaminate_item` and `decontaminate_overlap`.
 
-    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
+    yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
+    own type at once, with a bar if `progress` is True. `config` may give several options: as a
     dict, as our config class or as datatrove's.
 
     Parameters
     ----------
     column
-        The text column, or a dotted path to it.
+        The text column, or a dotted path to it. A method that removes whole rows takes several,
+        each with a string, a list of strings or a list of chat messages.
+    roles
+        The roles that count in a chat. By default exact takes all, and the other methods all
+        but system.
     id_column
         The column by which a row's match is named.
     group_by
@@ -187,17 +200,19 @@ def decontaminate(
     """
 
 def exact(
-    frame: DataFrame,
+    frame: Any,
     config: Any = None,
     *,
-    column: str = "text",
+    progress: Callable[[str, float], None] | bool | None = None,
+    column: str | tuple[str, ...] = "text",
+    roles: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
     against: Any = None,
-    against_column: str | None = None,
+    against_column: str | tuple[str, ...] | None = None,
     against_only: bool = False,
     expect_overlap: bool = False,
     index: Any = (),
@@ -214,18 +229,24 @@ def exact(
     norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
-) -> DataFrame:
+) -> Any:
     r"""Remove identical documents.
 
     The first copy stays. `mark` adds `exact_keep`, `exact_cluster_id` and `exact_cluster_size`.
 
-    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
+    yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
+    own type at once, with a bar if `progress` is True. `config` may give several options: as a
     dict, as our config class or as datatrove's.
 
     Parameters
     ----------
     column
-        The text column, or a dotted path to it.
+        The text column, or a dotted path to it. A method that removes whole rows takes several,
+        each with a string, a list of strings or a list of chat messages.
+    roles
+        The roles that count in a chat. By default exact takes all, and the other methods all
+        but system.
     id_column
         The column by which a row's match is named.
     group_by
@@ -279,10 +300,12 @@ def exact(
     """
 
 def lines(
-    frame: DataFrame,
+    frame: Any,
     config: Any = None,
     *,
-    column: str = "text",
+    progress: Callable[[str, float], None] | bool | None = None,
+    column: str | tuple[str, ...] = "text",
+    roles: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -300,19 +323,25 @@ def lines(
     skip_latex_env: bool = True,
     skip_html_tags: bool = True,
     drop_empty: bool = False,
-) -> DataFrame:
+) -> Any:
     r"""Cut the lines that many documents share.
 
     The first document that has a line keeps it, and a line within a running sentence is spared.
     `mark` adds `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
 
-    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
+    yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
+    own type at once, with a bar if `progress` is True. `config` may give several options: as a
     dict, as our config class or as datatrove's.
 
     Parameters
     ----------
     column
-        The text column, or a dotted path to it.
+        The text column, or a dotted path to it. A method that removes whole rows takes several,
+        each with a string, a list of strings or a list of chat messages.
+    roles
+        The roles that count in a chat. By default exact takes all, and the other methods all
+        but system.
     id_column
         The column by which a row's match is named.
     group_by
@@ -351,17 +380,19 @@ def lines(
     """
 
 def minhash(
-    frame: DataFrame,
+    frame: Any,
     config: Any = None,
     *,
-    column: str = "text",
+    progress: Callable[[str, float], None] | bool | None = None,
+    column: str | tuple[str, ...] = "text",
+    roles: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
     against: Any = None,
-    against_column: str | None = None,
+    against_column: str | tuple[str, ...] | None = None,
     against_only: bool = False,
     expect_overlap: bool = False,
     index: Any = (),
@@ -389,19 +420,25 @@ def minhash(
     norm_monthnames: bool = False,
     precision: int = 64,
     hash_fc: str = "xxhash",
-) -> DataFrame:
+) -> Any:
     r"""Remove near-duplicate documents.
 
     A document goes only if one that stays is at least `threshold` similar to it. `mark` adds
     `minhash_keep`, `minhash_cluster_id`, `minhash_cluster_size` and `minhash_similarity`.
 
-    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
+    yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
+    own type at once, with a bar if `progress` is True. `config` may give several options: as a
     dict, as our config class or as datatrove's.
 
     Parameters
     ----------
     column
-        The text column, or a dotted path to it.
+        The text column, or a dotted path to it. A method that removes whole rows takes several,
+        each with a string, a list of strings or a list of chat messages.
+    roles
+        The roles that count in a chat. By default exact takes all, and the other methods all
+        but system.
     id_column
         The column by which a row's match is named.
     group_by
@@ -527,17 +564,19 @@ def read_recipe(
     """
 
 def sentences(
-    frame: DataFrame,
+    frame: Any,
     config: Any = None,
     *,
-    column: str = "text",
+    progress: Callable[[str, float], None] | bool | None = None,
+    column: str | tuple[str, ...] = "text",
+    roles: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
     against: Any = None,
-    against_column: str | None = None,
+    against_column: str | tuple[str, ...] | None = None,
     against_only: bool = False,
     expect_overlap: bool = False,
     index: Any = (),
@@ -564,19 +603,25 @@ def sentences(
     norm_monthnames: bool = False,
     precision: int = 64,
     hash_fc: str = "xxhash",
-) -> DataFrame:
+) -> Any:
     r"""Cut runs of sentences that were seen before.
 
     The first copy of each run stays, and a document that is cut down to too little is dropped.
     `mark` adds `sentences_keep`, `sentences_text` and `sentences_removed`.
 
-    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
+    yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
+    own type at once, with a bar if `progress` is True. `config` may give several options: as a
     dict, as our config class or as datatrove's.
 
     Parameters
     ----------
     column
-        The text column, or a dotted path to it.
+        The text column, or a dotted path to it. A method that removes whole rows takes several,
+        each with a string, a list of strings or a list of chat messages.
+    roles
+        The roles that count in a chat. By default exact takes all, and the other methods all
+        but system.
     id_column
         The column by which a row's match is named.
     group_by
@@ -650,10 +695,12 @@ def sentences(
     """
 
 def substrings(
-    frame: DataFrame,
+    frame: Any,
     config: Any = None,
     *,
-    column: str = "text",
+    progress: Callable[[str, float], None] | bool | None = None,
+    column: str | tuple[str, ...] = "text",
+    roles: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -662,20 +709,26 @@ def substrings(
     min_bytes: int = 500,
     all_copies: bool = False,
     whole_words: bool = True,
-) -> DataFrame:
+) -> Any:
     r"""Cut long passages that were seen before, byte for byte.
 
     A byte goes if it lies in `min_bytes` bytes of a text that also occur earlier in the corpus. A
     document that is left with nothing but whitespace is dropped. `mark` adds `substrings_keep`,
     `substrings_text` and `substrings_removed`, which counts bytes.
 
-    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
+    yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
+    own type at once, with a bar if `progress` is True. `config` may give several options: as a
     dict, as our config class or as datatrove's.
 
     Parameters
     ----------
     column
-        The text column, or a dotted path to it.
+        The text column, or a dotted path to it. A method that removes whole rows takes several,
+        each with a string, a list of strings or a list of chat messages.
+    roles
+        The roles that count in a chat. By default exact takes all, and the other methods all
+        but system.
     id_column
         The column by which a row's match is named.
     group_by
@@ -696,11 +749,11 @@ def substrings(
     """
 
 def write(
-    frame: DataFrame,
+    frame: Any,
     path: str | PathLike[str] | None = None,
     *,
     storage_options: Mapping[str, Any] | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Callable[[str, float], None] | bool | None = None,
     removed: str | PathLike[str] | None = None,
     explain: bool = False,
     report: str | PathLike[str] | None = None,
@@ -714,7 +767,8 @@ def write(
 
     The folder mirrors the input's files if `frame` came from our readers through our methods.
     Without `path`, the job decides and counts, and writes only what the options name. `progress`
-    gets a stage's name and its finished share. Returns the run's counts as JSON data.
+    is True for a bar, or a function that gets a stage's name and its finished share. Returns the
+    run's counts as a dict.
 
     Parameters
     ----------
@@ -740,14 +794,14 @@ def write(
     """
 
 def write_index(
-    frame: DataFrame,
+    frame: Any,
     path: str | PathLike[str],
     method: str = "minhash",
     config: Any = None,
     *,
     overwrite: bool = False,
     storage_options: Mapping[str, Any] | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Callable[[str, float], None] | bool | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     r"""Write an index of every document in `frame` to `path`, for the `index` of later runs.

@@ -1,7 +1,7 @@
 """A job: inputs, steps and outputs. The command line and `write` both run one."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from time import time
@@ -22,13 +22,14 @@ from daskdedup.engine.sources import FileSource
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
 from daskdedup.files.commit import Finished
-from daskdedup.files.location import Url
 from daskdedup.files.reading import open_corpus
 from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.keywords import keywords
 from daskdedup.methods.base import Method, Summary
 from daskdedup.options import names_of, paths_of
 from daskdedup.report.page import Findings, render
+from daskdedup.report.progress import watched
+from daskdedup.report.text import JobSummary
 
 
 class Job:
@@ -37,13 +38,13 @@ class Job:
     @keywords(JobOptions, SHARED)
     def __init__(
         self,
-        inputs: dd.DataFrame | Url | Iterable[Url],
+        inputs: Any,
         steps: Sequence[StepSpec] = (),
         **options: Any,
     ) -> None:
         """Check everything that can be checked without reading the text.
 
-        `inputs` is a Dask DataFrame, or files, folders, globs and URLs. Each of `steps` is a
+        `inputs` is files, folders, globs and URLs, or a frame of any kind. Each of `steps` is a
         method's name, or a dict with `method` and its options. Options such as `column`, given
         here, hold for each step that does not set them.
         """
@@ -58,6 +59,9 @@ class Job:
         refuse_ambiguous(self.storage_options, inputs, *map(paths_of, (self.options, *sharing)))
         self.pipeline, self.columns = self._open(inputs, methods)
         self._holds_gil: bool | None = None
+
+    def __repr__(self) -> str:
+        return f"<Job: {', '.join(method.name for method in self.methods) or 'no steps'}>"
 
     @property
     def methods(self) -> list[Method]:
@@ -77,13 +81,16 @@ class Job:
         return self._holds_gil
 
     def run(
-        self, progress: Progress | None = None, *, on_start: Callable[[], object] = lambda: None
+        self,
+        progress: Progress | bool | None = None,
+        *,
+        on_start: Callable[[], object] = lambda: None,
     ) -> Summary:
         """Run on Dask's active scheduler, and return the counts as JSON data.
 
-        The outputs appear whole or not at all. `progress` gets a stage's name and finished share.
-        `on_start` is called once the outputs are accepted and there is work to do, and may start
-        a cluster.
+        The outputs appear whole or not at all. `progress` is True for a bar, or a function that
+        gets a stage's name and finished share. `on_start` is called once the outputs are accepted
+        and there is work to do, and may start a cluster.
         """
         pipeline = self.pipeline
         outputs = Outputs(pipeline, self.options, self.storage_options)
@@ -94,10 +101,11 @@ class Job:
 
         def work() -> Finished:
             on_start()
-            self.check_languages(progress)
-            return self._compute(outputs, progress)
+            self.check_languages(watch)
+            return self._compute(outputs, watch)
 
-        return outputs.commit(work, repr(self.columns), progress)
+        with watched(progress) as watch:
+            return JobSummary(outputs.commit(work, repr(self.columns), watch), self.methods)
 
     def _compute(self, outputs: Outputs, progress: Progress | None) -> Finished:
         started, pipeline, options = time(), self.pipeline, self.options
@@ -152,6 +160,9 @@ class Job:
             return Pipeline(FileSource(corpus)).then(*methods), None
         if self.options.select or self.options.rename:
             raise OptionError("select and rename are for files. For a frame, tell its reader.")
+        if not isinstance(inputs, dd.DataFrame):
+            writes = self.options.output is not None or self.options.removed is not None
+            return Pipeline.of(inputs, None if writes else _fields(methods)).then(*methods), None
         pipeline, columns = Pipeline.of(inputs), None
         if inputs.columns.empty:
             raise OptionError("The frame has no columns, so there is nothing to write.")

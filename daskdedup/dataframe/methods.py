@@ -1,4 +1,4 @@
-"""A method as a function on Dask DataFrames. It checks its options, and computes nothing."""
+"""A method as a function on frames."""
 
 from collections.abc import Callable
 from functools import cache
@@ -6,21 +6,38 @@ from typing import Any
 
 import dask.dataframe as dd
 
+from daskdedup.dataframe import in_memory
 from daskdedup.dataframe.pipeline import Pipeline
+from daskdedup.engine.frames import frame_of
+from daskdedup.engine.progress import Progress
+from daskdedup.errors import OptionError
 from daskdedup.keywords import keywords
 from daskdedup.methods.base import Method
+from daskdedup.report.progress import watched
 
 CALL = """
 
-    Returns the surviving rows of `frame`, lazily. `config` may give several options at once: as a
+    Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
+    yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
+    own type at once, with a bar if `progress` is True. `config` may give several options: as a
     dict, as our config class or as datatrove's.
     """
 
 
 @cache
-def function_of(kind: type[Method]) -> Callable[..., dd.DataFrame]:
-    def function(frame: dd.DataFrame, config: Any = None, **options: Any) -> dd.DataFrame:
-        return Pipeline.of(frame).then(kind.of(config, **options)).frame()
+def function_of(kind: type[Method]) -> Callable[..., Any]:
+    def function(
+        frame: Any, config: Any = None, *, progress: Progress | bool | None = None, **options: Any
+    ) -> Any:
+        if isinstance(frame, dd.DataFrame):
+            if progress:
+                raise OptionError("A Dask DataFrame is computed later. Pass progress to write.")
+            return Pipeline.of(frame).then(kind.of(config, **options)).frame()
+        if isinstance(frame, list | tuple) and isinstance(options.get("against"), list | tuple):
+            column = options.get("against_column") or options.get("column")
+            options["against"] = frame_of(options["against"], *filter(None, [column]))  # no paths
+        with watched(progress) as watch:
+            return in_memory.apply(kind.of(config, **options), frame, watch)
 
     function.__name__ = function.__qualname__ = kind.name
     function.__module__, function.__doc__ = __package__, (kind.__doc__ or "").rstrip() + CALL

@@ -1,5 +1,6 @@
 """A source and its steps, and the Dask DataFrame that they make."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -14,18 +15,17 @@ from dask.tokenize import tokenize
 
 from daskdedup.engine import stores
 from daskdedup.engine.builder import TaskGraph
-from daskdedup.engine.numbering import rows_of
+from daskdedup.engine.frames import frame_of, series_of
 from daskdedup.engine.plans import plan
 from daskdedup.engine.private import expressions
 from daskdedup.engine.private.inputs import files_read_by
 from daskdedup.engine.scan import Scan
 from daskdedup.engine.shuffle.pages import Store
-from daskdedup.engine.sources import FileSource, FramePartition, FrameSource, Source
+from daskdedup.engine.sources import FileSource, FramePartition, FrameSource, Source, TableSource
 from daskdedup.engine.step import Step
-from daskdedup.errors import DataError, InputError
+from daskdedup.errors import DataError
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import Location
-from daskdedup.files.tables import cast
 from daskdedup.methods.base import Method
 
 
@@ -35,13 +35,13 @@ class Pipeline:
     steps: tuple[Step, ...] = ()
 
     @classmethod
-    def of(cls, frame: dd.DataFrame) -> Self:
-        """The frame's own pipeline, so that methods chain without pandas between them."""
+    def of(cls, frame: Any, columns: Iterable[str] | None = None) -> Self:
+        """The frame's own pipeline, so that methods chain without pandas between them.
+
+        Of a frame in memory, only some `columns` may be needed.
+        """
         if not isinstance(frame, dd.DataFrame):
-            raise InputError(
-                f"Expected a Dask DataFrame, not a {type(frame).__name__}. Use read_parquet or "
-                "dask.dataframe.from_pandas, or the in-memory functions of daskdedup."
-            )
+            return cls(TableSource(frame_of(frame).table(columns)))
         pipeline = expressions.pipeline_of(frame)
         if isinstance(pipeline, cls) and frame.columns.equals(pipeline.meta.columns):
             return pipeline
@@ -113,7 +113,7 @@ class Pipeline:
 
     @property
     def edited(self) -> set[str]:
-        return {step.column.path[0] for step in self.steps if step.edits}
+        return {step.text.inputs[0] for step in self.steps if step.edits}
 
     @property
     def schema(self) -> pa.Schema:
@@ -125,6 +125,7 @@ class Pipeline:
 
     @cached_property
     def meta(self) -> pd.DataFrame:
+        assert not isinstance(self.source, TableSource)  # which is run at once
         meta = self.source.meta.copy()
         for field in self.added:
             dtype = object if pa.types.is_null(field.type) else pd.ArrowDtype(field.type)
@@ -152,7 +153,7 @@ class Pipeline:
 
 
 def _to_pandas(scan: Scan, meta: pd.DataFrame, edited: set[str], start: int) -> pd.DataFrame:
-    parts = [(remains.table, rows_of(remains.numbers)) for remains in scan]
+    parts = [(remains.table, remains.rows_in_partition) for remains in scan]
     table = pa.concat_tables([table for table, _ in parts], promote_options="permissive")
     rows = np.concatenate([rows for _, rows in parts])
     if isinstance(scan.partition, FramePartition):
@@ -161,22 +162,9 @@ def _to_pandas(scan: Scan, meta: pd.DataFrame, edited: set[str], start: int) -> 
         frame = pd.DataFrame(index=pd.Index(start + rows))
     for label, dtype in meta.dtypes.items():
         if label not in frame or str(label) in edited:
-            frame[label] = _series(table[str(label)], dtype, frame.index, frame.get(label))
+            frame[label] = series_of(table[str(label)], dtype, frame.index, frame.get(label))
     return frame[meta.columns]
 
 
 def _take(frame: pd.DataFrame, rows: Any) -> pd.DataFrame:
     return frame.copy(deep=False) if len(rows) == len(frame) else frame.take(rows)
-
-
-def _series(
-    values: pa.ChunkedArray, dtype: Any, index: pd.Index, before: pd.Series | None
-) -> pd.Series:
-    if isinstance(dtype, pd.ArrowDtype):
-        return pd.Series(pd.arrays.ArrowExtensionArray(cast(values, dtype.pyarrow_dtype)), index)
-    if isinstance(dtype, pd.StringDtype):
-        return pd.Series(dtype.__from_arrow__(values.cast(pa.large_string())), index)
-    objects = np.fromiter(values.to_pylist(), object, len(values))
-    if before is not None:
-        objects = np.where(before.isna(), before, objects)  # None, NaN and NA stay as they were
-    return pd.Series(objects, index, "category" if dtype == "category" else object)

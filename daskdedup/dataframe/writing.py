@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import dask.dataframe as dd
-
 from daskdedup import methods
 from daskdedup.dataframe.job import Job
 from daskdedup.dataframe.options import SHARED, JobOptions, OutputOptions
 from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine import indexing, plans, runtime, stores
+from daskdedup.engine.frames import frame_of
 from daskdedup.engine.progress import Progress
 from daskdedup.files.commit import Finished
 from daskdedup.files.location import StorageOptions, Url
@@ -17,35 +16,39 @@ from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.keywords import keywords
 from daskdedup.methods.base import Summary
 from daskdedup.options import paths_of
+from daskdedup.report.progress import watched
 
 
 @keywords(OutputOptions, meanings=SHARED)
 def write(
-    frame: dd.DataFrame,
+    frame: Any,
     path: Url | None = None,
     *,
     storage_options: StorageOptions = None,
-    progress: Progress | None = None,
+    progress: Progress | bool | None = None,
     **options: Any,
 ) -> Summary:
     """Compute `frame` into the folder `path`, which appears whole or not at all.
 
     The folder mirrors the input's files if `frame` came from our readers through our methods.
     Without `path`, the job decides and counts, and writes only what the options name. `progress`
-    gets a stage's name and its finished share. Returns the run's counts as JSON data.
+    is True for a bar, or a function that gets a stage's name and its finished share. Returns the
+    run's counts as a dict.
     """
+    if isinstance(frame, list | tuple):  # to a Job, those are paths
+        frame = frame_of(frame)
     return Job(frame, output=path, storage_options=storage_options, **options).run(progress)
 
 
 def write_index(
-    frame: dd.DataFrame,
+    frame: Any,
     path: Url,
     method: str = "minhash",
     config: Any = None,
     *,
     overwrite: bool = False,
     storage_options: StorageOptions = None,
-    progress: Progress | None = None,
+    progress: Progress | bool | None = None,
     **options: Any,
 ) -> Summary:
     """Write an index of every document in `frame` to `path`, for the `index` of later runs.
@@ -55,7 +58,7 @@ def write_index(
     """
     chosen = methods.named(method).of(config, storage_options=storage_options, **options)
     refuse_ambiguous(storage_options, path, paths_of(chosen))
-    pipeline = Pipeline.of(frame).then(chosen)
+    pipeline = Pipeline.of(frame, chosen.named_columns).then(chosen)
     outputs = Outputs(pipeline, JobOptions(save_index=path, overwrite=overwrite), storage_options)
 
     def work() -> Finished:
@@ -66,11 +69,12 @@ def write_index(
                 indexing.save_index(graph, outputs.index, everything=True),
                 graph.decisions[-1].statistics,
             ]
-            entries, statistics = runtime.compute(graph.tasks, wanted, progress)
+            entries, statistics = runtime.compute(graph.tasks, wanted, watch)
         files = outputs.index.finish(entries, statistics.digest, statistics.documents)
         configuration = [pipeline.steps[-1].describe()]
         return Finished(
             [files], {"configuration": configuration, "documents_in": statistics.documents}
         )
 
-    return outputs.commit(work, "write_index", progress)
+    with watched(progress) as watch:
+        return outputs.commit(work, "write_index", watch)

@@ -5,17 +5,16 @@ from os import PathLike
 from typing import Any
 
 import dask.dataframe as dd
-import pandas as pd
 import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
 
 from _daskdedup.hashing.digests import xxh128
 from daskdedup.engine.columns import Column
+from daskdedup.engine.frames import frame_of
 from daskdedup.engine.private.expressions import pipelines_in
 from daskdedup.engine.private.inputs import files_read_by
-from daskdedup.engine.sources import FramePartition
-from daskdedup.engine.values import texts_of
-from daskdedup.errors import DataError, OptionTypeError
+from daskdedup.engine.row_text import RowText
+from daskdedup.errors import DataError
 from daskdedup.files.location import Location, StorageOptions
 from daskdedup.files.reading import open_corpus
 from daskdedup.methods.benchmarks import Benchmark, Source
@@ -57,7 +56,7 @@ class _Reader:
         return Benchmark(name, origin, digest, len(texts[0]), texts)
 
     def _texts(self, columns: list[Column], table: pa.Table) -> list[pa.LargeStringArray]:
-        texts = [texts_of(column, table).fill_null("") for column in columns]
+        texts = [RowText((column,)).documents(table).texts for column in columns]
         self._bytes += sum(each.nbytes for each in texts)
         if self._bytes > MAX_BYTES:
             raise DataError(
@@ -70,8 +69,9 @@ class _Reader:
         """What to call the source, its columns, and its rows."""
         data, names = source
         if not names:
-            items = _listed(data)
-            return "a list", [Column(("items",), items.type)], [pa.table({"items": items})]
+            arrow = isinstance(data, pa.Array | pa.ChunkedArray)
+            table = pa.table({"text": data}) if arrow else frame_of(list(data)).table(["text"])
+            return "a list", _columns(["text"], table.schema), [table]
         if not isinstance(data, str | PathLike | list | tuple):
             if isinstance(data, dd.DataFrame):
                 self.locations += files_read_by(data)
@@ -91,28 +91,8 @@ def _columns(names: Iterable[str], schema: pa.Schema) -> list[Column]:
     return [Column.find(name, schema, "its column") for name in names]
 
 
-def _listed(items: Any) -> pa.Array | pa.ChunkedArray:
-    if isinstance(items, pa.Array | pa.ChunkedArray):
-        return items
-    try:
-        return pa.array(items if isinstance(items, list) else list(items), from_pandas=True)
-    except (pa.ArrowException, UnicodeEncodeError) as error:
-        raise DataError(f"Its items must all be strings of valid Unicode: {error}.") from None
-
-
 def _table(frame: Any, names: tuple[str, ...]) -> pa.Table:
-    if not isinstance(frame, dd.DataFrame | pd.DataFrame):
-        if hasattr(frame, "with_format"):  # a Hugging Face Dataset
-            frame = frame.with_format("arrow")[:]
-        if not hasattr(frame, "__arrow_c_stream__"):
-            raise OptionTypeError(
-                f"A benchmark is a path or a frame, not a {type(frame).__name__}."
-            )
-        return pa.table(frame)
-    # The other columns give only their names, for an error. Arrow may be unable to hold them.
-    used = [each for each in frame.columns if any(f"{n}.".startswith(f"{each}.") for n in names)]
-    part = frame[used].compute() if isinstance(frame, dd.DataFrame) else frame[used]
-    table = FramePartition(part, 0).table()
-    for other in frame.columns.difference(used):
-        table = table.append_column(str(other), pa.nulls(len(table)))
-    return table
+    if isinstance(frame, dd.DataFrame):  # the other columns give only their names, for an error
+        used = [c for c in frame.columns if any(f"{n}.".startswith(f"{c}.") for n in names)]
+        frame = frame[used].compute().reindex(columns=frame.columns)
+    return frame_of(frame).table(names)

@@ -10,6 +10,7 @@ from daskdedup.engine.builder import after, call
 from daskdedup.engine.columns import Column
 from daskdedup.engine.graph import Graph
 from daskdedup.engine.progress import Progress
+from daskdedup.engine.row_text import RowText
 from daskdedup.engine.scan import Scan
 from daskdedup.engine.sources import Source
 from daskdedup.engine.step import Step
@@ -27,7 +28,7 @@ def check(source: Source, step: Step, progress: Progress | None) -> bool:
     """Refuse languages that cannot be right. Returns whether their tokenizers hold the GIL."""
     graph = Graph(source, stores.of_frame(source, [step]))
     column, tokenizers = step.language_column, step.method.tokenizers
-    graph.depend_on(step.column, column)
+    graph.depend_on(step.text.columns, column)
     if not (column and tokenizers and column.path[0] in source.schema.names):
         if guard := _guard(graph, step):
             runtime.compute(graph.tasks, guard)
@@ -47,14 +48,14 @@ def guarded(graph: Graph, step: Step, scans: list[Task]) -> list[Task]:
 
 
 def _guard(graph: Graph, step: Step) -> TaskRef | None:
-    tokenizers, column = step.method.tokenizers, step.column
+    tokenizers, text = step.method.tokenizers, step.text
     if not tokenizers or tokenizers.language is not None or tokenizers.mixed:
         return None
-    if column.path[0] not in graph.source.schema.names:  # an earlier step's mark
+    if not set(text.inputs) <= set(graph.source.schema.names):  # an earlier step's mark
         return None
-    scans = graph.scans("sample", column.path[:1], through=())
+    scans = graph.scans("sample", text.inputs, through=())
     chosen = {(len(scans) - 1) * i // (SAMPLED_PARTITIONS - 1) for i in range(SAMPLED_PARTITIONS)}
-    samples = graph.add("sample", (call(_sample, scans[i], column) for i in sorted(chosen)))
+    samples = graph.add("sample", (call(_sample, scans[i], text) for i in sorted(chosen)))
     return graph.append("check-script", call(_refuse_unspaced, *samples))
 
 
@@ -66,11 +67,11 @@ def _labels(scan: Scan, column: Column) -> set[str]:
     return {label or "" for label in found}
 
 
-def _sample(scan: Scan, column: Column) -> list[str | None]:
+def _sample(scan: Scan, text: RowText) -> list[str | None]:
     sample: list[str | None] = []
     for remains in islice(scan, SAMPLED_FILES):
         with remains.locating_errors():
-            texts = texts_of(column, remains.table)
+            texts = text.documents(remains.table).texts
         spread = texts[:: max(1, len(texts) // SAMPLED_DOCUMENTS)]
         sample += pc.utf8_slice_codeunits(spread, 0, SAMPLED_CHARS).to_pylist()
         if len(sample) >= SAMPLED_DOCUMENTS:

@@ -148,7 +148,7 @@ def _tally(step: Step, applied: Applied, with_examples: bool) -> Tally:
     )
     tally = Tally(counts)
     if with_examples:
-        picker = Picker(documents, outcome.keep, step.labels(applied.table))
+        picker = Picker(documents, outcome.keep, step.labels(applied.table), step.method.columns)
         tally = Tally(counts, examples=step.method.examples(picker, applied.verdicts, outcome))
     return tally | outcome.tally
 

@@ -9,13 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from daskdedup.methods.documents import ROW_BITS, Rows
+from daskdedup.methods.documents import Rows
 from daskdedup.methods.references import REFERENCE
-
-
-def rows_of(documents: Rows) -> NDArray[np.intp]:
-    """Within their partition."""
-    return (documents & np.uint64(2**ROW_BITS - 1)).astype(np.intp)
 
 
 class Segment(NamedTuple):

@@ -16,7 +16,7 @@ from daskdedup.engine.scan import Remains
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.routing import Sending
 from daskdedup.engine.step import Step
-from daskdedup.engine.values import comparable, texts_of, unite
+from daskdedup.engine.values import comparable, unite
 from daskdedup.methods.documents import ROW_BITS
 
 SAMPLED = 16  # scores of each partition
@@ -27,13 +27,13 @@ NO_SCORES = pa.table({"document": pa.array([], pa.uint64()), "value": pa.nulls(0
 
 def rank(graph: Graph, step: Step) -> list[Task]:
     """For each partition the `Pages` of `[document, rank]`. No two ranks are equal."""
-    name, column = step.name, step.score_column or step.column
+    name, columns = step.name, step.score_column.path[:1] if step.score_column else step.text.inputs
     ranges = min(graph.partitions, graph.source.rows // RANGE_ROWS + 1, MAX_RANGES)
     scores = collect(
         graph,
         f"{step.name}-scores",
         None,
-        [own_values(graph, step, "scores", _scores, column.path[:1])],
+        [own_values(graph, step, "scores", _scores, columns)],
     ).by_sender()
     samples = graph.listed(f"{name}-sample", (call(_sample, each) for each in scores))
     cuts = graph.append(f"{name}-cuts", call(_cuts, step, ranges, samples))
@@ -46,7 +46,7 @@ def _scores(step: Step, remains: Remains, threads: int) -> pa.Array | pa.Chunked
     if step.score_column:
         return comparable(step.score_column.get(remains.table))
     with remains.locating_errors():
-        return pc.utf8_length(texts_of(step.column, remains.table))
+        return pc.utf8_length(step.text.documents(remains.table).texts)
 
 
 def _table(scores: Pages) -> pa.Table:

@@ -48,6 +48,10 @@ class Remains(NamedTuple):
     def numbers(self) -> Rows:
         return self.rows.astype(np.uint64) + np.uint64(self.first)
 
+    @property
+    def rows_in_partition(self) -> NDArray[np.intp]:
+        return self.rows + np.intp(self.first % 2**ROW_BITS)
+
     def select(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Remains":
         return self._replace(table=select_rows(self.table, rows), rows=self.rows[rows])
 
@@ -81,7 +85,7 @@ class Reader:
     def read(self, remains: Remains) -> tuple[Documents, Rows]:
         """The documents, and for each a row that digests all that decides its keys."""
         documents = remains.documents(self._step)
-        parts = [xxh128(documents.texts), documents.present]
+        parts = [documents.digests(), documents.present]
         if documents.groups is not None:
             parts.append(documents.groups)
         if documents.languages is not None:
@@ -150,7 +154,7 @@ class Applier:
             chunked = isinstance(values, pa.ChunkedArray)
             table = table.append_column(column.name, values if chunked else [values])
         if step.edits and outcome.tally.counts.get("documents_edited", True):
-            table = step.column.put(table, outcome.text)
+            table = step.text.columns[0].put(table, outcome.text)
         remains = remains._replace(table=table, applied=(*remains.applied, applied))
         return remains if step.method.mark else remains.select(outcome.keep)
 

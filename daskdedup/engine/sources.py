@@ -7,23 +7,26 @@ from functools import cached_property, partial
 from itertools import accumulate
 from os import PathLike
 from typing import Any
+from uuid import uuid4
 
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from dask.task_spec import Task
 from dask.tokenize import tokenize
 
 from daskdedup.engine.builder import TaskGraph
+from daskdedup.engine.frames import frame_of
 from daskdedup.engine.private.expressions import meta_of, pipeline_of
 from daskdedup.engine.private.partitions import OptimizedFrame
-from daskdedup.errors import DataError, InputError
+from daskdedup.errors import DataError
 from daskdedup.files import tables
-from daskdedup.files.batch import BATCH_ROWS, Batch, Origin, Partition
+from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Batch, Origin, Partition
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import StorageOptions, locate
 from daskdedup.files.reading import open_corpus
-from daskdedup.files.tables import no_columns, without_views
+from daskdedup.files.tables import no_columns, select_rows, without_views
 
 # What a partition of an unknown frame may hold. Shuffles get tasks for so much, and use those that
 # the measured size calls for.
@@ -133,7 +136,40 @@ class FrameSource:
         return [Task(None, FramePartition, f, i, schema) for i, f in enumerate(frames)], graph
 
 
-Source = FileSource | FrameSource
+class TableSource:
+    """A table in memory, whose partitions are views of it."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.token, self.schema = uuid4().hex, table.schema.remove_metadata()
+        self.rows, self.bytes = len(table), table.nbytes
+        self.inputs: set[str] = set()
+        self._parts = list(_slices(table))
+        self.divisions = tuple(accumulate(map(len, self._parts), initial=0))
+
+    def partitions(self, columns: Sequence[str] | None) -> tuple[Sequence[Any], TaskGraph]:
+        parts = (part if columns is None else part.select(columns) for part in self._parts)
+        return [TablePartition(part, i) for i, part in enumerate(parts)], {}
+
+
+def _slices(table: pa.Table) -> Iterator[pa.Table]:
+    rows = min(max(BATCH_BYTES * len(table) // max(table.nbytes, 1), 1), BATCH_ROWS)
+    return (table.slice(start, rows) for start in range(0, max(len(table), 1), rows))
+
+
+class TablePartition(Partition):
+    def __init__(self, table: pa.Table, number: int) -> None:
+        self.table, self.number, self.rows = table, number, len(table)
+
+    def read(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
+        table = self.table if columns is None else self.table.select(columns)
+        yield Batch(table, Origin("", f"part-{self.number:07}"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A view would be pickled with the whole table."""
+        return type(self), (select_rows(self.table, np.arange(self.rows)), self.number)
+
+
+Source = FileSource | FrameSource | TableSource
 
 
 def open_source(
@@ -147,10 +183,8 @@ def open_source(
             pipeline.source if pipeline and not pipeline.steps else FrameSource(corpus),
         )
     urls = [corpus] if isinstance(corpus, str | PathLike) else corpus
-    if not (
-        isinstance(urls, list | tuple) and all(isinstance(url, str | PathLike) for url in urls)
-    ):
-        raise InputError(f"Expected paths or a Dask DataFrame, not a {type(corpus).__name__}.")
+    if not (isinstance(urls, list | tuple) and all(isinstance(u, str | PathLike) for u in urls)):
+        return "the other corpus", TableSource(frame_of(corpus).table([*fields, *optional]))
     opened = open_corpus(urls, records=fields, storage_options=storage_options)
     with suppress(DataError):
         opened = opened.with_records([*fields, *optional]) if optional else opened

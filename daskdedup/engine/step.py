@@ -1,6 +1,7 @@
 """A method as a job runs it: with its columns found, and all that its options name opened."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -12,6 +13,7 @@ from daskdedup import __version__
 from daskdedup.engine.benchmarks import with_benchmarks
 from daskdedup.engine.checkpoints import Checkpoints
 from daskdedup.engine.columns import Column
+from daskdedup.engine.row_text import RowText, holds_text, role_of
 from daskdedup.engine.sources import Source, open_source
 from daskdedup.engine.values import groups_of, plain_type, texts_of
 from daskdedup.errors import DataError, DedupError
@@ -42,7 +44,7 @@ class Against(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Step:
     method: Method
-    column: Column
+    text: RowText
     id_column: Column | None = None
     group_by: Column | None = None
     language_column: Column | None = None
@@ -60,11 +62,15 @@ class Step:
         refuse_ambiguous(method.storage_options, paths_of(method))
         step = cls(
             method=method,
-            column=_text(method.column, schema, "column"),
+            text=_row_text(method, schema),
             id_column=_flat(method.id_column, schema, "id_column"),
             group_by=_flat(method.group_by, schema, "group_by"),
         )
-        if step.edits and len(step.column.path) > 1 and pa.types.is_null(step.column.type):
+        if (
+            step.edits
+            and len(step.text.columns[0].path) > 1
+            and pa.types.is_null(step.text.columns[0].type)
+        ):
             raise DataError(
                 f"Cannot edit {method.column!r} inside Python objects without altering their other "
                 "values. Give the column an Arrow struct type, or pass mark=True."
@@ -104,7 +110,16 @@ class Step:
         indexes = [(str(each.location), each.parts, each.digest) for each in self.indexes]
         against = self.against and self.against.source.token
         work = self.checkpoints and (str(self.checkpoints.folder), self.checkpoints.settings)
-        return tokenize(self.name, options, self.columns, indexes, against, work, self.versions)
+        return tokenize(
+            self.name,
+            options,
+            self.text.columns,
+            self.columns,
+            indexes,
+            against,
+            work,
+            self.versions,
+        )
 
     @cached_property
     def for_tasks(self) -> Self:
@@ -130,20 +145,20 @@ class Step:
 
     @property
     def columns(self) -> list[Column]:
-        """Those that it reads, the text first."""
-        used = self.column, self.id_column, self.group_by, self.language_column, self.score_column
+        """Those that it reads besides the text."""
+        used = self.id_column, self.group_by, self.language_column, self.score_column
         return [column for column in used if column]
 
     @property
     def inputs(self) -> set[str]:
         """The top-level columns that it reads."""
-        return {column.path[0] for column in self.columns}
+        return {column.path[0] for column in self.columns}.union(self.text.inputs)
 
     @property
     def outputs(self) -> set[str]:
         """The top-level columns that it adds or edits."""
         added = {column.name for column in self.added.values()}
-        return added | ({self.column.path[0]} if self.edits else set())
+        return added | set(self.text.inputs if self.edits else ())
 
     @property
     def edits(self) -> bool:
@@ -179,7 +194,7 @@ class Step:
         _checked.add(self.token)
 
     def documents(self, table: pa.Table, numbers: Rows) -> Documents:
-        documents = replace(Documents.of(texts_of(self.column, table)), numbers=numbers)
+        documents = replace(self.text.documents(table), numbers=numbers)
         if self.group_by:
             documents = replace(documents, groups=groups_of(self.group_by, table))
         if self.language_column and self.method.tokenizers:
@@ -191,7 +206,7 @@ class Step:
     def labels(self, table: pa.Table) -> dict[str, pa.ChunkedArray]:
         """The columns by which a report names a document: its id, and those that steer."""
         ids = {"id": table["id"]} if "id" in table.column_names and not self.id_column else {}
-        return ids | {str(column): column.get(table) for column in self.columns[1:]}
+        return ids | {str(column): column.get(table) for column in self.columns}
 
 
 def _against(method: Referencing) -> tuple[str, Against]:
@@ -217,10 +232,25 @@ def _code_of(tokenizer: object) -> str:
         return ""
 
 
-def _text(name: str, schema: pa.Schema, option: str) -> Column:
+def _row_text(method: Method, schema: pa.Schema) -> RowText:
+    columns = tuple(_text(name, schema, "column", holds_text) for name in method.columns)
+    if method.edits and not is_text(columns[0].type):
+        raise DataError(
+            f"{method.name} edits one string a row, but {method.column!r} holds lists. Name "
+            "another column, or use a method that removes whole rows, such as minhash."
+        )
+    if method.roles and all(is_text(c.type) and not pa.types.is_null(c.type) for c in columns):
+        raise DataError(f"roles needs a column of chat messages, and {method.column!r} is none.")
+    roles = frozenset(role_of(role.strip()) for each in method.roles for role in each.split(","))
+    return RowText(columns, roles, frozenset(method.ignored_roles), plain=method.edits)
+
+
+def _text(
+    name: str, schema: pa.Schema, option: str, fits: Callable[[pa.DataType], bool] = is_text
+) -> Column:
     column = Column.find(name, schema, option)
-    if not is_text(column.type):
-        texts = [repr(str(each)) for each in Column.all(schema) if is_text(each.type)]
+    if not fits(column.type):
+        texts = [repr(str(each)) for each in Column.all(schema) if fits(each.type)]
         cure = f"Set {option} to one of: {', '.join(texts)}." if texts else "No column holds text."
         if RECORD in schema.names:  # the records' other fields were not parsed
             cure = f"Set {option} to a field that holds strings."

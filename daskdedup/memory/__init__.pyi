@@ -229,7 +229,8 @@ def exact_dedup(texts: Any, *, normalize: Any = False, threads: int | None = Non
     Parameters
     ----------
     texts
-        A str, a list or tuple of str, an Arrow column or a pandas Series.
+        A str, a list or tuple of str, an Arrow column, a pandas Series, a NumPy array or a
+        column of a Dataset.
     normalize
         Compare normalised text. Any option of the normalisation implies it, and in Python it
         may be a TextNormConfig.
@@ -260,7 +261,8 @@ def line_dedup(
     Parameters
     ----------
     texts
-        A str, a list or tuple of str, an Arrow column or a pandas Series.
+        A str, a list or tuple of str, an Arrow column, a pandas Series, a NumPy array or a
+        column of a Dataset.
     config
         Several options at once: a dict, our config class or datatrove's.
     threads
@@ -307,7 +309,8 @@ def line_hashes(
     Parameters
     ----------
     texts
-        A str, a list or tuple of str, an Arrow column or a pandas Series.
+        A str, a list or tuple of str, an Arrow column, a pandas Series, a NumPy array or a
+        column of a Dataset.
     config
         Several options at once: a dict, our config class or datatrove's.
     threads
@@ -359,7 +362,8 @@ def minhash_dedup(
     Parameters
     ----------
     texts
-        A str, a list or tuple of str, an Arrow column or a pandas Series.
+        A str, a list or tuple of str, an Arrow column, a pandas Series, a NumPy array or a
+        column of a Dataset.
     config
         Several options at once: a dict, our config class or datatrove's.
     threads
@@ -428,7 +432,8 @@ def minhash_signatures(
     Parameters
     ----------
     texts
-        A str, a list or tuple of str, an Arrow column or a pandas Series.
+        A str, a list or tuple of str, an Arrow column, a pandas Series, a NumPy array or a
+        column of a Dataset.
     config
         Several options at once: a dict, our config class or datatrove's.
     threads
@@ -496,7 +501,8 @@ def sentence_dedup(
     Parameters
     ----------
     texts
-        A str, a list or tuple of str, an Arrow column or a pandas Series.
+        A str, a list or tuple of str, an Arrow column, a pandas Series, a NumPy array or a
+        column of a Dataset.
     config
         Several options at once: a dict, our config class or datatrove's.
     language
@@ -544,7 +550,8 @@ def simplify_text(texts: Any, config: Any = None, *, threads: int | None = None)
     Parameters
     ----------
     texts
-        A str, a list or tuple of str, an Arrow column or a pandas Series.
+        A str, a list or tuple of str, an Arrow column, a pandas Series, a NumPy array or a
+        column of a Dataset.
     config
         Several options at once: a dict, our config class or datatrove's.
     threads

@@ -17,6 +17,7 @@ from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.examples import Example, Shortlist
 from daskdedup.methods.outcome import Outcome
 from daskdedup.methods.survivors import KeepsOne
+from daskdedup.wording import number
 
 
 @dataclass
@@ -49,6 +50,9 @@ class Accumulator(ABC):
     def __len__(self) -> int:
         """The number of documents added."""
         return self._state.count
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {number(len(self), 'document')}>"
 
     def reset(self) -> None:
         """Forget every document."""

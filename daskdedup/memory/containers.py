@@ -1,9 +1,11 @@
 """The caller's texts on their way to Arrow, and results on their way back to the same container."""
 
+import reprlib
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, chain, pairwise
 from math import ceil
 from typing import Any, TypeVar
@@ -25,7 +27,10 @@ from daskdedup.methods.documents import (
 from daskdedup.text.arrow import as_texts, is_text, widen
 
 STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
-ACCEPTED = "a str, a list or tuple of str, an Arrow column of strings or a pandas Series"
+ACCEPTED = (
+    "a str, a list or tuple of str, an Arrow column of strings, a pandas Series, "
+    "a NumPy array or a column of a Hugging Face Dataset"
+)
 
 Texts = Any  # one of ACCEPTED
 T = TypeVar("T")
@@ -34,12 +39,17 @@ Edit = Callable[[Documents], pa.LargeStringArray]
 
 def container_of(texts: Texts, threads: int) -> "Container":
     pandas = sys.modules.get("pandas")  # whoever has a Series has imported it
+    datasets: Any = sys.modules.get("datasets")
     if isinstance(texts, str):
         return _Sequence((texts,), lambda results: results[0], threads)
     if isinstance(texts, list | tuple):
         return _Sequence(tuple(texts), list if isinstance(texts, list) else tuple, threads)
     if pandas and isinstance(texts, pandas.Series):
         return _Series(texts, threads)
+    if isinstance(texts, np.ndarray) and texts.ndim == 1:
+        return _Objects(texts.tolist(), partial(_as_numpy, texts.dtype), threads)
+    if hasattr(datasets, "Column") and isinstance(texts, datasets.Column):
+        return _Objects(texts[:], np.ndarray.tolist, threads)
     if isinstance(texts, pa.Array | pa.ChunkedArray):
         return _Column(texts, threads)
     if hasattr(texts, "__arrow_c_array__"):
@@ -93,6 +103,15 @@ class Container(ABC):
 
     @abstractmethod
     def _read(self, start: int, stop: int) -> pa.LargeStringArray: ...
+
+
+def short_repr(result: Any) -> str:
+    """Of a result with `text` and `keep`, however many texts it has."""
+    short = reprlib.Repr()
+    short.maxstring = short.maxother = 60
+    return (
+        f"{type(result).__name__}(text={short.repr(result.text)}, keep={short.repr(result.keep)})"
+    )
 
 
 def _bounds(count: int, size: int, threads: int) -> list[int]:
@@ -176,6 +195,31 @@ class _Column(Container):
         if isinstance(self._column, pa.Array):
             return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
         return pa.chunked_array(parts)
+
+
+class _Objects(_Column):
+    """Python strings and nulls. `wrap` turns a NumPy array into the caller's container."""
+
+    def __init__(self, values: list[Any], wrap: Callable[[Any], Any], threads: int):
+        try:
+            column = pa.array(values, pa.large_string(), from_pandas=True)
+        except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+            raise InputError(f"texts must hold only strings and nulls: {error}") from None
+        super().__init__(column, threads)
+        self._wrap = wrap
+
+    def mask(self, keep: Mask) -> Any:
+        return self._wrap(keep)
+
+    def _join(self, parts: list[pa.Array]) -> Texts:
+        return self._wrap(pa.chunked_array(parts).to_numpy())
+
+
+def _as_numpy(like: np.dtype[Any], values: Any) -> Any:
+    """Normalising can lengthen a text, so a type of fixed width gets its width anew."""
+    if values.dtype == np.bool_ or like.kind not in "UT":
+        return values
+    return values.astype(str if like.kind == "U" else like)
 
 
 class _Series(_Column):

@@ -14,6 +14,7 @@ from daskdedup.memory.options import Arguments, thread_count
 from daskdedup.methods.documents import Rows
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.references import unnamed
+from daskdedup.wording import number
 
 
 class ExactDedup:
@@ -28,6 +29,9 @@ class ExactDedup:
     def __len__(self) -> int:
         """The number of distinct texts seen."""
         return sum(map(len, self._tables))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {number(len(self), 'distinct text')}>"
 
     def reset(self) -> None:
         """Forget every text."""

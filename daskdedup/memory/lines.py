@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from daskdedup.config import LineDedupConfig
 from daskdedup.keywords import keywords
 from daskdedup.memory.accumulator import EditingAccumulator
-from daskdedup.memory.containers import Texts, container_of
+from daskdedup.memory.containers import Texts, container_of, short_repr
 from daskdedup.memory.options import Arguments, thread_count
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.lines import Lines, Places, Removals
@@ -18,6 +18,9 @@ class LineDedupResult(NamedTuple):
 
     text: Any  # without the frequent lines
     keep: Any  # False only where `drop_empty` drops a document
+
+    def __repr__(self) -> str:
+        return short_repr(self)
 
 
 class FrequentLine(NamedTuple):

@@ -15,7 +15,11 @@ from daskdedup.options import Options, option, same_as
 class Arguments(Options):
     """What the parameters of the in-memory functions mean."""
 
-    texts: Any = option(None, "A str, a list or tuple of str, an Arrow column or a pandas Series.")
+    texts: Any = option(
+        None,
+        "A str, a list or tuple of str, an Arrow column, a pandas Series, "
+        "a NumPy array or a column of a Dataset.",
+    )
     config: Any = option(None, "Several options at once: a dict, our config class or datatrove's.")
     threads: int | None = option(None, "The threads to use. None stands for every core.")
     start: int = option(0, "The number that `add` gave to the first of the texts.")

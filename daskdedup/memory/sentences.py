@@ -8,7 +8,7 @@ from _daskdedup.keys.rows import sort_rows
 from daskdedup.config import SentDedupConfig
 from daskdedup.keywords import keywords
 from daskdedup.memory.accumulator import EditingAccumulator
-from daskdedup.memory.containers import Texts
+from daskdedup.memory.containers import Texts, short_repr
 from daskdedup.memory.options import Arguments
 from daskdedup.methods.documents import MAX_DOCUMENT_BYTES, Documents, Rows
 from daskdedup.methods.outcome import Outcome
@@ -25,6 +25,9 @@ class SentenceDedupResult(NamedTuple):
 
     text: Any  # without the repeated windows, also where the document is dropped
     keep: Any
+
+    def __repr__(self) -> str:
+        return short_repr(self)
 
 
 class SentenceDedup(EditingAccumulator):

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
+from daskdedup.errors import OptionError
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.examples import Example, Examples, Picker, Stretch
 from daskdedup.methods.outcome import Matches, Outcome, Tally
@@ -27,6 +28,10 @@ from daskdedup.text.choice import TokenizerChoice
 Summary = dict[str, Any]
 
 
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value
+
+
 def preset_option(presets: Mapping[str, Mapping[str, Any]], help: str) -> Any:
     return option(None, f"{help} Other options override it.", choices=tuple(presets))
 
@@ -43,10 +48,23 @@ class Method(Options, ABC):
     purpose: ClassVar[str]  # what it removes, for a heading
     # Values of options, for a field `preset`. The first set gives the reference tool's decisions.
     presets: ClassVar[Mapping[Any, Mapping[str, Any]]] = {}
+    ignored_roles: ClassVar[Collection[str]] = ("system",)  # unless `roles` names them
     count_labels: ClassVar[Mapping[str, str]] = {}  # the counts to show, each as a plural phrase
 
-    column: str = option(
-        "text", "The text column, or a dotted path to it.", metavar="COLUMN", section="Input"
+    column: str | tuple[str, ...] = option(
+        "text",
+        "The text column, or a dotted path to it. A method that removes whole rows takes several, "
+        "each with a string, a list of strings or a list of chat messages.",
+        metavar="COLUMN",
+        repeats=True,
+        section="Input",
+    )
+    roles: tuple[str, ...] = option(
+        (),
+        "The roles that count in a chat. By default exact takes all, and the other methods all "
+        "but system.",
+        metavar="ROLE",
+        section="Input",
     )
     id_column: str | None = option(
         None, "The column by which a row's match is named.", metavar="COLUMN", section="Input"
@@ -102,6 +120,10 @@ class Method(Options, ABC):
 
     def check(self) -> None:
         """Refuse options that cannot go together."""
+        if not self.columns or len(set(self.columns)) < len(self.columns):
+            raise OptionError(f"column must name each column once, not {self.column!r}.")
+        if self.edits and len(self.columns) > 1:
+            raise OptionError(f"{self.name} edits one column. Run it once for each.")
 
     # What the engine must provide
 
@@ -115,9 +137,14 @@ class Method(Options, ABC):
         return "text" in self.marks
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that make the text."""
+        return (self.column,) if isinstance(self.column, str) else self.column
+
+    @property
     def named_columns(self) -> list[str]:
         """The columns that its options name."""
-        return [name for name in (self.column, self.id_column, self.group_by) if name is not None]
+        return [name for name in (*self.columns, self.id_column, self.group_by) if name is not None]
 
     @classmethod
     def key_options(cls) -> dict[str, Any]:
@@ -171,7 +198,7 @@ class Method(Options, ABC):
             if isinstance(value, Options):
                 settings |= asdict(value)
             elif value not in (None, ()) and (spec := each.metadata.get(Spec)):
-                settings |= {} if spec.section == "Running" else {each.name: value}
+                settings |= {} if spec.section == "Running" else {each.name: _listed(value)}
         return settings
 
     def summarize(self, tally: Tally, position: Callable[[int], int]) -> Summary:

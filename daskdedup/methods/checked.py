@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _daskdedup.clusters.forest import Forest
-from _daskdedup.hashing.digests import xxh128
 from _daskdedup.keys.rows import run_starts
 from daskdedup.methods.clustering import DOCUMENTS_AT_ONCE
 from daskdedup.methods.documents import Documents, Rows
@@ -28,7 +27,7 @@ def with_short_texts(shingles: Ragged, documents: Documents) -> Ragged:
     short = (shingles.sizes == 0) & (documents.sizes > 0)
     if not short.any():
         return shingles
-    digests = xxh128(documents.texts.filter(short)).ravel()
+    digests = documents[np.flatnonzero(short)].digests().ravel()
     values = np.insert(shingles.values, shingles.starts[:-1][short].repeat(2), digests)
     return Ragged(values, shingles.starts + 2 * np.append(0, short.cumsum()))
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from _daskdedup.hashing.digests import xxh128
 from daskdedup.errors import DataError
 from daskdedup.text.arrow import offsets_of
 
@@ -50,6 +51,13 @@ def map_on_threads(function: Callable[[S], T], items: Sequence[S], threads: int)
         return list(pool.map(function, items))
 
 
+def digest_rows(rows: Rows, bounds: NDArray[np.int64]) -> Rows:
+    """The XXH3-128 of the rows between each two `bounds`."""
+    data = pa.py_buffer(np.ascontiguousarray(rows, "<u8").reshape(-1))
+    offsets = pa.py_buffer(bounds * 8 * rows.shape[1])
+    return xxh128(pa.LargeStringArray.from_buffers(len(bounds) - 1, offsets, data))
+
+
 def rows_about(numbers: Rows, rows: Rows) -> tuple[NDArray[np.intp], Rows]:
     """Where in `numbers` the sorted `rows` have their first column, and the rows that are found."""
     if not len(numbers):
@@ -70,15 +78,19 @@ class Documents:
     numbers: Rows
     groups: Rows | None = None  # only documents of one group are compared
     languages: pa.LargeStringArray | None = None  # a label for each, "" where it is null
+    # Where a text was put together: for each column, each row's `role` and `text` there.
+    fields: tuple[pa.LargeListArray, ...] = ()
 
     @classmethod
-    def of(cls, texts: pa.LargeStringArray, first: int = 0) -> Self:
+    def of(cls, texts: pa.LargeStringArray, first: int = 0, **more: Any) -> Self:
         """Number `texts` from `first`. They may hold nulls."""
         present = np.ones(len(texts), np.bool_)
         if texts.null_count:
             present = texts.is_valid().to_numpy(zero_copy_only=False)
             texts = texts.fill_null("")
-        documents = cls(texts, present, np.arange(first, first + len(texts), dtype=np.uint64))
+        documents = cls(
+            texts, present, np.arange(first, first + len(texts), dtype=np.uint64), **more
+        )
         if (size := documents.sizes.max(initial=0)) > MAX_DOCUMENT_BYTES:
             error = DocumentTooLargeError(
                 f"A document has {size:,} bytes, and the limit is {MAX_DOCUMENT_BYTES:,}. "
@@ -102,6 +114,7 @@ class Documents:
             numbers=self.numbers[rows],
             groups=None if self.groups is None else self.groups[rows],
             languages=None if self.languages is None else pick(self.languages),
+            fields=tuple(map(pick, self.fields)),
         )
 
     @property
@@ -118,6 +131,21 @@ class Documents:
     def unlabelled(self) -> Self:
         """For steps that need no tokenizer, and want their slices in order."""
         return replace(self, languages=None)
+
+    def digests(self, normalize: Callable[[pa.Array], pa.Array] = lambda texts: texts) -> Rows:
+        """128 bits for each document, which equal another's only if every field does.
+
+        A document whose fields are all empty has the digest of an empty text.
+        """
+        if not self.fields:
+            return xxh128(normalize(self.texts))
+        columns, sizes = [], np.zeros(len(self), np.int64)
+        for lists in self.fields:
+            roles, texts = lists.flatten().flatten()
+            texts, bounds = normalize(texts), lists.offsets.to_numpy() - lists.offsets[0].as_py()
+            columns.append(digest_rows(np.column_stack([xxh128(roles), xxh128(texts)]), bounds))
+            sizes += np.diff(offsets_of(texts)[bounds])
+        return digest_rows(np.column_stack(columns)[sizes > 0], np.append(0, np.cumsum(sizes > 0)))
 
     def key_rows(self, hashes: Rows) -> Rows:
         """`[hash..., group (if grouped), document]`, from one hash for each document."""

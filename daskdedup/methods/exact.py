@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from xxhash import xxh3_128_intdigest
 
-from _daskdedup.hashing.digests import xxh128
 from _daskdedup.keys.rows import run_starts
 from daskdedup.config import TextNormConfig
 from daskdedup.errors import OptionError
@@ -34,6 +33,7 @@ class Exact(KeepsOne, ByKey):
     name: ClassVar = "exact"
     purpose: ClassVar = "identical documents"
     presets: ClassVar = PRESETS
+    ignored_roles: ClassVar = ()
     index_file: ClassVar = "{name}.exact.index"
 
     preset: str | None = preset_option(
@@ -133,5 +133,6 @@ class Exact(KeepsOne, ByKey):
         return labels
 
     def _digest(self, documents: Documents) -> Rows:
-        texts = documents.texts
-        return xxh128(simplify(texts, self.config) if self.normalize else texts)
+        if not self.normalize:
+            return documents.digests()
+        return documents.digests(lambda texts: simplify(texts, self.config))

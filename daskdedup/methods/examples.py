@@ -4,7 +4,7 @@ Every batch that meets a thing can tell its final rank, which comes from counts,
 hashes of text. So the same examples are chosen however the corpus is split.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from operator import attrgetter, itemgetter
@@ -14,7 +14,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from _daskdedup.hashing.digests import xxh128
 from _daskdedup.keys.rows import run_starts, sort_rows
 from daskdedup.methods.documents import Documents, Mask, Rows
 from daskdedup.wording import clip
@@ -43,6 +42,12 @@ class Example:
     language: str | None = None
     labels: dict[str, str] = field(default_factory=dict)  # values that tell its row apart
     stretches: tuple[Stretch, ...] = ()  # before and after an edit
+    by_field: str = ""  # a text that was put together, with each field's column and role
+
+    @property
+    def shown(self) -> str:
+        return self.by_field or self.text
+
     verdict: tuple[int, ...] = ()  # of a lookup, whose passage is yet to be found in the text
 
     @property
@@ -108,11 +113,15 @@ class Picker:
     """Picks examples from one batch, of whose documents a method will `keep` some."""
 
     def __init__(
-        self, documents: Documents, keep: Mask, labels: Mapping[str, pa.ChunkedArray]
+        self,
+        documents: Documents,
+        keep: Mask,
+        labels: Mapping[str, pa.ChunkedArray],
+        columns: Sequence[str],
     ) -> None:
         self.documents, self.keep = documents, keep
-        self.hashes = xxh128(documents.texts)[:, 0]
-        self._labels = labels
+        self.hashes = documents.digests()[:, 0]
+        self._labels, self._columns = labels, columns
 
     def example(self, row: int, count: int = 0, text: str | None = None) -> Example:
         """A whole document, or a passage of it that is clipped."""
@@ -124,10 +133,20 @@ class Picker:
             kept=bool(self.keep[row]),
             language=document.language,
             labels={name: _label(values[row]) for name, values in self._labels.items()},
+            by_field=self._by_field(row) if text is None else "",
         )
 
+    def _by_field(self, row: int) -> str:
+        several = len(self._columns) > 1
+        lines = (
+            f"[{' '.join(filter(None, [column * several, each['role']])) or column}] {each['text']}"
+            for column, lists in zip(self._columns, self.documents.fields, strict=False)
+            for each in lists[row].as_py()
+        )
+        return "\n".join(lines)
+
     def opening(self, row: int) -> Example:
-        return self.example(row, text=self.documents.texts[row].as_py())
+        return self.example(row, text=self.example(row).shown)
 
     def sample(self, rows: NDArray[np.intp], show: Callable[[int], Example]) -> Shortlist[Example]:
         """A few of `rows` with different texts, chosen by their hashes."""

@@ -12,15 +12,14 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from _daskdedup.hashing.digests import xxh128
 from daskdedup.config import MinhashConfig, TextNormConfig
 from daskdedup.errors import OptionError
 from daskdedup.methods import checked, clustering, signatures, sketches
 from daskdedup.methods.bands import bands_for_recall, bands_for_step, match_chance, midpoint
 from daskdedup.methods.base import Summary, preset_option
-from daskdedup.methods.documents import Documents, Mask, Rows
+from daskdedup.methods.documents import Documents, Mask, Rows, digest_rows
 from daskdedup.methods.examples import Example
-from daskdedup.methods.hashing import hash_rows, hash_windows
+from daskdedup.methods.hashing import hash_windows
 from daskdedup.methods.plans import Allocate, Clustered
 from daskdedup.methods.references import INDEXED
 from daskdedup.methods.sketches import Ragged
@@ -185,14 +184,18 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
         def write(part: Documents) -> None:
             rows, shingles = documents.numbers.searchsorted(part.numbers), self.shingles(part)
             if self.verify:  # the lowest bit tells `count_keys` of a text without a shingle
-                digests = xxh128(part.texts)[:, 0] & ~np.uint64(1)
+                digests = part.digests()[:, 0] & ~np.uint64(1)
                 hashes[-1, rows, 0] = digests | (shingles.sizes == 0)
                 shingles = checked.with_short_texts(shingles, part)
             if self.signature == "fast":
                 bands = sketches.band_keys(*shingles, *shape, config.seed)[:, :, np.newaxis]
             else:
                 bands = signatures.bands(*shingles, config)
-                bands = bands if self._whole_bands else hash_rows(bands)[:, :, np.newaxis]
+                if not self._whole_bands:
+                    flat = bands.reshape(-1, config.hashes_per_bucket)
+                    bands = digest_rows(flat, np.arange(len(flat) + 1)).reshape(-1, shape[0], 2)[
+                        :, :, :1
+                    ]
             hashes[: config.num_buckets, rows] = bands.swapaxes(0, 1)
             signed[rows] &= shingles.sizes > 0
 

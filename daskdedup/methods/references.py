@@ -5,6 +5,7 @@ They are those of the corpus in `against`, or of an index. Their numbers lie abo
 
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,8 @@ class Referencing(Keyed):
         metavar="PATH",
         repeats=True,
     )
-    against_column: str | None = reference_option(
-        None, "That corpus's text column, if it has another name.", metavar="COLUMN"
+    against_column: str | tuple[str, ...] | None = reference_option(
+        None, "That corpus's text column, if it has another name.", metavar="COLUMN", repeats=True
     )
     against_only: bool = reference_option(False, "Remove only what matches that corpus.")
     expect_overlap: bool = reference_option(
@@ -44,6 +45,9 @@ class Referencing(Keyed):
     def references_only(self) -> bool:
         """Whether the corpus's own documents do not match one another."""
         return self.against_only
+
+    def inner_paths(self) -> list[Any]:
+        return [self.against] if isinstance(self.against, str | PathLike | list | tuple) else []
 
     def check(self) -> None:
         super().check()

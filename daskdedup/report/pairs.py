@@ -17,8 +17,8 @@ class Pair(NamedTuple):
     @classmethod
     def of(cls, cluster: Cluster, method: Method) -> Self:
         survivor, *copies = cluster
-        copy = next((each for each in copies if each.text != survivor.text), copies[0])
-        shown = excerpt(differences(survivor.text, copy.text))
+        copy = next((each for each in copies if each.shown != survivor.shown), copies[0])
+        shown = excerpt(differences(survivor.shown, copy.shown))
         return cls(survivor, copy, shown, method.similarity(survivor, copy))
 
 

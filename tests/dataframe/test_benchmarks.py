@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import daskdedup.dataframe as dedup
-from daskdedup.errors import DataError, OptionError, OptionTypeError, OutputError
+from daskdedup.errors import DataError, InputError, OptionError, OptionTypeError, OutputError
 from daskdedup.files.partitions import FilePartition
 from daskdedup.methods.decontaminate import Decontaminate
 from support.jobs import load, save, table_of
@@ -206,12 +206,12 @@ def test_no_output_replaces_a_benchmark(folder, option, opened):
         (QUESTIONS, OptionTypeError, "benchmarks must be"),
         ({"quiz": "quiz.parquet"}, OptionTypeError, "path or frame, column"),
         ({"quiz": pd.DataFrame({"q": QUESTIONS})}, OptionTypeError, "path or frame, column"),
-        ({"quiz": (3, "q")}, OptionTypeError, "a path or a frame"),
+        ({"quiz": (3, "q")}, InputError, "Dataset.*not int"),
         ({"quiz": ("quiz.parquet", "questoin")}, DataError, "'quiz'.*'question'"),
         ({"quiz": ("code.jsonl", "prompt")}, DataError, "'quiz'.*'prompt'.*'task"),
         ({"quiz": (pd.DataFrame({"q": ["a"]}), "x")}, DataError, "'quiz'.*'q'"),
         ({"quiz": ("quiz.parquet", "n")}, DataError, "'quiz'.*not text"),
-        ({"quiz": [LONG, 3, LONG]}, DataError, "'quiz'.*strings"),
+        ({"quiz": [LONG, 3, LONG]}, DataError, "'quiz'.*one type"),
         ({"quiz": [b"a", b"b", b"\xff"]}, DataError, "'quiz': item 2 is not UTF-8"),
     ],
 )

@@ -15,7 +15,7 @@ from pandas.testing import assert_frame_equal
 
 import daskdedup
 import daskdedup.dataframe as dedup
-from daskdedup.errors import DataError, InputError, OutputError
+from daskdedup.errors import DataError, OutputError
 from support.jobs import corpus, load, presets, save, table_of
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
@@ -241,11 +241,6 @@ def test_a_bad_option_fails_at_the_call(folder, options, error, message):
 def test_marks_never_replace_a_column(folder):
     with pytest.raises(DataError, match="'exact_keep', a column that exists"):
         dedup.exact(dedup.exact(dedup.read_parquet(folder), mark=True), mark=True)
-
-
-def test_a_pandas_frame_is_pointed_elsewhere():
-    with pytest.raises(InputError, match="from_pandas"):
-        dedup.minhash(rows(0, 3))
 
 
 @pytest.mark.parametrize("format", ["parquet", "jsonl"])

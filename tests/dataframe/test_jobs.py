@@ -89,7 +89,9 @@ def test_any_other_output_will_do_for_the_folder(run, option):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("exact in -o out --column id --column text", "--column is given 2 times"),
+        ("exact in -o out --group-by id --group-by text", "--group-by is given 2 times"),
+        ("lines in -o out --column id --column text", "lines edits one column"),
+        ("signatures in -o out --column id --column text", "--column is given 2 times"),
         ("exact in -o out -o other", "--output is given 2 times"),
         ("exact in -o out --mark --no-mark", "--mark is given 2 times"),
         ("exact in -o out --storage-option a=1 --storage-option a=2", "a is given twice"),

@@ -145,7 +145,7 @@ def test_the_callers_strings_do_not_grow():
     [
         (b"bytes", D.InputError, "not bytes"),
         (iter(TEXTS), D.InputError, "not list_iterator"),
-        (np.array(TEXTS), D.InputError, "not ndarray"),
+        (np.array([["a"]]), D.InputError, "not ndarray"),
         (["a", None], D.InputError, r"texts\[1\] must be a str, not NoneType"),
         (["a", b"b"], D.InputError, r"texts\[1\] must be a str, not bytes"),
         (pa.array([1]), D.InputError, "not a column of int64"),

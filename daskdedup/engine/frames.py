@@ -1,0 +1,245 @@
+"""Other libraries' frames in memory: their columns as Arrow, and a result of their own type.
+
+Only the columns that a method names pass through Arrow. The library itself selects the rows, so
+every other value stays as it is. Whoever has such a frame has imported its library.
+"""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from daskdedup.engine.row_text import UNSPOKEN_KEYS
+from daskdedup.errors import DataError, InputError, OptionError
+from daskdedup.files.tables import cast, select_rows
+
+ACCEPTED = (
+    "a Dask, pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset, or a list of "
+    "strings or of dicts"
+)
+HINTS = {
+    "LazyFrame": "Call collect() first.",
+    "DatasetDict": "Pass one of its splits, such as dataset['train'].",
+    "IterableDataset": "Pass its files to read().",
+    "Series": "Call to_frame() first.",
+    "str": "For files, call read() first.",
+}
+
+Columns = Mapping[str, pa.ChunkedArray]
+
+
+def frame_of(data: Any, column: str = "text") -> "Frame":
+    """`column` is what the items of a list are called."""
+    if isinstance(data, Frame):
+        return data
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return _Arrow(data)
+    if isinstance(data, list | tuple):
+        records = bool(data) and all(isinstance(item, Mapping) for item in data)
+        return _Records(data) if records else _Texts(data, column)
+    kinds: dict[str, Callable[[Any], Frame]] = {
+        "pandas.DataFrame": _Pandas,
+        "polars.DataFrame": _Polars,
+        "datasets.Dataset": _Dataset,
+    }
+    for name, kind in kinds.items():
+        module, _, attribute = name.partition(".")
+        if isinstance(data, getattr(sys.modules.get(module), attribute, ())):
+            return kind(data)
+    name = type(data).__name__
+    raise InputError(f"Expected {ACCEPTED}, not {name}. {HINTS.get(name, '')}".strip())
+
+
+class Frame(ABC):
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]: ...
+
+    @abstractmethod
+    def column(self, name: str) -> Any:
+        """Its values, as Arrow or as Python objects."""
+
+    @abstractmethod
+    def result(self, rows: NDArray[np.intp], changed: Columns) -> Any:
+        """These rows, with some columns replaced or added."""
+
+    def table(self, wanted: Iterable[str] | None = None) -> pa.Table:
+        """All columns, or those that hold the `wanted` ones and nulls for the others."""
+        paths = None if wanted is None else [f"{name}." for name in wanted]
+        columns = {}
+        for name in self.names:
+            if paths is None or any(path.startswith(f"{name}.") for path in paths):
+                if self.names.count(name) > 1:
+                    raise DataError(f"Several columns are named {name!r}. Rename them.")
+                columns[name] = _arrow(self.column(name), name, exactly=paths is None)
+            else:
+                columns[name] = pa.nulls(len(self.data))
+        return pa.table(columns)
+
+
+def _arrow(values: Any, name: str, exactly: bool) -> pa.Array | pa.ChunkedArray:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    try:
+        try:
+            return pa.array(values, from_pandas=True)
+        except (pa.ArrowInvalid, pa.ArrowTypeError):
+            if exactly:
+                raise
+            return pa.array(list(map(_with_uniform_messages, values)), from_pandas=True)
+    except (pa.ArrowException, UnicodeEncodeError, OverflowError) as error:
+        raise DataError(
+            f"Column {name!r} cannot be read: {error}. Give it one type and valid Unicode."
+        ) from None
+
+
+def _with_uniform_messages(value: Any) -> Any:
+    """A chat may have strings beside lists of parts, and calls of any shape. Arrow has one type."""
+
+    def uniform(key: str, said: Any) -> Any:
+        if said is None or key in ("role", "from"):
+            return said
+        return [{"text": leaf} for leaf in _strings_in(said)]
+
+    if not isinstance(value, list | np.ndarray) or not all(isinstance(m, dict) for m in value):
+        return value
+    return [{key: uniform(key, said) for key, said in message.items()} for message in value]
+
+
+def _strings_in(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value) if key not in UNSPOKEN_KEYS]
+    if isinstance(value, list | np.ndarray):
+        return [leaf for item in value for leaf in _strings_in(item)]
+    return [] if value is None else [str(value)]
+
+
+class _Arrow(Frame):
+    @property
+    def names(self) -> list[str]:
+        return list(self.data.column_names)
+
+    def column(self, name: str) -> Any:
+        return self.data[name]
+
+    def result(self, rows: NDArray[np.intp], changed: Columns) -> Any:
+        table = select_rows(pa.table(self.data), rows)
+        for name, values in changed.items():
+            if (position := table.schema.get_field_index(name)) < 0:
+                table = table.append_column(name, values)
+            else:
+                table = table.set_column(position, table.field(position), values)
+        if isinstance(self.data, pa.Table):
+            return table
+        return pa.record_batch([each.combine_chunks() for each in table], schema=table.schema)
+
+
+class _Pandas(Frame):
+    @property
+    def names(self) -> list[str]:
+        return list(map(str, self.data.columns))
+
+    def column(self, name: str) -> Any:
+        return self.data.iloc[:, self.names.index(name)]
+
+    def result(self, rows: NDArray[np.intp], changed: Columns) -> Any:
+        import pandas as pd
+
+        frame = self.data.take(rows)
+        for name, values in changed.items():
+            if name in self.names:
+                before = frame.iloc[:, position := self.names.index(name)]
+                frame.isetitem(position, series_of(values, before.dtype, frame.index, before))
+            else:
+                frame[name] = pd.arrays.ArrowExtensionArray(values)
+        return frame
+
+
+def series_of(values: pa.ChunkedArray, dtype: Any, index: Any, before: Any) -> Any:
+    """A pandas Series of `dtype`, in place of the one `before` it, if there is one."""
+    import pandas as pd
+
+    if isinstance(dtype, pd.ArrowDtype):
+        return pd.Series(pd.arrays.ArrowExtensionArray(cast(values, dtype.pyarrow_dtype)), index)
+    if isinstance(dtype, pd.StringDtype):
+        return pd.Series(dtype.__from_arrow__(values.cast(pa.large_string())), index)
+    objects = np.fromiter(values.to_pylist(), object, len(values))
+    if before is not None:
+        objects = np.where(before.isna(), before, objects)  # None, NaN and NA stay as they were
+    return pd.Series(objects, index, "category" if dtype == "category" else object)
+
+
+class _Polars(Frame):
+    @property
+    def names(self) -> list[str]:
+        return list(self.data.columns)
+
+    def column(self, name: str) -> Any:
+        return self.data[name].to_arrow()
+
+    def result(self, rows: NDArray[np.intp], changed: Columns) -> Any:
+        polars = sys.modules["polars"]
+        return self.data[rows].with_columns(polars.Series(*each) for each in changed.items())
+
+
+class _Dataset(Frame):
+    @property
+    def names(self) -> list[str]:
+        return list(self.data.column_names)
+
+    def column(self, name: str) -> Any:
+        return self.data.with_format("arrow", columns=[name])[:][name]
+
+    def result(self, rows: NDArray[np.intp], changed: Columns) -> Any:
+        dataset = self.data.select(rows)
+        for name, values in changed.items():
+            feature = self.data.features.get(name)
+            dataset = dataset.rename_column(name, f"__old_{name}") if feature else dataset
+            dataset = dataset.add_column(name, values, feature=feature)
+        order = list(dict.fromkeys([*self.names, *changed]))
+        return dataset.select_columns(order) if changed else dataset
+
+
+class _Records(Frame):
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(str(key) for record in self.data for key in record))
+
+    def column(self, name: str) -> Any:
+        return [record.get(name) for record in self.data]
+
+    def result(self, rows: NDArray[np.intp], changed: Columns) -> Any:
+        records = [self.data[row] for row in rows.tolist()]
+        for name, values in changed.items():
+            pairs = zip(records, values.to_pylist(), strict=True)
+            known = name in self.names
+            records = [
+                r if known and v in (None, r.get(name)) else {**r, name: v} for r, v in pairs
+            ]
+        return type(self.data)(records)
+
+
+class _Texts(Frame):
+    def __init__(self, data: Any, name: str) -> None:
+        super().__init__(data)
+        self._name = name
+
+    @property
+    def names(self) -> list[str]:
+        return [self._name]
+
+    def column(self, name: str) -> Any:
+        return self.data
+
+    def result(self, rows: NDArray[np.intp], changed: Columns) -> Any:
+        if changed.keys() - {self._name}:
+            raise OptionError("A list of strings cannot hold marks. Pass a frame, or dicts.")
+        edited = changed[self._name].to_pylist() if changed else None
+        return type(self.data)(edited or (self.data[row] for row in rows.tolist()))

@@ -1,0 +1,71 @@
+"""A job's summary as a short table, for a terminal or a notebook."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import Any
+
+from daskdedup.methods.base import Method, Summary
+from daskdedup.report.wording import facts
+from daskdedup.wording import duration, number, percent
+
+SKIPPED_SHOWN = 5
+INPUTS_SHOWN = 10
+
+Row = tuple[int | None, str]  # a count and its label, or a line of text
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal would obey rather than show."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+class JobSummary(dict[str, Any]):
+    """A dict of JSON data, which shows as a table. docs/dask.md describes each key."""
+
+    def __init__(self, summary: Summary, methods: Sequence[Method]) -> None:
+        super().__init__(summary)
+        self._rows = [(count, printable(text)) for count, text in _rows(summary, methods)]
+
+    def __repr__(self) -> str:
+        return "\n".join(text if n is None else f"{n:>13,}  {text}" for n, text in self._rows)
+
+    def _repr_html_(self) -> str:
+        cells = (
+            f'<td colspan="2" style="text-align: left; white-space: pre-wrap">{escape(text)}</td>'
+            if count is None
+            else f'<td>{count:,}</td><td style="text-align: left">{escape(text)}</td>'
+            for count, text in self._rows
+        )
+        # The classes keep a notebook from reading a text with dollar signs as mathematics.
+        rows = "".join(f"<tr>{each}</tr>" for each in cells)
+        return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
+
+
+def _rows(summary: Summary, methods: Sequence[Method]) -> Iterator[Row]:
+    steps, several = list(zip(methods, summary["steps"], strict=True)), len(methods) > 1
+    done = f"wrote {summary['output']}" if summary["output"] else "decided"
+    names = ", ".join(method.name for method in methods) or "daskdedup"
+    yield None, f"{names}: {done} in {duration(summary['seconds'])}"
+    files = f", from {number(summary['files_in'], 'file')}" if summary["files_in"] else ""
+    yield summary["documents_in"], f"documents in{files}"
+    if skipped := summary["files_skipped"]:
+        paths = summary["skipped"][:SKIPPED_SHOWN]
+        paths += [f"and {skipped - len(paths):,} more"] * (skipped > len(paths))
+        yield skipped, "of the files skipped, as hidden, deleted or not data:"
+        yield from ((None, f"{'':17}{name}") for name in paths)
+    for method, step in steps:
+        yield from [(None, f"{method.name}:")] * several
+        yield from _step(method, step)
+    yield from [(None, "In all:")] * several
+    where = f"out, in {number(summary['files_out'], 'file')}" if summary["output"] else "would stay"
+    yield summary["documents_out"], f"documents {where}"
+    yield from ((None, line) for method, step in steps for line in method.details(step))
+    yield from ((None, f"Note: {note}") for note in summary["notes"])
+
+
+def _step(method: Method, step: Summary) -> Iterator[Row]:
+    removed, verb = step["documents_removed"], "marked for removal" if method.mark else "removed"
+    yield removed, f"{verb} ({percent(removed / max(step['documents_in'], 1))})"
+    yield from facts(step | {"documents_removed": 0}, method)
+    for each in step.get("removed_by_input", [])[:INPUTS_SHOWN]:
+        yield each["documents"], f"of {each['input'] or 'these'} for a match in {each['match']}"

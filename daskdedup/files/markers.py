@@ -4,6 +4,7 @@ A marker has the suffix of the data beside it and holds a line of text, so a rea
 damaged file.
 """
 
+import os
 import re
 from collections.abc import Iterable
 from posixpath import join, split
@@ -17,6 +18,7 @@ NOTICE = "daskdedup has not finished writing this folder. Wait, or run the same 
 
 # Readers pick these files by name: `datasets` does for each split, and people write part-*.
 SERIES = re.compile(r".*(?=-\d{5}-of-\d{5})|^part|train|val|dev|test|eval")
+STEM_BYTES = 200  # of the first file's name in such a marker, where a name may have 255
 
 
 def is_marker(name: str) -> bool:
@@ -24,13 +26,14 @@ def is_marker(name: str) -> bool:
 
 
 def markers_for(names: Iterable[str]) -> set[str]:
-    """A marker for each folder and suffix among `names`, and one for each series of files."""
-    markers = {}
+    """A marker for each folder, suffix and series among `names`."""
+    markers: dict[tuple[str, ...], str] = {}
     for name in sorted(names):
         folder, file = split(name)
         suffix = Kind.of(file).suffix
-        markers[folder, suffix, ""] = join(folder, MARKER + suffix if suffix else FIRST_MARKER)
-        if suffix and (series := tuple(SERIES.findall(file))):
-            marker = f"{file.removesuffix(suffix)[:50]}.{MARKER}{suffix}"
-            markers.setdefault((folder, suffix, " ".join(series)), join(folder, marker))
+        marker = MARKER + suffix if suffix else FIRST_MARKER
+        if series := SERIES.findall(file):
+            stem = os.fsencode(file.removesuffix(suffix))[:STEM_BYTES].decode(errors="ignore")
+            marker = f"{stem}.{marker}"
+        markers.setdefault((folder, suffix, *series), join(folder, marker))
     return set(markers.values())

@@ -3,9 +3,10 @@
 import logging
 import os
 import re
+import stat
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from daskdedup.errors import OutputError
 from daskdedup.files.journal import Change
@@ -88,10 +89,11 @@ class Replacement:
                 f"{target} is not empty. Name another folder, or replace this one with "
                 "--overwrite (overwrite=True)."
             )
-        if target.local:
-            for folder in map(self.target.path, self.target.folders()):
-                if not os.access(folder, os.W_OK):
-                    raise OutputError(f"Cannot write {target}: you may not change {folder}.")
+        if target.local and (path := next(self._protected(), None)):
+            raise OutputError(
+                f"Cannot write {target}: you may not change {path}. Ask its owner, or name another "
+                "folder."
+            )
         if interrupted:
             self._inherited = {name for name in self._staged if name.startswith((FILES, JOURNAL))}
             logging.getLogger(__name__).warning(
@@ -206,6 +208,16 @@ class Replacement:
             for name in self._present
             if not (is_marker(name) or LITTER.fullmatch(name.rpartition("/")[2]))
         }
+
+    def _protected(self) -> Iterator[str]:
+        """Local folders that this user cannot change, and others' files in a sticky folder."""
+        folders = map(self.target.path, self.target.folders())
+        yield from (folder for folder in folders if not os.access(folder, os.W_OK))
+        for path in map(self.target.path, self._old):
+            folder = os.stat(os.path.dirname(path))
+            sticky = folder.st_mode & stat.S_ISVTX
+            if sticky and os.geteuid() not in (0, folder.st_uid, os.stat(path).st_uid):
+                yield path
 
     def _is_data(self, name: str) -> bool:
         linked = self.folder.target.local and os.path.islink(self.target.path(name))

@@ -138,6 +138,14 @@ def test_a_folder_that_may_not_be_changed_is_refused_before_the_work(out, monkey
     assert content_of(out) == NEW
 
 
+def test_anothers_file_in_a_sticky_folder_is_refused_before_the_work(out, monkeypatch):
+    write(out)
+    out.chmod(0o1777)
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    with pytest.raises(OutputError, match=r"may not change .*a\.bin"):
+        write(out, overwrite=True, then=no_work)
+
+
 @pytest.mark.parametrize("mounted", [".", "sub"])
 def test_a_bind_mount(out, tmp_path, mounted):
     (disk := tmp_path / "disk").mkdir()
@@ -205,7 +213,7 @@ def test_markers_fail_globs_of_compressed_lines_and_our_reader(out):
 
 def test_there_is_a_marker_for_each_split_and_not_for_each_file():
     names = [f"data/{split}-{n:05}-of-00100.parquet" for split in ("de", "fr") for n in range(100)]
-    assert markers_for(names) == {
+    assert markers_for([*names, "data/a.parquet", "data/b.parquet"]) == {
         f"data/{prefix}{MARKER}.parquet"
         for prefix in ("", "de-00000-of-00100.", "fr-00000-of-00100.")
     }

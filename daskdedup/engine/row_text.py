@@ -23,7 +23,7 @@ SEPARATOR = pa.scalar("\n\n", TEXT)
 MESSAGE_KEYS = ("role", "content"), ("from", "value")
 # What else a message may say. Any other field, such as a time or a weight, is only about it.
 SPOKEN_KEYS = "reasoning_content", "reasoning", "thinking", "tool_calls", "function_call"
-UNSPOKEN_KEYS = "type", "id"  # within a part or a call
+UNSPOKEN_KEYS = "type", "id"  # of a part or a call itself, and not of its arguments
 SYNONYMS = {"human": "user", "gpt": "assistant", "model": "assistant", "developer": "system"}
 
 
@@ -93,8 +93,9 @@ class RowText:
         names = [role_of(name.decode(errors="replace")) for name in _bytes_of(written.dictionary)]
         counts = [name in self.roles if self.roles else name not in self.ignored for name in names]
         codes = written.indices.to_numpy()
-        keys = [key for key in (content_key, *SPOKEN_KEYS) if key in messages.type.names]
-        said = _Strings.merge(_leaves(pc.struct_field(messages, [key])) for key in keys)
+        keys = [key for key in SPOKEN_KEYS if key in messages.type.names]
+        more = (_parts(pc.struct_field(messages, [key])).named(key) for key in keys)
+        said = _Strings.merge([_parts(pc.struct_field(messages, [content_key])), *more])
         if not all(counts):
             said = said.filter(np.array(counts)[codes[said.owners]])
         return pa.array(names, TEXT).take(codes[said.owners]), said
@@ -123,6 +124,25 @@ class _Strings(NamedTuple):
     def filter(self, mask: NDArray[np.bool_]) -> Self:
         return type(self)(self.owners[mask], self.texts.filter(mask))
 
+    def named(self, names: str | pa.Array) -> Self:
+        """Each text after its name, so that {"from": 1} differs from {"to": 1}."""
+        names = pa.scalar(names, TEXT) if isinstance(names, str) else names.cast(TEXT)
+        texts = pc.binary_join_element_wise(names, self.texts, pa.scalar(": ", TEXT))
+        return type(self)(self.owners, texts)
+
+
+def _parts(values: pa.ChunkedArray) -> _Strings:
+    """A message's content or its calls. A part that is only text equals that text."""
+    if _is_list(values.type):
+        owners, items = _flatten(values)
+        inner = _parts(items)
+        return inner._replace(owners=owners[inner.owners])
+    if not pa.types.is_struct(values.type):
+        return _leaves(values)
+    names = sorted(set(values.type.names).difference(UNSPOKEN_KEYS))
+    found = {name: _leaves(pc.struct_field(values, [name])) for name in names}
+    return _Strings.merge(each if n == "text" else each.named(n) for n, each in found.items())
+
 
 def _leaves(values: pa.ChunkedArray) -> _Strings:
     """All that nested values hold, so that chats differ if their images or their calls do."""
@@ -134,10 +154,12 @@ def _leaves(values: pa.ChunkedArray) -> _Strings:
     if _is_list(kind):
         owners, items = _flatten(values)
         inner = _leaves(items)
-        return inner._replace(owners=owners[inner.owners])
+        lists = owners[inner.owners]
+        places = pa.array(inner.owners - owners.searchsorted(lists))
+        return inner.named(places)._replace(owners=lists)
     if pa.types.is_struct(kind):
-        names = sorted(set(kind.names).difference(UNSPOKEN_KEYS))
-        return _Strings.merge(_leaves(pc.struct_field(values, [name])) for name in names)
+        names = sorted(kind.names)
+        return _Strings.merge(_leaves(pc.struct_field(values, [n])).named(n) for n in names)
     strings = _Strings.of(values if is_text(kind) else values.cast(TEXT))
     if kind in (pa.binary(), pa.large_binary()):  # such as an image
         return strings._replace(texts=pa.array(xxh128(strings.texts)[:, 0].copy()).cast(TEXT))

@@ -109,6 +109,14 @@ def test_chats_differ_by_their_images_and_calls_but_not_by_notes_about_them():
     assert dedup.exact(rows + plain, column="m") == [*rows[:3], plain[0]]
 
 
+def test_calls_differ_by_the_names_and_the_nesting_of_their_arguments():
+    arguments = [{"id": 1}, {"id": 2}, {"to": 1}, {"type": "a"}, {"type": "b"}]
+    arguments += [{"grid": [[1], [2]]}, {"grid": [[1, 2]]}, {"id": 1}]
+    calls = [{"function": {"name": "get", "arguments": each}} for each in arguments]
+    rows = [{"m": [{"role": "assistant", "content": None, "tool_calls": [c]}]} for c in calls]
+    assert kept(dedup.exact, rows, column="m") == list(range(7))
+
+
 def test_a_repeated_column_option_compares_all_and_the_report_names_them(run):
     rows = [("Translate.", story(n), story(n + 9)) for n in (0, 1, 0)]
     table = pa.Table.from_pylist(

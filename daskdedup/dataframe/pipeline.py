@@ -19,6 +19,7 @@ from daskdedup.engine.frames import frame_of, series_of
 from daskdedup.engine.plans import plan
 from daskdedup.engine.private import expressions
 from daskdedup.engine.private.inputs import files_read_by
+from daskdedup.engine.results import discarding_damage
 from daskdedup.engine.scan import Scan
 from daskdedup.engine.shuffle.pages import Store
 from daskdedup.engine.sources import FileSource, FramePartition, FrameSource, Source, TableSource
@@ -146,14 +147,17 @@ class Pipeline:
             scans = graph.scans("read", (), beside=names)
         starts = self.divisions if self.reads_files else [0] * len(scans)
         rows = [
-            Task((name, i), _to_pandas, scan, meta, self.edited, starts[i])
+            Task((name, i), _to_pandas, graph.store, scan, meta, self.edited, starts[i])
             for i, scan in enumerate(scans)
         ]
         return graph.tasks | {task.key: task for task in rows}
 
 
-def _to_pandas(scan: Scan, meta: pd.DataFrame, edited: set[str], start: int) -> pd.DataFrame:
-    parts = [(remains.table, remains.rows_in_partition) for remains in scan]
+def _to_pandas(
+    store: Store, scan: Scan, meta: pd.DataFrame, edited: set[str], start: int
+) -> pd.DataFrame:
+    with discarding_damage(store):
+        parts = [(remains.table, remains.rows_in_partition) for remains in scan]
     table = pa.concat_tables([table for table, _ in parts], promote_options="permissive")
     rows = np.concatenate([rows for _, rows in parts])
     if isinstance(scan.partition, FramePartition):

@@ -7,8 +7,8 @@ only plain data is taken from it, so it can run no code.
 import io
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, is_dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ from xxhash import xxh3_128_digest
 
 from daskdedup.engine.shuffle import blocks
 from daskdedup.engine.shuffle.folder import Folder
-from daskdedup.engine.shuffle.pages import DamagedError
+from daskdedup.engine.shuffle.pages import DamagedError, Store
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location
 
@@ -117,11 +117,8 @@ class Kept:
     def __call__(self, keys: tuple[Key, ...], *values: Any) -> Any:
         with suppress(DamagedError):
             return self.result.load()
-        try:
+        with discarding_damage(self.result.store):
             return self.run(dict(zip(keys, values, strict=True)))
-        except DamagedError as error:
-            discard(self.result.store.location)
-            raise DamagedError(f"{error} What was built on it is gone: run again.") from None
 
     def run(self, inputs: dict[Key, Any]) -> Any:
         value = self.task(inputs)
@@ -137,6 +134,18 @@ class Remade:
 
     def __call__(self) -> Any:
         return self.make()
+
+
+@contextmanager
+def discarding_damage(store: Store) -> Iterator[None]:
+    """A lazy frame's task cannot make others run again, but it can make the next try do so."""
+    try:
+        yield
+    except DamagedError as error:
+        if not isinstance(store, Folder):
+            raise
+        discard(store.location)
+        raise DamagedError(f"{error} What was built on it is gone: compute again.") from None
 
 
 def discard(folder: Location) -> None:

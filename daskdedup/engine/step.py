@@ -109,17 +109,10 @@ class Step:
         options = [each.value for each in options_of(self.method) if each.spec.section != "Running"]
         indexes = [(str(each.location), each.parts, each.digest) for each in self.indexes]
         against = self.against and self.against.source.token
-        work = self.checkpoints and (str(self.checkpoints.folder), self.checkpoints.settings)
-        return tokenize(
-            self.name,
-            options,
-            self.text.columns,
-            self.columns,
-            indexes,
-            against,
-            work,
-            self.versions,
-        )
+        work = self.checkpoints and str(self.checkpoints.folder)
+        code = self.versions, _code_of(self.method.key_settings().get("language"))
+        columns = self.text.columns, self.columns
+        return tokenize(self.name, options, columns, indexes, against, work, code)
 
     @cached_property
     def for_tasks(self) -> Self:

@@ -48,7 +48,9 @@ def resumable(source: Source, steps: Sequence[Step]) -> Folder | None:
     """
     work = _work_folder(steps)
     indexes = [index for step in steps for index in step.indexes]
-    if work and isinstance(source, FileSource) and all(index.digest for index in indexes):
+    sources = [source, *(step.against.source for step in steps if step.against)]
+    files = all(isinstance(each, FileSource) for each in sources)
+    if work and files and all(index.digest for index in indexes):
         return Folder(work / f"stages-{tokenize(__version__, source.token, source.divisions)}")
     return None
 

@@ -130,6 +130,24 @@ def test_damage_to_the_work_folder_changes_nothing(tmp_path, pattern, damage):
     assert load("out") == load("expected")
 
 
+def test_a_lazy_frame_gets_over_damage_at_the_next_try(tmp_path):
+    expected = job().compute()
+    for file in tmp_path.glob("work/stages-*/blocks/*"):
+        file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(DataError, match="compute again"):
+        job().compute()
+    assert job().compute().equals(expected)
+
+
+def test_a_frame_to_match_against_is_never_taken_for_the_last_one():
+    texts = [corpus()[0]]
+    other = dask.dataframe.from_map(lambda _: table_of(texts).to_pandas(), [0])
+    frame = dedup.exact(dedup.read_parquet("in"), against=other, against_only=True, work_dir="work")
+    assert dedup.write(frame)["documents_out"] < 300
+    texts[0] = "a text that is not there"
+    assert dedup.write(frame)["documents_out"] == 300
+
+
 def test_a_result_can_run_no_code(tmp_path):
     class Payload:
         def __reduce__(self):

@@ -9,7 +9,7 @@ import platform
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import command, kernels, methods
+from benchmarks import command, floor, kernels, methods
 from benchmarks.chart import bar_chart
 from benchmarks.harness import ROOT, fresh, load_texts, markdown
 from daskdedup.cpu import chosen_path
@@ -23,7 +23,7 @@ def arguments():
     add("corpus", type=Path, help="a Parquet file or folder with English in a column `text`")
     add("--peers", required=True, help="a Python that has Daft, rensa and datasketch")
     add("--sample", type=int, default=3000, help="documents for datatrove, or 0 for all")
-    add("--gigabytes", type=float, default=2, help="text for the whole command")
+    add("--gigabytes", type=float, default=1, help="text for the whole commands")
     add("--docs", type=Path, default=ROOT / "docs", help="the folder of speed.md")
     return parser.parse_args()
 
@@ -33,19 +33,19 @@ def figure(value):
 
 
 def row(each):
-    target = "" if each.target is None else f"{each.target:.3g}×"
     ratio = f"**{figure(each.ratio)}×**"
-    return each.measure, figure(each.ours), each.peer, figure(each.theirs), ratio, target
+    return each.measure, figure(each.ours), each.peer, figure(each.theirs), ratio
 
 
-def report(options, comparisons):
+def report(options, commands, comparisons):
     texts = load_texts(options.corpus)
     sample = f"a sample of about {options.sample:,}" if options.sample else "all"
-    header = ["Measure", "µs a document", "Peer", "Its µs", "Ratio", "Target"]
+    header = ["Measure", "µs a document", "Peer", "Its µs", "Ratio"]
     return (
         f"`{options.corpus.name}`: {len(texts):,} documents, {texts.nbytes / 1e6:,.0f} MB. "
         f"datatrove ran on {sample} of them. {platform.system()} on {platform.machine()}, "
         f"{os.cpu_count()} cores, path `{chosen_path()}`, Python {platform.python_version()}.\n\n"
+        f"{commands}\n"
         "![Signatures a second, by library](speed.svg)\n\n"
         f"{markdown(header, map(row, comparisons))}\n"
         f"{fresh(kernels.table, options.corpus)}"
@@ -64,6 +64,8 @@ def main():
     options = arguments()
     page = options.docs / "speed.md"
     before, _, rest = page.read_text().partition(START)
+    commands, missed = floor.compare(options.corpus, options.gigabytes)
+    print(commands, flush=True)
     comparisons = []
     for each in chain(
         methods.compare(options.corpus, options.sample, options.peers),
@@ -71,14 +73,12 @@ def main():
     ):
         print(f"{each.measure}: {figure(each.ratio)}× {each.peer}", flush=True)
         comparisons.append(each)
-    results = report(options, comparisons)
+    results = report(options, commands, comparisons)
     page.write_text(before + START + results + END + rest.partition(END)[2])
     (options.docs / "speed.svg").write_text(chart(comparisons))
     print(f"\n{results}")
-    if missed := [each for each in comparisons if each.ratio < (each.target or 0)]:
-        raise SystemExit(
-            "\n".join(f"Missed: {each.measure}, against {each.peer}." for each in missed)
-        )
+    missed += (f"{c.measure}, against {c.peer}" for c in comparisons if c.ratio < (c.target or 0))
+    raise SystemExit("\n".join(f"Missed: {each}." for each in missed) or 0)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The whole `daskdedup minhash` command beside datatrove's four stages, on two cores each."""
+"""`daskdedup minhash --preset datatrove` beside datatrove's four stages, on two cores each."""
 
 import subprocess
 import sys
@@ -20,7 +20,7 @@ CORES = 2
 def daskdedup(source, output, scheduler):
     command = [Path(sys.executable).with_name("daskdedup"), "minhash", source, "-o", output]
     start = time.perf_counter()
-    subprocess.run([*command, scheduler, str(CORES), "--quiet"], check=True)
+    subprocess.run([*command, "--preset=datatrove", scheduler, str(CORES), "--quiet"], check=True)
     return time.perf_counter() - start
 
 
@@ -82,7 +82,7 @@ def compare(source, gigabytes, sample):
         if ids(f"{folder}/workers") != ids(f"{folder}/threads"):
             raise SystemExit("The command keeps other documents on workers than on threads.")
 
-    name, theirs = f"The command on {gigabytes:g} GB", (busy - idle) / (many - few) * 1e6
+    name, theirs = f"The preset on {gigabytes:g} GB", (busy - idle) / (many - few) * 1e6
     yield Comparison(
         f"{name}, two threads", threads, f"datatrove {version('datatrove')}", theirs, 60
     )

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 PASSAGE_WORDS = 12
@@ -56,6 +57,15 @@ def _write(folder, total, per_file, per_group, passages, lengths):
             for group in np.split(ids, range(per_group, len(ids), per_group)):
                 table = pa.table({"id": group, "text": _documents(group, passages, lengths)})
                 writer.write_table(table.cast(schema))
+
+
+def random_rows(texts, rows, words, seed=0):
+    """Distinct rows of real words."""
+    vocabulary = pc.unique(pc.utf8_split_whitespace(texts[:2000]).flatten())
+    vocabulary = vocabulary.filter(pc.ascii_is_alpha(vocabulary))
+    chosen = vocabulary.take(np.random.default_rng(seed).integers(0, len(vocabulary), rows * words))
+    lists = pa.LargeListArray.from_arrays(np.arange(rows + 1) * words, chosen)
+    return pc.binary_join(lists, pa.scalar(" ", pa.large_string()))
 
 
 def _documents(ids, passages, lengths):

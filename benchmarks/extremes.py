@@ -1,4 +1,7 @@
-"""Corpora of awkward shapes, on two threads. Fails on a wrong count, or above 2 GB of memory."""
+"""Corpora of awkward shapes, on two threads.
+
+Fails on a wrong count, above 2 GB of memory, or if ten times the size takes twelve times the time.
+"""
 
 import argparse
 import gzip
@@ -11,21 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from benchmarks.corpus import random_rows
 from benchmarks.harness import fresh, load_texts, markdown
 from benchmarks.scale import METHODS, THREADS, run
 
 
 def save(folder, texts, name="corpus", **options):
     pq.write_table(pa.table({"text": texts}), f"{folder}/{name}.parquet", **options)
-
-
-def random_rows(texts, rows, words, seed=0):
-    """Distinct rows of real words."""
-    vocabulary = pc.unique(pc.utf8_split_whitespace(texts[:2000]).flatten())
-    vocabulary = vocabulary.filter(pc.ascii_is_alpha(vocabulary))
-    chosen = vocabulary.take(np.random.default_rng(seed).integers(0, len(vocabulary), rows * words))
-    lists = pa.LargeListArray.from_arrays(np.arange(rows + 1) * words, chosen)
-    return pc.binary_join(lists, pa.scalar(" ", pa.large_string()))
 
 
 def copies(source, folder, count):
@@ -35,6 +30,16 @@ def copies(source, folder, count):
         pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), [text]),
         store_schema=False,
     )
+
+
+def one_template(source, folder, count):
+    """Pages of 250 shared words and 200 of their own, so any two are 0.38 similar."""
+    texts = load_texts(source)
+    template, space = random_rows(texts, 1, 250)[0], pa.scalar(" ", pa.large_string())
+    for seed in range(1, count // 50_000 + 1):
+        bodies = random_rows(texts, 50_000, 200, seed)
+        pages = pc.binary_join_element_wise(template, bodies, space)
+        save(folder, pages, f"{seed:03}", row_group_size=2000)
 
 
 def short_rows(source, folder, count):
@@ -68,6 +73,8 @@ def long_documents(source, folder, size):
 CASES = [
     ("100,000 copies of a 1 kB text", copies, 100_000, ["minhash"], 1),
     ("A million copies of a 1 kB text", copies, 1_000_000, METHODS, 1),
+    ("100,000 pages of one template, 3 kB each", one_template, 100_000, ["minhash"], 100_000),
+    ("A million pages of one template", one_template, 1_000_000, ["minhash"], 1_000_000),
     ("Three million rows of ten words", short_rows, 3_000_000, ["minhash"], 3_000_000),
     (
         "2,200 rows of 1 MB in one row group, beside small files",
@@ -91,13 +98,18 @@ CASES = [
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", help="a Parquet file of real text, in a column `text`")
-    source, rows, passed = parser.parse_args().corpus, [], True
+    parser.add_argument("--only", default="", help="run the cases with this in their titles")
+    arguments, rows, passed, seconds = parser.parse_args(), [], True, {}
     for title, make, size, methods, kept in CASES:
+        if arguments.only not in title:
+            continue
         with TemporaryDirectory() as folder:
-            fresh(make, source, folder, size)
+            fresh(make, arguments.corpus, folder, size)
             runs = {method: run(method, folder, *THREADS) for method in methods}
         passed &= runs["minhash"].summary["documents_out"] == kept
         passed &= all(each.peak <= 2 for each in runs.values())
+        seconds[make, size] = runs["minhash"].seconds
+        passed &= seconds[make, size] <= 12 * seconds.get((make, size // 10), np.inf)
         cells = {name: f"{each.seconds:.0f} s, {each.peak:.2f} GB" for name, each in runs.items()}
         rows.append([title, *(cells.get(method, "") for method in METHODS)])
         print(*rows[-1], sep="  ", file=sys.stderr, flush=True)

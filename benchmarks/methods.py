@@ -32,6 +32,16 @@ def signatures(hash_fc):
     return ours, list, lambda texts: reference.signatures(texts, hash_fc=hash_fc)
 
 
+def default_signatures():
+    """The keys of the default `minhash`. They have no reference to agree with."""
+    from daskdedup.methods.documents import Documents
+    from daskdedup.methods.minhash import MinHash
+    from daskdedup.text.arrow import as_texts
+
+    method = MinHash.of()
+    return lambda texts: method.sign(Documents.of(as_texts(texts))), None, None
+
+
 def sentences():
     import daskdedup
     from support.sentence_reference import sentence_dedup
@@ -100,11 +110,13 @@ def compare(corpus, sample, peers_python):
         theirs = fresh(time_reference, corpus, sample, *method)
         return Comparison(measure, fresh(time_ours, corpus, *method), peer, theirs, target)
 
-    yield (first := against("Signatures, xxhash", datatrove, 100, sample, signatures, "xxhash"))
+    same = against("datatrove's signatures, xxhash", datatrove, 196, sample, signatures, "xxhash")
+    default = "Default signatures", fresh(time_ours, corpus, default_signatures)
+    yield Comparison(*default, datatrove, same.theirs, target=700)
     for name in peers.PEERS:
-        peer = fresh(peers.measure, name, corpus, python=peers_python)
-        yield Comparison(first.measure, first.ours, *peer, target=1)
-    yield against("Signatures, sha1", datatrove, 70, sample, signatures, "sha1")
+        yield Comparison(*default, *fresh(peers.measure, name, corpus, python=peers_python), 1)
+    yield same
+    yield against("datatrove's signatures, sha1", datatrove, 152, sample, signatures, "sha1")
     yield against("`sentence_dedup`", datatrove, 100, sample, sentences)
     yield against("`line_dedup`", "plain Python", 15, None, lines)
     yield against("`exact_dedup`", f"pandas {version('pandas')}", 1 / 1.5, None, exact)

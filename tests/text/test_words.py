@@ -1,19 +1,15 @@
-import unicodedata
-from dataclasses import asdict
-from itertools import pairwise
-
 import pyarrow as pa
 import pytest
 import xxhash
-from datatrove.utils import text as datatrove
 from hypothesis import given
 from hypothesis import strategies as st
 
 from daskdedup.config import TextNormConfig
 from daskdedup.text.choice import TokenizerChoice
-from daskdedup.text.words import IDEOGRAPHS, SEPARATORS, UNSPACED_LETTERS, hash_pieces, hash_words
-from support.sketches_twin import GOLDEN, WORD, fold, runs, scramble
+from daskdedup.text.words import hash_pieces, hash_words
+from support.sketches_twin import WORD, fold, runs
 from support.texts import docstrings
+from support.words_twin import split_words
 
 PROSE = TextNormConfig(norm_numbers=False)
 CODE = TextNormConfig(False, True, False, False, False)
@@ -37,27 +33,8 @@ def word_hash(word):
     return (fold(head ^ 0xA0761D64FFBD642F, tail ^ 0x8EBC6AF0FF88C6E3) + len(data)) % WORD
 
 
-def eighths_cut(char, symbols):
-    if symbols and unicodedata.category(char)[0] in "PS":
-        return 8
-    for eighths, blocks in (5, IDEOGRAPHS), (3, UNSPACED_LETTERS):
-        if char > "\x7f" and any(first <= ord(char) <= last for first, last in blocks):
-            return eighths
-    return 0
-
-
 def twin(text, config, symbols):
-    text = datatrove.simplify_text(text, datatrove.TextNormConfig(**asdict(config)))
-    words = []
-    for chunk in text.translate(dict.fromkeys(map(ord, SEPARATORS), " ")).split():
-        words.append(chunk[0])
-        for before, after in pairwise(chunk):
-            eighths = eighths_cut(after, symbols)
-            drawn = scramble((ord(before) << 32 | ord(after)) * GOLDEN) >> 61
-            if eighths != eighths_cut(before, symbols) or drawn < eighths:
-                words.append("")
-            words[-1] += after
-    return list(map(word_hash, words))
+    return list(map(word_hash, split_words(text, config, symbols)))
 
 
 @given(st.lists(tricky_texts, max_size=4), st.sampled_from([PROSE, CODE, RAW]), st.booleans())

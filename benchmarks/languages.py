@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.harness import WARM_UP, fresh, markdown, timed
-from daskdedup.text.languages import name_of
+from daskdedup.text.languages import names
 
 TARGETS = {
     "deu_Latn": 70,
@@ -62,7 +62,7 @@ def main():
             sys.exit(f"The signatures for {code} differ from datatrove's.")
         times = [f"{each / len(found) * 1e6:,.0f}" for each in (seconds, their_seconds)]
         ratio = their_seconds / seconds
-        rows.append((name_of(code), len(found), *times, f"**{ratio:.3g}×**", f"{target}×"))
+        rows.append((names()[code], len(found), *times, f"**{ratio:.3g}×**", f"{target}×"))
         missed += [code] * (ratio < target)
     header = ["Language", "Documents", "µs a document", "datatrove's µs", "Ratio", "Target"]
     print(markdown(header, rows))

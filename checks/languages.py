@@ -56,7 +56,7 @@ def compare(choice: TokenizerChoice, texts: list[str]) -> Counter[str]:
     method = MinHash.reference(
         language=choice.language,
         python_tokenizer=choice.python_tokenizer,
-        accept_ambiguous=choice.accept_ambiguous,
+        ambiguous_codes=choice.ambiguous_codes,
     )
     rows, signed = method.signatures(Documents.of(array))
     pairs: dict[str, tuple[list[Any], Callable[[str], Any]]] = {

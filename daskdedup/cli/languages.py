@@ -1,5 +1,7 @@
 """The command that lists the language codes."""
 
+from contextlib import suppress
+
 import click
 
 from daskdedup.errors import OptionError, did_you_mean
@@ -10,18 +12,21 @@ from daskdedup.errors import OptionError, did_you_mean
 def languages(wanted: str) -> None:
     """List the language codes, and what each needs installed.
 
-    FILTER is part of a code, of a language's name or of a tokenizer's.
+    FILTER is a label such as pt-BR, or part of a code, of a language's name or of a tokenizer's.
     """
+    from daskdedup.text import labels
     from daskdedup.text import languages as table
 
-    lines = []
-    for code, language in table.languages().items():
-        tokenizer = f"{language.tokenizer.removesuffix('Tokenizer')} {language.arg}"
-        line = f"{code:<9} {table.name_of(code):<32} {tokenizer:<14}"
-        if wanted.casefold() not in line.casefold():
+    meant, names, lines = None, table.names(), []
+    with suppress(OptionError):
+        meant = labels.code_of(wanted)
+    for code in table.languages():
+        language = table.by_code()[labels.code_of(code)]
+        line = f"{code:<9} {names.get(code, ''):<32} {language.name.replace('Tokenizer', ''):<14}"
+        if code != meant and wanted.casefold() not in line.casefold():
             continue
         if codes := table.ambiguity(code):
-            line += f" ambiguous: use {codes[0]}, or {codes[1]} for datatrove's choice"
+            line += f" means {codes[0]}, but {codes[1]} to datatrove"
         elif (needs := table.needs(language, not language.native)).packages:
             flag = "" if language.native else "--python-tokenizer, after "
             line += f" {flag}pip install {needs.install}"

@@ -53,6 +53,7 @@ class Job(_Job):
         language: Any = None,
         language_column: str | None = None,
         python_tokenizer: bool = False,
+        ambiguous_codes: str = "usual",
     ) -> None:
         r"""Check everything that can be checked without reading the text.
 
@@ -102,12 +103,15 @@ class Job(_Job):
             For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
             may be JSON.
         language
-            The text's language, as a code that `daskdedup languages` lists. In Python it may be a
-            tokenizer object too.
+            The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+            lists them. In Python it may be a tokenizer object too.
         language_column
             The column that has each row's own language code.
         python_tokenizer
             Use datatrove's own tokenizer, as rare languages need.
+        ambiguous_codes : {'usual', 'refuse', 'datatrove'}
+            Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
+            script that datatrove gives them.
         """
 
 def decontaminate(
@@ -125,6 +129,7 @@ def decontaminate(
     benchmarks: Mapping[str, Any] | None = None,
     language: Any = None,
     python_tokenizer: bool = False,
+    ambiguous_codes: str = "usual",
     min_overlap: float = 0.7,
     n_grams: int = 5,
     count_boilerplate: bool = False,
@@ -171,10 +176,13 @@ def decontaminate(
         A benchmark's files, and the column of its items, or several with commas. Repeat it for
         each. In Python: {name: (path or frame, column)} or {name: list of strings}.
     language
-        The text's language, as a code that `daskdedup languages` lists. In Python it may be a
-        tokenizer object too.
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
     python_tokenizer
         Use datatrove's own tokenizer, as rare languages need.
+    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
+        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
+        script that datatrove gives them.
     min_overlap
         The share of an item's words that a document must have. With 0, one run is enough.
     n_grams
@@ -402,6 +410,7 @@ def minhash(
     language: Any = None,
     language_column: str | None = None,
     python_tokenizer: bool = False,
+    ambiguous_codes: str = "usual",
     preset: str | None = None,
     threshold: float | None = 0.7,
     verify: bool = True,
@@ -468,12 +477,15 @@ def minhash(
     keep
         Which copy stays: first, longest, max:COLUMN or min:COLUMN.
     language
-        The text's language, as a code that `daskdedup languages` lists. In Python it may be a
-        tokenizer object too.
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
     language_column
         The column that has each row's own language code.
     python_tokenizer
         Use datatrove's own tokenizer, as rare languages need.
+    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
+        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
+        script that datatrove gives them.
     preset : {'datatrove', 'code'}
         datatrove: its decisions, bit for bit. code: case, digits and symbols all count. Other
         options override it.
@@ -585,6 +597,7 @@ def sentences(
     language: Any = None,
     language_column: str | None = None,
     python_tokenizer: bool = False,
+    ambiguous_codes: str = "usual",
     preset: str | None = None,
     exact_cuts: bool = True,
     drop_empty: bool = False,
@@ -649,12 +662,15 @@ def sentences(
     trust_index
         Accept an index of datatrove's, whose settings are unknown.
     language
-        The text's language, as a code that `daskdedup languages` lists. In Python it may be a
-        tokenizer object too.
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
     language_column
         The column that has each row's own language code.
     python_tokenizer
         Use datatrove's own tokenizer, as rare languages need.
+    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
+        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
+        script that datatrove gives them.
     preset : {'datatrove'}
         datatrove: its decisions as one task, bit for bit. Other options override it.
     exact_cuts

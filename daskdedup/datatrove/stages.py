@@ -25,7 +25,8 @@ from daskdedup.methods.references import UNNAMED
 from daskdedup.stored import layouts, records
 from daskdedup.stored.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
 from daskdedup.stored.records import RecordFile
-from daskdedup.text.languages import look_up
+from daskdedup.text.labels import DATATROVE, code_of
+from daskdedup.text.languages import by_code
 
 SPOOL_BYTES = 2**26  # of signatures in memory. More wait on disk, to be sorted a bucket at a time.
 HALF = np.uint64(32)  # bits
@@ -33,9 +34,12 @@ HALF = np.uint64(32)  # bits
 
 def language_options(language: Any, python_tokenizer: bool = False) -> dict[str, Any]:
     """Take whatever datatrove takes, and use its tokenizer where we have none."""
-    foreign = isinstance(language, str) and not look_up(language, accept_ambiguous=True).native
-    python_tokenizer = python_tokenizer or foreign
-    return {"language": language, "python_tokenizer": python_tokenizer, "accept_ambiguous": True}
+    foreign = isinstance(language, str) and not by_code()[code_of(language, DATATROVE)].native
+    return {
+        "language": language,
+        "python_tokenizer": python_tokenizer or foreign,
+        "ambiguous_codes": DATATROVE,
+    }
 
 
 def minhash(config: Any, language: Any = None, python_tokenizer: bool = False) -> MinHash:

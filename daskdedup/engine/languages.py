@@ -16,6 +16,7 @@ from daskdedup.engine.sources import Source
 from daskdedup.engine.step import Step
 from daskdedup.engine.values import texts_of
 from daskdedup.errors import OptionError
+from daskdedup.text.languages import by_code
 from daskdedup.text.scripts import unspaced_language
 
 SAMPLED_PARTITIONS = 3
@@ -81,7 +82,10 @@ def _sample(scan: Scan, text: RowText) -> list[str | None]:
 
 def _refuse_unspaced(*samples: list[str | None]) -> None:
     if code := unspaced_language(text for sample in samples for text in sample):
+        flag, keyword = f"--language {code}", f"language={code!r}"
+        if not by_code()[code].native:
+            flag, keyword = f"{flag} --python-tokenizer", f"{keyword}, python_tokenizer=True"
         raise OptionError(
             "Most of this text is written without spaces, where English rules miss most "
-            f"duplicates. Pass --language {code} (language={code!r}), or eng to go on."
+            f"duplicates. Pass {flag} ({keyword}), or the language eng to go on."
         )

@@ -150,7 +150,7 @@ def _tally(step: Step, applied: Applied, with_examples: bool) -> Tally:
     if with_examples:
         picker = Picker(documents, outcome.keep, step.labels(applied.table), step.method.columns)
         tally = Tally(counts, examples=step.method.examples(picker, applied.verdicts, outcome))
-    return tally | outcome.tally
+    return tally | outcome.tally | step.method.tally_input(documents)
 
 
 def _total(*parts: Written) -> Written:

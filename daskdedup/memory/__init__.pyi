@@ -117,8 +117,8 @@ class MinHashDedup(_MinHashDedup):
         threads
             The threads to use. None stands for every core.
         language
-            The text's language, as a code that `daskdedup languages` lists. In Python it may be a
-            tokenizer object too.
+            The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+            lists them. In Python it may be a tokenizer object too.
         python_tokenizer
             Use datatrove's own tokenizer, as rare languages need.
         threshold
@@ -183,8 +183,8 @@ class SentenceDedup(_SentenceDedup):
         config
             Several options at once: a dict, our config class or datatrove's.
         language
-            The text's language, as a code that `daskdedup languages` lists. In Python it may be a
-            tokenizer object too.
+            The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+            lists them. In Python it may be a tokenizer object too.
         python_tokenizer
             Use datatrove's own tokenizer, as rare languages need.
         threads
@@ -369,8 +369,8 @@ def minhash_dedup(
     threads
         The threads to use. None stands for every core.
     language
-        The text's language, as a code that `daskdedup languages` lists. In Python it may be a
-        tokenizer object too.
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
     python_tokenizer
         Use datatrove's own tokenizer, as rare languages need.
     threshold
@@ -439,8 +439,8 @@ def minhash_signatures(
     threads
         The threads to use. None stands for every core.
     language
-        The text's language, as a code that `daskdedup languages` lists. In Python it may be a
-        tokenizer object too.
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
     python_tokenizer
         Use datatrove's own tokenizer, as rare languages need.
     threshold
@@ -506,8 +506,8 @@ def sentence_dedup(
     config
         Several options at once: a dict, our config class or datatrove's.
     language
-        The text's language, as a code that `daskdedup languages` lists. In Python it may be a
-        tokenizer object too.
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
     python_tokenizer
         Use datatrove's own tokenizer, as rare languages need.
     threads

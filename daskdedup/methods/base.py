@@ -201,6 +201,10 @@ class Method(Options, ABC):
                 settings |= {} if spec.section == "Running" else {each.name: _listed(value)}
         return settings
 
+    def tally_input(self, documents: Documents) -> Tally:
+        """What the summary is to know of the documents themselves, whatever their verdicts."""
+        return Tally()
+
     def summarize(self, tally: Tally, position: Callable[[int], int]) -> Summary:
         """What the summary says besides the counts. `position` gives a document's row."""
         return {}

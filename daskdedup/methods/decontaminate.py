@@ -218,7 +218,7 @@ class Decontaminate(Tokenizing, Lookup[Tables]):
         benchmarks, items = self._places(keys >> np.uint64(32))
         found = np.bincount(benchmarks, keys.astype(np.uint32), len(self.loaded))
         flagged = dict(tally.histogram("benchmarks"))
-        return {
+        return super().summarize(tally, position) | {
             "benchmarks": {
                 each.name: {
                     "documents": flagged.get(i, 0),

@@ -35,7 +35,12 @@ BANDS = "num_buckets", "hashes_per_bucket"
 SHORT_SHARE = 0.1
 
 PRESETS = {
-    "datatrove": {"verify": False, "signature": "datatrove", "norm_numbers": True},
+    "datatrove": {
+        "verify": False,
+        "signature": "datatrove",
+        "norm_numbers": True,
+        "ambiguous_codes": "refuse",
+    },
     "code": {
         "words": "symbols",
         "lowercase": False,

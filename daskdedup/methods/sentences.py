@@ -42,7 +42,14 @@ from daskdedup.text.pieces import between, join, owners, tiles
 from daskdedup.text.tokenizer import Pieces
 from daskdedup.wording import number
 
-PRESETS = {"datatrove": {"exact_cuts": False, "drop_empty": True, "norm_numbers": True}}
+PRESETS = {
+    "datatrove": {
+        "exact_cuts": False,
+        "drop_empty": True,
+        "norm_numbers": True,
+        "ambiguous_codes": "refuse",
+    }
+}
 
 
 class Repeats(NamedTuple):

@@ -10,17 +10,19 @@ from daskdedup.methods.indexed import Indexed
 from daskdedup.methods.tokenizing import LANGUAGE_OPTIONS, Tokenizing
 from daskdedup.stored.manifest import MANIFEST, Manifest
 from daskdedup.text.choice import DEFAULT_LANGUAGE
-from daskdedup.text.languages import look_up
 
 
 def settings_of(method: Indexed) -> dict[str, Any]:
     """The options that decide the keys, but for the language, which many spellings give."""
-    settings = method.key_settings().items()
-    return {name: value for name, value in settings if name not in {*LANGUAGE_OPTIONS, "group_by"}}
+    settings = method.key_settings()
+    left_out = {*LANGUAGE_OPTIONS, "group_by"}
+    if settings.get("language_column"):
+        left_out.remove("ambiguous_codes")
+    return {name: value for name, value in settings.items() if name not in left_out}
 
 
 def language_of(method: Indexed) -> tuple[str, str] | tuple[None, None]:
-    """The language as it was given, and the tokenizer that it leads to."""
+    """The language's code, and the tokenizer that it leads to."""
     if not (isinstance(method, Tokenizing) and method.signs_with_tokenizer):
         return None, None
     choice = method.tokenizers
@@ -28,10 +30,7 @@ def language_of(method: Indexed) -> tuple[str, str] | tuple[None, None]:
     if choice.mixed:
         name = "from a column" + ("" if choice.language is None else f", else {choice.name}")
         return name, name
-    if choice.has_object:
-        return choice.name, choice.name
-    tokenizer, argument, _ = look_up(choice.name, accept_ambiguous=True)
-    return choice.name, f"{tokenizer} {argument}".strip()
+    return choice.name, choice.tokenizer_name()
 
 
 def check_settings(index: Location, manifest: Manifest, method: Indexed) -> None:

@@ -14,7 +14,8 @@ from daskdedup.errors import (
     TokenizerError,
 )
 from daskdedup.text import unicode
-from daskdedup.text.languages import languages, look_up, needs
+from daskdedup.text.labels import MAX_CHARS, USUAL, AmbiguousCodeError, code_of
+from daskdedup.text.languages import by_code, needs
 from daskdedup.text.python import PythonTokenizer, check_splits_sentences
 from daskdedup.text.routes import Route
 from daskdedup.text.tokenizer import Tokenizer
@@ -25,7 +26,7 @@ NAMED = 20  # labels in one message
 
 @dataclass(frozen=True)
 class TokenizerChoice:
-    """The `language` and `python_tokenizer` options: checked when made, cheap to pickle.
+    """The options that choose a tokenizer: checked when made, cheap to pickle.
 
     A label is a row's value in the language column, where a null arrives as "". Without such a
     column the label is None, which gives `language`, or else English.
@@ -33,7 +34,7 @@ class TokenizerChoice:
 
     language: Any = None  # a code, an object with `word_tokenize`, or None if none was given
     python_tokenizer: bool = False
-    accept_ambiguous: bool = False  # follow datatrove on codes such as "zh"
+    ambiguous_codes: str = USUAL
     mixed: bool = False  # whether there is a language column
 
     def __post_init__(self) -> None:
@@ -51,14 +52,26 @@ class TokenizerChoice:
     @property
     def name(self) -> str:
         """`language` for a summary: its code, or the class of the object."""
-        return (
-            type(self.language).__name__ if self.has_object else self.language or DEFAULT_LANGUAGE
-        )
+        route = self._default()
+        return route.code if route else type(self.language).__name__
 
     def tokenizer(self, label: str | None = None) -> Tokenizer:
         """The tokenizer for rows with `label`, loaded once in a process."""
         route = self._route(label)
         return route.load() if route else PythonTokenizer(self.language)
+
+    def tokenizer_name(self, label: str | None = None) -> str:
+        """Many labels share one, and then give the same words."""
+        route = self._route(label)
+        return route.language.name if route else self.name
+
+    def fallback(self, label: str) -> str | None:
+        """Why rows with `label` take `language`, with the cure. None if they do not."""
+        try:
+            self._labelled(label)
+        except DedupError as error:
+            return _cure(error) if label else ""
+        return None
 
     def check(self, labels: Iterable[str | None]) -> None:
         """Raise one error for all the values of a language column that have no tokenizer."""
@@ -90,7 +103,7 @@ class TokenizerChoice:
         """
         found = unicode.fingerprint() | {"spacy": version("spacy")}
         if self.mixed:
-            for language in set(languages().values()):
+            for language in set(by_code().values()):
                 if language.native or self.python_tokenizer:
                     found |= Route.of("", language, not language.native).fingerprint()
         if route := self._default():
@@ -124,8 +137,9 @@ class TokenizerChoice:
         # One rare label must not slow down all the others, whose words would be the same.
         return self._checked(label, force_datatrove=False)
 
-    def _checked(self, code: str, force_datatrove: bool) -> Route:
-        language = look_up(code, self.accept_ambiguous)
+    def _checked(self, label: str, force_datatrove: bool) -> Route:
+        code = code_of(label, self.ambiguous_codes)
+        language = by_code()[code]
         if not (language.native or self.python_tokenizer):
             raise TokenizerError(
                 f"Language {code!r} needs datatrove's {language.tokenizer}. Pass "
@@ -137,13 +151,24 @@ class TokenizerChoice:
         return route
 
 
+def quoted(label: str) -> str:
+    return repr(label[:MAX_CHARS]) if label else "null"
+
+
 def _listed(labels: list[str]) -> str:
-    names = ", ".join(repr(label[:40]) if label else "null" for label in labels[:NAMED])
+    names = ", ".join(map(quoted, labels[:NAMED]))
     return f"{names} and {len(labels) - NAMED:,} more" if len(labels) > NAMED else names
 
 
+def _cure(error: DedupError) -> str:
+    """For a label in a column, which is harder to change than an option."""
+    if isinstance(error, AmbiguousCodeError):
+        return f" {error} For the first, pass ambiguous_codes='usual' (--ambiguous-codes usual)."
+    return f" {error}"
+
+
 def _unusable(errors: dict[str, DedupError]) -> DataError:
-    example = next((f" {error}" for label, error in errors.items() if label), "")
+    example = next((_cure(error) for label, error in errors.items() if label), "")
     return DataError(
         f"The language column has labels that cannot be used: {_listed(list(errors))}. "
         f"Correct them, or pass language= (--language) for those rows.{example}"

@@ -1,12 +1,10 @@
 """datatrove's language codes, and what the tokenizer of each needs installed."""
 
-import re
 import tomllib
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
-
-from daskdedup.errors import OptionError, did_you_mean
 
 
 class Language(NamedTuple):
@@ -15,6 +13,11 @@ class Language(NamedTuple):
     tokenizer: str  # datatrove's class
     arg: str  # what the class is built with, or ""
     native: bool  # whether the code works without `python_tokenizer=True`
+
+    @property
+    def name(self) -> str:
+        """Of the tokenizer, in a summary and in an index."""
+        return f"{self.tokenizer} {self.arg}".strip()
 
 
 class Needs(NamedTuple):
@@ -56,7 +59,7 @@ def _table() -> dict[str, Any]:
 
 
 @cache
-def _languages() -> dict[str, Language]:
+def by_code() -> Mapping[str, Language]:
     found = {}
     for key, by_script in _table()["tokenizers"].items():
         tokenizer, _, arg = key.partition(" ")
@@ -71,12 +74,12 @@ def _languages() -> dict[str, Language]:
 
 def languages() -> dict[str, Language]:
     """Every language code that datatrove 0.10.1 knows, with its tokenizer, sorted by code."""
-    return dict(sorted(_languages().items()))
+    return dict(sorted(by_code().items()))
 
 
-def name_of(code: str) -> str:
-    """The English name for a code such as "deu_Latn", or "". Only major languages have one."""
-    return str(_table()["names"].get(code, ""))
+def names() -> dict[str, str]:
+    """The English names of the major languages, by codes such as "deu_Latn"."""
+    return dict(_table()["names"])
 
 
 def ambiguity(code: str) -> tuple[str, str] | None:
@@ -89,35 +92,9 @@ def needs(language: Language, python_tokenizer: bool = False) -> Needs:
     """What our tokenizer needs, or datatrove's if we have none or it is asked for."""
     ours = language.native and not python_tokenizer
     table = _NATIVE if ours else _IN_DATATROVE
-    own = table.get(f"{language.tokenizer} {language.arg}", table[language.tokenizer])
+    own = table.get(language.name, table[language.tokenizer])
     if ours:
         return own
     return Needs(
         f"'daskdedup[datatrove]' {own.install}".strip(), (("datatrove", "datatrove"), *own.packages)
     )
-
-
-def look_up(code: str, accept_ambiguous: bool = False) -> Language:
-    """The tokenizer of a code, or an error that says which code to use."""
-    if code not in _languages():
-        raise OptionError(f"Language {code[:40]!r} doesn't have a tokenizer assigned.{_hint(code)}")
-    if not accept_ambiguous and (codes := ambiguity(code)):
-        raise OptionError(
-            f"Language {code!r} is ambiguous. Use {codes[0]!r}, which you probably mean, "
-            f"or {codes[1]!r}, which is how datatrove reads it."
-        )
-    return _languages()[code]
-
-
-def _hint(code: str) -> str:
-    """Offer codes for a locale (zh-CN), for another spelling (ENG_latn) or for a name (German)."""
-    first, second, *_ = re.split("[-_ ]", f"{code[:40].strip()}_".lower())
-    guesses = [full for full, name in _table()["names"].items() if first in name.lower().split()]
-    guesses += [guess for guess in (f"{first}_{second.title()}", first) if guess in _languages()][
-        :1
-    ]
-    if guesses:
-        clear = dict.fromkeys((ambiguity(guess) or [guess])[0] for guess in guesses[:3])
-        return f" Did you mean {' or '.join(map(repr, clear))}?"
-    near = did_you_mean(code[:40], _languages().keys() - _table()["ambiguous"].keys())
-    return near or " `daskdedup languages` lists the codes."

@@ -90,7 +90,7 @@ def test_format_converts_both_ways(run):
         ("minhash in -o out --hash-fc md5", "sha1"),
         ("minhash in -o out --threshold nan", "above 0"),
         ("minhash in -o out --threshold 0.8 --num-buckets 14 --no-verify", "only one"),
-        ("minhash in -o out --language zh", "cmn_Hani"),
+        ("minhash in -o out --preset datatrove --language zh", "cmn_Hani"),
         ("minhash in", "--output"),
         ("minhash in -o in/out", "lies within"),
         ("minhash in -o . --overwrite", "holds"),

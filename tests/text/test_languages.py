@@ -11,6 +11,7 @@ from datatrove.utils.word_tokenizers import load_tokenizer_assignments
 
 from daskdedup.errors import DedupError, FallbackWarning
 from daskdedup.text.choice import TokenizerChoice
+from daskdedup.text.labels import code_of
 from daskdedup.text.languages import ambiguity, languages, needs
 from daskdedup.text.python import PythonTokenizer
 from daskdedup.text.scripts import unspaced_language
@@ -64,9 +65,8 @@ def test_every_extra_that_a_language_names_exists():
     ("code", "hint"),
     [
         ("German", "'deu_Latn'"),
-        ("zh-CN", "'cmn_Hani'"),
-        ("en-US", "'en'"),
-        ("ENG_latn", "'eng_Latn'"),
+        ("ja-Latn", "'ja'"),
+        ("hin_Latin", "'hin_Deva'"),
         ("deu_Latin", "'deu'"),
         ("fraLatn", "'fra_Latn'"),
         ("", "daskdedup languages"),
@@ -76,8 +76,34 @@ def test_an_unknown_code_gets_a_suggestion(code, hint):
     assert hint in refusal(ValueError, code)
 
 
+@pytest.mark.parametrize(
+    ("tokenizer", "labels"),
+    [
+        ("SpaCyTokenizer zh", "zh ZH zh-CN zh_TW zh-Hant zh-Hans-CN zho_Hans yue_Hant zh-yue"),
+        ("SpaCyTokenizer ar", "ar ar-EG __label__ar __label__arb_Arab"),
+        ("IndicNLPTokenizer hi", "hi hi-IN hin HIN_DEVA"),
+        ("SpaCyTokenizer pt", "pt-BR pt_br PT"),
+        ("SpaCyTokenizer de", "__label__de __LABEL__DE de-CH-1996 de-Latn-AT"),
+        ("SpaCyTokenizer es", "es-419"),
+        ("SpaCyTokenizer tl", "tl tgl_Latn fil"),
+        ("SpaCyTokenizer fa", "pes_Arab fa-IR"),
+        ("SpaCyTokenizer he", "iw he"),
+        ("SpaCyTokenizer xx", "zh-Latn"),
+    ],
+)
+def test_labels_are_read_as_identifiers_write_them(tokenizer, labels):
+    for label in labels.split():
+        assert TokenizerChoice(label).tokenizer_name() == tokenizer
+        assert TokenizerChoice(mixed=True).tokenizer_name(label) == tokenizer
+
+
+def test_any_case_of_a_code_means_the_same():
+    for code in languages().keys() - {"nrm_narom", "nrm_narom_Latn"}:  # which are no tags
+        assert code_of(f"__label__{code.swapcase()}") == code_of(code)
+
+
 def test_an_ambiguous_code_is_refused_with_both_readings():
-    message = refusal(ValueError, "zh")
+    message = refusal(ValueError, "zh-CN", ambiguous_codes="refuse")
     assert "'cmn_Hani'" in message
     assert "'zh_Latn'" in message
 
@@ -92,8 +118,9 @@ def test_both_readings_of_an_ambiguous_code_are_clear_and_differ():
 
 
 def test_an_ambiguous_code_can_follow_datatrove():
-    accepted = TokenizerChoice("zh", accept_ambiguous=True)
+    accepted = TokenizerChoice("zh", ambiguous_codes="datatrove")
     assert accepted.tokenizer() is TokenizerChoice("zh_Latn").tokenizer()
+    assert "'cmn_Hani'" in refusal(ValueError, "zh-CN", ambiguous_codes="datatrove")
 
 
 @pytest.mark.parametrize("language", [3, b"eng", ["eng"], Commas])
@@ -148,13 +175,15 @@ def test_an_object_splits_what_it_can():
 
 def test_one_error_names_every_unusable_label():
     with pytest.raises(ValueError, match=r"null, 'klingon', 'kor_Hang', 'zh'\. .*language="):
-        TokenizerChoice().check(["deu", "zh", None, "klingon", "kor_Hang", "zh"])
+        TokenizerChoice(ambiguous_codes="refuse").check(
+            ["deu", "zh", None, "klingon", "kor_Hang", "zh"]
+        )
     with pytest.raises(ValueError, match="null"):
         TokenizerChoice().tokenizer("")
 
 
 def test_unusable_labels_take_the_language_that_was_given():
-    choice = TokenizerChoice("deu")
+    choice = TokenizerChoice("deu", ambiguous_codes="refuse")
     choice.check(["zh", None, "klingon"])
     assert {choice.tokenizer(label) for label in ("", "zh", "kor_Hang")} == {choice.tokenizer()}
     assert choice.tokenizer("eng_Latn") is TokenizerChoice().tokenizer()

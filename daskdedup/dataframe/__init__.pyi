@@ -722,6 +722,10 @@ def substrings(
     mark: bool = False,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    against: Any = None,
+    against_column: str | tuple[str, ...] | None = None,
+    against_only: bool = False,
+    expect_overlap: bool = False,
     min_bytes: int = 500,
     all_copies: bool = False,
     whole_words: bool = True,
@@ -756,6 +760,15 @@ def substrings(
     storage_options
         For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
         may be JSON.
+    against
+        Also remove what matches this corpus, which is never changed or written. It may be
+        several paths, and in Python a frame.
+    against_column
+        That corpus's text column, if it has another name.
+    against_only
+        Remove only what matches that corpus.
+    expect_overlap
+        Go on although another corpus or an index matches over 90% of the documents.
     min_bytes
         The shortest passage to cut, in bytes of UTF-8.
     all_copies

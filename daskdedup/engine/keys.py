@@ -20,7 +20,7 @@ from daskdedup.engine.step import Step
 from daskdedup.engine.verdicts import Checksum
 from daskdedup.errors import OptionError
 from daskdedup.methods.documents import Rows
-from daskdedup.methods.plans import Keyed
+from daskdedup.methods.plans import ByKey, Keyed
 from daskdedup.wording import percent
 
 OVERLAP_SHARE, OVERLAP_DOCUMENTS = 0.9, 100
@@ -130,8 +130,9 @@ def refuse_overlap(matches: list[Counter[str]], statistics: Statistics) -> None:
 def find(received: Pages, step: Step, method: Keyed, stage: Stage, number: int) -> Sending:
     if number == 0:  # even if no task finds anything, the receivers must learn the columns
         yield method.find(np.empty((0, received.columns), np.uint64))
+    apart = step.has_references and not (isinstance(method, ByKey) and method.rounds)
     for bucket, keys in reporting(received, method.key_words, stage, number):
-        if step.has_references:
+        if apart:
             yield from _find_with_references(step, method, bucket, keys)
         elif isinstance(keys, Pages):
             yield from method.find_frequent(keys, None)

@@ -28,7 +28,7 @@ from daskdedup.methods.plans import ByKey, Clustered, Keyed, Lookup
 
 class Signed(NamedTuple):
     keys: list[Task]  # the `Pages` of each range of keys
-    checksums: list[Task]  # of each partition
+    checksums: list[Task]  # of each partition, and then of the other corpus's
     statistics: TaskRef
 
 
@@ -68,8 +68,10 @@ def _by_key(method: ByKey, step: Step, graph: Graph, against: Against | None) ->
     verdicts = _find(method, step, graph, signed, sort=True)
     earlier = []
     for round in method.rounds:
-        earlier.append(verdicts.by_partition(graph.partitions))
-        verdicts = next_round(graph, step, method, round, earlier[-1], signed.checksums)
+        asked, verdicts = next_round(
+            graph, step, method, round, verdicts, signed.checksums, against
+        )
+        earlier.append(asked)
     decision = _deliver(step, graph, signed, verdicts, *earlier)
     if method.renumbered_column is None:
         return decision
@@ -109,7 +111,7 @@ def sign(
     statistics = call(keys.gather_statistics, sent.notes(), own, sent.finished())
     return Signed(
         sent.by_key(sum(method.key_bytes(each.rows, each.bytes) for each in sources)),
-        [call(keys.checksum_in, note) for note in sent.note_of_each()[:own]],
+        [call(keys.checksum_in, note) for note in sent.note_of_each()],
         graph.append(f"{name}-statistics", statistics),
     )
 
@@ -156,7 +158,7 @@ def _deliver(
     pages = verdicts.by_partition(graph.partitions)
     for waiting in earlier:
         pages = [call(Pages.unite, *each) for each in zip(waiting, pages, strict=True)]
-    delivered = [call(Verdicts, *each) for each in zip(pages, signed.checksums, strict=True)]
+    delivered = [call(Verdicts, each, signed.checksums[i]) for i, each in enumerate(pages)]
     if step.guards_overlap:
         counts = (call(references.count_matches, step, each) for each in delivered)
         listed = graph.listed(f"{step.name}-count-matches", counts)

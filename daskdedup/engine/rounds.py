@@ -7,32 +7,45 @@ from daskdedup.engine.builder import call
 from daskdedup.engine.graph import Graph
 from daskdedup.engine.keys import reporting
 from daskdedup.engine.progress import Stage
+from daskdedup.engine.references import scans_against
 from daskdedup.engine.scan import Reader, Scan
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.routing import Sending, Shuffle
 from daskdedup.engine.shuffle.scratch import allocate
-from daskdedup.engine.step import Step
+from daskdedup.engine.step import Against, Step
 from daskdedup.engine.verdicts import Checksum
-from daskdedup.methods.documents import Rows
+from daskdedup.methods.documents import ROW_BITS, Rows
 from daskdedup.methods.plans import ByKey, Round
+from daskdedup.methods.references import REFERENCE
 
 
 def next_round(
-    graph: Graph, step: Step, method: ByKey, round: Round, asked: list[Task], checksums: list[Task]
-) -> Shuffle:
-    """The verdicts of `round`. `asked` has each partition's verdicts of the round before."""
-    name = f"{step.name}-{round.name}"
-    scans = graph.scans(f"{step.name}: sign {round.name}", step.inputs)
-    signs = (call(_sign, step, round, *each) for each in zip(scans, asked, checksums, strict=True))
+    graph: Graph,
+    step: Step,
+    method: ByKey,
+    round: Round,
+    verdicts: Shuffle,
+    checksums: list[Task],
+    against: Against | None,
+) -> tuple[list[Task], Shuffle]:
+    """Each partition's `Pages` of the `verdicts` of the round before, and the verdicts of this."""
+    name, stage = f"{step.name}-{round.name}", f"sign the {round.name}"
+    scans = graph.scans(f"{step.name}: {stage}", step.inputs)
+    readers = {i: (step, scan) for i, scan in enumerate(scans)}
+    if against:
+        scans = scans_against(graph, against, stage, against.step.inputs)
+        readers |= {i: (against.step, scan) for i, scan in enumerate(scans, REFERENCE >> ROW_BITS)}
+    asked = verdicts.by_partition(list(readers))
+    parts = zip(readers.values(), asked, checksums, strict=True)
+    signs = (call(_sign, round, *reader, *rest) for reader, *rest in parts)
     sent = graph.send(f"{name}-sign", signs, compress=method.compresses)
     keys = sent.by_key(method.key_bytes(graph.source.rows, graph.source.bytes))
-    stage = graph.stage(f"{step.name}: find {round.name}", len(keys))
-    finds = (call(_find, each, round, stage, i) for i, each in enumerate(keys))
-    return graph.send(f"{name}-find", finds, compress=method.compresses)
+    finding = graph.stage(f"{step.name}: compare the {round.name}", len(keys))
+    finds = (call(_find, each, round, finding, i) for i, each in enumerate(keys))
+    return asked[: graph.partitions], graph.send(f"{name}-find", finds, compress=method.compresses)
 
 
-def _sign(step: Step, round: Round, scan: Scan, asked: Pages, checksum: Checksum) -> Sending:
-
+def _sign(round: Round, step: Step, scan: Scan, asked: Pages, checksum: Checksum) -> Sending:
     if not asked.nbytes or not len(questions := round.questions(asked.rows())):
         scan.stage.advance(scan.number)
         return

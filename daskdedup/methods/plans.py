@@ -90,7 +90,8 @@ class Round(ABC):
     """A closer look at some documents: one more pass over them, and one more shuffle by key.
 
     The round before it puts its questions as verdicts, which `arrange` must leave out. The verdicts
-    of all rounds have the same columns, and are applied together.
+    of all rounds have the same columns, and are applied together. References may be asked too, so
+    in a method with rounds every `find` gets their key rows among the others, and no `known`.
     """
 
     name: ClassVar[str]

@@ -33,11 +33,11 @@ from daskdedup.methods.examples import (
     Shortlist,
     Stretch,
 )
-from daskdedup.methods.outcome import Outcome, Tally
+from daskdedup.methods.outcome import Matches, Outcome, Tally
 from daskdedup.methods.plans import ByKey, Round
+from daskdedup.methods.references import REFERENCE, Referencing
 from daskdedup.options import option
 
-REFERENCE = 2**63
 ASKED = 2**64 - 1  # in place of a match: the second round needs this span's flanks
 
 
@@ -99,7 +99,7 @@ class Cuts(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Substrings(ByKey):
+class Substrings(Referencing, ByKey):
     """Cut long passages that were seen before, byte for byte.
 
     A byte goes if it lies in `min_bytes` bytes of a text that also occur earlier in the corpus. A
@@ -125,10 +125,6 @@ class Substrings(ByKey):
     whole_words: bool = option(
         True, "Shrink each cut to whitespace, where there is some within 64 bytes."
     )
-
-    @property
-    def references_only(self) -> bool:
-        return False
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
@@ -160,12 +156,12 @@ class Substrings(ByKey):
 
         return np.concatenate(documents.map(keys, threads))[np.newaxis]
 
-    def find(self, keys: Rows, indexed: Rows | None = None) -> Rows:
+    def find(self, keys: Rows, known: Rows | None = None) -> Rows:
         starts = run_starts(keys, self.key_words)
         alone = starts & np.roll(starts, -1) & ~periodic(Spans(*keys.T).place)
         return np.concatenate(list(self.find_frequent([keys.compress(~alone, axis=0)], None)))
 
-    def find_frequent(self, keys: Iterable[Rows], indexed: Rows | None) -> Iterator[Rows]:
+    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
         variants = Variants.of(keys)
         for block in keys:
             document, place, period = Spans(*block[periodic(Spans(*block.T).place)].T)[1:]
@@ -191,6 +187,14 @@ class Substrings(ByKey):
             documents_dropped=int((~keep).sum()),
         )
         return Outcome(keep, documents.with_nulls(left), {"removed": removed}, Tally(counts))
+
+    def explain(self, documents: Documents, verdicts: Rows) -> Matches:
+        """A document's match is that of its longest cut."""
+        cuts = Cuts(*self._ranges(documents, verdicts).T)
+        order = np.lexsort([cuts.start - cuts.stop, cuts.row])
+        rows, firsts = np.unique(cuts.row[order], return_index=True)
+        longest = cuts.verdict[order[firsts]]
+        return Matches(rows, self.matches(documents.judged(verdicts)[1][longest]))
 
     @property
     def captions(self) -> dict[str, str]:

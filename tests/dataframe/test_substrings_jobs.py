@@ -11,7 +11,7 @@ import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.engine.shuffle.scratch import Scratch
-from daskdedup.errors import DataError
+from daskdedup.errors import DataError, OptionError
 from daskdedup.methods.substrings import Flanks, Substrings
 from support import reports
 from support.jobs import corpus, load, save, table_of
@@ -95,6 +95,41 @@ def test_a_dropped_document_names_its_match(tmp_path):
     dedup.write(docs, removed=tmp_path / "removed", explain=True)
     removed = load(tmp_path / "removed").to_pylist()
     assert [(row["url"], row["dedup_match"]) for row in removed] == [("c", "b")]
+
+
+@pytest.mark.parametrize(("only", "files"), [(False, 2), (True, 20)])
+def test_another_corpus_comes_first(tmp_path, scheduler, only, files):
+    texts, others = corpus()[:200], corpus()[200:]
+    save(table_of(others).rename_columns(["id", "body"]), tmp_path / "other", files)
+    options = {"against": tmp_path / "other", "against_column": "body", "against_only": only}
+    table, _ = written(tmp_path, texts, min_bytes=60, **options)
+    rule = kept(texts, 60, references=others, only=only)
+    assert table["text"].to_pylist() == rule != kept(texts, 60)
+
+
+def test_a_passage_of_another_corpus_with_more_copies_than_a_block_holds(tmp_path, monkeypatch):
+    monkeypatch.setattr("daskdedup.engine.shuffle.pages.BLOCK_BYTES", 2**12)
+    texts = [f"{words(i % 99, 30)} {words('all', 40)} {words(-i, 9)}" for i in range(300)]
+    others = [f"- {words('all', 40)} -", words(5, 25)]
+    frame = dd.from_pandas(pd.DataFrame({"text": others}))
+    table, _ = written(tmp_path, texts, min_bytes=100, against=frame, against_only=True)
+    assert table["text"].to_pylist() == kept(texts, 100, references=others, only=True)
+
+
+def test_a_match_in_another_corpus_is_named(run, tmp_path):
+    save(table_of([words(0, 100), words(1, 200)], url=["x", "y"]), "other")
+    save(table_of([" " * 900 + words(1, 150), words(2, 99)], url=["a", "b"]), "own")
+    options = "--against other --against-only --id-column url --removed removed --explain"
+    assert run(f"substrings own {options} --report report.html")[0] == 0
+    [row] = load("removed").to_pylist()
+    assert (row["url"], row["dedup_match"][-1]) == ("a", "y")
+
+
+def test_a_corpus_against_itself_is_refused(tmp_path):
+    texts = [words(seed, 100) for seed in range(100)]
+    with pytest.raises(OptionError, match="matches 100% of this corpus"):
+        written(tmp_path, texts, against=tmp_path / "in")
+    assert not len(written(tmp_path, texts, against=tmp_path / "in", expect_overlap=True)[0])
 
 
 def test_a_work_folder_serves_both_rounds(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """The steps of `substrings`, called one after another, against the rule itself."""
 
 import random
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,17 +11,13 @@ from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import run_starts, sort_rows
 from daskdedup.methods.documents import Documents
-from daskdedup.methods.substrings import REFERENCE, Substrings
+from daskdedup.methods.references import REFERENCE
+from daskdedup.methods.substrings import Substrings
 from support.substrings_twin import SuffixArray, by_brute_force, cut
 from support.texts import docstrings
 
 ALPHABETS = ["a", "ab", "a\0", "ab \n", "éè\u2003 ", "a語言😀😁 ", "abcdefghijklmnopqrstuvwxyz  "]
 SIZES = st.sampled_from([1, 2, 3, 5, 8, 16, 17, 30, 50, 100, 250, 500, 1500])
-
-
-@dataclass(frozen=True, kw_only=True)
-class AgainstOnly(Substrings):
-    references_only = True
 
 
 @st.composite
@@ -95,8 +91,7 @@ def test_it_equals_brute_force(data, size, all_copies, whole_words, grouped):
 def test_references_come_first(data, size, all_copies, only):
     texts = data.draw(corpora(size))
     texts, references = texts[::2] * 2, texts[1::2]
-    kind = AgainstOnly if only else Substrings
-    method = kind(min_bytes=size, all_copies=all_copies, whole_words=False)
+    method = Substrings(min_bytes=size, against_only=only, all_copies=all_copies, whole_words=False)
     masks = by_brute_force(texts, size, all_copies, references=references, only=only)
     expected = [cut(*each, False) for each in zip(texts, masks, strict=True)]
     assert results(method, documents_of(texts), documents_of(references, REFERENCE)) == expected

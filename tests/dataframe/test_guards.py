@@ -68,6 +68,8 @@ def test_to_parquet_cannot_delete_the_input_on_s3(s3):
         "exact {web}/a.jsonl -o out --work-dir {s3}/work",
         "run {s3}/in -o out --recipe {web}/recipe.toml",
         "run {web}/a.jsonl -o out --step 'exact --index {s3}/index'",
+        "exact {s3}/in -o out --against {web}/a.jsonl",
+        "decontaminate {s3}/in -o out --benchmark {web}/a.jsonl question",
         "signatures {web}/a.jsonl -o {s3}/out",
     ],
 )

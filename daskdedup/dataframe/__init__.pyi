@@ -130,6 +130,7 @@ def decontaminate(
     language: Any = None,
     python_tokenizer: bool = False,
     ambiguous_codes: str = "usual",
+    preset: str | None = None,
     min_overlap: float = 0.7,
     n_grams: int = 5,
     count_boilerplate: bool = False,
@@ -183,6 +184,9 @@ def decontaminate(
     ambiguous_codes : {'usual', 'refuse', 'datatrove'}
         Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
         script that datatrove gives them.
+    preset : {'datatrove'}
+        datatrove: its n-gram filter, with a question's column and then an answer's. Other
+        options override it.
     min_overlap
         The share of an item's words that a document must have. With 0, one run is enough.
     n_grams

@@ -28,6 +28,7 @@ def with_benchmarks(method: Lookup[Any]) -> tuple[Lookup[Any], tuple[Location, .
     """The method with its items, and the files and folders that they came from."""
     reader = _Reader(method.storage_options)
     loaded = [reader.read(name, source) for name, source in method.sources.items()]
+    pa.default_memory_pool().release_unused()  # as much again as the items, kept from reading
     return method.with_items(loaded), tuple(reader.locations)
 
 

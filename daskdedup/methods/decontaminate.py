@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import run_starts, sort_rows
 from daskdedup.config import TextNormConfig
-from daskdedup.methods.base import Summary
+from daskdedup.methods.base import Summary, preset_option
 from daskdedup.methods.benchmarks import Benchmark, Passage
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.examples import PASSAGES, SAMPLED, Example, Examples, Picker, Shortlist
-from daskdedup.methods.items import Analysis, Counts, ItemTable, Rule, Runs
+from daskdedup.methods.items import Analysis, Counts, ItemTable, Rule
 from daskdedup.methods.outcome import Matches, Outcome, Tally, histogram
 from daskdedup.methods.plans import Lookup
-from daskdedup.methods.sketches import shingle
+from daskdedup.methods.sketches import Ragged, shingle
 from daskdedup.methods.tokenizing import Tokenizing
 from daskdedup.options import option
 from daskdedup.text.normalize import simplify
@@ -29,6 +29,18 @@ from daskdedup.wording import documents_among, number
 ITEMS_AT_ONCE = 2**14
 STOCK_DOCUMENTS = 100  # an item in so many documents may be a stock phrase
 SHORT_SHARE = 0.5
+
+PRESETS = {
+    "datatrove": {
+        "n_grams": 12,
+        "min_overlap": 0,
+        "count_boilerplate": True,
+        "find_query_ngrams": False,
+        "norm_numbers": True,
+        "language": "eng",
+        "ambiguous_codes": "refuse",
+    }
+}
 
 
 class Verdicts(NamedTuple):
@@ -67,7 +79,11 @@ class Decontaminate(Tokenizing, Lookup[Tables]):
 
     name: ClassVar = "decontaminate"
     purpose: ClassVar = "documents that hold a benchmark's item"
+    presets: ClassVar = PRESETS
 
+    preset: str | None = preset_option(
+        PRESETS, "datatrove: its n-gram filter, with a question's column and then an answer's."
+    )
     min_overlap: float = option(
         0.7,
         "The share of an item's words that a document must have. With 0, one run is enough.",
@@ -86,7 +102,7 @@ class Decontaminate(Tokenizing, Lookup[Tables]):
 
     @property
     def needs_tokenizer(self) -> bool:
-        return self.language is not None
+        return self.names_language
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
@@ -100,15 +116,15 @@ class Decontaminate(Tokenizing, Lookup[Tables]):
 
     def with_items(self, loaded: Iterable[Benchmark]) -> Self:
         def too_short(benchmark: Benchmark) -> int:
-            return sum(int((runs.counts == 0).sum()) for runs in self._item_runs(benchmark.texts))
+            return sum(int((runs.sizes == 0).sum()) for runs in self._item_runs(benchmark.texts))
 
         return super().with_items(replace(each, too_short=too_short(each)) for each in loaded)
 
     def tabulate(self) -> Tables:
-        runs = Runs.joined(part for each in self.loaded for part in self._item_runs(each.texts))
+        runs = Ragged.joined(part for each in self.loaded for part in self._item_runs(each.texts))
         analysis = Analysis.of(runs, self._firsts, self._rule)
         unspaced: list[NDArray[np.intp]] = []
-        spelt: list[Runs] = []
+        spelt: list[Ragged] = []
         for first, benchmark in zip(self._firsts, self.loaded, strict=False):
             rows = np.flatnonzero(analysis.whole[first : first + benchmark.items])
             found = np.any([has_unspaced(each.take(rows)) for each in benchmark.texts], axis=0)
@@ -118,14 +134,14 @@ class Decontaminate(Tokenizing, Lookup[Tables]):
         analysis.whole[np.concatenate(unspaced)] = False
         return Tables(
             ItemTable.of(runs, analysis, self._rule),
-            ItemTable.of_wholes(Runs.joined(spelt), self._rule),
+            ItemTable.of_wholes(Ragged.joined(spelt), self._rule),
             np.concatenate(unspaced),
             np.bincount(analysis.originals),
         )
 
     def _item_runs(
         self, columns: Sequence[pa.LargeStringArray], by_characters: bool = False
-    ) -> Iterator[Runs]:
+    ) -> Iterator[Ragged]:
         """The runs of some items at a time. As in datatrove, each column is split on its own."""
         width = len(columns)
         for first in range(0, len(columns[0]), ITEMS_AT_ONCE):
@@ -137,7 +153,7 @@ class Decontaminate(Tokenizing, Lookup[Tables]):
                 kept = np.maximum(starts[:-1], bounds[width - 1 : -1 : width] - self.n_grams + 1)
                 words = words[np.arange(len(words)) >= kept.repeat(np.diff(starts))]
                 starts[1:] = np.cumsum(starts[1:] - kept)
-            yield Runs(*shingle(words, starts, self.n_grams))
+            yield Ragged(*shingle(words, starts, self.n_grams))
 
     def _words(self, texts: pa.LargeStringArray, by_characters: bool) -> tuple[Rows, Counts]:
         if self.tokenizers:
@@ -159,7 +175,7 @@ class Decontaminate(Tokenizing, Lookup[Tables]):
 
     def look_up(self, documents: Documents, table: Tables, threads: int = 1) -> Rows:
         def find(part: Documents, items: ItemTable, by_characters: bool) -> Rows:
-            runs = Runs(*shingle(*self._words(part.texts, by_characters), self.n_grams))
+            runs = Ragged(*shingle(*self._words(part.texts, by_characters), self.n_grams))
             rows, item, *rest = items.find(runs, self._rule).T
             item = table.unspaced[item] if by_characters else item
             columns = part.numbers[rows], item, *rest, np.full(len(rows), by_characters)

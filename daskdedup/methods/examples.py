@@ -43,12 +43,11 @@ class Example:
     labels: dict[str, str] = field(default_factory=dict)  # values that tell its row apart
     stretches: tuple[Stretch, ...] = ()  # before and after an edit
     by_field: str = ""  # a text that was put together, with each field's column and role
+    verdict: tuple[int, ...] = ()  # of a lookup, whose passage is yet to be found in the text
 
     @property
     def shown(self) -> str:
         return self.by_field or self.text
-
-    verdict: tuple[int, ...] = ()  # of a lookup, whose passage is yet to be found in the text
 
     @property
     def documents(self) -> Documents:

@@ -1,9 +1,5 @@
-"""The table in which the runs of a document's words are looked up, to find benchmark items.
+"""The table in which the runs of a document's words are looked up, to find benchmark items."""
 
-Runs are two arrays, as in `sketches`: item i has `hashes[starts[i]:starts[i + 1]]`.
-"""
-
-from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +8,7 @@ from numpy.typing import NDArray
 from _daskdedup.items.build import Use, classify, count_words, digest_each, make_filter, make_index
 from _daskdedup.items.search import find_items
 from daskdedup.methods.documents import Mask, Rows
+from daskdedup.methods.sketches import Ragged
 
 MOST_SHARING = 2  # items of one benchmark. A run that more of them have is boilerplate
 LONGEST_WHOLE = 12  # words. A part of so short an item would be found by chance
@@ -19,21 +16,6 @@ STRETCH = 3  # times an item's length
 
 Counts = NDArray[np.int64]
 Index = tuple[Rows, Rows, NDArray[np.uint32]]
-
-
-class Runs(NamedTuple):
-    hashes: Rows
-    starts: Counts
-
-    @classmethod
-    def joined(cls, parts: Iterable[Self]) -> Self:
-        parts = [cls(np.zeros(0, np.uint64), np.zeros(2, np.int64)), *parts]  # for the first start
-        hashes, counts = zip(*((each.hashes, each.counts) for each in parts), strict=True)
-        return cls(np.concatenate(hashes), np.concatenate(counts).cumsum())
-
-    @property
-    def counts(self) -> Counts:
-        return np.diff(self.starts)
 
 
 class Rule(NamedTuple):
@@ -54,12 +36,12 @@ class Analysis(NamedTuple):
     repeats: NDArray[np.uint32]  # for each run, the next of its item with the same hash
 
     @classmethod
-    def of(cls, runs: Runs, benchmarks: Counts, rule: Rule) -> Self:
+    def of(cls, runs: Ragged, benchmarks: Counts, rule: Rule) -> Self:
         """`benchmarks` are the items at which each begins, and the end."""
-        counts, originals = runs.counts, _originals(digest_each(*runs), benchmarks)
+        counts, originals = runs.sizes, _originals(digest_each(*runs), benchmarks)
         sought = (originals == np.arange(len(counts))) & (counts > 0)
         uses, repeats = classify(
-            make_index(runs.hashes, sought.repeat(counts)),
+            make_index(runs.values, sought.repeat(counts)),
             runs.starts,
             runs.starts[benchmarks],
             MOST_SHARING,
@@ -72,7 +54,7 @@ class Analysis(NamedTuple):
 
 
 class ItemTable(NamedTuple):
-    """It takes about 23 bytes for each word of the items."""
+    """It takes about 22 bytes for each word of the items."""
 
     filter: Rows  # of `runs` and `openings`
     runs: Index
@@ -85,12 +67,12 @@ class ItemTable(NamedTuple):
     longest: int  # in runs
 
     @classmethod
-    def of(cls, runs: Runs, analysis: Analysis, rule: Rule) -> Self:
-        counts, whole = runs.counts, analysis.whole
-        firsts = runs.hashes[runs.starts[:-1][whole]].view(np.int64)
+    def of(cls, runs: Ragged, analysis: Analysis, rule: Rule) -> Self:
+        counts, whole = runs.sizes, analysis.whole
+        firsts = runs.values[runs.starts[:-1][whole]].view(np.int64)
         firsts, lengths = np.unique([firsts, counts[whole]], axis=1).copy()
         openings = make_index(firsts.view(np.uint64), np.ones(len(firsts), np.bool_))
-        index = make_index(runs.hashes, analysis.wanted)
+        index = make_index(runs.values, analysis.wanted)
         return cls(
             filter=make_filter(index, openings),
             runs=index,
@@ -104,14 +86,14 @@ class ItemTable(NamedTuple):
         )
 
     @classmethod
-    def of_wholes(cls, runs: Runs, rule: Rule) -> Self:
+    def of_wholes(cls, runs: Ragged, rule: Rule) -> Self:
         """A table in which every item that has a run must appear whole."""
-        counts, none = runs.counts, np.zeros(len(runs.hashes), np.uint32)
+        counts, none = runs.sizes, np.zeros(len(runs.values), np.uint32)
         return cls.of(
             runs, Analysis(np.arange(len(counts)), counts > 0, counts, none > 0, none), rule
         )
 
-    def find(self, documents: Runs, rule: Rule) -> Rows:
+    def find(self, documents: Ragged, rule: Rule) -> Rows:
         """`[document, item, words found, words that count, first word, end]` for each match."""
         return find_items(self, *documents, rule.n_grams, STRETCH, rule.min_overlap)
 

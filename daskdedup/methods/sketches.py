@@ -1,5 +1,6 @@
 """The kernels of checked MinHash: shingles, band keys, similarity and the decision."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -31,6 +32,15 @@ class Ragged(NamedTuple):
     @classmethod
     def of(cls, lists: pa.LargeListArray) -> Self:
         return cls(lists.values.to_numpy(), lists.offsets.to_numpy())
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        """The values grow in place, so they are never held twice."""
+        values, sizes = bytearray(), [np.zeros(1, np.int64)]
+        for each in parts:
+            values += each.values.data
+            sizes.append(each.sizes)
+        return cls(np.frombuffer(values, np.uint64), np.concatenate(sizes).cumsum())
 
     @property
     def sizes(self) -> NDArray[np.int64]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from daskdedup.methods.benchmarks import Passage
 from daskdedup.methods.examples import PASSAGE_CHARS, Example, Examples
 from daskdedup.methods.plans import Lookup
-from daskdedup.report.excerpts import Span, excerpt
+from daskdedup.report.excerpts import CONTEXT_CHARS, Span, excerpt
 from daskdedup.wording import clip
 
 
@@ -20,7 +20,9 @@ class Found(NamedTuple):
 def found(examples: Examples, method: Lookup[Any]) -> list[Found]:
     def show(example: Example) -> Found:
         benchmark, item, _, start, stop = passage = method.passage(example)
-        before, held, after = example.text[:start], example.text[start:stop], example.text[stop:]
+        held = example.text[start:stop].rstrip()
+        before = clip(example.text[:start][::-1], CONTEXT_CHARS)[::-1]
+        after = clip(example.text[start + len(held) :], CONTEXT_CHARS)
         around = excerpt([(before, before), ("", held), (after, after)]).right
         return Found(example, passage, excerpt([(benchmark.text(item), "")]).left, around)
 

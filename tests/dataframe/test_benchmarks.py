@@ -16,7 +16,7 @@ from daskdedup.errors import DataError, InputError, OptionError, OptionTypeError
 from daskdedup.files.partitions import FilePartition
 from daskdedup.methods.decontaminate import Decontaminate
 from support.jobs import load, save, table_of
-from support.reports import find, report, texts, words
+from support.reports import find, parse, report, texts, words
 
 LONG = (
     "A baker makes 48 rolls each morning and sells them in bags of 6 for 3 dollars a bag. How much "
@@ -130,6 +130,32 @@ def test_an_item_may_be_several_columns(folder):
     assert kept({"quiz": (halves, ["a", "b"])}) == [0, 1, 2, 5]
 
 
+def test_documents_and_items_may_be_chats_and_lists(folder, run):
+    def chat(*turns):
+        return [{"role": role, "content": content} for role, content in turns]
+
+    rows = [
+        {"title": "Rolls", "chat": chat(("user", LONG), ("assistant", "168"))},
+        {"title": "What is your", "chat": chat(("user", "favorite color"))},
+        {"title": "Pick one", "chat": chat(("user", "red, green or\nblue"))},
+        {"title": "Pick one", "chat": chat(("user", "red, green or grey"))},
+    ]
+    quiz = [{"turns": chat(("user", each))} for each in (LONG, STOCK)]
+    choices = [{"question": "Pick one", "choices": ["red", "green", "or blue"]}]
+    for name, records in ("chats", rows), ("quiz", quiz), ("choices", choices):
+        (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, records)))
+    both = "--benchmark quiz.jsonl turns --benchmark choices.jsonl question,choices"
+    line = f"decontaminate chats.jsonl --column title --column chat {both} --report r.html"
+    assert run(f"{line} --removed gone --explain")[0] == 0
+    assert dedup.read("gone")["dedup_match"].compute().tolist() == ["quiz:0", "quiz:1", "choices:0"]
+    assert LONG in texts(parse(folder / "r.html"), "del")
+
+
+def test_a_frame_in_memory_comes_back_as_its_own_type():
+    clean = dedup.decontaminate(table_of(TEXTS), benchmarks=BENCHMARKS)
+    assert clean["id"].to_pylist() == CLEAN
+
+
 def test_a_changed_benchmark_is_not_taken_for_the_old_one(folder):
     def job(items):
         steps = [{"method": "decontaminate", "benchmarks": {"test": items}}, "exact"]
@@ -150,6 +176,18 @@ def test_the_corpus_is_read_once_and_the_table_made_once(folder, monkeypatch):
     frame = dedup.decontaminate(dedup.read("pages"), benchmarks=BENCHMARKS)
     dedup.write(frame, "out", removed="gone", explain=True, report="r.html")
     assert calls == {"read": 3, "tabulate": 1}
+
+
+def test_the_table_travels_to_a_worker_once(folder, client):
+    def received(dask_worker):
+        keys = (key for each in dask_worker.transfer_incoming_log for key in each["keys"])
+        return sum("decontaminate-table" in str(key) for key in keys)
+
+    before = sum(client.run(received).values())
+    save(table_of(TEXTS * 4), "many", 24)
+    with dask.config.set(scheduler=client):
+        dedup.write(dedup.decontaminate(dedup.read("many"), benchmarks=BENCHMARKS), "out")
+    assert sum(client.run(received).values()) - before == 1  # the other worker made it
 
 
 def test_only_one_task_carries_the_items(folder):
@@ -240,7 +278,7 @@ def test_the_report_shows_an_item_beside_its_passage(tmp_path):
     benchmarks = BENCHMARKS | {"<i>": [chinese]}
     page = report(tmp_path, pages, lambda f: dedup.decontaminate(f, benchmarks=benchmarks), 2)
     shown = {
-        texts(each, "source")[1].split()[1]: (texts(each, "text")[0], texts(each, "del")[0].strip())
+        texts(each, "source")[1].split()[1]: (texts(each, "text")[0], texts(each, "del")[0])
         for each in find(page, "found")
     }
     assert shown["3"] == (STOCK, STOCK)

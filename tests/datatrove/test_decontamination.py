@@ -28,8 +28,6 @@ BENCHMARKS = {
     "empty": [],
     "z:y": items(0, 15, 30)[:3],
 }
-PRESET = {"n_grams": 12, "min_overlap": 0, "count_boilerplate": True, "find_query_ngrams": False}
-PRESET |= {"norm_numbers": True, "language": "eng"}
 CONFIGS = [
     ours.NGramsDecontConfig(),
     ours.NGramsDecontConfig(
@@ -84,8 +82,9 @@ def test_the_preset_decides_as_datatrove_does(tmp_path, options, columns):
     marked = dedup.decontaminate(
         dd.from_pandas(pd.DataFrame({"text": TEXTS}), npartitions=2),
         benchmarks={task: (frame, columns) for task, frame in frames.items()},
+        preset="datatrove",
         mark=True,
-        **PRESET | options,
+        **options,
     )
     assert marked["decontaminate_keep"].compute().tolist() == [not each for each in expected]
     assert any(expected)

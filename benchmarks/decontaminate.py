@@ -1,0 +1,125 @@
+"""`decontaminate` on one thread: beside datatrove's filter, beside `exact`, and at a million items.
+
+Fails if a figure misses its target.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from benchmarks.corpus import generate
+from benchmarks.harness import ONE_THREAD, WARM_UP, fresh, load_texts, markdown, timed
+
+SAMPLE = 500  # documents for datatrove
+ITEM_WORDS = 46  # as in a question of GSM8K
+INSTRUCTION = (
+    "Read the following problem with care, work through it one step at a time, and then give the "
+    "final answer as a number on a line of its own."
+)
+
+
+def time_method(corpus, pairs, options):
+    """Megabytes of text a second, once the table is made."""
+    from daskdedup.engine.benchmarks import with_benchmarks
+    from daskdedup.methods.decontaminate import Decontaminate
+    from daskdedup.methods.documents import Documents
+
+    method, _ = with_benchmarks(Decontaminate.of(benchmarks=dict(enumerate(pairs)), **options))
+    table, documents = method.tabulate(), Documents.of(load_texts(corpus))
+    seconds, _ = timed(lambda: method.apply(documents, method.look_up(documents, table)))
+    return documents.sizes.sum() / seconds / 1e6
+
+
+def time_filter(corpus, pairs, ours):
+    from datatrove.pipeline.decont.n_grams import NGramsDecontFilter
+
+    import daskdedup.datatrove
+    from support.decontamination import hits, write_index
+
+    tasks = {
+        i: [(None, item) for item in pq.read_table(path)[column].to_pylist()]
+        for i, (path, column) in enumerate(pairs)
+    }
+    texts = load_texts(corpus, 1 if ours else max(len(load_texts(corpus)) // SAMPLE, 1))
+    kind = daskdedup.datatrove.NGramsDecontFilter if ours else NGramsDecontFilter
+    with TemporaryDirectory() as index:
+        hits(step := kind(write_index(index, tasks)), WARM_UP)
+        return texts.nbytes / timed(hits, step, texts.to_pylist())[0] / 1e6
+
+
+def command(*arguments):
+    """Its seconds of CPU, and the most gigabytes that it held."""
+    line = [sys.executable, "-m", "daskdedup", *map(str, arguments), "--threads", "1", "--quiet"]
+    with subprocess.Popen(line, env=os.environ | ONE_THREAD) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{arguments[0]} failed.")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return usage.ru_utime + usage.ru_stime, peak / 1e9
+
+
+def write_items(corpus, path, count, instruction):
+    """Items of words drawn from the corpus, after any instruction."""
+    words = pc.utf8_split_whitespace(load_texts(corpus, 4)).flatten()
+    size = ITEM_WORDS - len(instruction.split())
+    drawn = words.take(np.random.default_rng(0).integers(len(words), size=count * size))
+    space, start = (pa.scalar(each, words.type) for each in (" ", instruction))
+    items = pc.binary_join(pa.LargeListArray.from_arrays(np.arange(count + 1) * size, drawn), space)
+    pq.write_table(pa.table({"text": pc.binary_join_element_wise(start, items, space)}), path)
+
+
+def speeds(corpus, pairs):
+    """Rows of a measure, its figure, its target, and whether it meets that."""
+    theirs, ours = fresh(time_filter, corpus, pairs, False), fresh(time_method, corpus, pairs, {})
+    least = min(200, 400 * theirs)
+    preset = fresh(time_method, corpus, pairs, {"preset": "datatrove"})
+    yield "The method, MB/s", f"{ours:.0f}", f"{least:.0f}", ours >= least
+    yield "With the preset, MB/s", f"{preset:.0f}", "", True
+    yield "The drop-in step, MB/s", f"{fresh(time_filter, corpus, pairs, True):.0f}", "", True
+    yield "datatrove's filter, MB/s", f"{theirs:.2f}", "", True
+
+
+def commands(corpus, pairs, gigabytes, work):
+    fresh(generate, corpus, work / "corpus", gigabytes)
+    flags = [word for pair in pairs for word in ("--benchmark", *pair)]
+    ours, _ = command("decontaminate", work / "corpus", "-o", work / "clean", *flags)
+    exact, _ = command("exact", work / "corpus", "-o", work / "exact")
+    title = f"The command on {gigabytes:g} GB, and `exact`, s"
+    yield title, f"{ours:.1f}, {exact:.1f}", "2×", ours <= 2 * exact
+    for count in 10**5, 10**6:
+        for instruction in "", INSTRUCTION:
+            items, inputs = work / "items.parquet", [corpus]
+            fresh(write_items, corpus, items, count, instruction)
+            inputs += [items] * bool(instruction)  # each of which holds the instruction
+            seconds, peak = command(
+                "decontaminate", *inputs, "--dry-run", "--benchmark", items, "text"
+            )
+            title = f"{count:,} items" + ", with one instruction, all found" * bool(instruction)
+            yield f"{title}: s, GB", f"{seconds:.1f}, {peak:.2f}", "2 GB", peak <= 2
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("corpus", help="a Parquet file with English in a column `text`")
+    add("--benchmark", nargs=2, action="append", required=True, metavar=("PARQUET", "COLUMN"))
+    add("--gigabytes", type=float, default=1, help="text for the whole command")
+    options = parser.parse_args()
+    pairs = list(map(tuple, options.benchmark))
+    with TemporaryDirectory() as work:
+        rows = [*speeds(options.corpus, pairs)]
+        rows += commands(options.corpus, pairs, options.gigabytes, Path(work))
+    print(markdown(["Measure", "Result", "Target"], [row[:-1] for row in rows]))
+    sys.exit(not all(row[-1] for row in rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -60,7 +60,7 @@ def _option(declared: Declared) -> Option:
     elif spec.choices:
         attributes["type"] = choice = click.Choice(spec.choices)
         choice.choices = spec.choices  # type: ignore[assignment]  # a registry may yet grow
-    elif int in declared.types or float in declared.types:
+    elif str not in declared.types and (int in declared.types or float in declared.types):
         attributes["type"] = declared.types[0]
     elif any(get_origin(each) is Mapping for each in declared.types):
         as_text = Mapping[str, str] in declared.types

@@ -32,14 +32,21 @@ class Job(_Job):
         inputs: Any,
         steps: Sequence[str | Mapping[str, Any]] = (),
         *,
+        encoding: str = "utf-8",
+        separator: str | None = None,
+        quotes: bool = True,
+        header_line: int = 1,
         removed: str | PathLike[str] | None = None,
         explain: bool = False,
         report: str | PathLike[str] | None = None,
         summary: str | PathLike[str] | None = None,
         save_index: str | PathLike[str] | None = None,
         format: str | None = None,
+        compression: str | None = None,
+        shard_size: str | int | None = None,
         overwrite: bool = False,
         dry_run: bool = False,
+        input_format: str | None = None,
         select: Any = (),
         rename: Mapping[str, str] | None = None,
         output: str | PathLike[str] | None = None,
@@ -63,6 +70,14 @@ class Job(_Job):
 
         Parameters
         ----------
+        encoding
+            The encoding of CSV and text files, such as cp1252 or utf-16.
+        separator
+            What stands between the cells of CSV. By default a comma, or tab in a file named *.tsv.
+        quotes
+            Whether quotation marks in CSV enclose cells, or are mere text.
+        header_line
+            The line of a CSV file that names its columns, below any title.
         removed
             Write the removed rows to this folder, as they were read.
         explain
@@ -73,12 +88,19 @@ class Job(_Job):
             Save the run's counts as JSON.
         save_index
             Store the keys of the last method, for the index of later runs.
-        format : {'parquet', 'jsonl'}
-            Convert the output. By default it has the input's format.
+        format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'text'}
+            Convert the output. By default each file keeps its format.
+        compression : {'none', 'gzip', 'zstd', 'xz', 'bzip2', 'snappy', 'brotli', 'lz4'}
+            The output's codec. By default it follows the input's.
+        shard_size
+            Write even shards in place of the input's files, each with at most this many rows, or
+            with this much uncompressed data, such as 500MB.
         overwrite
             Replace an earlier output, once the new one is complete.
         dry_run
             Decide and count. Write no rows and no index, but any report and summary.
+        input_format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'text'}
+            The files' format, where their names do not tell it. With text, each file is a document.
         select
             The columns to read and write, under their new names.
         rename
@@ -538,12 +560,28 @@ def read(
     columns: Sequence[str] | None = None,
     rename: Mapping[str, str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    encoding: str = "utf-8",
+    separator: str | None = None,
+    quotes: bool = True,
+    header_line: int = 1,
 ) -> DataFrame:
     r"""Read the files, folders, globs or fsspec URLs in `path`, in any format that is supported.
 
-    Rows come in the order of the arguments, then of the paths as plain strings. `format` refuses
-    files of any other. `rename` gives columns other names, in the files that have them, and
-    `columns` reads only some, by their new names. `storage_options` go to fsspec.
+    Rows come in the order of the arguments, then of the paths as plain strings. `format` is for
+    files whose names do not tell it, and refuses others. With "text", each file is one document.
+    `rename` gives columns other names, in the files that have them, and `columns` reads only some,
+    by their new names. `storage_options` go to fsspec.
+
+    Parameters
+    ----------
+    encoding
+        The encoding of CSV and text files, such as cp1252 or utf-16.
+    separator
+        What stands between the cells of CSV. By default a comma, or tab in a file named *.tsv.
+    quotes
+        Whether quotation marks in CSV enclose cells, or are mere text.
+    header_line
+        The line of a CSV file that names its columns, below any title.
     """
 
 def read_jsonl(
@@ -793,6 +831,8 @@ def write(
     summary: str | PathLike[str] | None = None,
     save_index: str | PathLike[str] | None = None,
     format: str | None = None,
+    compression: str | None = None,
+    shard_size: str | int | None = None,
     overwrite: bool = False,
     dry_run: bool = False,
 ) -> dict[str, Any]:
@@ -818,8 +858,13 @@ def write(
         Save the run's counts as JSON.
     save_index
         Store the keys of the last method, for the index of later runs.
-    format : {'parquet', 'jsonl'}
-        Convert the output. By default it has the input's format.
+    format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'text'}
+        Convert the output. By default each file keeps its format.
+    compression : {'none', 'gzip', 'zstd', 'xz', 'bzip2', 'snappy', 'brotli', 'lz4'}
+        The output's codec. By default it follows the input's.
+    shard_size
+        Write even shards in place of the input's files, each with at most this many rows, or
+        with this much uncompressed data, such as 500MB.
     overwrite
         Replace an earlier output, once the new one is complete.
     dry_run

@@ -22,11 +22,12 @@ from daskdedup.engine.sources import FileSource
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
 from daskdedup.files.commit import Finished
+from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.reading import open_corpus
 from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.keywords import keywords
 from daskdedup.methods.base import Method, Summary
-from daskdedup.options import names_of, paths_of
+from daskdedup.options import build, names_of, options_of, paths_of
 from daskdedup.report.page import Findings, render
 from daskdedup.report.progress import watched
 from daskdedup.report.text import JobSummary
@@ -93,7 +94,7 @@ class Job:
         and there is work to do, and may start a cluster.
         """
         pipeline = self.pipeline
-        outputs = Outputs(pipeline, self.options, self.storage_options)
+        outputs = Outputs(pipeline, self.options, self.storage_options, self.columns)
         if outputs.kept or outputs.removed:
             columns = None if outputs.removed else self.columns
             for corpus in pipeline.corpora:
@@ -130,6 +131,7 @@ class Job:
             results = [each.results(value) for each, value in zip(passes, values, strict=True)]
             written, steps = results[-1][0], [step for _, steps in results for step in steps]
 
+        written = outputs.finish(written, progress)
         summary = summarize(pipeline, steps, outputs.kept, written, started)
         texts = {"summary": json.dumps(summary, indent=2) + "\n"}
         if outputs.report:
@@ -146,20 +148,23 @@ class Job:
         Records that are written in their own format keep their bytes, and only the fields that
         the methods name are parsed.
         """
-        format = self.options.format
-        as_records = format is None or isinstance(formats.named(format), formats.RecordFormat)
+        format = formats.named(self.options.format) if self.options.format else None
+        as_records = not format or format.keeps_records
         if isinstance(inputs, str | PathLike | list | tuple):
             records = _fields(methods) if as_records else None
             corpus = open_corpus(
                 inputs,
+                format=self.options.input_format,
                 columns=self.options.select or None,
                 rename=self.options.rename,
+                options=build(TextOptions, vars(self.options)),
                 storage_options=self.storage_options,
                 records=records,
             )
             return Pipeline(FileSource(corpus)).then(*methods), None
-        if self.options.select or self.options.rename:
-            raise OptionError("select and rename are for files. For a frame, tell its reader.")
+        for name, _, value, spec in options_of(self.options):
+            if spec.section == "Input" and value != getattr(JobOptions, name):
+                raise OptionError(f"{name} is for files. For a frame, tell its reader.")
         if not isinstance(inputs, dd.DataFrame):
             writes = self.options.output is not None or self.options.removed is not None
             return Pipeline.of(inputs, None if writes else _fields(methods)).then(*methods), None
@@ -171,6 +176,8 @@ class Job:
             pipeline, columns = whole, list(inputs.columns)  # so the files are still mirrored
         pipeline = pipeline.then(*methods)
         if isinstance(pipeline.source, FileSource) and as_records:
+            if columns and len(pipeline.source.corpus.formats) > 1:  # which all files are to get
+                return pipeline, columns
             fields = _fields([step.method for step in pipeline.steps])
             fields += (name for name in columns or () if name in pipeline.source.schema.names)
             corpus = pipeline.source.corpus.with_records(list(dict.fromkeys(fields)))

@@ -7,6 +7,8 @@ from os import PathLike
 
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
+from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.shards import ShardSize
 from daskdedup.methods.tokenizing import Tokenizing
 from daskdedup.options import Options, option
 
@@ -33,7 +35,16 @@ class OutputOptions(Options):
         None, "Store the keys of the last method, for the index of later runs.", metavar="FOLDER"
     )
     format: str | None = _option(
-        None, "Convert the output. By default it has the input's format.", choices=formats.FORMATS
+        None, "Convert the output. By default each file keeps its format.", choices=formats.FORMATS
+    )
+    compression: str | None = _option(
+        None, "The output's codec. By default it follows the input's.", choices=formats.codecs()
+    )
+    shard_size: str | int | None = _option(
+        None,
+        "Write even shards in place of the input's files, each with at most this many rows, or "
+        "with this much uncompressed data, such as 500MB.",
+        metavar="ROWS|SIZE",
     )
     overwrite: bool = _option(False, "Replace an earlier output, once the new one is complete.")
     dry_run: bool = _option(
@@ -42,12 +53,20 @@ class OutputOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.shard_size is not None:
+            ShardSize.of(self.shard_size)
         if self.explain and self.removed is None:
             raise OptionError("explain adds columns to the removed rows. Name a folder in removed.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class JobOptions(OutputOptions):
+class JobOptions(OutputOptions, TextOptions):
+    input_format: str | None = option(
+        None,
+        "The files' format, where their names do not tell it. With text, each file is a document.",
+        choices=formats.FORMATS,
+        section="Input",
+    )
     select: tuple[str, ...] = option(
         (),
         "The columns to read and write, under their new names.",

@@ -1,7 +1,9 @@
 """All that a job writes. Every refusal comes before the job, which may take hours."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+import pyarrow as pa
 from dask.tokenize import tokenize
 
 from daskdedup.dataframe.options import JobOptions
@@ -10,6 +12,7 @@ from daskdedup.engine import stores
 from daskdedup.engine.explanations import EXPLANATION
 from daskdedup.engine.last_pass import StepResult, Written
 from daskdedup.engine.progress import Progress
+from daskdedup.engine.sharding import write_shards
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.commit import Finished, run_and_commit
 from daskdedup.files.location import Location, StorageOptions, Url, locate
@@ -25,12 +28,20 @@ from daskdedup.stored.index import Entry, IndexWriter
 class Outputs:
     """A job's writers, none of which overlaps another or anything that the job reads."""
 
-    def __init__(self, pipeline: Pipeline, options: JobOptions, storage: StorageOptions) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        options: JobOptions,
+        storage: StorageOptions,
+        columns: Sequence[str] | None = None,
+    ) -> None:
         self._pipeline, self._options, self._storage = pipeline, options, storage
         self._steps = [step for each in pipeline.within() for step in each.steps]
         self._taken = [index.location for step in self._steps for index in step.indexes]
         self._taken += pipeline.sources
-        self.kept = None if options.output is None else self._rows(options.output)
+        self.kept = (
+            None if options.output is None else self._rows(options.output, pipeline.added, columns)
+        )
         self.removed = None if options.removed is None else self._removed(options.removed)
         self.index = None if options.save_index is None else self._index(options.save_index)
         self.report = None if options.report is None else self._file(options.report)
@@ -62,6 +73,18 @@ class Outputs:
             progress=progress,
         )
 
+    def finish(self, written: Written, progress: Progress | None) -> Written:
+        """Cut the rows into shards, if that was asked for, and describe saved datasets."""
+
+        def finished(output: Output | None, files: list[Staged], stage: str) -> list[Staged]:
+            if output and (shards := output.shards(files)):
+                files = write_shards(shards, stage, progress)
+            return output.described(files, f"{self._pipeline.token} {stage}") if output else files
+
+        kept = finished(self.kept, written.kept, "shard")
+        removed = finished(self.removed, written.removed, "shard removed")
+        return replace(written, kept=kept, removed=removed)
+
     def files(
         self, written: Written, entries: list[Entry], steps: Sequence[StepResult]
     ) -> list[list[Staged]]:
@@ -73,10 +96,18 @@ class Outputs:
             files.append(self.index.finish(entries, statistics.digest, statistics.documents))
         return files
 
-    def _rows(self, url: Url) -> Output:
-        format, overwrite = self._options.format, self._options.overwrite
-        inputs = self._pipeline.corpora
-        return Output(self._claim(url), inputs=inputs, format=format, overwrite=overwrite)
+    def _rows(self, url: Url, added: Sequence[pa.Field], columns: Sequence[str] | None) -> Output:
+        return Output(
+            self._claim(url),
+            inputs=self._pipeline.corpora,
+            mirrored=self._pipeline.reads_files,
+            columns=columns,
+            added=added,
+            format=self._options.format,
+            compression=self._options.compression,
+            shard_size=self._options.shard_size,
+            overwrite=self._options.overwrite,
+        )
 
     def _removed(self, url: Url) -> Output:
         if self._pipeline.feeders:
@@ -89,7 +120,7 @@ class Outputs:
         for name in EXPLANATION.names if self._options.explain else ():
             if name in self._pipeline.source.schema.names:
                 raise DataError(f"explain would add {name!r}, a column that exists. Rename it.")
-        return self._rows(url)
+        return self._rows(url, list(EXPLANATION) if self._options.explain else [], None)
 
     def _index(self, url: Url) -> IndexWriter:
         steps = self._pipeline.steps

@@ -1,15 +1,19 @@
 """Files as Dask DataFrames, with every value and Arrow type as stored."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import dask.dataframe as dd
 
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine.sources import FileSource
+from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.location import StorageOptions, Url
 from daskdedup.files.reading import open_corpus
+from daskdedup.keywords import keywords
 
 
+@keywords(TextOptions)
 def read(
     path: Url | Iterable[Url],
     *,
@@ -17,15 +21,22 @@ def read(
     columns: Sequence[str] | None = None,
     rename: Mapping[str, str] | None = None,
     storage_options: StorageOptions = None,
+    **options: Any,
 ) -> dd.DataFrame:
     """Read the files, folders, globs or fsspec URLs in `path`, in any format that is supported.
 
-    Rows come in the order of the arguments, then of the paths as plain strings. `format` refuses
-    files of any other. `rename` gives columns other names, in the files that have them, and
-    `columns` reads only some, by their new names. `storage_options` go to fsspec.
+    Rows come in the order of the arguments, then of the paths as plain strings. `format` is for
+    files whose names do not tell it, and refuses others. With "text", each file is one document.
+    `rename` gives columns other names, in the files that have them, and `columns` reads only some,
+    by their new names. `storage_options` go to fsspec.
     """
     corpus = open_corpus(
-        path, format=format, columns=columns, rename=rename, storage_options=storage_options
+        path,
+        format=format,
+        columns=columns,
+        rename=rename,
+        options=TextOptions(**options),
+        storage_options=storage_options,
     )
     return Pipeline(FileSource(corpus)).frame()
 

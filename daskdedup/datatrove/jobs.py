@@ -32,7 +32,7 @@ from daskdedup.files.output import Output, refuse_overlap
 from daskdedup.files.partitions import FilePartition
 from daskdedup.files.staging import Staged, StagedFolder
 from daskdedup.files.tables import select_rows
-from daskdedup.files.writer import Folder, Writer, with_rows
+from daskdedup.files.writer import Folder, RowWriter, Writer, with_rows
 from daskdedup.methods.documents import Documents, Mask
 from daskdedup.methods.minhash import MinHash
 from daskdedup.stored import layouts, records
@@ -131,11 +131,9 @@ class Job:
             Output(target, inputs=[corpus, clusters, *targets[:i]], overwrite=self.overwrite)
             for i, target in enumerate(targets)
         ]
-        writers: list[Callable[[], Writer]] = [output.writer for output in outputs]
+        writers: list[Callable[[], RowWriter]] = [output.writer for output in outputs]
         if self.rank is not None:
-            writers = [
-                partial(Writer, SharedFolder(each, self.overwrite), None) for each in targets
-            ]
+            writers = [partial(Writer, SharedFolder(each, self.overwrite)) for each in targets]
         verdicts = partial(Verdicts, clusters, ids=ids, sizes=sizes)
         tasks = [
             partial(_filter, shard, partial(verdicts, rank), writers)
@@ -248,7 +246,7 @@ def _cluster(stage: stages.Cluster, folder: Folder, *_: Any) -> Result:
 def _filter(
     shard: Shard,
     open_verdicts: Callable[[], Verdicts],
-    open_writers: Sequence[Callable[[], Writer]],
+    open_writers: Sequence[Callable[[], RowWriter]],
     tick: Tick,
     _: int,
 ) -> Result:

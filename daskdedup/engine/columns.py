@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskdedup.errors import DataError, OptionTypeError, did_you_mean
+from daskdedup.files.batch import RECORD
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Column:
         for column in known:
             if pa.types.is_null(column.type) and name.startswith(prefix := f"{column}."):
                 return cls((*column.path, *name.removeprefix(prefix).split(".")), column.type)
-        names = [str(column) for column in known]
+        names = [str(column) for column in known if str(column) != RECORD]
         listed = ", ".join(map(repr, names[:40])) + (", ..." if len(names) > 40 else "")
         raise DataError(
             f"There is no column {name!r}. Set {option} to one of: {listed}."

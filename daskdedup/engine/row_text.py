@@ -168,7 +168,10 @@ def _leaves(values: pa.ChunkedArray) -> _Strings:
 
 def _flatten(lists: pa.ChunkedArray) -> tuple[NDArray[np.intp], pa.ChunkedArray]:
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-    return np.arange(len(lists)).repeat(lengths), pc.list_flatten(lists)
+    # Arrow cannot flatten a chunk without items if they are of an extension type, such as JSON.
+    filled = [each for each in lists.chunks if pc.max(pc.list_value_length(each)).as_py()]
+    items = pa.chunked_array([each.flatten() for each in filled], lists.type.value_type)
+    return np.arange(len(lists)).repeat(lengths), items
 
 
 def _texts_of(fields: pa.LargeListArray) -> pa.LargeListArray:

@@ -22,7 +22,7 @@ from daskdedup.engine.private.expressions import meta_of, pipeline_of
 from daskdedup.engine.private.partitions import OptimizedFrame
 from daskdedup.errors import DataError
 from daskdedup.files import tables
-from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Batch, Origin, Partition
+from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Batch, Origin, Partition, row_place
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import StorageOptions, locate
 from daskdedup.files.reading import open_corpus
@@ -217,11 +217,7 @@ class FramePartition(Partition):
         table, origin = self.table(columns), Origin("", f"part-{self.number:07}")
         for start in range(0, max(self.rows, 1), BATCH_ROWS):
             rows = table.slice(start, min(BATCH_ROWS, self.rows - start))
-            yield Batch(rows, origin, partial(_place, start))
-
-
-def _place(start: int, row: int) -> str:
-    return f"row {start + row + 1:,}"
+            yield Batch(rows, origin, partial(row_place, start))
 
 
 def _type(column: pd.Series) -> pa.DataType:

@@ -1,17 +1,21 @@
 """Rows on their way from a file through a job, and where they came from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+
+from daskdedup.files.tables import decoded_bytes
 
 if TYPE_CHECKING:
     from daskdedup.files.formats.base import Format
 
 BATCH_BYTES = 16 * 2**20
 BATCH_ROWS = 16_384
+HUGE_ROW_BYTES = 2**20  # rows of this size gain nothing from sharing a batch or a row group
 
 RECORD = "__daskdedup_record__"  # the hidden column of a record's own bytes
 
@@ -25,10 +29,17 @@ class Origin:
     suffix: str = ""
     format: "Format | None" = None  # none for rows that come from no file
     compression: str | None = None
+    codec: str | None = None  # that the user chose for the output, in a format with its own
+    number: int = 0  # of the file, in the corpus
+    series: str = ""  # the folder whose rows may share shards with these
     folder_columns: tuple[str, ...] = ()  # stored in the key=value folders of `name` alone
     rename: tuple[tuple[str, str], ...] = ()  # from names in `schema` to those in the batches
     input: str = ""  # what the user named to get this file
     schema: pa.Schema | None = field(default=None, compare=False)  # before any method added to it
+
+
+def row_place(first: int, row: int) -> str:
+    return f"row {first + row + 1:,}"
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,7 @@ class Batch:
 
     table: pa.Table
     origin: Origin
-    place: Callable[[int], str] = field(default=lambda row: f"row {row + 1:,}", compare=False)
+    place: Callable[[int], str] = field(default=partial(row_place, 0), compare=False)
 
     def where(self, row: int) -> str:
         """Name the file and the row or line of one of the rows as read, for an error."""
@@ -53,3 +64,40 @@ class Partition(ABC):
     @abstractmethod
     def read(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         """Stream these top-level columns, or all, in batches of bounded size."""
+
+
+def row_bytes(rows: pa.RecordBatch) -> int:
+    return _bytes(rows) // max(len(rows), 1) + 1
+
+
+def fitting(rows: pa.RecordBatch) -> Iterable[pa.RecordBatch]:
+    """Slices that each fit a batch, or are one row."""
+    most = min(max(BATCH_BYTES // row_bytes(rows), 1), BATCH_ROWS)
+    if most >= len(rows):
+        return [rows]
+    return (
+        part for start in range(0, len(rows), most) for part in fitting(rows.slice(start, most))
+    )
+
+
+def joined(parts: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Tables of as many neighbours as fit a batch."""
+    held: list[pa.RecordBatch] = []
+    rows = size = 0
+    for part in filter(len, parts):
+        weight = _bytes(part)
+        if held and (rows + len(part) > BATCH_ROWS or size + weight > BATCH_BYTES):
+            yield pa.Table.from_batches(held)
+            held, rows, size = [], 0, 0
+        held.append(part)
+        rows, size = rows + len(part), size + weight
+        if size >= HUGE_ROW_BYTES * rows:  # and memory may be short, beside their page
+            yield pa.Table.from_batches(held)
+            held, rows, size = [], 0, 0
+            pa.default_memory_pool().release_unused()
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _bytes(rows: pa.RecordBatch) -> int:
+    return sum(map(decoded_bytes, rows.columns))

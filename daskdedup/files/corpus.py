@@ -1,7 +1,8 @@
 """The files of a job, with one schema, as partitions that each stream and can be read again."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import pyarrow as pa
@@ -14,6 +15,8 @@ from daskdedup.files.formats import Format, RecordFormat
 from daskdedup.files.hive import folder_values, with_folder_columns
 from daskdedup.files.location import Location, concurrently
 from daskdedup.files.partitions import FilePart, FilePartition
+from daskdedup.files.saved_datasets import Description, folders_in
+from daskdedup.files.schemas import side_by_side, unify
 
 SCANS = 8  # files searched for a field at once
 
@@ -22,6 +25,8 @@ SCANS = 8  # files searched for a field at once
 class Contents:
     """What is known of one file's columns, under their new names."""
 
+    format: str
+    schema: pa.Schema = field(compare=False)  # of records, only if it was inferred
     fields: frozenset[str]  # dotted paths. A format with records may have more
     unwritable: Mapping[str, str]
     empty: bool
@@ -31,9 +36,10 @@ class Contents:
 class Corpus:
     schema: pa.Schema  # without metadata: a stored pandas index is a column like any other
     partitions: tuple[FilePartition, ...]
-    format: Format
+    formats: tuple[Format, ...]  # one of each name
     contents: Mapping[File, Contents]
     metadata: Mapping[bytes, bytes]  # as far as all files agree
+    descriptions: Mapping[str, Description]  # of saved datasets, by relative path
     skipped: tuple[str, ...]  # the files that the listing passed over, the likeliest data first
     sources: tuple[Location, ...]  # the inputs, and where their links and patterns lead
     checksum: str  # of the files' names, sizes and versions, and of the columns' new names
@@ -43,7 +49,7 @@ class Corpus:
     @property
     def token(self) -> str:
         """Changes with the files, and with what is read of them."""
-        identity = self.checksum, self.format.name, self.columns, self.records
+        identity = self.checksum, [each.name for each in self.formats], self.columns, self.records
         return xxh3_128_hexdigest(ascii(identity).encode())
 
     @property
@@ -53,24 +59,31 @@ class Corpus:
     @property
     def counted(self) -> bool:
         """Whether the partitions' `rows` are exact."""
-        return self.format.counts_rows
+        return all(format.counts_rows for format in self.formats)
 
-    @property
-    def suffixes(self) -> frozenset[str]:
-        return frozenset(part.origin.suffix for part in self.parts())
+    @cached_property
+    def series(self) -> dict[str, FilePart]:
+        """The first part of each folder that has shards of its own.
+
+        A saved split may have no file. Any other of its dataset has the columns.
+        """
+        parts = {part.origin.series: part for part in reversed(list(self.parts()))}
+        saved = folders_in(self.descriptions)
+        stand_in = parts.get(min(saved & parts.keys(), default=""), next(self.parts()))
+        return dict.fromkeys(saved, stand_in) | parts
 
     def parts(self) -> Iterator[FilePart]:
         return (part for partition in self.partitions for part in partition.parts)
 
     def require(self, columns: Iterable[str]) -> None:
         """Refuse a file with rows that lacks one of these columns or dotted paths altogether."""
-        wanted = sorted(columns)
+        wanted, formats = sorted(columns), {format.name: format for format in self.formats}
 
         def check(file: File) -> None:
             fields = self.contents[file].fields
             missing = [path for path in wanted if path not in fields]
-            if missing and isinstance(self.format, RecordFormat):
-                missing = self.format.lacking(file, missing)
+            if missing and isinstance(format := formats[self.contents[file].format], RecordFormat):
+                missing = format.lacking(file, missing)
             if missing:
                 names = sorted(path for path in fields if "." not in path)[:20]
                 has = f" It has {', '.join(map(repr, names))}." if names else ""
@@ -98,25 +111,54 @@ class Corpus:
                     )
 
     def with_records(self, fields: Sequence[str]) -> Self:
-        """The same partitions, for records that will be written in the format that they have.
+        """The same partitions, for rows that will be written as they are read.
 
-        Only `fields` are parsed, and each record's bytes come along in the column `RECORD`. Name a
-        nested field by its dotted path, which leaves the rest of its parent unparsed too. Nothing
-        changes for a format without records, or after a choice of columns.
+        Of a record only `fields` are parsed, and its bytes come along in the column `RECORD`. Name
+        a nested field by its dotted path, which leaves the rest of its parent unparsed too. Each
+        format has its own columns, and only `fields` need agree. After a choice of columns, all
+        have those, and records are written anew.
         """
-        if not isinstance(self.format, RecordFormat) or self.columns is not None:
+        alike = self.columns or len(self.formats) == 1
+        if alike and not any(map(self._keeps_records, self.formats)):
             return self
-        files = list(self.contents)
-        names = [part.origin.name for part in self.parts()]
-        keys = {key for name in names for key in folder_values(name)}
-        stored = self.format.storable(self.format.record_schema(files, fields, optional=keys))
-        schema = with_folder_columns(stored, names).append(pa.field(RECORD, pa.large_binary()))
+        names: dict[str, list[str]] = {format.name: [] for format in self.formats}
+        for part in self.parts():
+            names[part.format.name].append(part.origin.name)
+        stored = {each.name: self._stored(each, fields, names[each.name]) for each in self.formats}
+        examples = {each.format: str(file) for file, each in self.contents.items()}
+        own = {
+            name: each if self.columns else with_folder_columns(each, names[name])
+            for name, each in stored.items()
+        }
+        schema, own = side_by_side(own, examples, fields)
+        decoded = {f.name for f in self.formats if isinstance(f, RecordFormat) and not self.columns}
 
         def retyped(part: FilePart) -> FilePart:
-            implied = tuple(
-                key for key in folder_values(part.origin.name) if key not in stored.names
-            )
-            return replace(part, origin=replace(part.origin, folder_columns=implied))
+            name, origin = part.format.name, part.origin
+            if name in decoded:
+                implied = (k for k in folder_values(origin.name) if k not in stored[name].names)
+                origin = replace(origin, folder_columns=tuple(implied))
+                part = replace(part, origin=origin, inferred=stored[name])
+            return replace(part, schema=own[name])
 
         partitions = (FilePartition.of(map(retyped, p.parts), schema) for p in self.partitions)
         return replace(self, schema=schema, partitions=tuple(partitions), records=tuple(fields))
+
+    def _keeps_records(self, format: Format) -> bool:
+        return format.keeps_records and not (self.columns and isinstance(format, RecordFormat))
+
+    def _stored(self, format: Format, fields: Sequence[str], names: list[str]) -> pa.Schema:
+        """The columns that the files of one format give, which have these relative `names`."""
+        files = [file for file, each in self.contents.items() if each.format == format.name]
+        if self.columns:
+            schema = pa.schema(map(self.schema.field, dict.fromkeys(self.columns)))
+        elif isinstance(format, RecordFormat):
+            keys = {key for name in names for key in folder_values(name)}
+            schema = format.storable(format.record_schema(files, fields, optional=keys))
+        else:
+            schema = unify((str(file), self.contents[file].schema) for file in files)
+        return (
+            schema.append(pa.field(RECORD, pa.large_binary()))
+            if self._keeps_records(format)
+            else schema
+        )

@@ -85,15 +85,20 @@ class File:
             self._check()
         return replace(self, checksum=checksum, content=content)
 
+    @property
+    def head_bytes(self) -> int:
+        """How much of the file `head` reads. bzip2 gives nothing before a whole block of 900 kB."""
+        return min(self.size, 4 * HEAD_BYTES if self.compression == "bzip2" else HEAD_BYTES)
+
     def head(self, decompress: bool = True) -> Iterator[bytes]:
-        """What the first `HEAD_BYTES` hold, in blocks."""
-        stream: Any = io.BytesIO(self.fetch(0, HEAD_BYTES))
+        """What the first `head_bytes` hold, in blocks."""
+        stream: Any = io.BytesIO(self.fetch(0, self.head_bytes))
         if decompress and self.compression:
             stream = decompressing(stream, self.compression)
         try:
             yield from iter(partial(stream.read1, 2**14), b"")
         except EOFError:
-            if self.size <= HEAD_BYTES:
+            if self.size == self.head_bytes:
                 raise
 
     def open(self) -> "pa.NativeFile | RemoteStream":

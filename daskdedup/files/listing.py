@@ -3,19 +3,20 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from daskdedup.errors import DataError
-from daskdedup.files import hub, remote
+from daskdedup.files import hub, remote, saved_datasets
 from daskdedup.files.file import File
-from daskdedup.files.formats import Kind, titles
+from daskdedup.files.formats import ASK_FOR_TEXT, Format, Kind, of_documents, titles
 from daskdedup.files.location import REQUESTS, Location, concurrently, explained, one_per_folder
 from daskdedup.files.markers import is_marker
+from daskdedup.files.saved_datasets import Description
 from daskdedup.files.table_formats import Tables
 
 # What datasets come with. In a folder, these are skipped.
@@ -36,6 +37,8 @@ class Listing:
     skipped: tuple[str, ...]
     sources: tuple[Location, ...]
     inputs: list[str]  # of each file
+    documents: list[Format | None]  # of each file, if it was asked for as one document
+    descriptions: dict[str, Description]  # of saved datasets, by relative path in the output
 
 
 @dataclass(frozen=True)
@@ -46,28 +49,36 @@ class _Found:
     files: list[File]
     skipped: list[Location]
     sources: list[Location]
+    documents: Format | None = None
+    descriptions: dict[Location, Description] = field(default_factory=dict)
 
 
-def list_files(inputs: Sequence[Location]) -> Listing:
+def list_files(inputs: Sequence[Location], format: Format | None = None) -> Listing:
     """List by the order of the inputs, then by path in plain string order, as datatrove does."""
     if not inputs:
         raise DataError("There is no input. Name a file, a folder, a glob or a URL.")
     # One after another, the Hub's inputs share its answers, and so spare its rate limit.
     threads = 1 if any(map(hub.on_hub, inputs)) else REQUESTS
     with _forgetful(inputs):
-        found = concurrently(_Finder().find, inputs, threads)
+        found = concurrently(
+            _Finder(format if format and format.one_document else None).find, inputs, threads
+        )
     if not any(each.files for each in found):
         raise DataError(f"{inputs[0]} is empty. Check the path.")
     _refuse_repeats(found)
     # Names start below the deepest folder that holds every input, so they cannot collide.
     shared = len(Path(os.path.commonpath(["/".join(_parts(each.root)) for each in found])).parts)
     files: dict[str, File] = {}
-    for file in (file for each in found for file in each.files):
-        parts = _parts(file.location)[shared:]
-        # Readers would pass over a hidden name in the output.
-        name = "/".join(part.lstrip("._") or "-" if is_hidden(part) else part for part in parts)
-        if files.setdefault(name, file) is not file:
-            raise DataError(f"{files[name]} and {file} would share the name {name}. Rename one.")
+    descriptions = {}
+    for each in found:
+        for file in each.files:
+            name = _name(_parts(file.location)[shared:], each.documents)
+            if files.setdefault(name, file) is not file:
+                raise DataError(
+                    f"{files[name]} and {file} would share the name {name}. Rename one."
+                )
+        for path, description in each.descriptions.items():
+            descriptions[_name(_parts(path)[shared:], None)] = description
     sources = tuple(source for each in found for source in each.sources)
     skipped = [
         (any(map(is_hidden, _parts(path)[len(_parts(each.root)) :])), str(path))
@@ -75,8 +86,19 @@ def list_files(inputs: Sequence[Location]) -> Listing:
         for path in each.skipped
     ]
     return Listing(
-        files, tuple(path for _, path in sorted(skipped)), sources, _labels(inputs, found)
+        files,
+        tuple(path for _, path in sorted(skipped)),
+        sources,
+        _labels(inputs, found),
+        [each.documents for each in found for _ in each.files],
+        descriptions,
     )
+
+
+def _name(parts: Sequence[str], documents: Format | None) -> str:
+    """Readers would pass over a hidden name in the output."""
+    hides = is_dotted if documents else is_hidden
+    return "/".join(part.lstrip("._") or "-" if hides(part) else part for part in parts)
 
 
 def _labels(inputs: Sequence[Location], found: Sequence[_Found]) -> list[str]:
@@ -99,7 +121,8 @@ def _forgetful(inputs: Sequence[Location]) -> Iterator[None]:
 
 
 class _Finder:
-    def __init__(self) -> None:
+    def __init__(self, documents: Format | None) -> None:
+        self._documents = documents
         self._tables = Tables()
         self._snapshot = cache(hub.Snapshot.of)
 
@@ -120,7 +143,10 @@ class _Finder:
         skipped, sources = (
             list(map(snapshot.unpin, each)) for each in (found.skipped, found.sources)
         )
-        return _Found(snapshot.unpin(found.root), files, skipped, sources)
+        described = {snapshot.unpin(path): each for path, each in found.descriptions.items()}
+        return _Found(
+            snapshot.unpin(found.root), files, skipped, sources, found.documents, described
+        )
 
     def _find(self, source: Location) -> _Found:
         root, pattern = source, ""
@@ -134,34 +160,40 @@ class _Finder:
             if info["type"] != "directory" and not _stands_for_folder(source, info):
                 return self._named(File.of(source, info))
         links: list[Location] = []
-        listed = _local(root, pattern, links) if source.local else _remote(root, pattern)
+        documents = self._documents or of_documents(pattern)
+        hides = is_dotted if documents else is_hidden
+        listed = _local(root, pattern, links, hides) if source.local else _remote(root, pattern)
         every = sorted(listed, key=lambda file: file.location.path)
         _refuse_unfinished(every)
         depth = len(_parts(root))
-        files = [file for file in every if not _skipped(_parts(file.location)[depth:], file)]
-        dead = self._dead(files, None if pattern or source.local else root, every)
+        shown = [file for file in every if not any(map(hides, _parts(file.location)[depth:]))]
+        described, outdated = ({}, set()) if documents else saved_datasets.describe(shown)
+        files = [file for file in shown if documents or not _skipped(file)]
+        dead = outdated | self._dead(files, None if pattern or source.local else root, every)
         files = [file for file in files if file.location not in dead]
         if not files:
             others = f", only {len(every):,} hidden, deleted or other files" if every else ""
-            raise DataError(f"{source} has no {titles()} files{others}. Check the path.")
-        kept = {file.location for file in files}
+            kinds = documents.title if documents else titles()
+            texts = f" {ASK_FOR_TEXT}" if shown and not documents else ""
+            raise DataError(f"{source} has no {kinds} files{others}. Check the path.{texts}")
+        kept = {file.location for file in files}.union(described)
         skipped = [file.location for file in every if file.location not in kept]
         # A pattern says what lies within the input, but not what holds it.
         matched = one_per_folder(file.location for file in files) if pattern else []
-        return _Found(root, files, skipped, [source, *links, *matched])
+        return _Found(root, files, skipped, [source, *links, *matched], documents, described)
 
     def _named(self, file: File) -> _Found:
         """What the user names is read or refused, unless it is as empty as `_SUCCESS`."""
         source = file.location
         _refuse_unfinished([file])
-        if not file.size and not Kind.of(source.name).formats:
+        if not (file.size or Kind.of(source.name).formats or self._documents):
             return _Found(source.parent, [], [source], [source])
         if self._dead([file], None, []):
             raise DataError(
                 f"{file} is not a live file of the Delta table that it lies in, so it may hold "
                 "deleted rows. Name the table's folder, and only its live files are read."
             )
-        return _Found(source.parent, [file], [], [source])
+        return _Found(source.parent, [file], [], [source], self._documents)
 
     def _dead(self, files: list[File], root: Location | None, every: list[File]) -> set[Location]:
         if not files or remote.on_web(
@@ -220,7 +252,9 @@ def _refuse_unfinished(files: Sequence[File]) -> None:
             )
 
 
-def _local(root: Location, pattern: str, links: list[Location]) -> Iterator[File]:
+def _local(
+    root: Location, pattern: str, links: list[Location], hides: Callable[[str], bool]
+) -> Iterator[File]:
     """Walk as fsspec does not: through linked folders, and failing at one that is unreadable."""
     pending = glob.glob(pattern, recursive=True, include_hidden=True) if pattern else [root.path]
     seen = set()
@@ -234,7 +268,7 @@ def _local(root: Location, pattern: str, links: list[Location]) -> Iterator[File
             if path.is_dir() and any(map(path.samefile, path.parents)):  # a circle
                 continue
             links.append(location.resolve())
-        hidden = any(map(is_hidden, path.relative_to(root.path).parts))
+        hidden = any(map(hides, path.relative_to(root.path).parts))
         with explained(DataError, f"Cannot read {location}", "Check it, or leave it out."):
             if hidden and not (path.is_dir() and os.access(path, os.R_OK)):
                 yield File(location, 0, "")
@@ -263,9 +297,11 @@ def is_hidden(part: str) -> bool:
     return part.startswith(".") or (part.startswith("_") and "=" not in part)  # Spark's rule
 
 
-def _skipped(parts: Sequence[str], file: File) -> bool:
-    return (
-        any(map(is_hidden, parts))
-        or COMPANION.fullmatch(parts[-1]) is not None
-        or (file.size == 0 and not Kind.of(parts[-1]).formats)
-    )
+def is_dotted(part: str) -> bool:
+    """What is hidden among documents, where `__init__.py` is not."""
+    return part.startswith(".")
+
+
+def _skipped(file: File) -> bool:
+    name = file.location.name
+    return COMPANION.fullmatch(name) is not None or not (file.size or Kind.of(name).formats)

@@ -7,9 +7,9 @@ damaged file.
 import os
 import re
 from collections.abc import Iterable
-from posixpath import join, split
+from posixpath import join, split, splitext
 
-from daskdedup.files.formats import DEFAULT, Kind
+from daskdedup.files.formats import DEFAULT, Kind, of_documents
 
 # With a suffix, this name sorts before the data. Without one, it is the journal of the commit.
 MARKER = "0-UNFINISHED-daskdedup"
@@ -30,7 +30,7 @@ def markers_for(names: Iterable[str]) -> set[str]:
     markers: dict[tuple[str, ...], str] = {}
     for name in sorted(names):
         folder, file = split(name)
-        suffix = Kind.of(file).suffix
+        suffix = splitext(file)[1] if of_documents(file) else Kind.of(file).suffix
         marker = MARKER + suffix if suffix else FIRST_MARKER
         if series := SERIES.findall(file):
             stem = os.fsencode(file.removesuffix(suffix))[:STEM_BYTES].decode(errors="ignore")

@@ -1,25 +1,35 @@
 """The output folder: batches stream into staged files, which appear together at the end."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
+from posixpath import basename, splitext
 
 import pyarrow as pa
 
 from daskdedup.errors import OutputError
-from daskdedup.files import formats
+from daskdedup.files import formats, saved_datasets, shards
+from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.corpus import Corpus
-from daskdedup.files.formats import Kind
-from daskdedup.files.listing import is_hidden
+from daskdedup.files.encoding import Encoding
+from daskdedup.files.formats import Format, Kind
+from daskdedup.files.listing import is_dotted, is_hidden
 from daskdedup.files.location import Location, StorageOptions, Url, locate
-from daskdedup.files.staging import StagedFolder
-from daskdedup.files.writer import Writer
+from daskdedup.files.partitions import FilePart
+from daskdedup.files.saved_datasets import folder_of
+from daskdedup.files.shards import Shards, ShardSize, Spool
+from daskdedup.files.staging import Staged, StagedFolder
+from daskdedup.files.writer import RowWriter, Writer
 
 
 class Output:
     """Use a `writer` in each task, and give `folder` and their files to `run_and_commit`.
 
     `inputs` is everything that the job reads. The output may neither lie within any of it nor
-    hold any. An Output is cheap to pickle.
+    hold any. The rows come straight from the corpus among them, unless `mirrored` is off. They
+    have its columns or only some `columns`, and those `added`.
+
+    A task is sent an Output without that corpus, so it is cheap to pickle.
     """
 
     def __init__(
@@ -27,26 +37,93 @@ class Output:
         path: Url | Location,
         *,
         inputs: Iterable[Corpus | Url | Location],
+        mirrored: bool = True,
+        columns: Sequence[str] | None = None,
+        added: Sequence[pa.Field] = (),
         format: str | None = None,
+        compression: str | None = None,
+        shard_size: int | str | None = None,
         overwrite: bool = False,
         storage_options: StorageOptions = None,
     ) -> None:
         self.location = locate(path, storage_options)
-        self._format = None if format is None else formats.named(format)
         inputs = list(inputs)
-        self._schema = _stored_schema([each for each in inputs if isinstance(each, Corpus)])
-        suffixes: set[str] = set()
+        corpora = [each for each in inputs if isinstance(each, Corpus)]
         for each in inputs:
-            if isinstance(each, Corpus):
-                suffixes |= each.suffixes
-                refuse_overlap(self.location, each.sources)
-            else:
-                refuse_overlap(self.location, [locate(each, storage_options)])
-        replaceable = partial(_is_data_file, bare_json=".json" in suffixes)
+            sources = each.sources if isinstance(each, Corpus) else [locate(each, storage_options)]
+            refuse_overlap(self.location, sources)
+        chosen = None if format is None else formats.named(format)
+        self._encoding = Encoding(chosen, compression, _stored_schema(corpora))
+        self._size = None if shard_size is None else ShardSize.of(shard_size)
+        self._corpus = corpus = corpora[0] if mirrored and corpora else None
+        self._columns, self._added = columns, list(added)
+        origins = [part.origin for part in corpus.parts()] if corpus else [Origin("", "")]
+        written = list(map(self._encoding.origin, origins))
+        self._encoding.check(origins, self.location, sharded=self._size is not None)
+        for part, origin in zip(corpus.parts() if corpus else (), written, strict=False):
+            if origin.format and origin.format.one_document:
+                origin.format.check_columns(self._schema_of(part).names, origin)
+        self._saved = _saved_folders(corpus, chosen) if corpus else []
+        endings = {_ending(each.name + each.suffix) for each in written}
+        if self._saved:
+            endings.update(saved_datasets.NAMES)
+        documents = any(each.format and each.format.one_document for each in written)
+        replaceable = partial(_is_data_file, endings=endings, documents=documents)
         self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=replaceable)
 
-    def writer(self) -> Writer:
-        return Writer(self.folder, self._format, self._schema)
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_corpus": None}
+
+    def writer(self) -> RowWriter:
+        if self._size:
+            return Spool(self.folder, self._encoding, self._size)
+        return Writer(self.folder, self._encoding)
+
+    def shards(self, files: Sequence[Staged]) -> list[Shards]:
+        """The tasks that cut the writers' files into shards, if those were asked for."""
+        if not self._size:
+            return []
+        series: dict[str, list[Staged]] = {}
+        for file in files:
+            series.setdefault(file.name, []).append(file)
+        tasks: list[Shards] = []
+        for name, spooled in series.items():
+            origin = Origin("", "")
+            if self._corpus:
+                origin = self._corpus.series[name].origin_as_read(self._corpus.schema)
+            origin = self._encoding.origin(origin)
+            if not origin.suffix:
+                origin = replace(origin, suffix=Kind.of(origin.name).suffix)
+            encoding = Encoding(compression=self._encoding.compression)
+            tasks += shards.plan(self.folder, encoding, self._size, origin, spooled)
+        return tasks
+
+    def described(self, files: Sequence[Staged], token: str) -> list[Staged]:
+        """The files of rows, and what makes them saved datasets again. `token` names the rows."""
+        files, corpus = list(files), self._corpus
+        if not (corpus and self._saved):
+            return files
+        data = {folder: list[str]() for folder in self._saved}
+        for file in files:
+            data.get(folder_of(file.name), []).append(basename(file.name))
+        for folder in (folder for folder in self._saved if not data[folder]):
+            part = corpus.series[folder]  # a split without rows still needs its columns
+            origin = replace(part.origin_as_read(corpus.schema), name=f"{folder}data")
+            with Writer(self.folder, self._encoding) as writer:
+                writer.write(Batch(self._schema_of(part).empty_table(), origin))
+            files += writer.files
+            data[folder] += (basename(file.name) for file in writer.files)
+        for path, old in corpus.descriptions.items():
+            names = data.get(folder_of(path), ())
+            text = saved_datasets.updated(path, old, names, corpus.schema.names, token)
+            with self.folder.create(path, files) as stream, self.folder.explained():
+                stream.write(text)
+        return files
+
+    def _schema_of(self, part: FilePart) -> pa.Schema:
+        assert self._corpus
+        fields = [*(self._corpus.schema if part.schema is None else part.schema), *self._added]
+        return pa.schema(f for f in fields if not self._columns or f.name in self._columns)
 
 
 def refuse_overlap(target: Location, sources: Iterable[Location]) -> None:
@@ -64,9 +141,23 @@ def _stored_schema(corpora: Sequence[Corpus]) -> pa.Schema | None:
     return corpora[0].schema.with_metadata(corpora[0].metadata)
 
 
-def _is_data_file(name: str, bare_json: bool) -> bool:
-    """Most files named *.json are settings or results, unless this job writes such files."""
-    if any(map(is_hidden, name.split("/"))):
+def _saved_folders(corpus: Corpus, format: Format | None) -> list[str]:
+    """The folders of `save_to_disk`, unless their rows are converted."""
+    folders = sorted(saved_datasets.folders_in(corpus.descriptions))
+    same = all(format is None or format.name == corpus.series[f].format.name for f in folders)
+    return folders if same else []
+
+
+def _ending(name: str) -> str:
+    """A file's suffix, or all of a name such as Makefile."""
+    kind = Kind.of(name)
+    return kind.suffix if kind.formats else splitext(name)[1] or basename(name)
+
+
+def _is_data_file(name: str, endings: Collection[str], documents: bool) -> bool:
+    """Notes, scripts, settings and results count only if this job writes files like them."""
+    if any(map(is_dotted if documents else is_hidden, name.split("/"))):
         return False
     kind = Kind.of(name)
-    return bool(kind.formats) and (bare_json or kind.suffix.lower() != ".json")
+    vague = (not f.takes_others or kind.suffix.lower() in f.vague_suffixes for f in kind.formats)
+    return not all(vague) or _ending(name) in endings or basename(name) in endings

@@ -1,6 +1,6 @@
 """Files cut and grouped into partitions of even size."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
@@ -34,6 +34,9 @@ class FilePart:
     span: Span
     origin: Origin
     split: bool = False  # whether the file has other parts
+    # Beside other formats, its own may have other columns than the corpus, and other types.
+    schema: pa.Schema | None = None
+    inferred: pa.Schema | None = None  # in which records are decoded, before they are cast
 
     @property
     def format(self) -> Format:
@@ -45,9 +48,10 @@ class FilePart:
         origin, constants = replace(self.origin, schema=whole), folder_values(self.origin.name)
         rename = dict(origin.rename)
         old = {new: name for name, new in origin.rename}
+        asked = schema if self.inferred is None else _choice(self.inferred, schema.names)
         stored = pa.schema(
             field.with_name(old.get(field.name, field.name))
-            for field in schema
+            for field in asked
             if field.name in old or field.name not in rename
         )
         empty = True
@@ -60,6 +64,10 @@ class FilePart:
                 empty = False
         if empty:
             yield Batch(conform(no_columns(0), schema, constants, origin.path), origin)
+
+    def origin_as_read(self, whole: pa.Schema) -> Origin:
+        """With what only a read finds out, such as the file's metadata."""
+        return next(self.read(pa.schema([]), whole if self.schema is None else self.schema)).origin
 
     def fetched(self) -> Self:
         """With the bytes of a remote file in memory, if one request is enough for all of them."""
@@ -86,7 +94,15 @@ class FilePartition(Partition):
         schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
         local = all(part.file.location.local for part in self.parts)
         for part in self.parts if local else ahead(FilePart.fetched, self.parts, FILES_AHEAD):
-            yield from part.read(schema, self.schema)
+            if part.schema is None:
+                yield from part.read(schema, self.schema)
+            else:
+                own = part.schema if columns is None else _choice(part.schema, columns)
+                yield from part.read(own, part.schema)
+
+
+def _choice(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:
+    return pa.schema(schema.field(name) for name in names if name in schema.names)
 
 
 def plan(
@@ -94,8 +110,9 @@ def plan(
     spans: Sequence[Sequence[Span]],
     origins: Sequence[Origin],
     schema: pa.Schema,
+    inferred: Mapping[str, pa.Schema],
 ) -> Iterator[FilePartition]:
-    """Partitions for files that can be split into these spans."""
+    """Partitions for files that can be split into these spans. `inferred` is by format."""
     total = sum(span.bytes for each in spans for span in each)
     limit = min(max(total // MIN_PARTITIONS, MIN_PARTITION_BYTES), PARTITION_BYTES)
 
@@ -111,11 +128,8 @@ def plan(
             numbered = replace(origin, name=f"{origin.name}.part-{number:0{digits}}")
             if not origin.suffix:
                 numbered = replace(numbered, suffix=Kind.of(origin.name).suffix)
-            parts.append(
-                FilePart(file, span, numbered, True)
-                if len(joined) > 1
-                else FilePart(file, span, origin)
-            )
+            part = FilePart(file, span, origin, inferred=inferred.get(origin.format.name))
+            parts.append(replace(part, origin=numbered, split=True) if len(joined) > 1 else part)
     for run in _runs(parts, lambda part: load(part.span) + FILE_BYTES / limit):
         yield FilePartition.of(run, schema)
 

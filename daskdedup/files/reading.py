@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from operator import and_
 from typing import NamedTuple
 
@@ -11,13 +11,15 @@ import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
 
 from daskdedup.errors import DataError, OptionError, OptionTypeError, did_you_mean
-from daskdedup.files import formats
+from daskdedup.files import formats, saved_datasets
 from daskdedup.files.batch import Origin
+from daskdedup.files.blank_columns import without_blank_types
 from daskdedup.files.corpus import Contents, Corpus
 from daskdedup.files.file import File
 from daskdedup.files.formats import Format, Kind, Layout, RecordFormat
+from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.hive import folder_values, with_folder_columns
-from daskdedup.files.listing import list_files
+from daskdedup.files.listing import Listing, list_files
 from daskdedup.files.location import Location, StorageOptions, Url, concurrently, locate_all
 from daskdedup.files.partitions import plan
 from daskdedup.files.schemas import renamed, unify
@@ -30,6 +32,7 @@ def open_corpus(
     format: str | None = None,
     columns: Sequence[str] | None = None,
     rename: Mapping[str, str] | None = None,
+    options: TextOptions | None = None,
     storage_options: StorageOptions = None,
     records: Sequence[str] | None = None,
 ) -> Corpus:
@@ -41,43 +44,50 @@ def open_corpus(
     """
     wanted = None if format is None else formats.named(format)
     columns = [columns] if isinstance(columns, str) else columns
-    rename = _checked(rename)
+    rename, options = _checked(rename), options or TextOptions()
     urls = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
-    listing = list_files(locate_all(urls, storage_options))
+    listing = list_files(locate_all(urls, storage_options), wanted)
     names = list(listing.files)
-    opened = concurrently(partial(_open, rename), listing.files.values())
-    files, layouts = [each.file for each in opened], [each.layout for each in opened]
-    found = _shared_format(opened, wanted)
+    opened = concurrently(
+        lambda each: _open(*each, wanted, options, rename),
+        zip(listing.files.values(), listing.documents, strict=True),
+    )
     for key in {key for name in names for key in folder_values(name)} & rename.keys():
         raise OptionError(f"{key!r} is in the names of the input's folders, and cannot be renamed.")
+    files, layouts = [each.file for each in opened], [each.layout for each in opened]
     schemas = [renamed(each.layout.schema, rename, str(each.file)) for each in opened]
-    if isinstance(found, RecordFormat) and (records is None or columns is not None):
-        schemas = found.infer_schemas(files, columns)
-    schema = _schema(names, files, schemas, columns)
-    if isinstance(found, RecordFormat):
-        schema = found.storable(schema)
-    origins = [
-        replace(
-            origin,
-            input=input,
-            rename=tuple(pair for pair in rename.items() if pair[0] in layout.schema.names),
-        )
-        for origin, input, layout in zip(
-            _origins(names, files, schemas, found), listing.inputs, layouts, strict=True
-        )
-    ]
+    by_format = _by_format(opened)
+    apart = records is not None and columns is None  # each format keeps its own columns
+    inferred: dict[str, pa.Schema] = {}
+    for each, numbers in by_format.items():
+        if isinstance(each, RecordFormat) and not apart:
+            own = each.infer_schemas([files[number] for number in numbers], columns)
+            for number, schema in zip(numbers, own, strict=True):
+                schemas[number] = schema
+            inferred[each.name] = each.storable(
+                unify(zip((str(files[n]) for n in numbers), own, strict=True))
+            )
+    origins = _origins(listing, opened, schemas, rename)
+    schemas = without_blank_types(files, layouts, origins, schemas, records or ())
+    schema = pa.schema([])
+    if len(by_format) == 1 or not apart:
+        schema = _schema(names, files, schemas, columns)
+    for each in by_format:
+        schema = each.storable(schema) if isinstance(each, RecordFormat) else schema
     identity = (
         [(str(file), file.size, file.version) for file in files],
         names,
         rename,
         listing.inputs,
+        options,
     )
     corpus = Corpus(
         schema,
-        tuple(plan(files, [layout.spans for layout in layouts], origins, schema)),
-        format=found,
-        contents=dict(zip(files, _contents(names, layouts, schemas, rename), strict=True)),
+        tuple(plan(files, [layout.spans for layout in layouts], origins, schema, inferred)),
+        formats=tuple(by_format),
+        contents=dict(zip(files, _contents(names, opened, schemas, rename), strict=True)),
         metadata={} if rename else _shared_metadata(schemas),
+        descriptions=listing.descriptions,
         skipped=listing.skipped,
         sources=listing.sources,
         checksum=xxh3_128_hexdigest(ascii(identity).encode()),
@@ -101,39 +111,51 @@ def _checked(rename: Mapping[str, str] | None) -> dict[str, str]:
     return {old: new for old, new in rename.items() if old != new}
 
 
-def _open(rename: Mapping[str, str], file: File) -> _Opened:
-    file = file.fetched()
-    format = formats.detect(file)
+def _open(
+    file: File,
+    format: Format | None,
+    wanted: Format | None,
+    options: TextOptions,
+    rename: Mapping[str, str],
+) -> _Opened:
+    if format is None:
+        file = file.fetched()
+        format = formats.detect(file, wanted)
+    if wanted and wanted.name != format.name:
+        raise DataError(
+            f"{file} is {format.title}, not {wanted.title}. Choose the files with a glob, or read "
+            "every format: leave out --input-format, or in Python call read without a format."
+        )
     if isinstance(format, RecordFormat) and rename:
         format = format.renaming(rename)
     with file.explained():
-        return _Opened(replace(file, content=None), format, format.inspect(file))
+        format = format.configured(file, options)
+        layout = format.inspect(file)
+    if len(set(layout.schema.names)) < len(layout.schema.names):
+        raise DataError(f"{file} has two columns of the same name. Rename one of them.")
+    return _Opened(replace(file, content=None), format, layout)
 
 
-def _shared_format(opened: Sequence[_Opened], wanted: Format | None) -> Format:
-    examples = {each.format: each.file for each in opened}
-    (format, file), *others = examples.items()
-    if others:
-        other, other_file = others[0]
-        raise DataError(
-            f"{file} is {format.title} but {other_file} is {other.title}. "
-            f"Choose the files of one format with a glob, such as '*{format.suffixes[0]}'."
-        )
-    if wanted and wanted.name != format.name:
-        raise DataError(f"{file} is {format.title}. Read it with read_{format.name}.")
-    return format
+def _by_format(opened: Sequence[_Opened]) -> dict[Format, list[int]]:
+    """The numbers of each format's files, under the object of the first."""
+    numbers: dict[str, list[int]] = {}
+    for number, each in enumerate(opened):
+        numbers.setdefault(each.format.name, []).append(number)
+    return {opened[each[0]].format: each for each in numbers.values()}
 
 
 def _contents(
     names: Sequence[str],
-    layouts: Sequence[Layout],
+    opened: Sequence[_Opened],
     schemas: Sequence[pa.Schema],
     rename: Mapping[str, str],
 ) -> Iterator[Contents]:
     shared: dict[frozenset[str], frozenset[str]] = {}  # most files have the same
-    for name, layout, schema in zip(names, layouts, schemas, strict=True):
+    for name, (_, format, layout), schema in zip(names, opened, schemas, strict=True):
         fields = layout.fields.union(paths(schema), folder_values(name))
         yield Contents(
+            format.name,
+            schema,
             shared.setdefault(fields, fields),
             {rename.get(name, name): type for name, type in layout.unwritable.items()},
             empty=all(span.start == span.stop for span in layout.spans),
@@ -169,18 +191,43 @@ def _schema(
 
 
 def _origins(
-    names: Sequence[str], files: Sequence[File], schemas: Sequence[pa.Schema], format: Format
+    listing: Listing,
+    opened: Sequence[_Opened],
+    schemas: Sequence[pa.Schema],
+    rename: Mapping[str, str],
 ) -> list[Origin]:
+    names, saved = list(listing.files), saved_datasets.folders_in(listing.descriptions)
     kinds = [Kind.of(name) for name in names]
     stems = [name.removesuffix(kind.suffix) for name, kind in zip(names, kinds, strict=True)]
     uses = Counter(stems)
     origins = []
-    for name, stem, kind, file, schema in zip(names, stems, kinds, files, schemas, strict=True):
+    for number, (file, format, layout) in enumerate(opened):
+        name, stem, kind = names[number], stems[number], kinds[number]
         suffix, compression = kind.suffix, file.compression if format.compressible else None
         if not kind.formats:  # readers that go by the suffix would pass over the file
             suffix = format.suffixes[0] + (suffix if compression else "")
         if uses[stem] > 1:  # a.jsonl and a.jsonl.gz must stay apart when they are converted
             stem, suffix = name, "" if kind.formats else suffix
-        implied = tuple(key for key in folder_values(name) if key not in schema.names)
-        origins.append(Origin(str(file), stem, suffix, format, compression, implied))
+        if format.one_document:
+            stem, suffix = name, ""
+        *folders, base = name.split("/")
+        series = name.removesuffix(base)
+        if series not in saved:
+            series = "".join(f"{each}/" for each in folders if folder_values(f"{each}/"))
+        origins.append(
+            Origin(
+                str(file),
+                stem,
+                suffix,
+                format,
+                compression,
+                number=number,
+                series=series,
+                folder_columns=tuple(
+                    k for k in folder_values(name) if k not in schemas[number].names
+                ),
+                rename=tuple(pair for pair in rename.items() if pair[0] in layout.schema.names),
+                input=listing.inputs[number],
+            )
+        )
     return origins

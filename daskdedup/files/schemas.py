@@ -1,15 +1,17 @@
 """One schema for files that differ, without dropping a column or changing a value."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import pyarrow as pa
 
 from daskdedup.errors import DataError
-from daskdedup.files.tables import VIEWS, cast, is_list, no_columns
+from daskdedup.files.tables import VIEWS, cast, is_list, leaves, no_columns
 
 # JSON values that are all NaN: fractions beside numbers, and missing values beside anything else.
 ONLY_NAN = pa.opaque(pa.null(), "nan", "daskdedup")
+
+Merge = Callable[[pa.DataType, pa.DataType], pa.DataType]
 
 
 class Conflict(Exception):
@@ -19,15 +21,20 @@ class Conflict(Exception):
         self.column, self.first, self.second = ".".join(path), first, second
 
 
-def unify(schemas: Iterable[tuple[str, Iterable[pa.Field]]]) -> pa.Schema:
-    """Merge schemas, each given with the place that has it. Columns keep their first order."""
+def unify(
+    schemas: Iterable[tuple[str, Iterable[pa.Field]]], merge_items: Merge | None = None
+) -> pa.Schema:
+    """Merge schemas, each given with the place that has it. Columns keep their first order.
+
+    `merge_items` takes the place of these rules within lists.
+    """
     places: dict[pa.DataType, str] = {}
     for place, schema in schemas:
         places.setdefault(pa.struct(schema), place)
     merged = next(iter(places), pa.struct([]))
     for type, place in places.items():
         try:
-            merged = _merge(merged, type, ())
+            merged = _merge(merged, type, (), merge_items)
         except Conflict as conflict:
             other = next((places[other] for other in places if _clash(other, type)), "other files")
             raise DataError(
@@ -35,6 +42,40 @@ def unify(schemas: Iterable[tuple[str, Iterable[pa.Field]]]) -> pa.Schema:
                 f"{place}. Give it one type, or choose the other columns with --select (columns=)."
             ) from None
     return pa.schema(merged)
+
+
+def side_by_side(
+    schemas: Mapping[str, pa.Schema], places: Mapping[str, str], shared: Collection[str]
+) -> tuple[pa.Schema, dict[str, pa.Schema]]:
+    """For schemas that stay apart: one with the columns of all, and each as it is to be read.
+
+    They get one type only in the `shared` dotted paths, and not in lists, which are only ever text.
+    """
+    flat = (
+        (places[key], [pa.field(*leaf) for leaf in leaves(schema) if _is_flat(*leaf, shared)])
+        for key, schema in schemas.items()
+    )
+    types = {field.name: field.type for field in unify(flat)}
+
+    def retyped(field: pa.Field, path: str) -> pa.Field:
+        if pa.types.is_struct(field.type):
+            return field.with_type(pa.struct(retyped(f, f"{path}.{f.name}") for f in field.type))
+        return field.with_type(types[path]) if _is_flat(path, field.type, shared) else field
+
+    own = {key: {f.name: retyped(f, f.name) for f in each} for key, each in schemas.items()}
+    every: dict[str, pa.Field] = {}
+    for field in (field for fields in own.values() for field in fields.values()):
+        every.setdefault(field.name, field)
+    # A format whose files are all empty may lack them.
+    tops = {*shared, *(path.partition(".")[0] for path in shared)}
+    needed = {name: field for name, field in every.items() if name in tops}
+    for fields in own.values():
+        fields |= {name: field for name, field in needed.items() if name not in fields}
+    return pa.schema(every.values()), {key: pa.schema(each.values()) for key, each in own.items()}
+
+
+def _is_flat(path: str, type: pa.DataType, shared: Collection[str]) -> bool:
+    return path in shared and not pa.types.is_nested(type)
 
 
 def conform(
@@ -48,6 +89,10 @@ def conform(
             if (value := constants.get(field.name)) is None:
                 return pa.nulls(len(table), field.type)
             return pa.repeat(value, len(table)).cast(field.type)
+        if pa.types.is_floating(table[field.name].type) and not pa.types.is_floating(field.type):
+            values = table[field.name]
+            if values.is_null(nan_is_null=True).to_numpy().all():
+                return pa.nulls(len(table), field.type)
         try:
             return cast(table[field.name], field.type)
         except pa.ArrowInvalid as error:
@@ -70,7 +115,9 @@ def _clash(first: pa.DataType, second: pa.DataType) -> bool:
     return False
 
 
-def _merge(first: pa.DataType, second: pa.DataType, path: tuple[str, ...]) -> pa.DataType:
+def _merge(
+    first: pa.DataType, second: pa.DataType, path: tuple[str, ...], merge_items: Merge | None = None
+) -> pa.DataType:
     if first == second or pa.types.is_null(second):
         return first
     if pa.types.is_null(first):
@@ -81,12 +128,14 @@ def _merge(first: pa.DataType, second: pa.DataType, path: tuple[str, ...]) -> pa
     if pa.types.is_struct(first) and pa.types.is_struct(second):
         ours, theirs = ({field.name: field for field in type} for type in (first, second))
         return pa.struct(
-            _merge_fields(ours[name], theirs[name], (*path, name))
+            _merge_fields(ours[name], theirs[name], (*path, name), merge_items)
             if name in ours and name in theirs
             else field.with_nullable(True)
             for name, field in (ours | theirs).items()
         )
     if is_list(first) and is_list(second):
+        if merge_items:
+            return pa.list_(merge_items(first.value_type, second.value_type))
         large = pa.types.is_large_list(first) or pa.types.is_large_list(second)
         item = _merge_fields(first.value_field, second.value_field, path)
         return pa.large_list(item) if large else pa.list_(item)
@@ -103,8 +152,10 @@ def _merge(first: pa.DataType, second: pa.DataType, path: tuple[str, ...]) -> pa
         raise Conflict(path, first, second) from None
 
 
-def _merge_fields(first: pa.Field, second: pa.Field, path: tuple[str, ...]) -> pa.Field:
-    merged = first.with_type(_merge(first.type, second.type, path))
+def _merge_fields(
+    first: pa.Field, second: pa.Field, path: tuple[str, ...], merge_items: Merge | None = None
+) -> pa.Field:
+    merged = first.with_type(_merge(first.type, second.type, path, merge_items))
     return merged.with_nullable(first.nullable or second.nullable)
 
 

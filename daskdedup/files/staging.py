@@ -28,6 +28,7 @@ class Staged:
     key: str  # its relative path in the stage
     size: int
     empty: bool = False  # whether it is a file of rows that has none
+    weight: int = 0  # of rows that are yet to be cut into shards: their number, or their bytes
 
 
 class StagedFolder:

@@ -7,14 +7,14 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import partial
 from types import TracebackType
-from typing import IO, Protocol, Self
+from typing import IO, Any, Protocol, Self
 
 import pyarrow as pa
 
 from daskdedup.errors import OutputError
-from daskdedup.files import formats
-from daskdedup.files.batch import RECORD, Batch, Origin
+from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.compression import compressing
+from daskdedup.files.encoding import Encoding
 from daskdedup.files.formats import Format, Sink
 from daskdedup.files.location import Location
 from daskdedup.files.staging import Staged
@@ -33,17 +33,25 @@ class Folder(Protocol):
     def explained(self) -> AbstractContextManager[None]: ...
 
 
+class RowWriter(Protocol):
+    """A context manager, after which `files` is complete."""
+
+    files: list[Staged]
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any, /) -> None: ...
+
+    def write(self, batch: Batch) -> None: ...
+
+
 class Writer:
-    """A context manager, after which `files` is complete. An origin's batches must be adjacent.
+    """A `RowWriter` of one file for each origin, whose batches must be adjacent."""
 
-    `schema` stands in for that of rows which come from no file, to lend them its metadata.
-    """
-
-    def __init__(
-        self, folder: Folder, format: Format | None, schema: pa.Schema | None = None
-    ) -> None:
+    def __init__(self, folder: Folder, encoding: Encoding | None = None) -> None:
         self.files: list[Staged] = []
-        self._folder, self._format, self._schema = folder, format, schema
+        self._folder, self._encoding = folder, encoding or Encoding()
+        self._gathering = False  # whether the open file takes the documents of further files
         self._name: str | None = None
         self._no_rows: Batch | None = None
         self._file, self._encoders = ExitStack(), ExitStack()
@@ -78,25 +86,21 @@ class Writer:
             self._no_rows = Batch(pa.Table.from_batches([], batch.table.schema), batch.origin)
 
     def _write(self, batch: Batch) -> None:
-        origin, table = batch.origin, batch.table
-        if origin.name != self._name:
+        source, format = batch.origin.format, self._encoding.format
+        table = self._encoding.table(batch)
+        gathering = bool(source and source.one_document and format and not format.one_document)
+        if batch.origin.name != self._name and not (gathering and self._gathering):
+            origin = self._encoding.origin(batch.origin)
+            assert origin.format
+            if origin.format.one_document and not len(table):
+                return
             self._finish()
-            self._start(origin)
-        # pyarrow cannot read a column that is both in a file and in its folder's name.
-        table = table.drop_columns([n for n in origin.folder_columns if n in table.column_names])
+            self._name, self._gathering = batch.origin.name, gathering
+            self._start(origin, origin.format)
         with self._folder.explained():
             self._sink.write(table)
 
-    def _start(self, origin: Origin) -> None:
-        self._name = origin.name
-        format = self._format or origin.format or formats.DEFAULT
-        if origin.format is None:
-            origin = replace(origin, suffix=format.suffixes[0], schema=self._schema)
-        elif format.name != origin.format.name:
-            if origin.schema is not None and RECORD in origin.schema.names:
-                raise ValueError("a corpus opened with `records` lacks the fields to convert")
-            compression = None if format.compressible else origin.compression
-            origin = replace(origin, suffix=format.suffixes[0], compression=compression)
+    def _start(self, origin: Origin, format: Format) -> None:
         name = origin.name + origin.suffix
         stream = self._file.enter_context(self._folder.create(name, self.files))
         if format.compressible:

@@ -76,8 +76,8 @@ def test_the_command_converts_from_it_and_to_it(tmp_path):
 
 
 def test_errors_know_it_and_name_its_files(tmp_path):
-    with pytest.raises(ValueError, match="Parquet, JSON Lines and text lines"):
-        open_corpus(put(tmp_path / "a.csv", "a,b"))
+    with pytest.raises(ValueError, match=r"Parquet, JSON Lines, .* and text lines"):
+        open_corpus(put(tmp_path / "a.xlsx", "a,b"))
     with pytest.raises(ValueError, match=r"Cannot read .*bad\.lines: 'utf-8' codec"):
         next(open_corpus(put(tmp_path / "bad.lines", b"\xff")).partitions[0].read())
 

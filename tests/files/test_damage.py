@@ -74,7 +74,7 @@ def test_copies_of_a_long_value_after_short_rows_stream(tmp_path, monkeypatch, w
 
 def test_one_thread_at_a_time_holds_a_huge_page(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet_decode, "MAX_STEP_BYTES", 10_000)
-    monkeypatch.setattr(parquet_decode, "BATCH_BYTES", 1000)
+    monkeypatch.setattr("daskdedup.files.batch.BATCH_BYTES", 1000)
     path = put(tmp_path / "a.parquet", {"text": [f"{number:1000}" for number in range(100)]})
     [partition], done = open_corpus(path).partitions, threading.Event()
     next(first := partition.read())
@@ -88,7 +88,7 @@ def test_one_thread_at_a_time_holds_a_huge_page(tmp_path, monkeypatch):
 @pytest.mark.parametrize("compress", [bytes, zstandard.compress])
 def test_a_line_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatch, compress):
     monkeypatch.setattr(jsonl, "BATCH_BYTES", 100)
-    monkeypatch.setattr(jsonl, "MAX_LINE_BYTES", 2**20)
+    monkeypatch.setattr(jsonl, "MAX_RECORD_BYTES", 2**20)
     path = tmp_path / ("a.jsonl" if compress is bytes else "a.jsonl.zst")
     line = b'{"text":"%s"}' % (b"a" * (2**20 - 11))
     assert len(table_of(open_corpus(put(path, compress(LINE + line + b"\n" + line))))) == 3

@@ -263,7 +263,7 @@ def test_a_conflict_between_distant_lines_names_both(tmp_path, small_batches):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.json", b'[{"text": "a"}]'),
+        ("a.jsonl", b'[{"text": "a"}]'),
         ("a.json", b'{\n  "text": "a"\n}'),
         ("a.jsonl", CLEAN.decode().encode("utf-16")),
         ("a.jsonl", gzip.compress(CLEAN)),

@@ -107,9 +107,8 @@ def test_a_file_given_twice_is_refused(make, again):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("b.csv", "id,text\n1,a\n", r"b\.csv is in none .* Parquet and JSON Lines"),
+        ("b.xlsx", "PK", r"b\.xlsx is in none .* Parquet, JSON Lines"),
         ("notes.txt", "some documents\n", r"notes\.txt is in none"),
-        ("b.jsonl", '{"text": "a"}', r"a\.parquet is Parquet but .*b\.jsonl is JSON Lines"),
         ("b.parquet", "PAR1 cut short", r"Cannot read .*b\.parquet: .*Repair"),
         ("b.parquet", "", r"Cannot read .*b\.parquet"),
     ],
@@ -140,10 +139,10 @@ def test_a_pipe_is_refused_without_being_opened(make):
 
 def test_a_wrong_format_or_protocol_is_named(make):
     make("a.parquet")
-    with pytest.raises(DataError, match="read_parquet"):
+    with pytest.raises(DataError, match="is Parquet, not JSON Lines"):
         open_corpus("a.parquet", format="jsonl")
-    with pytest.raises(OptionError, match="'parquet' or 'jsonl'"):
-        open_corpus("a.parquet", format="csv")
+    with pytest.raises(OptionError, match="'parquet', 'jsonl', "):
+        open_corpus("a.parquet", format="xlsx")
     with pytest.raises(OptionError, match="nowhere://x"):
         open_corpus("nowhere://user:secret@x")
 

@@ -8,18 +8,28 @@ from typing import Self
 
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch, Origin
-from daskdedup.files.compression import CODECS, codec_suffix
+from daskdedup.files.compression import CODECS, SUFFIXES, UNCOMPRESSED, codec_suffix
 from daskdedup.files.file import File
+from daskdedup.files.formats.arrow import Arrow
 from daskdedup.files.formats.base import Format, Layout, RecordFormat, Sink, Span
+from daskdedup.files.formats.csv import Csv
+from daskdedup.files.formats.json_array import JsonArray
 from daskdedup.files.formats.jsonl import JsonLines
 from daskdedup.files.formats.parquet import Parquet
+from daskdedup.files.formats.text import Text
 
 __all__ = ["Batch", "File", "Format", "Layout", "Origin", "RecordFormat", "Sink", "Span"]
 
 LFS_POINTER = b"version https://git-lfs"
 
 DEFAULT = Parquet()  # for rows that come from no file
-FORMATS: dict[str, Format] = {format.name: format for format in (DEFAULT, JsonLines())}
+FORMATS: dict[str, Format] = {
+    format.name: format for format in (DEFAULT, JsonLines(), JsonArray(), Arrow(), Csv(), Text())
+}
+ASK_FOR_TEXT = (
+    "To read each file as one document, pass --input-format text (format='text' in read), or a "
+    "glob in quotes, such as 'docs/**/*.txt'."
+)
 
 
 def register(format: Format) -> None:
@@ -31,15 +41,27 @@ def names() -> list[str]:
     return list(FORMATS)
 
 
+def codecs() -> list[str]:
+    """Those that any format can be written with."""
+    inner = (codec for format in FORMATS.values() for codec in format.codecs)
+    return list(dict.fromkeys([UNCOMPRESSED, *SUFFIXES, *inner]))
+
+
 def titles(conjunction: str = "or") -> str:
     """Such as "Parquet or JSON Lines"."""
-    return _listed([format.title for format in FORMATS.values()], conjunction)
+    return _listed([each.title for each in FORMATS.values() if not each.one_document], conjunction)
 
 
 def named(name: str) -> Format:
     if name not in FORMATS:
         raise OptionError(f"format is {name!r}. Choose {_listed(list(map(repr, FORMATS)), 'or')}.")
     return FORMATS[name]
+
+
+def of_documents(pattern: str) -> Format | None:
+    """The format that a glob such as `*.txt` asks for, with one document in each file."""
+    found = (each for each in FORMATS.values() if pattern.lower().endswith(each.suffixes))
+    return next((each for each in found if each.one_document), None)
 
 
 @dataclass(frozen=True)
@@ -57,13 +79,18 @@ class Kind:
         formats = tuple(
             format
             for format in FORMATS.values()
-            if suffix.lower() in format.suffixes and (format.compressible or not codec)
+            if suffix.lower() in format.suffixes
+            and (format.compressible or not codec)
+            and not format.one_document
         )
         return cls(suffix + codec if formats else codec, formats)
 
 
-def detect(file: File) -> Format:
-    """A file's format, from its name or, where that leaves a choice, from its first bytes."""
+def detect(file: File, expected: Format | None = None) -> Format:
+    """A file's format, from its name or, where that leaves a choice, from its first bytes.
+
+    If its name says nothing, it has the format that the user has `expected`.
+    """
     with file.explained():
         if file.size < 1024 and file.fetch(0, len(LFS_POINTER)) == LFS_POINTER:
             raise DataError(
@@ -72,14 +99,19 @@ def detect(file: File) -> Format:
     by_name = Kind.of(file.location.name).formats
     if len(by_name) == 1:
         return by_name[0]
+    if expected and not by_name:
+        return expected
     with file.explained():
         for format in by_name or FORMATS.values():
             if format.recognises(next(file.head(format.compressible), b"")):
                 return format
+    if by_name:
+        return by_name[0]  # which will say what is wrong
     codecs = _listed(list(dict.fromkeys(CODECS.values())), "or")
     raise DataError(
         f"{file} is in none of the formats that can be read: {titles('and')}, with text formats "
-        f"also in {codecs}. Convert it, or name only the files that hold data."
+        f"also in {codecs}. Convert it, or name only the files that hold data. If it is CSV, pass "
+        f"--input-format csv. {ASK_FOR_TEXT}"
     )
 
 

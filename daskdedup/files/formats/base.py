@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import ceil
 from typing import IO, ClassVar, Protocol, Self
 
 import pyarrow as pa
 
 from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.file import File
+from daskdedup.files.formats.options import TextOptions
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,20 @@ class Span:
     stop: int
     rows: int  # exact if the format `counts_rows`
     bytes: int  # an estimate, once decoded
+
+    def part(self, start: int, stop: int) -> "Span":
+        """Some of it, with its share of the estimates."""
+        share = (stop - start) / max(self.stop - self.start, 1)
+        return Span(start, stop, ceil(share * self.rows), ceil(share * self.bytes))
+
+
+def estimate(file: File, row_end: bytes, keep: int) -> tuple[bytes, Span]:
+    """About `keep` bytes from the start of a file of text, and the span of all of it."""
+    start, size, rows = b"", 0, 1
+    for block in file.head():
+        start += block if size < keep else b""
+        size, rows = size + len(block), rows + block.count(row_end)
+    return start, Span(0, file.head_bytes, rows, size).part(0, file.size)
 
 
 @dataclass(frozen=True)
@@ -51,12 +67,22 @@ class Format(ABC):
     name: ClassVar[str]  # as in `--format`
     title: ClassVar[str]  # as in a sentence
     suffixes: ClassVar[tuple[str, ...]]  # in lower case. Converted files get the first
+    # Those that notes and settings have too. Only a job that writes one may overwrite such files.
+    vague_suffixes: ClassVar[tuple[str, ...]] = ()
     compressible: ClassVar[bool] = False  # whether a codec may wrap the whole file
+    codecs: ClassVar[tuple[str, ...]] = ()  # those that it has within a file instead
     counts_rows: ClassVar[bool] = False
+    keeps_records: ClassVar[bool] = False  # whether it reads and writes the column `RECORD`
+    takes_others: ClassVar[bool] = True  # whether rows from other formats may be written in it
+    one_document: ClassVar[bool] = False  # in each file. Any file may be one, so a user must say
 
     def recognises(self, head: bytes) -> bool:
         """Whether a file that starts with these bytes is one, although its name does not say."""
         return False
+
+    def configured(self, file: File, options: TextOptions) -> Self:
+        """The object for one file, which knows how that is written. It gets the other calls."""
+        return self
 
     @abstractmethod
     def inspect(self, file: File) -> Layout:
@@ -73,6 +99,9 @@ class Format(ABC):
         The caller drops other columns, adds the missing ones and casts to the schema's types.
         """
 
+    def check_columns(self, names: Collection[str], origin: Origin) -> None:  # noqa: B027
+        """Refuse, before the job, columns that cannot be written."""
+
     @abstractmethod
     def sink(self, stream: IO[bytes], origin: Origin) -> Sink:
         """Start a file for rows from `origin`, which may be in another format."""
@@ -83,6 +112,8 @@ class RecordFormat(Format):
 
     Asked for the column `RECORD`, it reads each record's bytes, and its sink writes those back.
     """
+
+    keeps_records = True
 
     @abstractmethod
     def renaming(self, rename: Mapping[str, str]) -> Self:

@@ -7,7 +7,7 @@ for, and cannot say where in a record a value lies.
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,9 +21,13 @@ from daskdedup.files.schemas import ONLY_NAN
 from daskdedup.files.tables import first_invalid
 
 MAX_FIELDS = 2_000  # in one object, over all records: beyond that the keys are data
+MAX_LOOSE_FIELDS = 100  # the same for an object that may be read as its JSON text instead
 MAX_DEPTH = 32  # a Parquet reader refuses a schema much deeper
 
 RENAMED_TWICE = "would be there twice, once the fields are renamed"
+ONE_LINE = " on one line"
+JSON_TEXT = pa.json_()  # for values within arrays that no other type holds
+TEXT_PART = pa.struct({"text": pa.string()})
 NOUNS = ("null", "a boolean", "an integer", "a fraction", "a string", "an array", "an object")
 
 
@@ -55,7 +59,7 @@ class Values:
     @classmethod
     def records(cls, lines: pa.LargeStringArray, mend: bool) -> Self:
         values = cls(lines, np.arange(len(lines)), mend=mend)
-        values._refuse(values.kinds != Kind.OBJECT, "is not a JSON object on one line")
+        values._refuse(values.kinds != Kind.OBJECT, f"is not a JSON object{ONE_LINE}")
         return values
 
     @cached_property
@@ -114,6 +118,8 @@ class Values:
         has_nan = Kind.NOT_A_NUMBER in self.kinds
         if not len(kinds):
             return ONLY_NAN if has_nan else pa.null()
+        if self._loose and (loose := self._infer_loosely(set(kinds.tolist()))) is not None:
+            return loose
         if len(self.path) > MAX_DEPTH:
             self._refuse(self.kinds != Kind.NONE, f"is nested more than {MAX_DEPTH} deep")
         kind = Kind(kinds[0])
@@ -131,6 +137,12 @@ class Values:
 
     def decode(self, type: pa.DataType) -> pa.Array:
         missing = pa.array(self._missing)
+        if type == JSON_TEXT:
+            return pa.ExtensionArray.from_storage(type, self._json_texts().cast(pa.string()))
+        if self._loose and pa.types.is_list(type) and Kind.STRING in self.kinds:
+            parts = pc.binary_join_element_wise(*_texts('[{"text":'), self.texts, *_texts("}]", ""))
+            texts = pc.if_else(self.kinds == Kind.STRING, parts, self.texts)
+            return replace(self, texts=texts).decode(type)
         if pa.types.is_struct(type):
             self._expect(Kind.OBJECT)
             fields = [self.member(field.name).decode(field.type) for field in type]
@@ -153,6 +165,26 @@ class Values:
         self._expect(Kind.BOOLEAN if pa.types.is_boolean(type) else Kind.INTEGER)
         return self._present(self.texts).cast(type)
 
+    @property
+    def _loose(self) -> bool:
+        """Whether values of any kinds may mix, as they do in chats. None is written from here."""
+        return self.mend and "[]" in self.path
+
+    def _infer_loosely(self, kinds: set[int]) -> pa.DataType | None:
+        """The type of values that `infer` would otherwise refuse."""
+        if len(kinds) > 1:
+            null = pa.scalar("null", self.texts.type)
+            alike = (pc.if_else(self.kinds == kind, self.texts, null) for kind in sorted(kinds))
+            return reduce(loosest, (replace(self, texts=texts).infer() for texts in alike))
+        wide = kinds == {Kind.OBJECT} and len(self._keys.dictionary) > MAX_LOOSE_FIELDS
+        return JSON_TEXT if wide or len(self.path) > MAX_DEPTH else None
+
+    def _json_texts(self) -> pa.LargeStringArray:
+        texts = json.compact(self.texts)
+        if invalid := first_invalid(texts):
+            raise self._bad(invalid.row, "is not UTF-8")
+        return self._present(texts)
+
     @cached_property
     def _missing(self) -> NDArray[np.bool_]:
         """Python and pandas write NaN for a missing value of any type."""
@@ -163,7 +195,7 @@ class Values:
         try:
             return Children(*json.children(self.texts))
         except json.InvalidText as error:
-            raise self._bad(error.args[0], "is not valid JSON on one line") from None
+            raise self._bad(error.args[0], f"is not valid JSON{ONE_LINE}") from None
 
     @cached_property
     def _keys(self) -> pa.DictionaryArray:
@@ -246,3 +278,27 @@ class Values:
 
     def _bad(self, index: int | np.intp, cause: str) -> BadRecord:
         return BadRecord(int(self.rows[index]), ".".join(self.path).replace(".[]", "[]"), cause)
+
+
+def loosest(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    """A type for the values of both, within an array of a record that keeps its bytes.
+
+    A string beside arrays of objects is `[{"text": string}]`, as in the content of a chat message.
+    """
+    if first == second or second in (pa.null(), ONLY_NAN):
+        return first
+    if first in (pa.null(), ONLY_NAN):
+        return second
+    if pa.types.is_struct(first) and pa.types.is_struct(second):
+        fields = {field.name: field.type for field in first}
+        for field in second:
+            fields[field.name] = loosest(fields.get(field.name, pa.null()), field.type)
+        return pa.struct(fields) if len(fields) <= MAX_LOOSE_FIELDS else JSON_TEXT
+    pair = [pa.list_(TEXT_PART) if type == pa.string() else type for type in (first, second)]
+    if all(map(pa.types.is_list, pair)):
+        return pa.list_(loosest(*(type.value_type for type in pair)))
+    return JSON_TEXT
+
+
+def _texts(*values: str) -> list[pa.Scalar]:
+    return [pa.scalar(value, pa.large_string()) for value in values]

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
-from daskdedup.files.batch import BATCH_ROWS, Batch, Origin
+from daskdedup.files.batch import BATCH_ROWS, HUGE_ROW_BYTES, Batch, Origin, row_place
 from daskdedup.files.file import File
 from daskdedup.files.formats.base import Format, Layout, Span
-from daskdedup.files.formats.parquet_decode import HUGE_ROW_BYTES, STEP_BYTES, Decoder
+from daskdedup.files.formats.parquet_decode import STEP_BYTES, Decoder
 from daskdedup.files.formats.parquet_types import schema_of, unwritable, writer_schema
 from daskdedup.files.tables import cast_table, decoded_bytes, map_leaves, no_columns
 
@@ -30,6 +30,7 @@ class Parquet(Format):
     name = "parquet"
     title = "Parquet"
     suffixes = (".parquet", ".parq", ".pq")
+    codecs = ("snappy", "zstd", "gzip", "brotli", "lz4")
     counts_rows = True
 
     def recognises(self, head: bytes) -> bool:
@@ -40,8 +41,6 @@ class Parquet(Format):
         with file.open() as stream:
             decoder = Decoder(file, stream)
             schema = schema_of(decoder.parquet)
-            if len(set(schema.names)) < len(schema.names):
-                raise DataError(f"{file} has two columns of the same name. Rename one of them.")
             _check_int96(file, decoder)
             spans, width = [], 0
             for group, (start, stop) in enumerate(pairwise(decoder.bounds)):
@@ -87,7 +86,7 @@ class Parquet(Format):
                 tables = (no_columns(min(BATCH_ROWS, span.rows - start)) for start in starts)
             first = span.start
             for table in tables:
-                yield Batch(table, origin, partial(_place, first))
+                yield Batch(table, origin, partial(row_place, first))
                 first += len(table)
             if first != span.stop:
                 raise ValueError("it does not hold as many rows as its footer says")
@@ -111,10 +110,6 @@ def _check_int96(file: File, decoder: Decoder) -> None:
                         f"{file} has INT96 dates outside 1677 to 2262 in {column.path!r}. Write it "
                         "with spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS."
                     ) from None
-
-
-def _place(first: int, row: int) -> str:
-    return f"row {first + row + 1:,}"
 
 
 class ParquetSink:
@@ -152,14 +147,14 @@ class ParquetSink:
         # A dictionary and statistics of whole documents cost time, and serve no reader.
         short = [name for name in table.column_names if _short(table[name])]
         # The origin's choice between size and speed, made with the fastest codec of that kind.
-        compact = self._origin.compression in ("zstd", "gzip", "brotli")
+        compact = self._origin.compression in ("zstd", "gzip", "brotli", "xz", "bzip2")
         schema, options = writer_schema(
             table.schema, self._origin.schema, dict(self._origin.rename)
         )
         return pq.ParquetWriter(
             self._stream,
             schema,
-            compression="zstd" if compact else "snappy",
+            compression=self._origin.codec or ("zstd" if compact else "snappy"),
             use_dictionary=short,
             write_statistics=short,
             **options,

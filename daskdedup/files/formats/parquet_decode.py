@@ -1,7 +1,7 @@
 """Row groups to checked batches, in memory that does not grow with the row group."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import accumulate, pairwise
 from threading import Lock
@@ -12,16 +12,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
-from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS
+from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, fitting, joined, row_bytes
 from daskdedup.files.file import File, RemoteStream
 from daskdedup.files.formats.base import Span
-from daskdedup.files.tables import decoded_bytes, first_invalid
+from daskdedup.files.tables import first_invalid
 
 FIRST_STEP_ROWS = 16
 STEP_BYTES = BATCH_BYTES // 4  # what a step aims for
 MAX_STEP_BYTES = 256 * 2**20  # what it may reach, if its rows are longer than those before
 PAGE_ROWS = 1024  # Arrow's writer puts this many rows in a page, however long they are
-HUGE_ROW_BYTES = 2**20  # rows of this size gain nothing from sharing a batch or a row group
 PREFETCH_BYTES = 96 * 2**20  # a remote span up to this size is fetched with one request
 LOCAL_BUFFER_BYTES = 2**16  # for each column
 REMOTE_BUFFER_BYTES = 16 * 2**20
@@ -68,24 +67,10 @@ class Decoder:
         """What a row group's first rows take in memory."""
         leaves = range(self.footer.num_columns)
         steps = self.parquet.reader.iter_batches(FIRST_STEP_ROWS, [group], leaves, False)
-        return next((_width(self._checked(step, self.bounds[group])) for step in steps), 0)
+        return next((row_bytes(self._checked(step, self.bounds[group])) for step in steps), 0)
 
     def tables(self, span: Span, leaves: list[int]) -> Iterator[pa.Table]:
-        held: list[pa.RecordBatch] = []
-        rows = size = 0
-        for step in self._rows(span, leaves):
-            weight = _bytes(step)
-            if held and (rows + len(step) > BATCH_ROWS or size + weight > BATCH_BYTES):
-                yield pa.Table.from_batches(held)
-                held, rows, size = [], 0, 0
-            held.append(step)
-            rows, size = rows + len(step), size + weight
-            if size >= HUGE_ROW_BYTES * rows:  # and memory may be short, beside their page
-                yield pa.Table.from_batches(held)
-                held, rows, size = [], 0, 0
-                pa.default_memory_pool().release_unused()
-        if held:
-            yield pa.Table.from_batches(held)
+        return joined(self._rows(span, leaves))
 
     def _rows(self, span: Span, leaves: list[int]) -> Iterator[pa.RecordBatch]:
         touched = {
@@ -101,7 +86,7 @@ class Decoder:
             with _alone() if stored * min(rows, PAGE_ROWS) > MAX_STEP_BYTES else nullcontext():
                 for step in self._steps(group, dict(zip(leaves, chunks, strict=True)), stored):
                     if row + len(step) > span.start:
-                        yield from _cut(step[max(span.start - row, 0) : span.stop - row])
+                        yield from fitting(step[max(span.start - row, 0) : span.stop - row])
                     row += len(step)
                     if row >= span.stop:
                         break
@@ -119,8 +104,8 @@ class Decoder:
             first += len(step)
             # Every step copies a column's whole dictionary, so a large one calls for large steps.
             copied = sum(c.nbytes for c in step.columns if isinstance(c, pa.DictionaryArray))
-            fitting = max(max(STEP_BYTES, copied) // max(stored, _width(step)), 1)
-            rows = min(fitting, 16 * rows, BATCH_ROWS if copied > STEP_BYTES else most)
+            room = max(max(STEP_BYTES, copied) // max(stored, row_bytes(step)), 1)
+            rows = min(room, 16 * rows, BATCH_ROWS if copied > STEP_BYTES else most)
             self.parquet.reader.set_batch_size(rows)
 
     def _safe_rows(self, group: int, leaf: int, chunk: pq.ColumnChunkMetaData) -> int:
@@ -198,20 +183,3 @@ def _prefetch(stream: RemoteStream, chunks: Sequence[pq.ColumnChunkMetaData]) ->
     stop = max(at + chunk.total_compressed_size for at, chunk in zip(starts, chunks, strict=True))
     if stop - min(starts) <= PREFETCH_BYTES:
         stream.prefetch(min(starts), stop)
-
-
-def _bytes(step: pa.RecordBatch) -> int:
-    return sum(map(decoded_bytes, step.columns))
-
-
-def _width(step: pa.RecordBatch) -> int:
-    return _bytes(step) // max(len(step), 1) + 1
-
-
-def _cut(step: pa.RecordBatch) -> Iterable[pa.RecordBatch]:
-    """Slices that each fit a batch, or are one row."""
-    fitting = max(BATCH_BYTES // _width(step), 1)
-    if fitting >= len(step):
-        return [step]
-    starts = range(0, len(step), fitting)
-    return (part for start in starts for part in _cut(step.slice(start, fitting)))

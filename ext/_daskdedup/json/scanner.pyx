@@ -185,6 +185,60 @@ def lines(bytes data):
         release(&numbers)
 
 
+def elements(bytes data):
+    """The whole elements at the start of `data`, which follows an array's "[" or one of its commas.
+
+    Each comes with the space before it. Also returns how many bytes they take up, with the comma
+    or the "]" after the last one.
+    """
+    cdef Cursor start = data, at = start, end = at + len(data), stop, after
+    cdef Builder texts = builder()
+    try:
+        with nogil:
+            reserve(&texts.data, end - at)
+            while True:
+                stop = skip_value(skip_space(at, end), end, 0)
+                after = skip_space(stop, end) if stop else end
+                if after == end or after[0] not in b",]":
+                    break
+                add(&texts, at, stop)
+                at = after + 1
+                if after[0] == c"]":
+                    break
+        return to_strings(&texts.data, &texts.offsets), at - start
+    finally:
+        discard(&texts)
+
+
+def compact(texts):
+    """Drop the space between tokens, and escape any line break within a string."""
+    cdef Strings view = strings_of(texts)
+    cdef Builder out = builder()
+    cdef Cursor at, end, stop, run
+    cdef int64_t i
+    try:
+        with nogil:
+            reserve(&out.data, total(view))
+            for i in range(view.count):
+                end = view.data + view.offsets[i + 1]
+                at = skip_space(view.data + view.offsets[i], end)
+                while at < end:
+                    stop = skip_string(at, end)
+                    stop = stop if stop else at + 1
+                    run = find(at, stop, c"\n")
+                    while run < stop:
+                        append(&out.data, at, run - at)
+                        append(&out.data, b"\\n", 2)
+                        at = run + 1
+                        run = find(at, stop, c"\n")
+                    append(&out.data, at, stop - at)
+                    at = skip_space(stop, end)
+                add(&out, at, at)
+        return to_strings(&out.data, &out.offsets)
+    finally:
+        discard(&out)
+
+
 def kinds(texts):
     """The Kind of each JSON value."""
     cdef Strings view = strings_of(texts)

@@ -1,0 +1,279 @@
+"""CSV and TSV. Every value is a string, and a row that no method edits keeps its characters.
+
+Python's parser refuses broken quoting. Arrow's would drop the quotation marks of `"Hi," she said`,
+and take all that follows an unclosed one for a single cell.
+"""
+
+import csv
+import io
+import re
+from codecs import getincrementalencoder
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from math import inf
+from typing import IO, Any, NamedTuple, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daskdedup.errors import DataError
+from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, RECORD, Batch, Origin
+from daskdedup.files.file import HEAD_BYTES, File
+from daskdedup.files.formats.base import Format, Layout, Span, estimate
+from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.tables import no_columns
+
+MAX_CELL = 256 * 2**20  # characters
+TRIAL_ROWS = 20  # read before the job, so that a wrong option does not show as a missing column
+BOM = "\ufeff"
+FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
+
+
+class Row(NamedTuple):
+    line: int  # its first
+    cells: list[str]
+    text: str  # as in the file, with its line ending
+
+
+@dataclass(frozen=True)
+class Csv(Format):
+    options: TextOptions = TextOptions()
+    above: str = ""  # the byte-order mark and any title
+    header: str = ""
+
+    name = "csv"
+    title = "CSV"
+    suffixes = (".csv", ".tsv")
+    compressible = True
+    keeps_records = True
+    takes_others = False
+
+    def configured(self, file: File, options: TextOptions) -> Self:
+        tabs = re.search(r"\.tsv(\.\w+)?$", file.location.name, re.IGNORECASE)
+        separator = options.separator or ("\t" if tabs else ",")
+        format, above = replace(self, options=replace(options, separator=separator)), list[str]()
+        rows = format._parse(file, above, HEAD_BYTES)
+        if (header := next(rows, None)) is None:
+            return format
+        format = replace(format, above="".join(above), header=header.text)
+        others = [each for each in ";\t|," if each in header.text and each != separator]
+        if others and len(header.cells) == 1 and options.separator is None:
+            shown = "tab" if others[0] == "\t" else repr(others[0])
+            raise DataError(
+                f"{file} has the single column {header.cells[0][:60]!r}. If another character "
+                f"separates its cells, name that, as in --separator {shown} (separator=)."
+            )
+        for name, uses in Counter(filter(None, header.cells)).items():
+            if uses > 1:
+                raise DataError(f"{file} has two columns named {name!r}. Rename one of them.")
+        list(format._checked(file, islice(rows, TRIAL_ROWS)))
+        return format
+
+    def inspect(self, file: File) -> Layout:
+        """A line break may lie within a cell, so a file cannot be split."""
+        whole = estimate(file, b"\n", 0)[1] if self.header else Span(0, 0, 0, 0)
+        return Layout([whole], pa.schema((name, pa.string()) for name in self.columns()))
+
+    def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
+        columns = self.columns()
+        for rows in _batched(self._checked(file, islice(self._parse(file, []), 1, None))):
+            table = no_columns(len(rows))
+            for name in schema.names:
+                if name == RECORD:
+                    values = pa.array([row.text for row in rows], pa.large_binary())
+                    table = table.append_column(name, values)
+                elif (index := columns.get(name)) is not None:
+                    values = pa.array([row.cells[index] or None for row in rows], pa.string())
+                    table = table.append_column(name, values)
+            yield Batch(table, origin, partial(_place, [row.line for row in rows]))
+
+    def sink(self, stream: IO[bytes], origin: Origin) -> "CsvSink":
+        return CsvSink(self, stream, origin)
+
+    def split(self, lines: Iterable[str]) -> Any:
+        """A reader of the cells in these lines."""
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+        return csv.reader(lines, strict=True, **self.dialect)
+
+    @property
+    def dialect(self) -> dict[str, Any]:
+        plain = {"quoting": csv.QUOTE_NONE, "quotechar": None}
+        return {"delimiter": self.options.separator} | ({} if self.options.quotes else plain)
+
+    @property
+    def names(self) -> list[str]:
+        return next(self.split([self.header]), [])
+
+    def columns(self) -> dict[str, int]:
+        """Only the first may lack a name, as the index of pandas does. Others like it are blank."""
+        return {name: index for index, name in enumerate(self.names) if name or not index}
+
+    def _parse(self, file: File, above: list[str], stop: float = inf) -> Iterator[Row]:
+        """The header and the rows that are not empty. What precedes the header goes to `above`."""
+        taken: list[str] = []  # the lines of the current row
+        line, started = 1, False
+
+        def lines(text: IO[str]) -> Iterator[str]:
+            for number, each in enumerate(iter(partial(text.readline, MAX_CELL), ""), 1):
+                if len(each) == MAX_CELL:
+                    raise csv.Error("a line is too long")
+                if number == 1 and "\0" in each:  # UTF-16 without a byte-order mark
+                    raise UnicodeError
+                if number == 1 and each.startswith(BOM):
+                    above.append(BOM)
+                    each = each[1:]
+                (above if number < self.options.header_line else taken).append(each)
+                yield each if taken else ""
+
+        with file.decompressed(0, stop) as stream:
+            reader = self.split(lines(io.TextIOWrapper(stream, self.options.encoding, newline="")))
+            try:
+                for cells in reader:
+                    text = "".join(taken)
+                    taken.clear()
+                    if any(cells) if len(cells) > 1 else text.strip():
+                        started = True
+                        yield Row(line, cells, text)
+                    elif not started:
+                        above.append(text)
+                    line = reader.line_num + 1
+            except UnicodeError:
+                raise DataError(
+                    f"{file} is not in the encoding {self.options.encoding}, at line {line} or "
+                    "soon after. Name its encoding with --encoding (encoding=): Excel saves CSV "
+                    "as cp1252 in Western languages, and Unicode text as utf-16."
+                ) from None
+            except csv.Error as error:
+                raise DataError(
+                    f"{file}, line {line}: a quotation mark does not enclose a whole cell, or a "
+                    f"cell has over {MAX_CELL >> 20} MB ({str(error).expandtabs(1)}). If this "
+                    "file's quotation marks are mere text, pass --no-quotes (quotes=False). If "
+                    f"{self.options.separator!r} is not what separates its cells, pass "
+                    "--separator (separator=). Otherwise repair that row."
+                ) from None
+
+    def _checked(self, file: File, rows: Iterable[Row]) -> Iterator[Row]:
+        names, used = self.names, set(self.columns().values())
+        width, blank = max(used, default=0) + 1, set(range(len(names))) - used
+        for row in rows:
+            cells = row.cells
+            if len(cells) < width:
+                cause = f"has only {len(cells)} of {width} cells"
+            elif (blank or len(cells) > width) and any(
+                cell for index, cell in enumerate(cells) if index not in used
+            ):
+                cause = "has a value in a column without a name"
+            else:
+                yield row
+                continue
+            raise DataError(
+                f"{file}, line {row.line} {cause}, given the header {self.header.strip()[:60]!r}. "
+                "If that is a title, give the header's line with --header-line (header_line=). If "
+                f"{self.options.separator!r} is not what separates the cells, pass --separator "
+                "(separator=). Otherwise repair that row."
+            )
+
+
+def _batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    size = 0
+    for row in rows:
+        batch.append(row)
+        size += len(row.text) + 32 * len(row.cells)
+        if size >= BATCH_BYTES // 4 or len(batch) == BATCH_ROWS:  # it is held several times over
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _place(lines: Sequence[int], row: int) -> str:
+    return f"line {lines[row]}"
+
+
+class CsvSink:
+    """Writes as the input was written: the same encoding, separator, title and line ending."""
+
+    def __init__(self, format: Csv, stream: IO[bytes], origin: Origin) -> None:
+        assert origin.schema is not None
+        self._format, self._stream, self._known = format, stream, set(origin.schema.names)
+        self._encoder = getincrementalencoder(format.options.encoding)("backslashreplace")
+        self._ending = format.header[len(format.header.rstrip("\r\n")) :] or "\n"
+        rename = dict(origin.rename)
+        self._columns = {rename.get(name, name): at for name, at in format.columns().items()}
+        self._started = False
+        self._join = csv.writer(_Echo(), **format.dialect).writerow
+        self._join_added = csv.writer(_Echo(), delimiter=format.dialect["delimiter"]).writerow
+
+    def write(self, table: pa.Table) -> None:
+        added = [name for name in table.column_names if name not in self._known]
+        own = [name for name in table.column_names if name in self._known and name != RECORD]
+        whole = self._columns.keys() <= set(own)
+        header = self._format.names if whole else own
+        if whole:
+            own = list(self._columns)
+            for name, at in self._columns.items():
+                header[at] = name
+        if not self._started:
+            same = header == self._format.names
+            self._put([self._format.above])
+            self._put([self._line(self._format.header if same else self._join(header), added)])
+            self._started = True
+        for batch in table.to_batches():
+            marks = [_cells(batch[name], name, guard=True) for name in added]
+            rows = zip(self._rows(batch, own, whole), *marks, strict=True)
+            self._put(self._line(row, cells) for row, *cells in rows)
+
+    def close(self) -> None:
+        pass
+
+    def _rows(self, batch: pa.RecordBatch, own: list[str], whole: bool) -> Iterator[str]:
+        columns = [_cells(batch[name], name) for name in own]
+        if RECORD not in batch.schema.names and not whole:
+            yield from map(self._join, zip(*columns, strict=True))
+            return
+        width, places = len(self._format.names), [self._columns.get(name) for name in own]
+        texts = [""] * len(batch)
+        if RECORD in batch.schema.names:
+            texts = batch[RECORD].view(pa.large_string()).to_pylist()
+        for text, old, *values in zip(texts, self._format.split(texts), *columns, strict=True):
+            cells = (old + [""] * width)[:width]
+            for index, (at, value) in enumerate(zip(places, values, strict=True)):
+                if at is not None:
+                    # A cut may bring a sign to the front of a text that was no formula.
+                    if text and value[:1] != cells[at][:1]:
+                        value = values[index] = _guarded(value)
+                    cells[at] = value
+            yield text if whole and cells == old else self._join(cells if whole else values)
+
+    def _line(self, row: str, added: Sequence[str]) -> str:
+        more = self._join_added(["", *added]).rstrip("\r\n") if added else ""
+        return row.rstrip("\r\n") + more + self._ending
+
+    def _put(self, texts: Iterable[str]) -> None:
+        self._stream.write(self._encoder.encode("".join(texts)))
+
+
+class _Echo:
+    """With this for a file, a writer's `writerow` returns the row's text."""
+
+    def write(self, text: str) -> str:
+        return text
+
+
+def _cells(column: pa.Array, name: str, guard: bool = False) -> list[str]:
+    if column.null_count == len(column):
+        return [""] * len(column)
+    if pa.types.is_nested(column.type):
+        raise DataError(f"CSV cannot hold the {column.type} of {name!r}. Choose another --format.")
+    cells: list[str] = pc.cast(column, pa.large_string()).fill_null("").to_pylist()
+    number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    return list(map(_guarded, cells)) if guard and not number else cells
+
+
+def _guarded(cell: str) -> str:
+    """A spreadsheet shows a cell that starts with an apostrophe as text."""
+    return f"'{cell}" if FORMULA.match(cell) else cell

@@ -1,0 +1,192 @@
+"""What JSON Lines and JSON arrays share: everything but how records are set apart."""
+
+import json
+from abc import abstractmethod
+from codecs import BOM_UTF8
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pyarrow as pa
+
+from daskdedup.errors import DataError, did_you_mean
+from daskdedup.files.batch import RECORD, Batch, Origin
+from daskdedup.files.file import File
+from daskdedup.files.formats.base import RecordFormat, Span
+from daskdedup.files.formats.json_decode import (
+    MAX_FIELDS,
+    ONE_LINE,
+    RENAMED_TWICE,
+    BadRecord,
+    Values,
+    loosest,
+)
+from daskdedup.files.formats.json_encode import edit, encode_rows
+from daskdedup.files.location import concurrently
+from daskdedup.files.schemas import ONLY_NAN, unify
+from daskdedup.files.tables import leaves, map_leaves, no_columns, paths
+
+MAX_RECORD_BYTES = 256 * 2**20
+FIRST_RECORD_BYTES = 2**20  # up to this length, a file's first record shows some of its fields
+SEARCH_BYTES = 2**30  # how far to look for a named field before giving up
+UNSETTLED = {pa.null(), ONLY_NAN}  # types that later records may change
+SCANS = 8  # files parsed at once, each with a batch in memory
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive records of a file."""
+
+    file: File
+    texts: pa.LargeStringArray
+    place: Callable[[int], str]
+    rename: Mapping[str, str]
+
+    @contextmanager
+    def parsed(self, mend: bool) -> Iterator[Values]:
+        try:
+            records = Values.records(self.texts, mend)
+            yield records.renamed(self.rename) if self.rename else records
+        except BadRecord as bad:
+            place = self.place(bad.row)
+            cure = f"Repair or remove that {place.split()[0]}"
+            cause = bad.cause if place.startswith("line") else bad.cause.removesuffix(ONE_LINE)
+            if bad.cause.endswith(RENAMED_TWICE):
+                cure = "Rename the other too"
+            elif bad.field:
+                cure += ", or leave the field out"
+            raise DataError(f"{self.file}, {place}: {cause}. {cure}.") from None
+
+
+@dataclass(frozen=True)
+class JsonRecords(RecordFormat):
+    rename: tuple[tuple[str, str], ...] = ()
+
+    compressible = True
+
+    @abstractmethod
+    def _blocks(self, file: File, span: Span | None = None) -> Iterator[Block]:
+        """The records of a span, or of the whole file."""
+
+    def renaming(self, rename: Mapping[str, str]) -> Self:
+        return replace(self, rename=tuple(rename.items()))
+
+    def lacking(self, file: File, wanted: Collection[str]) -> list[str]:
+        missing = None
+        for block in self._blocks(file):
+            with block.parsed(mend=True) as records:
+                found = set(paths(records.infer(missing or wanted)))
+            if not (missing := [path for path in missing or wanted if path not in found]):
+                break
+        return missing or []
+
+    def infer_schemas(
+        self, files: Sequence[File], wanted: Collection[str] | None
+    ) -> list[pa.Schema]:
+        schemas = concurrently(lambda file: unify(self._schemas(file, wanted, False)), files, SCANS)
+        if wanted is None and not any(schema.names for schema in schemas):
+            raise DataError(
+                f"No input has a record with fields, {files[0]} included. Check the path."
+            )
+        return schemas
+
+    def record_schema(
+        self, files: Sequence[File], wanted: Collection[str], optional: Collection[str]
+    ) -> pa.Schema:
+        """A string settles its field, since no other type would be merged with it."""
+        schema, searched, known = pa.schema([]), 0, dict[str, None]()
+        for block in (block for file in files for block in self._blocks(file)):
+            with block.parsed(mend=True) as records:
+                schema = unify(
+                    [("earlier records", schema), (str(block.file), records.infer(wanted))], loosest
+                )
+                found = dict(leaves(schema))
+                missing = [
+                    path
+                    for path in wanted
+                    if path not in set(paths(schema)) and path not in optional
+                ]
+                if missing and len(known) < MAX_FIELDS:
+                    known |= dict.fromkeys(records.paths())
+            searched += block.texts.nbytes
+            types = set(found.values())
+            if searched > SEARCH_BYTES or (not missing and not types & UNSETTLED):
+                break
+        else:
+            if not searched:
+                return pa.schema((path, pa.string()) for path in wanted if path not in optional)
+        if missing:
+            scope = "No record" if searched <= SEARCH_BYTES else "No record in the first gigabyte"
+            raise DataError(
+                f"{scope} has a field {missing[0]!r}.{did_you_mean(missing[0], known)} "
+                f"The fields are {', '.join(map(repr, list(known)[:50])) or 'none'}. "
+                "To give one of them that name, use --rename (rename=)."
+            )
+        if types - {pa.string(), *UNSETTLED} or not set(found) <= set(wanted):
+            scans = concurrently(lambda file: list(self._schemas(file, wanted, True)), files, SCANS)
+            schema = unify((each for scan in scans for each in scan), loosest)
+        return _retype(schema, dict.fromkeys(UNSETTLED, pa.string()))
+
+    def storable(self, schema: pa.Schema) -> pa.Schema:
+        """Parquet has no struct without fields, so objects that are always empty become maps."""
+        empty = pa.map_(pa.string(), pa.string())
+        return _retype(schema, {pa.struct([]): empty, ONLY_NAN: pa.float64()})
+
+    def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
+        fields = [field for field in schema if field.name not in origin.folder_columns]
+        kept = origin.schema is not None and RECORD in origin.schema.names
+        for block in self._blocks(file, span):
+            table = no_columns(len(block.texts))
+            with block.parsed(mend=kept) as records:
+                for field in fields:
+                    if field.name == RECORD:
+                        column = records.texts.view(field.type)
+                    else:
+                        column = records.member(field.name).decode(field.type)
+                    table = table.append_column(field, column)
+            yield Batch(table, origin, block.place)
+
+    def _schemas(
+        self, file: File, wanted: Collection[str] | None, mend: bool
+    ) -> Iterator[tuple[str, pa.StructType]]:
+        for number, block in enumerate(self._blocks(file)):
+            with block.parsed(mend) as records:
+                type = records.infer(wanted)
+            yield f"{file} from {block.place(0)}" if number else str(file), type
+
+    def _first_fields(self, start: bytes) -> frozenset[str]:
+        """The dotted paths in the record at the `start`, if it is whole."""
+        with suppress(ValueError, RecursionError):  # a full read will tell
+            text = start.removeprefix(BOM_UTF8).lstrip().decode(errors="replace")
+            return frozenset(_paths(json.JSONDecoder().raw_decode(text)[0], dict(self.rename)))
+        return frozenset()
+
+
+def records_of(table: pa.Table, origin: Origin) -> Iterator[pa.LargeStringArray]:
+    """The JSON of each row, which is the record's own if the table has that."""
+    for columns in filter(len, table.to_batches()):
+        if RECORD in columns.schema.names:
+            records = Values.records(columns[RECORD].view(pa.large_string()), mend=True)
+            yield edit(records, columns.drop_columns(RECORD), origin)
+        else:
+            yield encode_rows(columns)
+
+
+def bytes_of(texts: pa.LargeStringArray) -> memoryview:
+    """All the texts, end to end."""
+    offsets = memoryview(texts.buffers()[1]).cast("q")[texts.offset :]
+    return memoryview(texts.buffers()[2])[offsets[0] : offsets[len(texts)]]
+
+
+def _paths(value: Any, rename: Mapping[str, str]) -> Iterator[str]:
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield (name := rename.get(key, key))
+        yield from (f"{name}.{path}" for path in _paths(inner, {}))
+
+
+def _retype(schema: pa.Schema, types: Mapping[pa.DataType, pa.DataType]) -> pa.Schema:
+    return pa.schema(
+        field.with_type(map_leaves(field.type, lambda type: types.get(type, type)))
+        for field in schema
+    )

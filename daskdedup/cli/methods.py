@@ -1,9 +1,11 @@
 """The commands that run a job: `run`, and for each method one that is a job of that one step."""
 
+import gc
 import inspect
 import shlex
 from contextlib import ExitStack
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +19,9 @@ from daskdedup.methods.base import Method
 from daskdedup.methods.indexed import Indexed
 from daskdedup.options import names_of
 from daskdedup.report.progress import progress_bars
+
+if TYPE_CHECKING:
+    from daskdedup.dataframe.job import Job
 
 INPUT_HELP = "INPUT is files, folders, globs or fsspec URLs."
 RUN_HELP = f"""Apply several methods, one after another.
@@ -99,14 +104,23 @@ def _parse_step(step: str) -> dict[str, Any]:
         raise click.UsageError(f"In the step {name}: {error.format_message()}") from None
 
 
+@cache
+def _import_job() -> type["Job"]:
+    """Modules are never garbage, so the collector is spared from searching them, now and later."""
+    gc.disable()
+    from daskdedup.dataframe.job import Job
+
+    gc.freeze()
+    gc.enable()
+    return Job
+
+
 def _run(steps: list[dict[str, Any]], options: dict[str, Any]) -> None:
     if not any(options.get(name) not in (None, False) for name in RESULTS):
         raise click.UsageError("Name a folder with -o (--output), or pass --dry-run to only count.")
     compute = Compute.take(options)
     with progress_bars(compute.quiet) as progress, ExitStack() as stack:
-        from daskdedup.dataframe.job import Job
-
-        job = Job(options.pop("inputs"), steps, **options)
+        job = _import_job()(options.pop("inputs"), steps, **options)
         size = job.pipeline.source.bytes
         if progress:
             progress.input_bytes = size

@@ -7,16 +7,13 @@ from os import PathLike
 from time import time
 from typing import Any
 
-import dask.dataframe as dd
-
 from daskdedup.dataframe.options import SHARED, JobOptions
 from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.dataframe.recipes import StepSpec, method_of
 from daskdedup.dataframe.summary import summarize
-from daskdedup.engine import indexing, languages, plans, runtime, stores
+from daskdedup.engine import indexing, languages, plans, private, runtime, stores
 from daskdedup.engine.last_pass import LastPass, Wanted
-from daskdedup.engine.private.expressions import pipeline_of
 from daskdedup.engine.progress import Progress
 from daskdedup.engine.sources import FileSource
 from daskdedup.errors import OptionError
@@ -165,13 +162,13 @@ class Job:
         for name, _, value, spec in options_of(self.options):
             if spec.section == "Input" and value != getattr(JobOptions, name):
                 raise OptionError(f"{name} is for files. For a frame, tell its reader.")
-        if not isinstance(inputs, dd.DataFrame):
+        if not private.is_dask_frame(inputs):
             writes = self.options.output is not None or self.options.removed is not None
             return Pipeline.of(inputs, None if writes else _fields(methods)).then(*methods), None
         pipeline, columns = Pipeline.of(inputs), None
         if inputs.columns.empty:
             raise OptionError("The frame has no columns, so there is nothing to write.")
-        whole = pipeline_of(inputs)
+        whole = private.expressions.pipeline_of(inputs)
         if whole and whole is not pipeline and whole.reads_files and not methods:
             pipeline, columns = whole, list(inputs.columns)  # so the files are still mirrored
         pipeline = pipeline.then(*methods)

@@ -3,22 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from dask.dataframe.utils import clear_known_categories
 from dask.task_spec import Task
 from dask.tokenize import tokenize
 
-from daskdedup.engine import stores
+from daskdedup.engine import private, stores
 from daskdedup.engine.builder import TaskGraph
 from daskdedup.engine.frames import frame_of, series_of
 from daskdedup.engine.plans import plan
-from daskdedup.engine.private import expressions
-from daskdedup.engine.private.inputs import files_read_by
 from daskdedup.engine.results import discarding_damage
 from daskdedup.engine.scan import Scan
 from daskdedup.engine.shuffle.pages import Store
@@ -28,6 +24,9 @@ from daskdedup.errors import DataError
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import Location
 from daskdedup.methods.base import Method
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,9 +40,9 @@ class Pipeline:
 
         Of a frame in memory, only some `columns` may be needed.
         """
-        if not isinstance(frame, dd.DataFrame):
+        if not private.is_dask_frame(frame):
             return cls(TableSource(frame_of(frame).table(columns)))
-        pipeline = expressions.pipeline_of(frame)
+        pipeline = private.expressions.pipeline_of(frame)
         if isinstance(pipeline, cls) and frame.columns.equals(pipeline.meta.columns):
             return pipeline
         return cls(FrameSource(frame))
@@ -63,14 +62,14 @@ class Pipeline:
                 step.checkpoints.keep_out_of(source)
         return type(self)(self.source, (*self.steps, step)).then(*methods[1:])
 
-    def frame(self) -> dd.DataFrame:
-        return expressions.frame_of(self, self.sources)
+    def frame(self) -> "dd.DataFrame":
+        return private.expressions.frame_of(self, self.sources)
 
     def within(self) -> list["Pipeline"]:
         """The pipelines that feed this one through other Dask operations, then itself."""
         feeders = []
         if isinstance(self.source, FrameSource):
-            inner = expressions.pipelines_in(self.source.frame)
+            inner = private.expressions.pipelines_in(self.source.frame)
             feeders = [pipeline for each in inner for pipeline in each.within()]
         return list({pipeline.token: pipeline for pipeline in (*feeders, self)}.values())
 
@@ -98,7 +97,7 @@ class Pipeline:
         found = [source for corpus in self.corpora for source in corpus.sources]
         for each in self.within():
             if isinstance(each.source, FrameSource):
-                found += files_read_by(each.source.frame)
+                found += private.inputs.files_read_by(each.source.frame)
             for step in each.steps:
                 found += step.benchmark_sources
                 found += Pipeline(step.against.source).sources if step.against else []
@@ -126,6 +125,8 @@ class Pipeline:
 
     @cached_property
     def meta(self) -> pd.DataFrame:
+        from dask.dataframe.utils import clear_known_categories
+
         assert not isinstance(self.source, TableSource)  # which is run at once
         meta = self.source.meta.copy()
         for field in self.added:

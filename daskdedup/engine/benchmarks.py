@@ -4,15 +4,13 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
-import dask.dataframe as dd
 import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
 
 from _daskdedup.hashing.digests import xxh128
+from daskdedup.engine import private
 from daskdedup.engine.columns import Column
 from daskdedup.engine.frames import frame_of
-from daskdedup.engine.private.expressions import pipelines_in
-from daskdedup.engine.private.inputs import files_read_by
 from daskdedup.engine.row_text import RowText
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, StorageOptions
@@ -74,9 +72,10 @@ class _Reader:
             table = pa.table({"text": data}) if arrow else frame_of(list(data)).table(["text"])
             return "a list", _columns(["text"], table.schema), [table]
         if not isinstance(data, str | PathLike | list | tuple):
-            if isinstance(data, dd.DataFrame):
-                self.locations += files_read_by(data)
-                self.locations += (path for each in pipelines_in(data) for path in each.sources)
+            if private.is_dask_frame(data):
+                self.locations += private.inputs.files_read_by(data)
+                pipelines = private.expressions.pipelines_in(data)
+                self.locations += (path for each in pipelines for path in each.sources)
             table = _table(data, names)
             return "a frame", _columns(names, table.schema), [table]
         corpus = open_corpus(data, storage_options=self._storage_options, records=names)
@@ -93,7 +92,7 @@ def _columns(names: Iterable[str], schema: pa.Schema) -> list[Column]:
 
 
 def _table(frame: Any, names: tuple[str, ...]) -> pa.Table:
-    if isinstance(frame, dd.DataFrame):  # the other columns give only their names, for an error
+    if private.is_dask_frame(frame):  # the other columns give only their names, for an error
         used = [c for c in frame.columns if any(f"{n}.".startswith(f"{c}.") for n in names)]
         frame = frame[used].compute().reindex(columns=frame.columns)
     return frame_of(frame).table(names)

@@ -6,20 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from dask.task_spec import Task
 from dask.tokenize import tokenize
 
+from daskdedup.engine import private
 from daskdedup.engine.builder import TaskGraph
 from daskdedup.engine.frames import frame_of
-from daskdedup.engine.private.expressions import meta_of, pipeline_of
-from daskdedup.engine.private.partitions import OptimizedFrame
 from daskdedup.errors import DataError
 from daskdedup.files import tables
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Batch, Origin, Partition, row_place
@@ -27,6 +25,9 @@ from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import StorageOptions, locate
 from daskdedup.files.reading import open_corpus
 from daskdedup.files.tables import no_columns, select_rows, without_views
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
 
 # What a partition of an unknown frame may hold. Shuffles get tasks for so much, and use those that
 # the measured size calls for.
@@ -82,11 +83,11 @@ class FileSource:
 class FrameSource:
     """Makes each partition again for each pass, as far as its tasks can be repeated."""
 
-    def __init__(self, frame: dd.DataFrame) -> None:
+    def __init__(self, frame: "dd.DataFrame") -> None:
         self.frame = frame
         self.inputs: set[str] = set()
         self.token = tokenize(frame)
-        self.meta: pd.DataFrame = meta_of(frame)
+        self.meta: pd.DataFrame = private.expressions.meta_of(frame)
         self.schema = pa.schema((str(name), _type(column)) for name, column in self.meta.items())
         if len(set(self.schema.names)) < len(self.schema):
             raise DataError("Several columns of the frame have the same name. Rename them.")
@@ -115,9 +116,10 @@ class FrameSource:
         return [Task(None, FramePartition, frame, i) for i, frame in enumerate(frames)], graph
 
     def _frames(self, columns: Sequence[str]) -> tuple[list[Any], TaskGraph]:
-        whole = OptimizedFrame(self.frame)
+        whole = private.partitions.OptimizedFrame(self.frame)
         if whole.repeatable:
-            part = OptimizedFrame(self.frame[[name for name in self.meta if str(name) in columns]])
+            names = [name for name in self.meta if str(name) in columns]
+            part = private.partitions.OptimizedFrame(self.frame[names])
             if len(part.divisions) == len(whole.divisions):
                 return part.partitions()
         return whole.partitions()
@@ -176,8 +178,8 @@ def open_source(
     corpus: Any, fields: Sequence[str], optional: Sequence[str], storage_options: StorageOptions
 ) -> tuple[str, Source]:
     """A name for paths or a frame of which only some `fields` are read, and their source."""
-    if isinstance(corpus, dd.DataFrame):
-        pipeline = pipeline_of(corpus)
+    if private.is_dask_frame(corpus):
+        pipeline = private.expressions.pipeline_of(corpus)
         return (
             "the other corpus",
             pipeline.source if pipeline and not pipeline.steps else FrameSource(corpus),

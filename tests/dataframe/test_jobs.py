@@ -185,9 +185,9 @@ def test_a_job_runs_on_a_local_scheduler_within_a_workers_task(tmp_path, client,
     assert client.submit(job).result(timeout=120) == job()
 
 
-def test_a_job_on_threads_never_imports_the_cluster(run):
+def test_a_job_on_threads_and_files_imports_neither_the_cluster_nor_dask_frames(run):
     code = "import sys, daskdedup.dataframe as d; d.Job('in', ['exact'], output='out').run(); "
-    code += "assert 'distributed' not in sys.modules"
+    code += "assert not {'distributed', 'dask.dataframe'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import click
-import numpy as np
 
 from daskdedup import __version__
 from daskdedup.cli import stages
@@ -16,6 +15,7 @@ from daskdedup.cli.methods import method_command, run
 from daskdedup.errors import DedupError
 from daskdedup.files.interrupts import Outcome, outcome
 from daskdedup.methods import METHODS
+from daskdedup.methods.documents import reuse_freed_memory
 from daskdedup.report.text import printable
 
 
@@ -72,9 +72,7 @@ def daskdedup() -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     warnings.formatwarning = _format_warning
-    # glibc hands freed memory back to the system above twice the largest block that it has seen
-    # freed, up to 32 MiB (mallopt(3), M_MMAP_THRESHOLD). This one spares each batch page faults.
-    np.empty(31 * 2**20, np.uint8)
+    reuse_freed_memory()
     try:
         sys.exit(daskdedup(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -46,7 +46,7 @@ def _ascending(pages: Pages) -> Sending:
     yield from (block for _, block in pages.sorted())
 
 
-def features(step: Step, remains: Remains, threads: int) -> pa.LargeListArray:
+def features(step: Step, remains: Remains, threads: int) -> pa.ChunkedArray:
     assert isinstance(step.method, Clustered)
     return step.method.features(remains.documents(step), threads)
 
@@ -70,17 +70,22 @@ def _check(
     for table in _whole_addresses(collected):
         stage.advance(number, done / len(pairs))
         start, done = done, int(firsts.searchsorted(table["address"][-1].as_py() + NEIGHBOURS))
-        documents, values = table["document"].to_numpy(), table["value"].combine_chunks()
+        documents, values = table["document"].to_numpy(), table["value"].chunk(0)
         yield method.passing(pairs[start:done], documents, values)
     stage.advance(number)
 
 
 def _whole_addresses(collected: Pages) -> Iterator[pa.Table]:
+    """Tables of one chunk. Only the addresses at the ends of blocks are copied for that."""
     held: list[pa.Table] = []
     for _, block in collected.sorted():
-        table = pa.concat_tables([*held, block])
-        addresses = table["address"].to_numpy()
-        if stop := int(addresses.searchsorted(addresses[-1])):
-            yield table[:stop]
-        held = [table[stop:]]
-    yield from held
+        addresses = block["address"].to_numpy()
+        start, stop = addresses.searchsorted([addresses[0] + np.uint64(1), addresses[-1]]).tolist()
+        held.append(block[:start])
+        if start <= stop:
+            yield pa.concat_tables(held).combine_chunks()
+            if start < stop:
+                yield block[start:stop].combine_chunks()
+            held = [block[stop:]]
+    if held:
+        yield pa.concat_tables(held).combine_chunks()

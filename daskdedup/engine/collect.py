@@ -17,6 +17,7 @@ from _daskdedup.keys.rows import run_starts, sort_rows
 from daskdedup.engine.builder import call
 from daskdedup.engine.graph import Graph
 from daskdedup.engine.scan import Remains, Scan
+from daskdedup.engine.shuffle.blocks import take
 from daskdedup.engine.shuffle.pages import BLOCK_BYTES, Pages
 from daskdedup.engine.shuffle.routing import Sending, Shuffle
 from daskdedup.engine.step import Step
@@ -69,7 +70,7 @@ def answers(
     most = max(1, BLOCK_BYTES * len(table) // max(table.nbytes, 1))
     for start in range(0, len(rows), most):
         part = slice(start, start + most)
-        yield table.take(rows[part]).add_column(0, "address", [addresses[part].copy()])
+        yield take(table, rows[part]).add_column(0, "address", [addresses[part].copy()])
 
 
 def _ask(asked: Pages | None, answer: Callable[[Rows | None], Sending], partition: int) -> Sending:

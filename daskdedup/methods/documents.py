@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any, Self, TypeVar
 
@@ -31,6 +32,16 @@ Mask = NDArray[np.bool_]
 
 S = TypeVar("S")
 T = TypeVar("T")
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Spare each slice of a large job the page faults of new memory.
+
+    glibc hands freed memory back to the system above twice the largest block that it has seen
+    freed, up to 32 MiB (mallopt(3), M_MMAP_THRESHOLD). This shows it such a block.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def slice_bytes(total: int, threads: int) -> int:
@@ -177,10 +188,10 @@ class Documents:
         slices = [part for same in self._by_language() for part in same._slices(threads)]
         return map_on_threads(function, slices, threads)
 
-    def map_rows(self, function: Callable[[Self], pa.Array], threads: int = 1) -> pa.Array:
+    def map_rows(self, function: Callable[[Self], pa.Array], threads: int = 1) -> pa.ChunkedArray:
         """`map` for a function that gives a value for each document. They come back in order."""
         numbers, parts = zip(*self.map(lambda d: (d.numbers, function(d)), threads), strict=True)
-        values = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+        values = pa.chunked_array(parts)
         return values if self.languages is None else values.take(np.concatenate(numbers).argsort())
 
     def _by_language(self) -> Iterator[Self]:
@@ -194,6 +205,8 @@ class Documents:
 
     def _slices(self, threads: int) -> list[Self]:
         filled = np.cumsum(self.sizes + ROW_BYTES)
-        filled //= slice_bytes(int(filled.max(initial=0)), threads)
+        if (total := int(filled.max(initial=0))) > SLICE_BYTES:
+            reuse_freed_memory()
+        filled //= slice_bytes(total, threads)
         bounds = [0, *(np.flatnonzero(np.diff(filled)) + 1), len(self)]
         return [self[start:stop] for start, stop in pairwise(bounds)]

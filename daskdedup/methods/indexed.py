@@ -39,7 +39,7 @@ class Indexed(Referencing):
         """If so, an index holds the kept documents alone, each with one of its `summaries`."""
         return False
 
-    def summaries(self, documents: Documents, threads: int = 1) -> pa.LargeListArray:
+    def summaries(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
         raise NotImplementedError
 
     def check(self) -> None:

@@ -233,10 +233,10 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
     def checks_matches(self) -> bool:
         return self.verify
 
-    def features(self, documents: Documents, threads: int = 1) -> pa.LargeListArray:
+    def features(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
         return documents.map_rows(lambda part: self._sets(part).to_arrow(), threads)
 
-    def summaries(self, documents: Documents, threads: int = 1) -> pa.LargeListArray:
+    def summaries(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
         def summarize(part: Documents) -> pa.LargeListArray:
             return Ragged(*sketches.summarize(*self._sets(part))).to_arrow()
 

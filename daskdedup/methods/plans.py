@@ -134,7 +134,7 @@ class Clustered(Keyed):
         """Whether the pairs are only candidates, of which `decide` gets the `passing` ones."""
         return False
 
-    def features(self, documents: Documents, threads: int = 1) -> pa.Array:
+    def features(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
         """What the check needs of each document."""
         raise NotImplementedError
 

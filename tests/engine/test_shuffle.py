@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from daskdedup.engine import runtime
 from daskdedup.engine.builder import Builder, call
-from daskdedup.engine.shuffle import pages, routing
+from daskdedup.engine.shuffle import blocks, pages, routing
 from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.engine.shuffle.groups import whole_keys
 from daskdedup.engine.shuffle.pages import DamagedError, Pages
@@ -164,3 +164,13 @@ def test_a_damaged_block_is_never_read_as_rows(tmp_path, damage):
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(DamagedError, match=file.name):
         stored.rows()
+
+
+@given(st.lists(st.lists(st.lists(st.integers(0, 2**64 - 1), max_size=3), max_size=3)), st.data())
+def test_sets_are_taken_as_arrow_takes_them(chunks, data):
+    sets = pa.chunked_array([pa.array([[7], *c], blocks.SETS)[1:] for c in chunks], blocks.SETS)
+    table = pa.table({"row": np.arange(len(sets)), "set": sets})
+    rows = np.array(data.draw(st.permutations([*range(len(sets))] * 2)), np.intp)
+    assert blocks.take(table, rows).equals(table.take(rows))
+    with pytest.raises(IndexError):
+        blocks.take(table.select(["set"]), np.array([len(sets)]))

@@ -12,12 +12,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import sort_rows
+from _daskdedup.sketches.gather import take_lists
 from daskdedup.errors import DataError
 from daskdedup.methods.documents import Rows
 
 Block = Any  # `Rows` or `pa.Table`
 Bytes = NDArray[np.uint8]
 TABLE = 0  # in place of a matrix's number of columns
+SETS = pa.large_list(pa.uint64())  # of shingles, which are most of what a checked method sends
 
 
 def columns_of(block: Block) -> int:
@@ -43,8 +45,13 @@ def join(blocks: Sequence[Block]) -> Block:
 
 def sort(block: Block) -> Block:
     if isinstance(block, pa.Table):
-        return block.take(keys_of(block)[:, 0].argsort(kind="stable"))
+        return take(block, keys_of(block)[:, 0].argsort(kind="stable"))
     return sort_rows(block)
+
+
+def take(table: pa.Table, rows: NDArray[np.intp]) -> pa.Table:
+    columns = [take_lists(c, rows) if c.type == SETS else c.take(rows) for c in table.columns]
+    return pa.table(columns, schema=table.schema)
 
 
 def encode(block: Block, bounds: NDArray[np.int64]) -> tuple[Bytes, NDArray[np.int64]]:

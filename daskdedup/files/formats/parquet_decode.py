@@ -20,6 +20,7 @@ from daskdedup.files.tables import first_invalid
 FIRST_STEP_ROWS = 16
 STEP_BYTES = BATCH_BYTES // 4  # what a step aims for
 MAX_STEP_BYTES = 256 * 2**20  # what it may reach, if its rows are longer than those before
+LOOK_STEPS = 256  # finding the longest entry of a dictionary takes as long as so many steps
 PAGE_ROWS = 1024  # Arrow's writer puts this many rows in a page, however long they are
 PREFETCH_BYTES = 96 * 2**20  # a remote span up to this size is fetched with one request
 LOCAL_BUFFER_BYTES = 2**16  # for each column
@@ -116,7 +117,7 @@ class Decoder:
             return most
         # A value in a dictionary is stored once, and may be decoded for every row.
         each = max(chunk.num_values // rows, 1)
-        if rows > 32 * MAX_STEP_BYTES // (longest * each):  # a look costs less than the steps
+        if rows > LOOK_STEPS * MAX_STEP_BYTES // (longest * each):
             longest = self._longest_entry(group, leaf, chunk.path_in_schema) or longest
         return int(min(most, MAX_STEP_BYTES // (longest * each) + 1))
 

@@ -60,7 +60,9 @@ class Column:
     def put(self, table: pa.Table, texts: pa.LargeStringArray) -> pa.Table:
         """Replace the values with `texts`, and keep the column's type."""
         position = table.schema.get_field_index(self.path[0])
-        values = _replace(table[position].combine_chunks(), self.path[1:], texts)
+        old = table[position]
+        whole = old.chunk(0) if old.num_chunks == 1 else old.combine_chunks()  # which would copy
+        values = _replace(whole, self.path[1:], texts)
         return table.set_column(position, table.field(position), values)
 
 

@@ -49,11 +49,11 @@ class RowText:
         """The top-level columns that it reads."""
         return list(dict.fromkeys(column.path[0] for column in self.columns))
 
-    def documents(self, table: pa.Table) -> Documents:
+    def documents(self, table: pa.Table, validated: bool = False) -> Documents:
         """A row without any field has a null text, and one with only empty ones an empty text."""
         values = [column.get(table) for column in self.columns]
         if self.plain or (len(values) == 1 and not _is_list(values[0].type)):
-            return Documents.of(texts_of(self.columns[0], table))
+            return Documents.of(texts_of(self.columns[0], table, validated))
         fields = [self._fields(*each) for each in zip(self.columns, values, strict=True)]
         texts = [pc.binary_join(_texts_of(each), SEPARATOR) for each in fields]
         joined = texts[0] if len(texts) == 1 else pc.binary_join_element_wise(*texts, SEPARATOR)

@@ -57,7 +57,7 @@ class Remains(NamedTuple):
 
     def documents(self, step: Step) -> Documents:
         with self.locating_errors():
-            return step.documents(self.table, self.numbers)
+            return step.documents(self.table, self.numbers, self.batch.validated)
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:

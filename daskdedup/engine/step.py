@@ -186,8 +186,8 @@ class Step:
                 )
         _checked.add(self.token)
 
-    def documents(self, table: pa.Table, numbers: Rows) -> Documents:
-        documents = replace(self.text.documents(table), numbers=numbers)
+    def documents(self, table: pa.Table, numbers: Rows, validated: bool) -> Documents:
+        documents = replace(self.text.documents(table, validated), numbers=numbers)
         if self.group_by:
             documents = replace(documents, groups=groups_of(self.group_by, table))
         if self.language_column and self.method.tokenizers:

@@ -9,18 +9,19 @@ import pyarrow.compute as pc
 from _daskdedup.hashing.digests import xxh128
 from daskdedup.engine.columns import Column
 from daskdedup.errors import DataError
-from daskdedup.files.tables import VIEWS
+from daskdedup.files.tables import TEXTS, VIEWS
 from daskdedup.methods.documents import Rows
-from daskdedup.text.arrow import as_texts, is_text
+from daskdedup.text.arrow import as_texts, is_text, widen
 
 
-def texts_of(column: Column, table: pa.Table) -> pa.LargeStringArray:
+def texts_of(column: Column, table: pa.Table, validated: bool = False) -> pa.LargeStringArray:
+    """`validated` says that the table's strings are known to be UTF-8."""
     values = column.get(table)
     if values.null_count == len(values):  # pandas makes floats of those
         return pa.nulls(len(values), pa.large_string())
     if not is_text(values.type):
         raise DataError(f"Column {str(column)!r} holds {values.type}, not text.")
-    return as_texts(values)
+    return widen(values) if validated and values.type in TEXTS else as_texts(values)
 
 
 def groups_of(column: Column, table: pa.Table) -> Rows:

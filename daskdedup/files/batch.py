@@ -49,6 +49,7 @@ class Batch:
     table: pa.Table
     origin: Origin
     place: Callable[[int], str] = field(default=partial(row_place, 0), compare=False)
+    validated: bool = False  # whether the reader has checked that all strings are UTF-8
 
     def where(self, row: int) -> str:
         """Name the file and the row or line of one of the rows as read, for an error."""

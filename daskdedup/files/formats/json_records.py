@@ -145,7 +145,7 @@ class JsonRecords(RecordFormat):
                     else:
                         column = records.member(field.name).decode(field.type)
                     table = table.append_column(field, column)
-            yield Batch(table, origin, block.place)
+            yield Batch(table, origin, block.place, validated=True)
 
     def _schemas(
         self, file: File, wanted: Collection[str] | None, mend: bool

@@ -15,7 +15,13 @@ from daskdedup.files.file import File
 from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.parquet_decode import STEP_BYTES, Decoder
 from daskdedup.files.formats.parquet_types import schema_of, unwritable, writer_schema
-from daskdedup.files.tables import cast_table, decoded_bytes, map_leaves, no_columns
+from daskdedup.files.tables import (
+    cast_table,
+    decoded_bytes,
+    map_leaves,
+    no_columns,
+    with_whole_texts,
+)
 
 MAX_ROWS = 10**12  # a footer that claims more is damaged
 MAX_GROUP_PARTS = 4
@@ -80,13 +86,13 @@ class Parquet(Format):
             origin = replace(origin, schema=schema_of(decoder.parquet), compression=codec.lower())
             tables: Iterable[pa.Table]
             if leaves and span.rows:
-                tables = decoder.tables(span, leaves)
+                tables = map(with_whole_texts, decoder.tables(span, leaves))
             else:
                 starts = range(0, span.rows or 1, BATCH_ROWS)
                 tables = (no_columns(min(BATCH_ROWS, span.rows - start)) for start in starts)
             first = span.start
             for table in tables:
-                yield Batch(table, origin, partial(row_place, first))
+                yield Batch(table, origin, partial(row_place, first), validated=True)
                 first += len(table)
             if first != span.stop:
                 raise ValueError("it does not hold as many rows as its footer says")

@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import daskdedup.dataframe as dedup
-from daskdedup import DataError, OptionError
+from daskdedup import DataError, OptionError, OutputError
 from support.jobs import corpus, load, save, table_of
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
@@ -172,7 +172,10 @@ def test_stored_keys_serve_another_frequency_threshold(run, threshold):
 @pytest.mark.parametrize("method", [lambda docs: docs, dedup.minhash], ids=["reader", "method"])
 def test_dask_can_optimize_our_frames(run, scheduler, method):
     frame = method(dedup.read("in"))
-    assert_frame_equal(dask.optimize(frame)[0].compute(), frame.compute())
+    [optimized] = dask.optimize(frame)
+    assert_frame_equal(optimized.compute(), frame.compute())
+    with pytest.raises(OutputError, match="lies within"):
+        dedup.write(optimized, "in", overwrite=True)
 
 
 @pytest.mark.parametrize("name", ["sync", "threads"])

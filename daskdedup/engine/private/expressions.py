@@ -12,6 +12,7 @@ import dask.dataframe as dd
 import pandas as pd
 from dask.dataframe.dask_expr import _expr as ex
 from dask.dataframe.dask_expr.io.io import FusedIO
+from dask.task_spec import DataNode
 from dask.tokenize import tokenize
 
 from daskdedup.engine.builder import TaskGraph
@@ -105,8 +106,9 @@ class Frame(ex.Expr):
         return Tasks(name, self.pipeline, graph, self._meta, self.divisions, self.reads)
 
     def _layer(self) -> Any:
-        """Only `dask.optimize` asks before lowering."""
-        return self.pipeline.frame_graph(self._name, self.selected)
+        """Only `dask.optimize` asks before lowering. It keeps the graph, and drops `reads`."""
+        inputs = DataNode((self.reads._name, 0), self.reads.inputs)
+        return {**self.pipeline.frame_graph(self._name, self.selected), inputs.key: inputs}
 
 
 def _refuse_alignment(expr: Any, dependents: Any) -> None:

@@ -7,14 +7,14 @@ from typing import Any
 
 import dask.dataframe as dd
 from dask.dataframe.dask_expr import _expr as ex
-from dask.dataframe.dask_expr.io.io import FromMap
+from dask.dataframe.dask_expr.io.io import FromGraph, FromMap
 from dask.dataframe.dask_expr.io.parquet import ReadParquet
 from dask.delayed import Delayed
-from dask.task_spec import Task
+from dask.task_spec import DataNode, Task
 from fsspec.core import OpenFile
 
 from daskdedup.engine.private.expressions import walk
-from daskdedup.engine.private.overwriting import Reads
+from daskdedup.engine.private.overwriting import Inputs, Reads
 from daskdedup.files.formats import Kind
 from daskdedup.files.location import Location, locate, one_per_folder
 
@@ -30,6 +30,10 @@ def files_read_by(frame: dd.DataFrame) -> Iterator[Location]:
             yield from one_per_folder(file.resolve() for file in files)
         elif isinstance(expr, FromMap | ex.DelayedsExpr):
             yield from _files_among(expr.operands)
+        elif isinstance(expr, FromGraph):  # what `dask.optimize` leaves of one of our frames
+            for node in expr.operand("layer").values():
+                if isinstance(node, DataNode) and isinstance(node.value, Inputs):
+                    yield from node.value.sources
 
 
 def _files_among(value: Any) -> Iterator[Location]:

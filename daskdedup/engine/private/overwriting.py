@@ -34,7 +34,7 @@ class Reads(ReadParquet):
 
     @classmethod
     def of(cls, sources: list[Location]) -> Self:
-        return cls(_Inputs(sources))
+        return cls(Inputs(sources))
 
     @property
     def path(self) -> str:
@@ -57,7 +57,7 @@ class Reads(ReadParquet):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class _Inputs:
+class Inputs:
     sources: list[Location]  # the optimizer would go through a bare list, on each of its passes
 
 

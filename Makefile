@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Without bytecode, each process takes three times as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test lint stubs demo bench cross sanitize faults fuzz
+.PHONY: build test lint stubs reference docs demo bench cross sanitize faults fuzz
 
 build: $(VENV)/.built
 
@@ -19,6 +19,12 @@ lint: build
 
 stubs: build
 	$(BIN)/python scripts/write_stubs.py
+
+reference: build
+	$(BIN)/python scripts/write_reference.py
+
+docs: build
+	$(BIN)/mkdocs build --strict
 
 # A failure and a kill at every operation of a commit, where `test` takes a sample on S3.
 faults: build

@@ -33,7 +33,7 @@ for python in "$@"; do
     env/bin/python source/examples/demo.py demo >/dev/null
     for method in minhash sentences; do
         for where in --threads --workers; do
-            env/bin/daskdedup $method demo/docstrings.parquet -o "out$where" $where 2 --overwrite --quiet \
+            env/bin/daskdedup $method demo/docstrings -o "out$where" $where 2 --overwrite --quiet \
                 --report report.html
         done
         diff -r out--threads out--workers

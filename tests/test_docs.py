@@ -1,15 +1,18 @@
 """Every example, and every Python block of the docs, runs as it stands."""
 
+import doctest
 import re
 import runpy
 import shlex
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from daskdedup.cli import daskdedup
 from daskdedup.files import formats
+from daskdedup.methods import METHODS
 from support.jobs import corpus, save, table_of
 
 ROOT = Path(__file__).parent.parent
@@ -31,7 +34,8 @@ def folder(tmp_path, monkeypatch):
     texts = [text for text in corpus() if text]
     save(table_of(texts), tmp_path / "corpus", 2)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(formats, "FORMATS", dict(formats.FORMATS))  # a page adds one
+    with patch.dict(formats.FORMATS), patch.dict(METHODS):  # a page adds one of each
+        yield
 
 
 @pages_with("python")
@@ -41,9 +45,9 @@ def test_python_blocks_run(page):
         exec(compile(block, page.name, "exec"), namespace)
 
 
-@pages_with("(?:sh|bash|console)")
+@pages_with("sh")
 def test_commands_parse_and_those_on_the_sample_corpus_run(page):
-    lines = "".join(blocks(page, "(?:sh|bash|console)")).replace("\\\n", " ").splitlines()
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
     for line in lines:
         words = [re.sub(r"^\$\w+$", "1", word) for word in shlex.split(line, comments=True)]
         if words and Path(words[0]).name == "daskdedup":
@@ -52,6 +56,33 @@ def test_commands_parse_and_those_on_the_sample_corpus_run(page):
                 assert Path(words[words.index("-o" if "-o" in words else "--report") + 1]).exists()
             else:
                 daskdedup.get_command(None, words[1]).make_context(words[1], words[2:])
+
+
+def test_the_tutorial_prints_what_it_shows(run, capsys, tmp_path, monkeypatch):
+    def shape(text):  # the counts and the names depend on the version of Python
+        text = re.sub(r"\S+ matched \S+", "", text.replace(f"{tmp_path}/", ""))
+        return re.sub(r"\d[\d,.]*", "0", text).split()
+
+    page = ROOT / "docs/tutorial.md"
+    for block in blocks(page, "console"):
+        line, _, shown = block.replace("\\\n", "").partition("\n")
+        _, program, arguments = line.split(maxsplit=2)
+        if program == "python":
+            monkeypatch.setattr(sys, "argv", [arguments])
+            runpy.run_path(str(ROOT / arguments), run_name="__main__")
+            assert shape(capsys.readouterr().out) == shape(shown)
+        else:
+            assert shape(run(arguments)[1]) == shape(shown)
+    namespace = {}
+    for example in doctest.DocTestParser().get_examples("\n".join(blocks(page, "pycon"))):
+        exec(compile(example.source, page.name, "single"), namespace)
+        assert shape(capsys.readouterr().out) == shape(example.want)
+
+
+def test_the_reference_is_up_to_date():
+    METHODS.pop("openings", None)  # other tests add it
+    for path, text in runpy.run_path(ROOT / "scripts/write_reference.py")["pages"]():
+        assert path.read_text() == text, "Run `make generate`."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -25,7 +25,7 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections = defaultdict(list)
         for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 sections[getattr(parameter, "section", SECTIONS[-1])].append(record)
         for title in sorted(sections, key=SECTIONS.index):
             with formatter.section(title):

@@ -49,7 +49,7 @@ def _option(declared: Declared) -> Option:
         "metavar": spec.metavar,
         "multiple": spec.repeats or get_origin(kind) is tuple,
     }
-    if default not in (None, ()):
+    if default not in (None, ()) and default is not False:
         help += f"  [default: {str(default).lower()}]"
     if parse := spec.parse:
         attributes |= {"multiple": True, "nargs": len(str(spec.metavar).split())}

@@ -82,7 +82,7 @@ class Job:
         self,
         progress: Progress | bool | None = None,
         *,
-        on_start: Callable[[], object] = lambda: None,
+        on_start: Callable[[], object] | None = None,
     ) -> Summary:
         """Run on Dask's active scheduler, and return the counts as JSON data.
 
@@ -98,7 +98,8 @@ class Job:
                 corpus.check_writable(columns or pipeline.schema.names)
 
         def work() -> Finished:
-            on_start()
+            if on_start:
+                on_start()
             self.check_languages(watch)
             return self._compute(outputs, watch)
 

@@ -1,4 +1,4 @@
-"""What a job returns: plain JSON data about a run. docs/dask.md describes each key."""
+"""What a job returns: plain JSON data about a run. docs/summary.md describes each key."""
 
 from collections.abc import Sequence
 from importlib.metadata import version

@@ -20,7 +20,7 @@ def printable(text: str) -> str:
 
 
 class JobSummary(dict[str, Any]):
-    """A dict of JSON data, which shows as a table. docs/dask.md describes each key."""
+    """A dict of JSON data, which shows as a table. docs/summary.md describes each key."""
 
     def __init__(self, summary: Summary, methods: Sequence[Method]) -> None:
         super().__init__(summary)

@@ -1,6 +1,6 @@
 """An index: the keys of an earlier corpus in sorted files, and what it keeps of each document.
 
-docs/incremental.md describes the files. Version 1 and datatrove's indexes have the keys alone, and
+docs/index-format.md describes the files. Version 1 and datatrove's indexes have the keys alone, and
 are read by range. Any file of version 2 is read whole, and held to its checksum.
 """
 

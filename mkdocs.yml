@@ -1,0 +1,35 @@
+site_name: daskdedup
+site_dir: build/site
+theme:
+  name: readthedocs
+  highlightjs: false  # it would be loaded from another site
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - tutorial.md
+  - Tasks:
+      - web-crawls.md
+      - fine-tuning.md
+      - code.md
+      - leaks.md
+      - scale.md
+      - incremental.md
+      - datatrove.md
+  - Topics:
+      - methods.md
+      - decontamination.md
+      - dask.md
+      - files.md
+      - languages.md
+      - report.md
+      - memory.md
+  - Reference:
+      - options.md
+      - api.md
+      - summary.md
+      - index-format.md
+      - accuracy.md
+      - speed.md
+      - architecture.md

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -59,6 +60,11 @@ def survives(path, scratch):
         table = copy(path, scratch / "table", format="parquet")
         back = copy(table, scratch / "back", format="jsonl")
         return (same.name, lines(same), records(back)) == (path.name, lines(path), records(path))
+    if path.suffix in (".csv", ".tsv"):
+        same = copy(path, scratch / "same", records=[])
+        table = pq.read_table(copy(path, scratch / "table", format="parquet")).to_pandas()
+        theirs = pd.read_csv(path, sep="," if path.suffix == ".csv" else "\t", dtype=str)
+        return lines(same) == lines(path) and table.equals(theirs)
     try:
         open_corpus(path)
     except DataError as error:

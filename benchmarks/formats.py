@@ -1,0 +1,118 @@
+"""The memory of a job in each format, on a corpus and on one file that holds it ten times.
+
+The job is `exact` on one thread, and writes both the kept and the removed rows. Fails if the larger
+input takes over 1.3 times the memory.
+
+    python -m benchmarks.formats SOURCE.parquet [CASE...]
+"""
+
+import bz2
+import csv
+import json
+import lzma
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import fresh, load_texts, markdown, peak_bytes
+
+GROWTH = 1.3
+TEXTS_IN_A_FILE = 10
+
+
+def json_array(table, copies, folder):
+    records = ",\n".join(json.dumps(row, indent=2) for row in table.to_pylist())
+    with open(folder / "a.json", "w") as file:
+        file.writelines(["[\n", *[records, ",\n"] * (copies - 1), records, "\n]"])
+
+
+def json_lines(suffix, compress, table, copies, folder):
+    stream = compress("".join(json.dumps(row) + "\n" for row in table.to_pylist()).encode())
+    (folder / f"a.jsonl{suffix}").write_bytes(stream * copies)
+
+
+def arrow_file(table, copies, folder):
+    import pyarrow as pa
+
+    with pa.ipc.new_file(folder / "a.arrow", table.schema) as writer:
+        writer.write_table(pa.concat_tables([table] * copies), 1000)
+
+
+def saved_dataset(table, copies, folder):
+    import datasets
+    import pyarrow as pa
+
+    datasets.disable_progress_bars()
+    rows = datasets.Dataset(pa.concat_tables([table] * copies), fingerprint="0")
+    rows.save_to_disk(folder, num_shards=1)
+
+
+def csv_file(table, copies, folder):
+    with open(folder / "a.csv", "w", newline="") as file:
+        rows = [list(row.values()) for row in table.to_pylist()]
+        csv.writer(file).writerows([table.column_names, *rows * copies])
+
+
+def text_files(table, copies, folder):
+    texts = [text.replace("\0", "") for text in table["text"].to_pylist()] * copies
+    for start in range(0, len(texts), TEXTS_IN_A_FILE):
+        (folder / f"{start}.txt").write_text("\n".join(texts[start : start + TEXTS_IN_A_FILE]))
+
+
+# Compressing with xz or bzip2 would take most of the time.
+CASES = {
+    "JSON array": (json_array, {}),
+    "JSON Lines, xz": (
+        partial(json_lines, ".xz", partial(lzma.compress, preset=0)),
+        {"compression": "none"},
+    ),
+    "JSON Lines, bzip2": (partial(json_lines, ".bz2", bz2.compress), {"compression": "none"}),
+    "Arrow file": (arrow_file, {}),
+    "`save_to_disk`": (saved_dataset, {}),
+    "CSV": (csv_file, {}),
+    "Text files": (text_files, {"input_format": "text"}),
+    "JSON Lines to shards": (partial(json_lines, "", bytes), {"shard_size": "100MB"}),
+}
+
+
+def make(case, source, copies, folder):
+    import pyarrow as pa
+
+    texts = load_texts(source).cast(pa.string())
+    folder.mkdir()
+    CASES[case][0](pa.table({"id": range(len(texts)), "text": texts}), copies, folder)
+
+
+def run(case, folder):
+    """The peak memory, and the bytes of text for each second of CPU time."""
+    import dask
+
+    from daskdedup.dataframe import Job
+
+    start, outputs = time.process_time(), {"output": folder / "out", "removed": folder / "removed"}
+    with dask.config.set(scheduler="threads", num_workers=1):
+        summary = Job(folder / "in", "exact", **outputs, **CASES[case][1]).run()
+    return peak_bytes(), summary["steps"][0]["bytes_in"] / (time.process_time() - start)
+
+
+def measure(case, source, copies):
+    with TemporaryDirectory() as folder:
+        fresh(make, case, source, copies, Path(folder, "in"))
+        return fresh(run, case, Path(folder))
+
+
+def main(source, *cases):
+    rows, grown = [], []
+    for case in cases or CASES:
+        (small, _), (large, speed) = (measure(case, source, copies) for copies in (1, 10))
+        rows.append([case, *(f"{each / 1e6:.0f}" for each in (small, large, speed))])
+        print(*rows[-1], file=sys.stderr)
+        grown += [case] if large > GROWTH * small else []
+    print(markdown(["Input", "MB of memory", "At ten times the size", "MB a CPU second"], rows))
+    raise SystemExit(f"Memory grows with {', '.join(grown)}." if grown else 0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -15,7 +15,7 @@ from daskdedup.datatrove.jobs import Job
 from daskdedup.errors import OptionError
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import Location, StorageOptions, locate
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.reading import open_fields
 from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.methods.minhash import MinHash
 from daskdedup.report.progress import progress_bars
@@ -133,4 +133,4 @@ class _Commands:
         return locate(url, self.storage_options)
 
     def _corpus(self, inputs: tuple[str, ...], column: str) -> Corpus:
-        return open_corpus(inputs, storage_options=self.storage_options, records=[column])
+        return open_fields(inputs, [column], self.storage_options)

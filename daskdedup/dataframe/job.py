@@ -18,6 +18,7 @@ from daskdedup.engine.progress import Progress
 from daskdedup.engine.sources import FileSource
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
+from daskdedup.files.batch import RECORD
 from daskdedup.files.commit import Finished
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.reading import open_corpus
@@ -180,6 +181,9 @@ class Job:
             fields += (name for name in columns or () if name in pipeline.source.schema.names)
             corpus = pipeline.source.corpus.with_records(list(dict.fromkeys(fields)))
             pipeline = replace(pipeline, source=FileSource(corpus))
+            headed = not isinstance(corpus.formats[0], formats.RecordFormat)
+            if columns and headed and RECORD in corpus.schema.names:
+                columns.append(RECORD)  # which tells the writer what a method has changed
         return pipeline, columns
 
 

@@ -14,7 +14,7 @@ from daskdedup.engine.frames import frame_of
 from daskdedup.engine.row_text import RowText
 from daskdedup.errors import DataError
 from daskdedup.files.location import Location, StorageOptions
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.reading import open_fields
 from daskdedup.methods.benchmarks import Benchmark, Source
 from daskdedup.methods.plans import Lookup
 from daskdedup.text.arrow import InvalidTextError
@@ -78,9 +78,8 @@ class _Reader:
                 self.locations += (path for each in pipelines for path in each.sources)
             table = _table(data, names)
             return "a frame", _columns(names, table.schema), [table]
-        corpus = open_corpus(data, storage_options=self._storage_options, records=names)
+        corpus = open_fields(data, names, self._storage_options)
         columns = _columns(names, corpus.schema)
-        corpus.require(names)
         self.locations += corpus.sources
         read = list({column.path[0] for column in columns})
         tables = (batch.table for each in corpus.partitions for batch in each.read(read))

@@ -35,6 +35,8 @@ class Column:
             if pa.types.is_null(column.type) and name.startswith(prefix := f"{column}."):
                 return cls((*column.path, *name.removeprefix(prefix).split(".")), column.type)
         names = [str(column) for column in known if str(column) != RECORD]
+        if not names:
+            raise DataError(f"There is no column {name!r}, nor any other: the input is empty.")
         listed = ", ".join(map(repr, names[:40])) + (", ..." if len(names) > 40 else "")
         raise DataError(
             f"There is no column {name!r}. Set {option} to one of: {listed}."

@@ -23,7 +23,7 @@ from daskdedup.files import tables
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Batch, Origin, Partition, row_place
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import StorageOptions, locate
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.reading import open_fields
 from daskdedup.files.tables import no_columns, select_rows, without_views
 
 if TYPE_CHECKING:
@@ -187,7 +187,7 @@ def open_source(
     urls = [corpus] if isinstance(corpus, str | PathLike) else corpus
     if not (isinstance(urls, list | tuple) and all(isinstance(u, str | PathLike) for u in urls)):
         return "the other corpus", TableSource(frame_of(corpus).table([*fields, *optional]))
-    opened = open_corpus(urls, records=fields, storage_options=storage_options)
+    opened = open_fields(urls, fields, storage_options)
     with suppress(DataError):
         opened = opened.with_records([*fields, *optional]) if optional else opened
     label = str(locate(urls[0], storage_options)) + " and others" * (len(urls) > 1)

@@ -16,7 +16,7 @@ from daskdedup.files.hive import folder_values, with_folder_columns
 from daskdedup.files.location import Location, concurrently
 from daskdedup.files.partitions import FilePart, FilePartition
 from daskdedup.files.saved_datasets import Description, folders_in
-from daskdedup.files.schemas import side_by_side, unify
+from daskdedup.files.schemas import SELECT, side_by_side, unify
 
 SCANS = 8  # files searched for a field at once
 
@@ -107,7 +107,7 @@ class Corpus:
                 if name in written:
                     raise DataError(
                         f"Column {name!r} of {file} has the type {type}, which would be written as "
-                        "plain bytes. Convert it, or choose the others with --select (columns=)."
+                        f"plain bytes. Convert it, or choose the others with {SELECT}."
                     )
 
     def with_records(self, fields: Sequence[str]) -> Self:

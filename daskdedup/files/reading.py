@@ -1,5 +1,6 @@
 """From the user's inputs to a corpus: one schema, and partitions of even size."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -94,6 +95,24 @@ def open_corpus(
         columns=None if columns is None else tuple(columns),
     )
     return corpus if records is None else corpus.with_records(records)
+
+
+def open_fields(
+    inputs: Url | Iterable[Url], fields: Sequence[str], storage_options: StorageOptions
+) -> Corpus:
+    """Open files that have no options for reading, such as a benchmark's, for some fields."""
+    try:
+        corpus = open_corpus(inputs, records=fields, storage_options=storage_options)
+        if set(fields) <= set(paths(corpus.schema)):  # otherwise the caller says what to name
+            corpus.require(fields)
+    except DataError as error:
+        if not re.search(r" --[a-z]", str(error)):
+            raise
+        raise DataError(
+            f"{error} The options for reading apply only to the input of a job. So change these "
+            "files, or convert them in Python: write(read(PATH, OPTIONS), NEW, format='parquet')."
+        ) from None
+    return corpus
 
 
 class _Opened(NamedTuple):

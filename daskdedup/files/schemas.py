@@ -11,6 +11,7 @@ from daskdedup.files.tables import VIEWS, cast, is_list, leaves, no_columns
 # JSON values that are all NaN: fractions beside numbers, and missing values beside anything else.
 ONLY_NAN = pa.opaque(pa.null(), "nan", "daskdedup")
 
+SELECT = "--select (select=, or columns= in read)"
 Merge = Callable[[pa.DataType, pa.DataType], pa.DataType]
 
 
@@ -39,7 +40,7 @@ def unify(
             other = next((places[other] for other in places if _clash(other, type)), "other files")
             raise DataError(
                 f"{conflict.column!r} is {conflict.first} in {other} but {conflict.second} in "
-                f"{place}. Give it one type, or choose the other columns with --select (columns=)."
+                f"{place}. Give it one type, or choose the other columns with {SELECT}."
             ) from None
     return pa.schema(merged)
 
@@ -99,7 +100,7 @@ def conform(
             raise DataError(
                 f"{place}: {field.name!r} is {field.type} in other files, which cannot hold its "
                 f"values here: {error}. Give it one type, or choose the other columns with "
-                "--select (columns=)."
+                f"{SELECT}."
             ) from None
 
     if not schema.names:

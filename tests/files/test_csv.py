@@ -147,6 +147,9 @@ def test_a_cut_makes_no_formula(tmp_path, select):
     step = {"method": "lines", "preset": "data-juicer", "frequency_threshold": 2}
     job(source, tmp_path / "out", step, select=select)
     assert [row["text"] for row in rows_of(tmp_path / "out")][1:] == ["'=1+1", "=own\nEnd."]
+    frame = dedup.lines(dedup.read(source), preset="data-juicer", frequency_threshold=2)
+    dedup.write(frame[["text"]], tmp_path / "frame")
+    assert rows_of(tmp_path / "frame") == rows_of(tmp_path / "out", columns=["text"])
 
 
 def test_columns_are_renamed_chosen_and_marked(tmp_path):

@@ -107,6 +107,15 @@ def test_an_output_named_as_another_format_asks_for_that(run, tmp_path):
     assert pd.read_parquet(tmp_path / "clean.parquet").text.tolist() == ["a"]
 
 
+def test_advice_says_where_the_options_for_reading_do_not_apply(tmp_path):
+    source, other = put(tmp_path / "a.csv", "text\na\n"), put(tmp_path / "b.csv", "id;text\n1;a\n")
+    with pytest.raises(DataError, match=r"--separator.*only to the input of a job.*write\(read"):
+        dedup.Job(source, {"method": "exact", "against": other})
+    dedup.write(dedup.read(other, separator=";"), tmp_path / "new", format="parquet")
+    step = {"method": "exact", "against": tmp_path / "new"}
+    assert dedup.Job(source, step).run()["documents_out"] == 0
+
+
 def test_every_format_goes_from_bucket_to_bucket(s3, tmp_path, monkeypatch):
     monkeypatch.setattr("daskdedup.files.file.SMALL_BYTES", 0)
     monkeypatch.setattr("daskdedup.files.partitions.REQUEST_BYTES", 0)

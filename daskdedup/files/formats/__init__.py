@@ -27,8 +27,8 @@ FORMATS: dict[str, Format] = {
     format.name: format for format in (DEFAULT, JsonLines(), JsonArray(), Arrow(), Csv(), Text())
 }
 ASK_FOR_TEXT = (
-    "To read each file as one document, pass --input-format text (format='text' in read), or a "
-    "glob in quotes, such as 'docs/**/*.txt'."
+    "To read each file as one document, pass --input-format text (input_format=, or format= in "
+    "read), or a glob in quotes, such as 'docs/**/*.txt'."
 )
 
 

@@ -24,7 +24,7 @@ from daskdedup.files.formats.json_decode import (
 )
 from daskdedup.files.formats.json_encode import edit, encode_rows
 from daskdedup.files.location import concurrently
-from daskdedup.files.schemas import ONLY_NAN, unify
+from daskdedup.files.schemas import ONLY_NAN, SELECT, unify
 from daskdedup.files.tables import leaves, map_leaves, no_columns, paths
 
 MAX_RECORD_BYTES = 256 * 2**20
@@ -55,7 +55,7 @@ class Block:
             if bad.cause.endswith(RENAMED_TWICE):
                 cure = "Rename the other too"
             elif bad.field:
-                cure += ", or leave the field out"
+                cure += f", or leave the field out with {SELECT}"
             raise DataError(f"{self.file}, {place}: {cause}. {cure}.") from None
 
 

@@ -16,8 +16,9 @@ from daskdedup.engine.scan import Remains
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.routing import Sending
 from daskdedup.engine.step import Step
-from daskdedup.engine.values import comparable, unite
+from daskdedup.engine.values import as_numbers, comparable, unite
 from daskdedup.methods.documents import ROW_BITS
+from daskdedup.text.arrow import is_text
 
 SAMPLED = 16  # scores of each partition
 RANGE_ROWS = 2**19
@@ -44,7 +45,10 @@ def rank(graph: Graph, step: Step) -> list[Task]:
 
 def _scores(step: Step, remains: Remains, threads: int) -> pa.Array | pa.ChunkedArray:
     if step.score_column:
-        return comparable(step.score_column.get(remains.table))
+        values, origin = step.score_column.get(remains.table), remains.batch.origin
+        if origin.format and not origin.format.has_types and is_text(values.type):
+            values = as_numbers(values, f"{origin.path}: keep's column {str(step.score_column)!r}")
+        return comparable(values)
     with remains.locating_errors():
         return pc.utf8_length(step.text.documents(remains.table).texts)
 

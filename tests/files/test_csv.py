@@ -130,6 +130,31 @@ def test_any_cells_are_read_as_they_were_written(tmp_path_factory, rows):
     assert table_of(open_corpus(source)).to_pylist() == expected
 
 
+@pytest.mark.parametrize(
+    "scores",
+    [
+        ("9", " 10", "NA"),
+        ("-1", "1e-3", ""),
+        ("2024-01-31", "2024-01-31 08:00", "2024-01-31T09:00+02:00"),
+    ],
+)
+def test_keep_compares_cells_as_numbers_or_dates(tmp_path, scores):
+    source = put(
+        tmp_path / "a.csv", written([["text", "score"], *(["a", each] for each in scores)])
+    )
+    output = job(source, tmp_path / "out", {"method": "exact", "keep": "max:score"})
+    assert output.decode().splitlines()[1:] == [f"a,{scores[1]}"]
+
+
+@pytest.mark.parametrize("score", ["1,5", "01/02/2024"])
+def test_keep_refuses_a_cell_that_it_would_have_to_guess_at(tmp_path, score):
+    source = put(tmp_path / "a.csv", written([["text", "score"], ["a", score]]))
+    with pytest.raises(
+        DataError, match=rf"a\.csv: keep's column 'score' must hold numbers.*{score}"
+    ):
+        job(source, tmp_path / "out", {"method": "exact", "keep": "max:score"})
+
+
 def test_no_added_cell_is_a_formula_and_the_users_own_stay(tmp_path):
     source = put(tmp_path / "a.csv", "id,text\n=1+1,-a\n@2,-a\n")
     job(source, tmp_path / "out", removed=tmp_path / "gone", explain=True, id_column="id")

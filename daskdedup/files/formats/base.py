@@ -72,6 +72,7 @@ class Format(ABC):
     compressible: ClassVar[bool] = False  # whether a codec may wrap the whole file
     codecs: ClassVar[tuple[str, ...]] = ()  # those that it has within a file instead
     counts_rows: ClassVar[bool] = False
+    has_types: ClassVar[bool] = True  # otherwise numbers and dates are read as strings too
     keeps_records: ClassVar[bool] = False  # whether it reads and writes the column `RECORD`
     takes_others: ClassVar[bool] = True  # whether rows from other formats may be written in it
     one_document: ClassVar[bool] = False  # in each file. Any file may be one, so a user must say

@@ -48,6 +48,7 @@ class Csv(Format):
     title = "CSV"
     suffixes = (".csv", ".tsv")
     compressible = True
+    has_types = False
     keeps_records = True
     takes_others = False
 

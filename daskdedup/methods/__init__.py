@@ -11,7 +11,7 @@ from daskdedup.methods.exact import Exact
 from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.outcome import Outcome
-from daskdedup.methods.plans import ByKey, Clustered
+from daskdedup.methods.plans import ByKey, Clustered, Round
 from daskdedup.methods.sentences import Sentences
 from daskdedup.methods.substrings import Substrings
 from daskdedup.options import option
@@ -23,6 +23,7 @@ __all__ = [
     "Clustered",
     "Method",
     "Outcome",
+    "Round",
     "named",
     "option",
     "register",

@@ -61,6 +61,7 @@ sanitize:
 
 # Needs Debian's clang and libclang-rt-dev. The fuzzer is guided by the kernels and by the Python.
 FUZZ_SECONDS ?= 60
+DAMAGED_FILES ?= 3000
 FUZZ_TARGETS ?= scanner jsonl index manifest records
 FUZZ_PYTHON := build/fuzz/venv/bin/python
 fuzz: build
@@ -73,7 +74,7 @@ fuzz: build
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc ARROW_DEFAULT_MEMORY_POOL=system \
 		$(FUZZ_PYTHON) checks/fuzz.py $$target build/fuzz/$$target -max_total_time=$(FUZZ_SECONDS) || exit 1; \
 	done
-	$(BIN)/python checks/damage.py
+	$(BIN)/python checks/damage.py $(DAMAGED_FILES)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)

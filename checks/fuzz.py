@@ -33,7 +33,12 @@ RECORDS = [
 ]
 VALUES = [b"null", b"true", b"-1", b"1e99", b"18446744073709551616", b'""', b'"../x"', b"[]", b"{}"]
 TEXTS = [f"The tide came in at {n % 6}. It lifted the boats. Then it went out." for n in range(9)]
-INDEXED = ["exact", "minhash", "sentences"]
+STORED = Path(__file__).resolve().parent.parent / "tests/stored/data/version-1"
+STORED_OPTIONS = {
+    "exact": {},
+    "minhash": {"preset": "datatrove", "num_buckets": 2},
+    "sentences": {"preset": "datatrove"},
+}
 BANDS = ["--num-buckets", "2", "--hashes-per-bucket", "2"]
 
 
@@ -86,6 +91,10 @@ def fuzz_jsonl():
     return test, RECORDS
 
 
+def files_in(folders):
+    return [path for folder in folders for path in sorted(folder.rglob("*")) if path.is_file()]
+
+
 def replacing(files, run):
     """A test whose first byte picks one of `files`, and whose other bytes replace its content."""
     intact = {path: path.read_bytes() for path in files}
@@ -101,28 +110,33 @@ def replacing(files, run):
     return test, [bytes([number]) + content for number, content in enumerate(intact.values())]
 
 
-def make_indexes():
-    pq.write_table(pa.table({"text": TEXTS[:4]}), "old.parquet")
-    for name in INDEXED:
-        Job("old.parquet", [name], save_index=name).run()
+def old_indexes():
+    """Those of format version 1, where no checksum keeps damage from the code behind it."""
+    folders = [shutil.copytree(STORED / name, Path("old", name)) for name in STORED_OPTIONS]
+    for folder in folders:
+        use_index(folder)
+        shutil.rmtree("out")
+    return folders
 
 
 def use_index(path):
-    name = path.parts[0]
-    Index.open(name, methods.named(name).of(None))
-    Job("in.parquet", [{"method": name, "index": name}], output="out").run()
+    age, name = path.parts[:2]
+    folder, options = Path(age, name), STORED_OPTIONS[name] if age == "old" else {}
+    Index.open(folder, methods.named(name).of(None, **options))
+    Job("in.parquet", [{"method": name, "index": folder, **options}], output="out").run()
 
 
 def fuzz_index():
-    """Any file of an index."""
-    make_indexes()
-    files = [path for name in INDEXED for path in sorted(Path(name).rglob("*")) if path.is_file()]
-    return replacing(files, use_index)
+    """Any file of an index, old or new."""
+    pq.write_table(pa.table({"text": TEXTS[:4]}), "seen.parquet")
+    for name in STORED_OPTIONS:
+        Job("seen.parquet", [name], save_index=f"new/{name}").run()
+    folders = [*old_indexes(), Path("new")]
+    return replacing(files_in(folders), use_index)
 
 
 def fuzz_manifest():
     """Any value in a manifest, which stays valid JSON."""
-    make_indexes()
     places = []
 
     def collect(path, root, holder):
@@ -131,7 +145,7 @@ def fuzz_manifest():
             if isinstance(holder[key], dict | list):
                 collect(path, root, holder[key])
 
-    for path in (Path(name, "manifest.json") for name in INDEXED):
+    for path in (folder / "manifest.json" for folder in old_indexes()):
         collect(path, *[json.loads(path.read_text())] * 2)
 
     def test(data):
@@ -164,7 +178,7 @@ def fuzz_records():
     stages = [["signatures", "in.parquet", *BANDS], *readers.values()]
     for stage, folder in zip(stages, readers, strict=False):
         command([*stage, "-q", "-o", folder])
-    files = [path for name in readers for path in sorted(Path(name).rglob("*")) if path.is_file()]
+    files = files_in(map(Path, readers))
     return replacing(files, lambda path: command([*readers[path.parts[0]], "-q", "-o", "out"]))
 
 

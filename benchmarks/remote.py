@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import fsspec
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -72,13 +73,24 @@ def main():
             command = [sys.executable, "-m", "daskdedup", options.method, "s3://corpus/in"]
             command += ["-o", "s3://corpus/out", "--threads", "2", "-q"]
             command += [f"--storage-option={key}={value}" for key, value in storage.items()]
+            serving = -sum(psutil.Process(server.pid).cpu_times()[:2])
             seconds, _ = timed(subprocess.run, command, check=True)
+            serving += sum(psutil.Process(server.pid).cpu_times()[:2])
             cpu = os.times().children_user + os.times().children_system
             requests = Counter(log.read_text().split())
             assert len(fs.find("corpus/out")) == options.files
     each = requests.total() / options.files
-    row = f"`{options.method}`", f"{seconds:.0f} s", f"{cpu:.0f} s", f"{each:.2f}"
-    print(markdown(["Method", "Time", "CPU", "Requests a file"], [row]), dict(requests))
+    row = (
+        f"`{options.method}`",
+        f"{seconds:.0f} s",
+        f"{cpu:.0f} s",
+        f"{serving:.0f} s",
+        f"{each:.2f}",
+    )
+    print(
+        markdown(["Method", "Time", "CPU", "The server's CPU", "Requests a file"], [row]),
+        dict(requests),
+    )
     sys.exit(each > MAX_REQUESTS + 0.1 or seconds > MAX_SHARE * SECONDS_IN_0_1 * options.files)
 
 

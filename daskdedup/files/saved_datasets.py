@@ -31,6 +31,8 @@ def describe(files: Sequence[File]) -> tuple[dict[Location, Description], set[Lo
     folders = {
         path.parent for path in present if path.name == STATE and path.parent / INFO in present
     }
+    if not folders:
+        return {}, set()
     paths = [folder / name for folder in folders for name in (STATE, INFO)]
     paths += {path for folder in folders if (path := folder.parent / SPLITS) in present}
     found = dict(zip(paths, concurrently(_load, map(present.__getitem__, paths)), strict=True))

@@ -23,11 +23,14 @@ class Conflict(Exception):
 
 
 def unify(
-    schemas: Iterable[tuple[str, Iterable[pa.Field]]], merge_items: Merge | None = None
+    schemas: Iterable[tuple[str, Iterable[pa.Field]]],
+    merge_items: Merge | None = None,
+    named: bool = False,
 ) -> pa.Schema:
     """Merge schemas, each given with the place that has it. Columns keep their first order.
 
-    `merge_items` takes the place of these rules within lists.
+    `merge_items` takes the place of these rules within lists. Options have `named` the columns, if
+    that is set, so they cannot just be left out.
     """
     places: dict[pa.DataType, str] = {}
     for place, schema in schemas:
@@ -38,9 +41,10 @@ def unify(
             merged = _merge(merged, type, (), merge_items)
         except Conflict as conflict:
             other = next((places[other] for other in places if _clash(other, type)), "other files")
+            cure = "name another column" if named else f"choose the other columns with {SELECT}"
             raise DataError(
                 f"{conflict.column!r} is {conflict.first} in {other} but {conflict.second} in "
-                f"{place}. Give it one type, or choose the other columns with {SELECT}."
+                f"{place}. Give it one type, or {cure}."
             ) from None
     return pa.schema(merged)
 
@@ -56,7 +60,7 @@ def side_by_side(
         (places[key], [pa.field(*leaf) for leaf in leaves(schema) if _is_flat(*leaf, shared)])
         for key, schema in schemas.items()
     )
-    types = {field.name: field.type for field in unify(flat)}
+    types = {field.name: field.type for field in unify(flat, named=True)}
 
     def retyped(field: pa.Field, path: str) -> pa.Field:
         if pa.types.is_struct(field.type):

@@ -40,6 +40,8 @@ def test_one_format_for_all_needs_one_type_for_a_column(run, sources, tmp_path):
     command = "exact mix -o out --rename content=text --format parquet"
     status, printed = run(command)
     assert status and "'id' is int64" in printed and "--select" in printed
+    status, printed = run("exact mix -o out --rename content=text --id-column id")
+    assert status and "name another column" in " ".join(printed.split())
     assert run(f"{command} --select text --select tags")[0] == 0
     assert pq.read_table(tmp_path / "out").to_pydict() == {
         "text": ["a", "b", "c"],

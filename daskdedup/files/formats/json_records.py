@@ -54,7 +54,7 @@ class Block:
             cause = bad.cause if place.startswith("line") else bad.cause.removesuffix(ONE_LINE)
             if bad.cause.endswith(RENAMED_TWICE):
                 cure = "Rename the other too"
-            elif bad.field:
+            elif bad.field and not mend:
                 cure += f", or leave the field out with {SELECT}"
             raise DataError(f"{self.file}, {place}: {cause}. {cure}.") from None
 
@@ -99,7 +99,9 @@ class JsonRecords(RecordFormat):
         for block in (block for file in files for block in self._blocks(file)):
             with block.parsed(mend=True) as records:
                 schema = unify(
-                    [("earlier records", schema), (str(block.file), records.infer(wanted))], loosest
+                    [("earlier records", schema), (str(block.file), records.infer(wanted))],
+                    loosest,
+                    named=True,
                 )
                 found = dict(leaves(schema))
                 missing = [
@@ -125,7 +127,7 @@ class JsonRecords(RecordFormat):
             )
         if types - {pa.string(), *UNSETTLED} or not set(found) <= set(wanted):
             scans = concurrently(lambda file: list(self._schemas(file, wanted, True)), files, SCANS)
-            schema = unify((each for scan in scans for each in scan), loosest)
+            schema = unify((each for scan in scans for each in scan), loosest, named=True)
         return _retype(schema, dict.fromkeys(UNSETTLED, pa.string()))
 
     def storable(self, schema: pa.Schema) -> pa.Schema:

@@ -47,7 +47,9 @@ def fuzz_scanner():
 
     def test(data):
         lines = scanner.lines(data)[0]
-        scanner.kinds(lines), scanner.quote(lines)
+        scanner.kinds(lines), scanner.quote(lines), scanner.compact(lines)
+        elements, used = scanner.elements(data)
+        assert sum(len(each.as_buffer()) + 1 for each in elements) <= used <= len(data)
         for line in (lines[row : row + 1] for row in range(len(lines))):
             try:
                 expected = json.loads(line[0].as_py(), strict=False, object_pairs_hook=tuple)

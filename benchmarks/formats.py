@@ -90,7 +90,10 @@ def run(case, folder):
     import dask
 
     from daskdedup.dataframe import Job
+    from daskdedup.files import partitions
 
+    # A small corpus would be cut finer, and so have smaller batches.
+    partitions.MIN_PARTITION_BYTES = partitions.PARTITION_BYTES
     start, outputs = time.process_time(), {"output": folder / "out", "removed": folder / "removed"}
     with dask.config.set(scheduler="threads", num_workers=1):
         summary = Job(folder / "in", "exact", **outputs, **CASES[case][1]).run()

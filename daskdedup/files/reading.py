@@ -150,6 +150,7 @@ def _open(
     with file.explained():
         format = format.configured(file, options)
         layout = format.inspect(file)
+        list(paths(layout.schema))  # fails here on a name that is not UTF-8
     if len(set(layout.schema.names)) < len(layout.schema.names):
         raise DataError(f"{file} has two columns of the same name. Rename one of them.")
     return _Opened(replace(file, content=None), format, layout)

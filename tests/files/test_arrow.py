@@ -74,7 +74,8 @@ def test_damage_is_named(tmp_path):
     data = path.read_bytes()
     with pytest.raises(DataError, match=r"a\.arrow, row 2: invalid UTF-8"):
         table_of(open_corpus(put(path, data.replace(b"marked", b"mark\xff."))))
-    for damaged in (data[:-20], data.replace(b"\1\0\0\0\7\0\0\0", b"\0\0\0\x70\7\0\0\0")):
+    names = data.replace(b"text", b"te\xfft")
+    for damaged in (data[:-20], names, data.replace(b"\1\0\0\0\7\0\0\0", b"\0\0\0\x70\7\0\0\0")):
         with pytest.raises(DataError, match=r"Cannot read .*a\.arrow"):
             table_of(open_corpus(put(path, damaged)))
 

@@ -5,6 +5,7 @@ Usage: make fuzz, or python checks/fuzz.py TARGET FOLDER [LIBFUZZER_OPTION...]
 FOLDER keeps the inputs that reached new code. One that fails is saved beside it.
 """
 
+import gc
 import json
 import shutil
 import sys
@@ -12,20 +13,20 @@ import tempfile
 from contextlib import chdir, suppress
 from functools import partial
 from pathlib import Path
+from types import FunctionType
 
 import atheris
 import dask
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-with atheris.instrument_imports(include=["daskdedup"]):
-    from _daskdedup.json import scanner
-    from daskdedup import DedupError, methods
-    from daskdedup.cli import daskdedup
-    from daskdedup.dataframe.job import Job
-    from daskdedup.files.formats import Origin, named
-    from daskdedup.files.reading import open_corpus
-    from daskdedup.stored.index import Index
+from _daskdedup.json import scanner
+from daskdedup import DedupError, methods
+from daskdedup.cli import daskdedup
+from daskdedup.dataframe.job import Job
+from daskdedup.files.formats import Origin, named
+from daskdedup.files.reading import open_corpus
+from daskdedup.stored.index import Index
 
 RECORDS = [
     rb'{"text": "caf\u00e9 \ud83d\ude00\n", "n": -1.5e3, "m": {"a": [true, null, NaN]}}',
@@ -33,6 +34,7 @@ RECORDS = [
 ]
 VALUES = [b"null", b"true", b"-1", b"1e99", b"18446744073709551616", b'""', b'"../x"', b"[]", b"{}"]
 TEXTS = [f"The tide came in at {n % 6}. It lifted the boats. Then it went out." for n in range(9)]
+PACKAGE = f"{Path(methods.__file__).parent.parent}/"
 STORED = Path(__file__).resolve().parent.parent / "tests/stored/data/version-1"
 STORED_OPTIONS = {
     "exact": {},
@@ -184,6 +186,13 @@ def fuzz_records():
     return replacing(files, lambda path: command([*readers[path.parts[0]], "-q", "-o", "out"]))
 
 
+def instrument():
+    """atheris's import hook would miss a package that is installed as editable."""
+    for each in gc.get_objects():
+        if type(each) is FunctionType and each.__code__.co_filename.startswith(PACKAGE):
+            atheris.instrument_func(each)
+
+
 def main(target, folder, *options):
     folder = Path(folder).resolve()
     folder.mkdir(parents=True, exist_ok=True)
@@ -193,6 +202,7 @@ def main(target, folder, *options):
         test, seeds = globals()[f"fuzz_{target}"]()
         for number, seed in enumerate(seeds):
             (folder / f"seed-{number}").write_bytes(seed)
+        instrument()
         fixed = ["-timeout=60", "-rss_limit_mb=4000", "-print_final_stats=1"]
         atheris.Setup(
             [__file__, str(folder), f"-artifact_prefix={folder}-", *fixed, *options], test

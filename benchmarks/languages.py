@@ -24,9 +24,9 @@ TARGETS = {
     "arb_Arab": 70,
     "cmn_Hani": 45,
     "hin_Deva": 15,
-    "jpn_Jpan": 4.5,
-    "tha_Thai": 1,
-    "vie_Latn": 1,
+    "jpn_Jpan": 6.5,
+    "tha_Thai": 15,
+    "vie_Latn": 15,
 }
 
 
@@ -62,9 +62,9 @@ def main():
             sys.exit(f"The signatures for {code} differ from datatrove's.")
         times = [f"{each / len(found) * 1e6:,.0f}" for each in (seconds, their_seconds)]
         ratio = their_seconds / seconds
-        rows.append((names()[code], len(found), *times, f"**{ratio:.3g}×**", f"{target}×"))
-        missed += [code] * (ratio < target)
-    header = ["Language", "Documents", "µs a document", "datatrove's µs", "Ratio", "Target"]
+        rows.append((names()[code], len(found), *times, f"**{ratio:.3g}×**"))
+        missed += [f"{code} is under {target}×"] * (ratio < target)
+    header = ["Language", "Documents", "µs a document", "datatrove's µs", "Ratio"]
     print(markdown(header, rows))
     if missed:
         sys.exit(f"Missed: {', '.join(missed)}.")

@@ -93,7 +93,7 @@ class TokenizerChoice:
 
     def holds_gil(self, labels: Iterable[str | None] = (None,)) -> bool:
         """Whether rows with any of `labels` are tokenized in Python, where threads gain little."""
-        return any(route is None or route.holds_gil for route in map(self._route, set(labels)))
+        return any(route is None or route.in_datatrove for route in map(self._route, set(labels)))
 
     def fingerprint(self) -> dict[str, str]:
         """The names and versions of everything in this process that decides the tokens.

@@ -1,17 +1,21 @@
-"""Japanese, by SudachiPy's shortest units."""
+"""Japanese, cut by a kernel into Sudachi's shortest units, with its installed dictionary."""
 
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
+from importlib.resources import files
+from itertools import accumulate, pairwise
 from pathlib import Path
-from threading import local
 
+import numpy as np
 import pyarrow as pa
-from sudachipy import Dictionary, SplitMode
 from sudachipy.errors import SudachiError
 
+from _daskdedup.sudachi.segmenter import Segmenter
 from daskdedup.errors import TokenizerError
-from daskdedup.text import sentencizer
-from daskdedup.text.python import in_bytes, spaced, spans_of, split_each, stripped
+from daskdedup.text import sentencizer, sudachi
+from daskdedup.text.arrow import offsets_of
+from daskdedup.text.pieces import between
+from daskdedup.text.python import in_bytes, spans_of
 from daskdedup.text.segmented import spans_from_words
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 
@@ -43,53 +47,58 @@ def chunks(text: str) -> Iterator[str]:
         start += length
 
 
+def _chunked(texts: pa.LargeStringArray) -> Pieces:
+    def ends(row: int, size: int) -> list[int]:
+        if size <= CHUNK_BYTES:
+            return [size]
+        return list(accumulate(len(chunk.encode()) for chunk in chunks(texts[row].as_py())))
+
+    sizes = np.diff(offsets_of(texts)).tolist()
+    return between(texts, spans_of([ends(row, size) for row, size in enumerate(sizes)]))
+
+
 class JapaneseTokenizer(Tokenizer):
     def __init__(self, dictionary: Path | None = None) -> None:
-        try:
-            self._dictionary = Dictionary(dict=dictionary and str(dictionary))
-        except SudachiError as error:
-            name = dictionary or "sudachidict_core"
-            raise TokenizerError(f"This SudachiPy cannot use {name}: {error}") from None
-        self._local = local()  # Sudachi releases the GIL, and a tokenizer serves one thread
+        self._path = dictionary or Path(str(files("sudachidict_core")), "resources", "system.dic")
+        with self._reading():
+            settings = sudachi.settings_for(self._path)
+            self._segmenter = Segmenter(sudachi.blocks_of(self._path), settings)
 
     def words(self, texts: pa.LargeStringArray) -> Pieces:
-        def split(text: str) -> list[str]:
-            return spaced(stripped(chain.from_iterable(map(self._surfaces, chunks(text)))))
-
-        return split_each(texts, split)
+        parts = _chunked(texts)
+        found = self._split(parts.strings, stripped=True)
+        return Pieces(found.strings, found.starts[parts.starts])
 
     def sentences(self, texts: pa.LargeStringArray) -> Pieces:
-        parts = split_each(texts, lambda text: list(chunks(text)))
+        parts = _chunked(texts)
         found = sentencizer.sentences(parts.strings, self._chunk_spans(parts.strings))
         return Pieces(found.strings, found.starts[parts.starts])
 
     def spans(self, texts: pa.LargeStringArray) -> Spans:
-        return spans_of([self._ends(text) for text in texts.to_pylist()])
-
-    def _ends(self, text: str) -> list[int]:
         """datatrove counts from the last sentence's end, though a space may follow in its chunk."""
-        ends = [0]
-        for chunk in chunks(text):
-            data, start = chunk.encode(), 0
-            for end in self._chunk_spans(pa.array([chunk], pa.large_string())).ends.tolist():
-                ends.append(ends[-1] + len(data[start:end].decode()))
-                start = end
-        return in_bytes(text, ends[1:])
+        parts = _chunked(texts)
+        found = self._chunk_spans(parts.strings)
+        ends, starts = found.ends.copy(), found.starts[parts.starts]
+        for row in np.flatnonzero(np.diff(parts.starts) > 1):
+            lengths = []
+            for part in range(*parts.starts[row : row + 2]):
+                data, own = parts.strings[part].as_py().encode(), slice(*found.starts[part:][:2])
+                lengths += [len(data[a:b].decode()) for a, b in pairwise([0, *found.ends[own]])]
+            ends[starts[row] : starts[row + 1]] = in_bytes(texts[row].as_py(), accumulate(lengths))
+        return Spans(ends, starts)
 
     def _chunk_spans(self, parts: pa.LargeStringArray) -> Spans:
-        def split(chunk: str) -> list[str]:
-            return spaced(filter(str.strip, self._surfaces(chunk)))
+        return spans_from_words(parts, self._split(parts, stripped=False))
 
-        return spans_from_words(parts, split_each(parts, split))
+    def _split(self, parts: pa.LargeStringArray, *, stripped: bool) -> Pieces:
+        with self._reading():
+            return Pieces(*self._segmenter.split(parts, stripped=stripped))
 
-    def _surfaces(self, chunk: str) -> list[str]:
-        if not hasattr(self._local, "tokenizer"):
-            self._local.tokenizer = self._dictionary.tokenizer(SplitMode.A)
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
         try:
-            return [morpheme.surface() for morpheme in self._local.tokenizer.tokenize(chunk)]
-        except SudachiError as error:
-            # Sudachi's normalisation can swell a chunk past its limit, which stops datatrove.
-            if "too long" not in str(error):
-                raise
-            half = len(chunk) // 2
-            return self._surfaces(chunk[:half]) + self._surfaces(chunk[half:])
+            yield
+        except (SudachiError, ValueError) as error:
+            raise TokenizerError(
+                f"Cannot use the dictionary {self._path}: {error}. Install a current one."
+            ) from None

@@ -20,7 +20,6 @@ from daskdedup.text.whitespace import WhitespaceTokenizer
 
 JAPANESE = Language("SpaCyTokenizer", "ja", True)
 THAI = Language("ThaiTokenizer", "", True)
-VIETNAMESE = Language("SpaCyTokenizer", "vi", True)
 
 # The variable that names other data for a tokenizer, and the files under its path.
 OTHER_DATA = {
@@ -42,10 +41,6 @@ class Route(NamedTuple):
     @classmethod
     def of(cls, code: str, language: Language, in_datatrove: bool) -> Self:
         return cls(code, language, in_datatrove, () if in_datatrove else _other_data(language))
-
-    @property
-    def holds_gil(self) -> bool:
-        return self.in_datatrove or self.language in (JAPANESE, THAI, VIETNAMESE)
 
     @property
     def packages(self) -> dict[str, str]:

@@ -1,48 +1,78 @@
-"""Thai, by PyThaiNLP's newmm for words and its crfcut for sentences."""
+"""Thai, cut by kernels with the dictionary, patterns and model of the installed PyThaiNLP."""
 
-from collections.abc import Callable
-from functools import partial
-from importlib.util import find_spec, module_from_spec
-from pathlib import Path
-from threading import Lock
-from typing import Any, cast
+from functools import cached_property
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 
+import numpy as np
 import pyarrow as pa
-from pythainlp.tokenize import sent_tokenize, word_tokenize
-from pythainlp.util import Trie
+from pythainlp.tokenize.newmm import _PAT_NONTHAI
+from pythainlp.tokenize.tcc_p import _PAT_TCC
 
+from _daskdedup.sentences.crfcut import NGRAMS, Tagger
+from _daskdedup.tokenize.newmm import Segmenter
+from daskdedup.errors import TokenizerError
+from daskdedup.text import crfsuite, sentencizer
+from daskdedup.text.arrow import offsets_of
+from daskdedup.text.automaton import compile_pattern
 from daskdedup.text.located import LocatingTokenizer
-from daskdedup.text.python import spaced, split_each, stripped
-from daskdedup.text.tokenizer import Pieces
+from daskdedup.text.pieces import owners
+from daskdedup.text.tokenizer import Pieces, Spans
+
+CORPUS = files("pythainlp.corpus")
 
 
 class ThaiTokenizer(LocatingTokenizer):
-    """Uses PyThaiNLP's own data, unless it is given a list of words and a model of sentences."""
-
-    def __init__(self, words: Path | None = None, model: Path | None = None) -> None:
-        self._split_words = word_tokenize
-        self._split_sentences = sent_tokenize
-        self._lock = Lock()  # the model has one tagger
-        if words and model:
-            dictionary = Trie(filter(None, words.read_text("utf-8-sig").splitlines()))
-            self._split_words = partial(word_tokenize, custom_dict=dictionary)
-            self._split_sentences = _crfcut(self._split_words, model)
+    def __init__(
+        self,
+        words: Traversable = CORPUS / "words_th.txt",
+        model: Traversable = CORPUS / "sentenceseg_crfcut.model",
+    ) -> None:
+        lines = words.read_text("utf-8-sig").splitlines()
+        self._segmenter = Segmenter(
+            pa.array([line.strip() for line in lines], pa.large_string()),
+            compile_pattern(_PAT_TCC.pattern),
+            compile_pattern(_PAT_NONTHAI.pattern),
+        )
+        self._model = model
 
     def words(self, texts: pa.LargeStringArray) -> Pieces:
-        split = partial(self._split_words, engine="newmm-safe", keep_whitespace=False)
-        return split_each(texts, lambda text: spaced(stripped(split(text))))
+        return Pieces(*self._segmenter.words(texts))
 
     def sentences(self, texts: pa.LargeStringArray) -> Pieces:
-        with self._lock:
-            return split_each(texts, lambda text: stripped(text and self._split_sentences(text)))
+        tokens, starts = self._segmenter.tokens(texts)
+        lasts = np.flatnonzero(self._tagger.ends(tokens, starts))
+        offsets, firsts = offsets_of(tokens), lasts.searchsorted(starts)
+        ends = offsets[lasts + 1] - offsets[starts[owners(firsts)]]
+        return sentencizer.sentences(texts, Spans(ends, firsts))
+
+    @cached_property
+    def _tagger(self) -> Tagger:
+        try:
+            return _tagger(crfsuite.Model(self._model.read_bytes()))
+        except ValueError as error:
+            raise TokenizerError(f"Cannot use {self._model}: {error}. Restore it.") from None
 
 
-def _crfcut(split_words: Callable[[str], list[str]], model: Path) -> Callable[[str], list[str]]:
-    """crfcut takes no other data, so this changes a copy of its module that nobody else sees."""
-    spec = find_spec("pythainlp.tokenize.crfcut")
-    assert spec and spec.loader
-    module: Any = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.word_tokenize = split_words
-    module._tagger.open(str(model))
-    return cast(Callable[[str], list[str]], module.segment)
+def _tagger(model: crfsuite.Model) -> Tagger:
+    from pythainlp.tokenize.crfcut import _ENDERS, _STARTERS
+
+    places = [f"{n}_{start}_{start + n}" for n, start in NGRAMS]
+    starts = [f"word_{place}=" for place in places]
+    ngrams = sorted(model.endings(starts))
+    patterns = 2 ** max(n for n, _ in NGRAMS)
+    kind_weights = model.weights(
+        f"{kind}_{place}={'|'.join(kind if bits >> i & 1 else 'normal' for i in range(n))}"
+        for place, (n, _) in zip(places, NGRAMS, strict=True)
+        for kind in ("ender", "starter")
+        for bits in range(patterns)
+    )
+    return Tagger(
+        ngrams,
+        model.table(starts, ngrams),
+        (_ENDERS, _STARTERS),
+        kind_weights.reshape(len(places), 2, patterns, -1),
+        model.weights(["bias"]),
+        model.transitions,
+        model.labels.index("E"),
+    )

@@ -167,8 +167,13 @@ def test_help_loads_nothing_heavy(arguments):
 
 @pytest.mark.parametrize(
     ("options", "workers"),
-    [("--language tha_Thai", 2), ("--language tha_Thai --threads 2", None), ("", None)],
+    [
+        ("--language de --python-tokenizer", 2),
+        ("--language de --python-tokenizer --threads 2", None),
+        ("", None),
+    ],
 )
+@pytest.mark.filterwarnings("ignore::daskdedup.errors.FallbackWarning")
 def test_a_tokenizer_that_holds_the_gil_gets_processes(run, monkeypatch, options, workers):
     chosen = []
     monkeypatch.setattr("dask.system.CPU_COUNT", 2)

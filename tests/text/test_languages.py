@@ -193,8 +193,9 @@ def test_unusable_labels_take_the_language_that_was_given():
 def test_labels_keep_our_tokenizers_when_python_ones_are_allowed():
     choice = TokenizerChoice(python_tokenizer=True)
     choice.check(["deu"])
-    assert not choice.holds_gil(["deu", "cmn_Hani", "hin_Deva"])
-    assert choice.holds_gil(["deu", "tha_Thai"])
+    assert not choice.holds_gil(["deu", "cmn_Hani", "hin_Deva", "ja", "th", "vi"])
+    with pytest.warns(FallbackWarning):
+        assert TokenizerChoice("deu", python_tokenizer=True).holds_gil(["en", "klingon"])
 
 
 def test_a_fingerprint_covers_the_packages_in_use_without_importing_them():

@@ -2,11 +2,13 @@
 
 import ast
 import inspect
+import re
 import shutil
 import string
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
-from itertools import pairwise
+from itertools import chain, pairwise
+from random import Random
 
 import pyarrow as pa
 import pytest
@@ -16,8 +18,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from indicnlp.tokenize import sentence_tokenize
 
+from _daskdedup.sudachi.segmenter import Segmenter
+from _daskdedup.tokenize.pyvi import SPELLINGS
 from daskdedup.errors import TokenizerError
-from daskdedup.text import japanese
+from daskdedup.text import japanese, sudachi, vietnamese
 from daskdedup.text.choice import TokenizerChoice
 from daskdedup.text.languages import languages
 from support.paragraphs import PARAGRAPHS
@@ -31,6 +35,7 @@ INDIC = {
     if language.tokenizer == "IndicNLPTokenizer" and "_" in code
 }
 WHITESPACE = "chr_Cher"
+KERNELS = [WHITESPACE, "hin_Deva", "urd_Arab", "cmn_Hani", "jpn_Jpan", "tha_Thai", "vie_Latn"]
 COMMON = [*" \n\t\xa0..!?,:\"'()", "  ", "\r\n", "a", "Ab", "U.S.", "1", "23", "4.5", "%", "…"]
 FRAGMENTS = {
     WHITESPACE: [*"ᏣᎳᎩ”ΩA።。\U0001144b", "A.", "\n\n"],
@@ -55,6 +60,24 @@ FRAGMENTS = {
     ],
     "tha_Thai": [*"ๆฯ๑เ้", "ภาษาไทย", "วันนี้อากาศดี", "ครับ", "12:30"],
     "vie_Latn": ["học sinh ", "Hà Nội", " đi ", "Tp.", "->", "a@b.vn", "http://a.vn", "thành\nphố"],
+}
+
+# Few fragments at a time, so that they meet in the combinations that one rule is about.
+RULES = {
+    "Japanese numbers": (
+        "jpn_Jpan",
+        [*"015,,..〇一二十百千万億零壱円 ０，", "000", "十八", "1,000"],
+    ),
+    "katakana": ("jpn_Jpan", [*"アカキァーッンヽﾞｶｰ-〜゛ aЖ\u200d\u0301", "アイス", "クリーム"]),
+    "Japanese readings": (
+        "jpn_Jpan",
+        [*"漢字々(（)）かなカ㈱…ー-Aİǅ㍿\0\ufe0f⒈½Ⅳ", "漢(か", "な)"],
+    ),
+    "Thai clusters": ("tha_Thai", [*"เเแโไกกรรนอยวาะำ้่ีัิืุ็์\n "]),
+    "Thai numbers": ("tha_Thai", [*"012๑.,: a-\r\n\t\0(|<!ก", "xxpad", "ครับ", "และ"]),
+    "Thai ambiguity": ("tha_Thai", ["ตา", "กลม", "ตาก", "ลม", "มา", "กา", "ก", "มาก", "นาน", "อก"]),
+    "Vietnamese symbols": ("vie_Latn", [*"aĐ1٣²._,@-+>= \0", "://", "Mrs", "ThS", "a@b", ".vn"]),
+    "Vietnamese case": ("vie_Latn", [*"aAİßǅΣ1 \n", " học", " sinh", " Hà", " NỘI", " xã hội"]),
 }
 
 
@@ -90,6 +113,29 @@ def assert_as_datatrove(code, texts):
 @given(data=st.data())
 def test_tricky_text_splits_as_in_datatrove(code, data):
     assert_as_datatrove(code, data.draw(texts_of(COMMON + 2 * FRAGMENTS[code])))
+
+
+@pytest.mark.parametrize(("code", "fragments"), RULES.values(), ids=RULES)
+def test_each_rule_is_as_in_datatrove(code, fragments):
+    random, most = Random(0), 200 if code == "tha_Thai" else 30  # Thai is cut every 120 characters
+    pools = (random.sample(fragments, random.randint(2, len(fragments))) for _ in range(300))
+    texts = ["".join(random.choices(pool, k=random.randint(1, most))) for pool in pools]
+    assert_words_as_datatrove(code, texts)
+    assert_as_datatrove(code, texts[:40])
+
+
+@pytest.mark.parametrize("code", ["jpn_Jpan", "tha_Thai", "vie_Latn"])
+@given(data=st.data())
+def test_any_characters_split_as_in_datatrove(code, data):
+    parts = st.lists(st.text(max_size=3) | st.sampled_from(FRAGMENTS[code]), max_size=12)
+    assert_as_datatrove(code, [data.draw(parts.map("".join))])
+
+
+def test_pyvi_knows_no_syllable_that_the_kernel_would_miss():
+    """Sigma has two lower cases, and CRFsuite would read a URL only up to a NUL in it."""
+    known = "".join(chain(vietnamese._model().endings(SPELLINGS), *vietnamese._phrases()))
+    assert "học" in known
+    assert not re.search("[σς]|://", known)
 
 
 @pytest.mark.parametrize("code", FRAGMENTS)
@@ -146,16 +192,16 @@ def test_urdu_sentences_follow_urduhack(text, expected):
     assert per_text(tokenizer("urd_Arab").sentences(strings([text]))) == [expected]
 
 
-@pytest.mark.parametrize("code", [WHITESPACE, "hin_Deva", "urd_Arab", "cmn_Hani"])
-@pytest.mark.parametrize("unit", ["a", ".", "\n", "A.", "1.", "丐", "ہے "])
+@pytest.mark.parametrize("code", KERNELS)
+@pytest.mark.parametrize("unit", ["a", ".", "\n", "A.", "a.", "1.", "丐", "ہے ", "ア", "มา"])
 def test_kernels_take_a_long_run(code, unit):
-    ours, batch = tokenizer(code), strings([unit * 300_000])
+    ours, batch = tokenizer(code), strings([unit * 100_000])
     words = ours.words(batch).strings
-    assert words.buffers()[2].to_pybytes().count(unit[0].encode()) == 300_000 * (unit != "\n")
+    assert words.buffers()[2].to_pybytes().count(unit[0].encode()) == 100_000 * (unit != "\n")
     assert (ours.spans(batch).ends <= batch.nbytes).all()
 
 
-@pytest.mark.parametrize("code", [WHITESPACE, "hin_Deva", "urd_Arab", "cmn_Hani"])
+@pytest.mark.parametrize("code", KERNELS)
 @given(st.lists(st.lists(st.binary(max_size=3) | st.sampled_from([b"\xe4\xb8", b". ", b"1"]))))
 def test_kernels_stay_within_malformed_bytes(code, parts):
     blobs = list(map(b"".join, parts))
@@ -208,6 +254,27 @@ def test_a_damaged_japanese_dictionary_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("DASKDEDUP_SUDACHI_DICT", str(tmp_path / "bad.dic"))
     with pytest.raises(TokenizerError, match=r"bad\.dic"):
         tokenizer("jpn_Jpan")
+
+
+@pytest.mark.parametrize("block", ["TrieIndex", "WordPointers", "Entries", "Strings"])
+def test_the_kernel_stays_within_a_damaged_japanese_dictionary(block):
+    path = files("sudachidict_core") / "resources" / "system.dic"
+    blocks, settings = sudachi.blocks_of(path), sudachi.settings_for(path)
+    for damaged in (blocks[block][:64], memoryview(Random(0).randbytes(2**12))):
+        with pytest.raises(ValueError, match="damaged"):
+            Segmenter(blocks | {block: damaged}, settings).split(
+                strings(PARAGRAPHS["jpn_Jpan"]), stripped=True
+            )
+
+
+@pytest.mark.parametrize("size", [0, 100, 2**20])
+def test_a_damaged_thai_model_is_named(monkeypatch, tmp_path, size):
+    model = (files("pythainlp.corpus") / "sentenceseg_crfcut.model").read_bytes()
+    (tmp_path / "sentenceseg_crfcut.model").write_bytes(model[:size])
+    (tmp_path / "words_th.txt").write_text("ดี\n", "utf-8")
+    monkeypatch.setenv("DASKDEDUP_PYTHAINLP_CORPUS", str(tmp_path))
+    with pytest.raises(TokenizerError, match=r"crfcut\.model: .*Restore it"):
+        tokenizer("tha_Thai").sentences(strings(["ดี"]))
 
 
 def test_a_variable_names_the_thai_corpus(monkeypatch, tmp_path):

@@ -41,15 +41,26 @@ cdef inline int finish(Writer* out) except -1 nogil:
         return 0
     if kept.start != start:
         memmove(start, kept.start, kept.end - kept.start)
-    if out.spaced:
-        extend_by_space(out)
-    out.open = out.data.size
-    return append_int(&out.offsets, out.open)
+    return _keep(out)
 
 
 cdef inline int write(Writer* out, const uint8_t* start, const uint8_t* end) except -1 nogil:
     extend(out, start, end)
     return finish(out)
+
+
+cdef inline int write_unstripped(
+    Writer* out, const uint8_t* start, const uint8_t* end
+) except -1 nogil:
+    extend(out, start, end)
+    return _keep(out)
+
+
+cdef inline int _keep(Writer* out) except -1 nogil:
+    if out.spaced:
+        extend_by_space(out)
+    out.open = out.data.size
+    return append_int(&out.offsets, out.open)
 
 
 cdef inline tuple split_all(texts, Splitter split, const void* rules, bint spaced):

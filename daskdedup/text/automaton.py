@@ -24,6 +24,7 @@ class Automaton(NamedTuple):
     steps: NDArray[np.int32]
 
 
+@cache
 def compile_pattern(pattern: str) -> Automaton:
     """In the result, `$` does not match before a final newline."""
     compiler = Compiler()

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from itertools import chain, pairwise
 from random import Random
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -17,6 +18,8 @@ from datatrove.utils.word_tokenizers import chunk_text_on_bytes, load_word_token
 from hypothesis import given
 from hypothesis import strategies as st
 from indicnlp.tokenize import sentence_tokenize
+from pythainlp.tokenize import word_tokenize
+from pythainlp.util import Trie
 
 from _daskdedup.sudachi.segmenter import Segmenter
 from _daskdedup.tokenize.pyvi import SPELLINGS
@@ -24,6 +27,7 @@ from daskdedup.errors import TokenizerError
 from daskdedup.text import japanese, sudachi, vietnamese
 from daskdedup.text.choice import TokenizerChoice
 from daskdedup.text.languages import languages
+from daskdedup.text.thai import ThaiTokenizer
 from support.paragraphs import PARAGRAPHS
 from support.spacy_rules import in_bytes, per_text, strings
 
@@ -265,6 +269,15 @@ def test_the_kernel_stays_within_a_damaged_japanese_dictionary(block):
             Segmenter(blocks | {block: damaged}, settings).split(
                 strings(PARAGRAPHS["jpn_Jpan"]), stripped=True
             )
+
+
+@given(st.lists(st.text("กขาเ่a1 .𠀀", max_size=4), min_size=1), st.text("กขาเ่a1 .𠀀\n"))
+def test_any_thai_dictionary_is_read_as_pythainlp_reads_it(words, text):
+    words = [*words, "ข"]  # PyThaiNLP ignores an empty dictionary
+    file = SimpleNamespace(read_text=lambda _: "\n".join(words))
+    expected = word_tokenize(text, Trie(words), engine="newmm-safe")
+    found = per_text(ThaiTokenizer(file).words(strings([text])))
+    assert found == [[f"{word.strip()} " for word in expected if word.strip()]]
 
 
 @pytest.mark.parametrize("size", [0, 100, 2**20])

@@ -7,8 +7,10 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from _daskdedup.common.buffers cimport Buffer, append, release, reserve
+from _daskdedup.common.double_array cimport (
+    NOWHERE, ROOT, DoubleArray, ends_word, fill_double_array, follow
+)
 from _daskdedup.common.piecewriter cimport Writer, split_all, write, write_unstripped
-from _daskdedup.common.trie cimport NOWHERE, ROOT, Trie, build_trie, follow
 from _daskdedup.common.utf8 cimport Char, Text, decode, decode_before, is_decimal
 from _daskdedup.patterns.automaton cimport Automaton, automaton_of, match
 
@@ -29,7 +31,7 @@ cdef enum:  # the marks at the byte after a cluster or a word
 
 
 cdef struct Model:
-    Trie words
+    DoubleArray words
     Automaton cluster
     Automaton foreign  # a token that is not Thai
 
@@ -52,9 +54,12 @@ cdef class Segmenter:
     cdef object memory
 
     def __init__(self, words, cluster, foreign):
-        self.memory = build_trie(&self.model.words, words), cluster, foreign
+        self.memory = fill_double_array(&self.model.words, words), cluster, foreign
         self.model.cluster = automaton_of(cluster)
         self.model.foreign = automaton_of(foreign)
+
+    def __dealloc__(self):
+        release(&self.model.words.units)
 
     def words(self, texts):
         """By the engine "newmm-safe", stripped, and each with a space after it."""
@@ -162,7 +167,7 @@ cdef void mark_clusters(const Model* model, Text text, uint8_t* marks) noexcept 
 
 cdef inline int add_edges(Work* work, Text text, int64_t start, uint8_t* marks) except -1 nogil:
     """Add the words that begin at `start`, and return how many of them reach a new place."""
-    cdef const Trie* words = &work.model.words
+    cdef const DoubleArray* words = &work.model.words
     cdef Edge edge = Edge(start, start)
     cdef int32_t node = ROOT
     cdef int new = 0
@@ -173,7 +178,7 @@ cdef inline int add_edges(Work* work, Text text, int64_t start, uint8_t* marks) 
         node = follow(words, node, found.code)
         if node == NOWHERE:
             break
-        if words.edges[node].value >= 0 and marks[edge.end] & CLUSTER:
+        if ends_word(words, node) and marks[edge.end] & CLUSTER:
             append(&work.edges, &edge, sizeof(edge))
             new += not marks[edge.end] & REACHED
             marks[edge.end] |= REACHED
@@ -239,7 +244,7 @@ cdef inline bint starts_word(
         node = follow(&model.words, node, found.code)
         if node == NOWHERE:
             break
-        if weight > 2 and model.words.edges[node].value >= 0 and marks[at] & CLUSTER:
+        if weight > 2 and ends_word(&model.words, node) and marks[at] & CLUSTER:
             return True
     return False
 
@@ -251,7 +256,10 @@ cdef void join_numbers(Text text, uint8_t* marks) noexcept nogil:
     cdef bint started
     cdef int64_t i
     while at < text.end:
-        number = number_around(text, at) if at[0] in b".,:" else Text(at, at + 1)
+        if at[0] not in b".,:":
+            at += 1
+            continue
+        number = number_around(text, at)
         started = number.start == text.start or marks[number.start - text.start] & WORD
         for i in range(number.start - text.start + 1, number.end - text.start):
             if started:

@@ -171,6 +171,8 @@ class _Finder:
         files = [file for file in shown if documents or not _skipped(file)]
         dead = outdated | self._dead(files, None if pattern or source.local else root, every)
         files = [file for file in files if file.location not in dead]
+        if not pattern:
+            self._tables.refuse_missing(root, [file.location for file in every])
         if not files:
             others = f", only {len(every):,} hidden, deleted or other files" if every else ""
             kinds = documents.title if documents else titles()
@@ -196,9 +198,7 @@ class _Finder:
         return _Found(source.parent, [file], [], [source], self._documents)
 
     def _dead(self, files: list[File], root: Location | None, every: list[File]) -> set[Location]:
-        if not files or remote.on_web(
-            files[0].location.resolve()
-        ):  # a web server may claim any path
+        if not files or remote.on_web(files[0].location.resolve()):  # which may claim any path
             return set()
         listed = [file.location for file in every] if root else []
         return self._tables.dead([file.location for file in files], root, listed)

@@ -70,6 +70,20 @@ class Tables:
                     break
         return dead
 
+    def refuse_missing(self, folder: Location, files: Collection[Location]) -> None:
+        """Refuse a folder whose `files` are fewer than the tables that were seen in it have."""
+        names, real = {file.path.rpartition("/")[2] for file in files}, folder.resolve()
+        for table, live in self._live.items():
+            if not (live and (real.holds(table) or table.holds(real))):
+                continue
+            prefix = f"{real.path}/"[len(table.path) + 1 :]  # empty if the table is in the folder
+            within = (path for path in live if path.startswith(prefix))
+            if missing := [path for path in within if path.rpartition("/")[2] not in names]:
+                raise DataError(
+                    f"The Delta table {table} lacks its live file {min(missing)}, so rows would be "
+                    "left out. Restore the file, or copy the table again."
+                )
+
 
 def _upwards(folder: Location) -> Iterator[Location]:
     """The folder and those above it."""

@@ -39,6 +39,13 @@ def test_only_the_live_files_of_a_delta_table_are_read(table, tmp_path, monkeypa
     assert sum("/tag=" in name for name in open_corpus("table").skipped) == 3
 
 
+def test_a_missing_live_file_is_an_error(table, tmp_path):
+    os.remove(next(uri for uri in table.file_uris() if "tag=c" in uri))
+    with pytest.raises(DataError, match="table lacks its live file tag=c/"):
+        open_corpus(tmp_path / "table")
+    assert texts(tmp_path / "table/tag=a%20b") == ["kept", "redacted"]
+
+
 def test_a_named_file_must_be_live(table, tmp_path):
     assert texts(table.file_uris()) == ["kept", "other", "redacted"]
     with pytest.raises(DataError, match="not a live file of the Delta table"):

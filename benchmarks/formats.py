@@ -1,7 +1,7 @@
 """The memory of a job in each format, on a corpus and on one file that holds it ten times.
 
 The job is `exact` on one thread, and writes both the kept and the removed rows. Fails if the larger
-input takes over 1.3 times the memory.
+input takes over 1.5 times the memory. Holding that input would more than double it.
 
     python -m benchmarks.formats SOURCE.parquet [CASE...]
 """
@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import fresh, load_texts, markdown, peak_bytes
 
-GROWTH = 1.3
+GROWTH = 1.5
 TEXTS_IN_A_FILE = 10
 
 

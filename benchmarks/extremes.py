@@ -1,4 +1,4 @@
-"""Corpora of awkward shapes, on two threads.
+"""Corpora of awkward shapes: CPU time and peak memory, on two threads.
 
 Fails on a wrong count, above 2 GB of memory, or if ten times the size takes twelve times the time.
 """
@@ -33,11 +33,11 @@ def copies(source, folder, count):
 
 
 def one_template(source, folder, count):
-    """Pages of 250 shared words and 200 of their own, so any two are 0.38 similar."""
+    """Pages of 125 shared words and 100 of their own, so any two are 0.38 similar."""
     texts = load_texts(source)
-    template, space = random_rows(texts, 1, 250)[0], pa.scalar(" ", pa.large_string())
+    template, space = random_rows(texts, 1, 125)[0], pa.scalar(" ", pa.large_string())
     for seed in range(1, count // 50_000 + 1):
-        bodies = random_rows(texts, 50_000, 200, seed)
+        bodies = random_rows(texts, 50_000, 100, seed)
         pages = pc.binary_join_element_wise(template, bodies, space)
         save(folder, pages, f"{seed:03}", row_group_size=2000)
 
@@ -73,7 +73,7 @@ def long_documents(source, folder, size):
 CASES = [
     ("100,000 copies of a 1 kB text", copies, 100_000, ["minhash"], 1),
     ("A million copies of a 1 kB text", copies, 1_000_000, METHODS, 1),
-    ("100,000 pages of one template, 3 kB each", one_template, 100_000, ["minhash"], 100_000),
+    ("100,000 pages of one template, 2 kB each", one_template, 100_000, ["minhash"], 100_000),
     ("A million pages of one template", one_template, 1_000_000, ["minhash"], 1_000_000),
     ("Three million rows of ten words", short_rows, 3_000_000, ["minhash"], 3_000_000),
     (
@@ -108,9 +108,9 @@ def main():
             runs = {method: run(method, folder, *THREADS) for method in methods}
         passed &= runs["minhash"].summary["documents_out"] == kept
         passed &= all(each.peak <= 2 for each in runs.values())
-        seconds[make, size] = runs["minhash"].seconds
+        seconds[make, size] = runs["minhash"].cpu
         passed &= seconds[make, size] <= 12 * seconds.get((make, size // 10), np.inf)
-        cells = {name: f"{each.seconds:.0f} s, {each.peak:.2f} GB" for name, each in runs.items()}
+        cells = {name: f"{each.cpu:.0f} s, {each.peak:.2f} GB" for name, each in runs.items()}
         rows.append([title, *(cells.get(method, "") for method in METHODS)])
         print(*rows[-1], sep="  ", file=sys.stderr, flush=True)
     print(markdown(["Corpus", *(f"`{method}`" for method in METHODS)], rows))

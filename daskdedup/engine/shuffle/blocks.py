@@ -59,12 +59,14 @@ def encode(block: Block, bounds: NDArray[np.int64]) -> tuple[Bytes, NDArray[np.i
     if not isinstance(block, pa.Table):
         data = np.ascontiguousarray(block).reshape(-1).view(np.uint8)
         return data, bounds * block.shape[1] * block.itemsize
-    sink, offsets = pa.BufferOutputStream(), [0]
-    for start, stop in pairwise(bounds.tolist()):
-        with pa.ipc.new_stream(sink, block.schema) as stream:
-            stream.write_table(block[start:stop])
-        offsets.append(sink.tell())
-    return np.frombuffer(sink.getvalue(), np.uint8), np.array(offsets)
+    return _packed([_serialized(block[start:stop]) for start, stop in pairwise(bounds.tolist())])
+
+
+def _serialized(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+    return sink.getvalue()
 
 
 def decode(data: Bytes, columns: int) -> Block:

@@ -6,12 +6,11 @@ Fails if a result differs from the reference's, or if a comparison misses its ta
 import argparse
 import os
 import platform
-from itertools import chain
 from pathlib import Path
 
-from benchmarks import command, floor, kernels, methods
+from benchmarks import command, kernels, methods
 from benchmarks.chart import bar_chart
-from benchmarks.harness import ROOT, fresh, load_texts, markdown
+from benchmarks.harness import ROOT, figure, fresh, load_texts, markdown
 from daskdedup.cpu import chosen_path
 
 START, END = "<!-- make bench: start -->\n", "<!-- make bench: end -->\n"
@@ -28,16 +27,12 @@ def arguments():
     return parser.parse_args()
 
 
-def figure(value):
-    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
-
-
 def row(each):
     ratio = f"**{figure(each.ratio)}×**"
     return each.measure, figure(each.ours), each.peer, figure(each.theirs), ratio
 
 
-def report(options, commands, comparisons):
+def report(options, commands, comparisons, steps):
     texts = load_texts(options.corpus)
     sample = f"a sample of about {options.sample:,}" if options.sample else "all"
     header = ["Measure", "µs a document", "Peer", "Its µs", "Ratio"]
@@ -45,10 +40,10 @@ def report(options, commands, comparisons):
         f"`{options.corpus.name}`: {len(texts):,} documents, {texts.nbytes / 1e6:,.0f} MB. "
         f"datatrove ran on {sample} of them. {platform.system()} on {platform.machine()}, "
         f"{os.cpu_count()} cores, path `{chosen_path()}`, Python {platform.python_version()}.\n\n"
-        f"{commands}\n"
+        f"### Whole commands\n\n{commands}\n### On one thread, in memory\n\n"
         "![Signatures a second, by library](speed.svg)\n\n"
         f"{markdown(header, map(row, comparisons))}\n"
-        f"{fresh(kernels.table, options.corpus)}"
+        f"### Each step alone\n\n{steps}"
     )
 
 
@@ -62,18 +57,16 @@ def chart(comparisons):
 
 def main():
     options = arguments()
+    os.environ["BENCH_CLOCK"] = "cpu"
     page = options.docs / "speed.md"
     before, _, rest = page.read_text().partition(START)
-    commands, missed = floor.compare(options.corpus, options.gigabytes)
+    commands, missed = command.compare(options.corpus, options.gigabytes, options.sample)
     print(commands, flush=True)
     comparisons = []
-    for each in chain(
-        methods.compare(options.corpus, options.sample, options.peers),
-        command.compare(options.corpus, options.gigabytes, options.sample),
-    ):
+    for each in methods.compare(options.corpus, options.sample, options.peers):
         print(f"{each.measure}: {figure(each.ratio)}× {each.peer}", flush=True)
         comparisons.append(each)
-    results = report(options, commands, comparisons)
+    results = report(options, commands, comparisons, fresh(kernels.table, options.corpus))
     page.write_text(before + START + results + END + rest.partition(END)[2])
     (options.docs / "speed.svg").write_text(chart(comparisons))
     print(f"\n{results}")

@@ -1,30 +1,89 @@
-"""`daskdedup minhash --preset datatrove` beside datatrove's four stages, on two cores each."""
+"""Whole commands by CPU time, beside datatrove and beside the floor: one copy of the corpus.
 
+    python -m benchmarks.command CORPUS.parquet [--gigabytes N] [--sample N]
+
+Fails if a command misses its target, or if the preset keeps other documents than datatrove.
+"""
+
+import argparse
+import json
+import os
+import shlex
 import subprocess
 import sys
 import time
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import pyarrow.dataset as ds
-import pyarrow.parquet as pq
+from typing import NamedTuple
 
 from benchmarks.corpus import generate
-from benchmarks.harness import fresh
-from benchmarks.methods import Comparison
+from benchmarks.harness import figure, fresh, markdown
 
-CORES = 2
+PRESET = "minhash --preset datatrove"
+FOUR_METHODS = "run --step exact --step minhash --step lines --step sentences"
+
+COPY_PARQUET = """
+import pathlib, sys, pyarrow.parquet as pq
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    file = pq.ParquetFile(path)
+    options = {"use_dictionary": False, "write_statistics": False}
+    with pq.ParquetWriter(f"{sys.argv[2]}-{path.name}", file.schema_arrow, **options) as writer:
+        for group in range(file.num_row_groups):
+            writer.write_table(file.read_row_group(group, use_threads=False))
+"""
+COPY_ZSTD = """
+import pathlib, sys, pyarrow as pa
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    with pa.input_stream(path) as source, pa.output_stream(f"{sys.argv[2]}-{path.name}") as target:
+        while block := source.read_buffer(2**22):
+            target.write(block)
+"""
 
 
-def daskdedup(source, output, scheduler):
-    command = [Path(sys.executable).with_name("daskdedup"), "minhash", source, "-o", output]
-    start = time.perf_counter()
-    subprocess.run([*command, "--preset=datatrove", scheduler, str(CORES), "--quiet"], check=True)
-    return time.perf_counter() - start
+class Usage(NamedTuple):
+    seconds: float  # of CPU time
+    gigabytes: float  # at the peak
 
 
-def datatrove(source, folder):
+def usage(*arguments):
+    """Of Python with these arguments, and then a path to write to."""
+    with TemporaryDirectory() as folder:
+        process = subprocess.Popen([sys.executable, *arguments, f"{folder}/out"])
+        _, status, used = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{shlex.join(arguments)} failed.")
+    peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Usage(used.ru_utime + used.ru_stime, peak / 1e9)
+
+
+def command(line, source):
+    return "-m", "daskdedup", *shlex.split(line), source, "--quiet", "--threads=2", "-o"
+
+
+def write_zstd(source, target):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    Path(target).mkdir()
+    for path in Path(source).iterdir():
+        with pa.output_stream(f"{target}/{path.stem}.jsonl.zst") as stream:
+            for row in pq.read_table(path).to_pylist():
+                stream.write(f"{json.dumps(row, ensure_ascii=False)}\n".encode())
+
+
+def write_sample(source, target, documents):
+    import pyarrow.dataset as ds
+    import pyarrow.parquet as pq
+
+    table = ds.dataset(source).head(documents)
+    table = table.set_column(0, "id", table["id"].cast("string"))  # datatrove would drop a 0
+    Path(target).mkdir()
+    pq.write_table(table, f"{target}/sample.parquet")
+
+
+def run_datatrove(source, folder):
+    """Its four stages, as one task in this process."""
     from datatrove.executor import LocalPipelineExecutor
     from datatrove.pipeline.dedup import minhash
     from datatrove.pipeline.readers import ParquetReader
@@ -35,55 +94,87 @@ def datatrove(source, folder):
     signed, paired, clustered = (f"{folder}/{name}" for name in ("signed", "paired", "clustered"))
     keep = minhash.MinhashDedupFilter(clustered)
     stages = [
-        ([ParquetReader(source), minhash.MinhashDedupSignature(signed)], CORES),
+        ([ParquetReader(source), minhash.MinhashDedupSignature(signed)], 1),
         ([minhash.MinhashDedupBuckets(signed, paired)], minhash.MinhashConfig().num_buckets),
         ([minhash.MinhashDedupCluster(paired, clustered)], 1),
-        ([ParquetReader(source), keep, ParquetWriter(f"{folder}/kept")], CORES),
+        ([ParquetReader(source), keep, ParquetWriter(f"{folder}/kept")], 1),
     ]
-    start = time.perf_counter()
     for number, (steps, tasks) in enumerate(stages):
-        logs = f"{folder}/logs/{number}"
-        LocalPipelineExecutor(steps, tasks, CORES, logs, start_method="fork").run()
-    return time.perf_counter() - start
+        LocalPipelineExecutor(steps, tasks, 1, f"{folder}/logs/{number}").run()
 
 
-def write_sample(corpus, folder, documents):
-    """The first documents, in a file for each core."""
-    table = ds.dataset(corpus).head(documents)
-    table = table.set_column(0, "id", table["id"].cast("string"))  # datatrove would drop a 0
-    Path(folder).mkdir()
-    share = -(-len(table) // CORES)
-    for core in range(CORES):
-        pq.write_table(table.slice(core * share, share), f"{folder}/{core}.parquet")
-    return len(table)
+def time_datatrove(source, sample):
+    """Its seconds a document, without start-up, on the first documents."""
+    import pyarrow.parquet as pq
 
-
-def ids(folder):
-    return sorted(map(int, pq.read_table(folder, columns=["id"])["id"].to_pylist()))
-
-
-def compare(source, gigabytes, sample):
     with TemporaryDirectory() as folder:
-        corpus = f"{folder}/corpus"
-        total = fresh(generate, source, corpus, gigabytes)
-        threads = daskdedup(corpus, f"{folder}/threads", "--threads") / total * 1e6
-        workers = daskdedup(corpus, f"{folder}/workers", "--workers") / total * 1e6
+        seconds = {}
+        for name, documents in {"warm-up": 2, "few": 2, "many": sample}.items():
+            write_sample(source, f"{folder}/{name}", documents)
+            start = time.process_time()
+            run_datatrove(f"{folder}/{name}", f"{folder}/theirs-{name}")
+            seconds[name] = time.process_time() - start
+        preset = command(PRESET, f"{folder}/many")
+        subprocess.run([sys.executable, *preset, f"{folder}/ours"], check=True)
+        ours, theirs = (pq.read_table(f"{folder}/{n}")["id"] for n in ("ours", "theirs-many/kept"))
+    if ours.to_pylist() != theirs.to_pylist():
+        sys.exit("The preset keeps other documents than datatrove.")
+    return (seconds["many"] - seconds["few"]) / (sample - 2)
 
-        # On a sample, datatrove's start-up would count for too much. So it is taken off.
-        few = write_sample(corpus, f"{folder}/few", CORES)
-        many = write_sample(corpus, f"{folder}/many", CORES * sample or total)
-        idle, busy = (
-            fresh(datatrove, f"{folder}/{name}", f"{folder}/datatrove-{name}")
-            for name in ("few", "many")
+
+def compare(corpus, gigabytes, sample):
+    """A table, and the targets that were missed."""
+    with TemporaryDirectory() as folder:
+        parquet, zstd, few = (f"{folder}/{name}" for name in ("parquet", "zstd", "few"))
+        documents = fresh(generate, corpus, parquet, gigabytes)
+        fresh(write_zstd, parquet, zstd)
+        fresh(write_sample, parquet, few, 100)
+        floor, zstd_floor = usage("-c", COPY_PARQUET, parquet), usage("-c", COPY_ZSTD, zstd)
+        default, preset, four = (
+            usage(*command(line, parquet)) for line in ("minhash", PRESET, FOUR_METHODS)
         )
-        daskdedup(f"{folder}/many", f"{folder}/ours", "--threads")
-        if ids(f"{folder}/ours") != ids(f"{folder}/datatrove-many/kept"):
-            raise SystemExit("The command keeps other documents than datatrove.")
-        if ids(f"{folder}/workers") != ids(f"{folder}/threads"):
-            raise SystemExit("The command keeps other documents on workers than on threads.")
-
-    name, theirs = f"The preset on {gigabytes:g} GB", (busy - idle) / (many - few) * 1e6
-    yield Comparison(
-        f"{name}, two threads", threads, f"datatrove {version('datatrove')}", theirs, 60
+        on_zstd, on_few = usage(*command("minhash", zstd)), usage(*command("minhash", few))
+        theirs = documents * fresh(time_datatrove, parquet, min(sample or documents, documents))
+    rows = [
+        ("pyarrow copies the Parquet files", floor, floor),
+        ("`minhash`", default, floor),
+        ("`minhash --preset datatrove`", preset, floor),
+        ("`exact`, `minhash`, `lines` and `sentences` in one `run`", four, floor),
+        ("pyarrow decompresses and compresses `.jsonl.zst`", zstd_floor, zstd_floor),
+        ("`minhash` on `.jsonl.zst`", on_zstd, zstd_floor),
+    ]
+    cells = [
+        (title, figure(own.seconds), f"{own.seconds / copy.seconds:.1f}×", f"{own.gigabytes:.2f}")
+        for title, own, copy in rows
+    ]
+    table = markdown([f"On {gigabytes:g} GB", "CPU seconds", "Of a copy", "Peak GB"], cells)
+    targets = {
+        "minhash": default.seconds <= 2.4 * floor.seconds,
+        "minhash, against the preset's time": default.seconds <= preset.seconds,
+        "minhash, against the preset's memory": default.gigabytes <= 1.1 * preset.gigabytes,
+        "the preset, against datatrove": theirs >= 60 * preset.seconds,
+        "four methods": four.seconds <= 6 * floor.seconds,
+        "minhash on .jsonl.zst": on_zstd.seconds <= 2.4 * zstd_floor.seconds,
+        "minhash on 100 rows": on_few.seconds <= 1,
+    }
+    text = (
+        f"{table}\ndatatrove {version('datatrove')} needs {figure(theirs)} s for its four stages: "
+        f"{figure(theirs / default.seconds)} times as long as `minhash`, and "
+        f"{figure(theirs / preset.seconds)} times as long as the preset. "
+        f"On 100 rows, `minhash` takes {on_few.seconds:.1f} s.\n"
     )
-    yield Comparison(f"{name}, two workers", workers, "two threads", threads, 1 / 1.4)
+    return text, [name for name, met in targets.items() if not met]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", help="a Parquet file of real text, in a column `text`")
+    parser.add_argument("--gigabytes", type=float, default=1)
+    parser.add_argument("--sample", type=int, default=3000, help="documents for datatrove")
+    text, missed = compare(**vars(parser.parse_args()))
+    print(text)
+    sys.exit("\n".join(f"Missed: {each}." for each in missed) or 0)
+
+
+if __name__ == "__main__":
+    main()

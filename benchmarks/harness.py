@@ -1,5 +1,6 @@
 """What every benchmark needs: a fresh process, a clock, the texts and a table."""
 
+import gc
 import os
 import pickle
 import resource
@@ -42,6 +43,7 @@ def timed(function, *arguments, **keywords):
     BENCH_CLOCK=cpu counts this process's CPU time, for work on one thread of a busy machine.
     """
     clock = time.process_time if os.environ.get("BENCH_CLOCK") == "cpu" else time.perf_counter
+    gc.collect()  # or a pass over all that was imported may fall within the call
     start = clock()
     result = function(*arguments, **keywords)
     return clock() - start, result
@@ -60,6 +62,10 @@ def load_texts(corpus, step=1):
 
     texts = pq.read_table(corpus, columns=["text"])["text"].cast(pa.large_string()).drop_null()
     return texts.take(pa.array(range(0, len(texts), step))).combine_chunks()
+
+
+def figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
 def markdown(header, rows):

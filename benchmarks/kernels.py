@@ -1,11 +1,9 @@
-"""Each step alone: its time, its gain from a second thread, and how long it holds the GIL."""
+"""Each step alone: its time, and how long it holds the GIL."""
 
 import ctypes
 import signal
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,11 +25,12 @@ from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
 from daskdedup.methods.signatures import permutations
+from daskdedup.methods.sketches import band_keys, distinct, shingle
 from daskdedup.text.choice import TokenizerChoice
 from daskdedup.text.normalize import simplify
+from daskdedup.text.words import hash_words
 
 SECONDS = 0.5  # the least that a step is repeated for
-ROUNDS = 3
 CLUSTERED = 1_000_000  # simulated documents
 SAMPLE_INTERVAL = 97e-6
 
@@ -43,10 +42,14 @@ def each_step(documents, step):
         each.sign(Documents.of(pa.array(WARM_UP, pa.large_string())))
     slices = documents.map(lambda part: part)
     texts = [part.texts for part in slices]
-    a, b = permutations(1, 112)
+    (a, b), norm = permutations(1, 112), MinHash.of().config.norm_config
 
     simple = step("Normalise", partial(simplify, config=TextNormConfig()), texts)
-    words = step("Split words", tokenizer.words, simple)
+    hashed = step("Normalise, and hash words", lambda t: hash_words(t, norm, False), texts)
+    rolled = step("Combine words into shingles", lambda part: shingle(*part, 5), hashed)
+    step("Default band keys", lambda part: band_keys(*part, 25, 5, 1), rolled)
+    step("Sort shingles, for the check", lambda part: distinct(*part), rolled)
+    words = step("Split words by spaCy's rules", tokenizer.words, simple)
     shingles = step("Hash shingles, xxhash", partial(hash_windows, n=5, config=HashConfig()), words)
     step("Hash shingles, sha1", partial(hash_windows, n=5, config=HashConfig(64, "sha1")), words)
     step("Permute", lambda part: minima(*part, a, b, 64, path), shingles)
@@ -57,7 +60,7 @@ def each_step(documents, step):
     step("Split sentences", tokenizer.spans, texts)
     step("Hash lines", Lines.reference().places, slices)
     step("Hash documents", xxh128, texts)
-    step("All of MinHash's `sign`", method.sign, [documents])
+    step("All of the preset's `sign`", method.sign, [documents])
     step("All of the sentences' `sign`", Sentences.reference().sign, [documents])
     step("All of the lines' `sign`", Lines.reference().sign, [documents])
 
@@ -65,19 +68,6 @@ def each_step(documents, step):
 def run(function, inputs):
     for each in inputs:
         function(each)
-
-
-def two_thread_gain(function, inputs):
-    """The work done in a given time by two threads that run side by side, over that of one."""
-
-    def seconds(threads):
-        with ThreadPoolExecutor(threads) as pool:
-            start = time.perf_counter()
-            list(pool.map(run, [function] * threads, [inputs] * threads))
-            return time.perf_counter() - start
-
-    one, two = np.min([(seconds(1), seconds(2)) for _ in range(ROUNDS)], axis=0)
-    return 2 * one / two
 
 
 def gil_sampler():
@@ -105,19 +95,12 @@ def table(corpus):
     def step(name, function, inputs, covered=None):
         seconds, _ = timed(run, function, inputs)
         repeated = inputs * int(SECONDS / seconds + 1)
-        gain, share = two_thread_gain(function, repeated), gil_share(function, repeated, *sampler)
-        rows.append(
-            (
-                name,
-                f"{seconds / (covered or len(documents)) * 1e6:.2f}",
-                f"{gain:.2f}×",
-                f"{share:.1%}",
-            )
-        )
+        share = gil_share(function, repeated, *sampler)
+        rows.append((name, f"{seconds / (covered or len(documents)) * 1e6:.2f}", f"{share:.1%}"))
         return list(map(function, inputs))
 
     each_step(documents, step)
-    return markdown(["Step", "µs a document", "Two threads", "GIL held"], rows)
+    return markdown(["Step", "µs a document", "GIL held"], rows)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,11 @@ def default_signatures():
     from daskdedup.text.arrow import as_texts
 
     method = MinHash.of()
-    return lambda texts: method.sign(Documents.of(as_texts(texts))), None, None
+
+    def ours(texts):
+        return [method.sign(Documents.of(as_texts(chunk))) for chunk in texts.chunks]
+
+    return ours, None, None
 
 
 def sentences():
@@ -83,7 +87,7 @@ def time_ours(corpus, method, *arguments):
     import pyarrow.parquet as pq
 
     ours, _, _ = method(*arguments)
-    ours(pa.array(WARM_UP))
+    ours(pa.chunked_array([WARM_UP]))
     texts = pq.read_table(corpus, columns=["text"])["text"].drop_null()
     return timed(ours, texts)[0] / len(texts) * 1e6
 

@@ -38,7 +38,7 @@ SAMPLE_INTERVAL = 97e-6
 def each_step(documents, step):
     """Call `step` with a name, a function and inputs that cover the corpus, for the outputs."""
     tokenizer, method, path = TokenizerChoice().tokenizer(), MinHash.reference(), chosen_path()
-    for each in (method, Sentences.reference(), Lines.reference()):
+    for each in (method, MinHash.of(), Sentences.reference(), Lines.reference()):
         each.sign(Documents.of(pa.array(WARM_UP, pa.large_string())))
     slices = documents.map(lambda part: part)
     texts = [part.texts for part in slices]

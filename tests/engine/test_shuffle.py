@@ -3,6 +3,7 @@
 import pickle
 from itertools import pairwise
 from operator import methodcaller
+from types import SimpleNamespace
 
 import dask
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskdedup.engine import runtime
+from daskdedup.engine import check, runtime
 from daskdedup.engine.builder import Builder, call
 from daskdedup.engine.shuffle import blocks, pages, routing
 from daskdedup.engine.shuffle.folder import Folder
@@ -174,3 +175,14 @@ def test_sets_are_taken_as_arrow_takes_them(chunks, data):
     assert blocks.take(table, rows).equals(table.take(rows))
     with pytest.raises(IndexError):
         blocks.take(table.select(["set"]), np.array([len(sets)]))
+
+
+@given(st.lists(st.lists(st.integers(0, 1), min_size=1, max_size=4), max_size=5))
+def test_the_check_gets_each_address_whole_and_in_one_chunk(rises):
+    addresses = np.cumsum([rise for block in rises for rise in block], dtype=np.uint64)
+    parts = np.split(addresses, np.cumsum([len(block) for block in rises], dtype=int))[:-1]
+    collected = SimpleNamespace(sorted=lambda: [(0, pa.table({"address": a})) for a in parts])
+    columns = [table["address"] for table in check._whole_addresses(collected)]
+    assert [address for each in columns for address in each.to_pylist()] == addresses.tolist()
+    assert all(each.num_chunks == 1 for each in columns)
+    assert all(a[-1].as_py() < b[0].as_py() for a, b in pairwise(columns))

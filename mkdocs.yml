@@ -22,6 +22,7 @@ nav:
       - decontamination.md
       - dask.md
       - files.md
+      - formats.md
       - languages.md
       - report.md
       - memory.md

@@ -118,7 +118,7 @@ def long_window(data):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.jsonl.gz", gzip.compress(LINE) + bytes(512)), ("a.jsonl.zst", long_window(LINE))],
+    [("a.jsonl.gz", gzip.compress(LINE, mtime=0) + bytes(512)), ("a.jsonl.zst", long_window(LINE))],
 )
 def test_files_that_their_own_tools_read_are_read(tmp_path, name, content):
     assert table_of(open_corpus(put(tmp_path / name, content))).to_pylist() == [{"text": "a"}]

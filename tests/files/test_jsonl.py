@@ -266,9 +266,9 @@ def test_a_conflict_between_distant_lines_names_both(tmp_path, small_batches):
         ("a.jsonl", b'[{"text": "a"}]'),
         ("a.json", b'{\n  "text": "a"\n}'),
         ("a.jsonl", CLEAN.decode().encode("utf-16")),
-        ("a.jsonl", gzip.compress(CLEAN)),
+        ("a.jsonl", gzip.compress(CLEAN, mtime=0)),
         ("a.jsonl.gz", CLEAN),
-        ("a.jsonl.gz", gzip.compress(CLEAN)[:-4]),
+        ("a.jsonl.gz", gzip.compress(CLEAN, mtime=0)[:-4]),
         ("a.jsonl.zst", zstandard.compress(CLEAN)[:-1]),
     ],
 )

@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Without bytecode, each process takes three times as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test lint stubs reference docs demo bench cross sanitize faults fuzz
+.PHONY: build test lint generate docs demo bench cross sanitize faults fuzz
 
 build: $(VENV)/.built
 
@@ -17,10 +17,8 @@ lint: build
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-stubs: build
+generate: build
 	$(BIN)/python scripts/write_stubs.py
-
-reference: build
 	$(BIN)/python scripts/write_reference.py
 
 docs: build

@@ -1,6 +1,7 @@
-"""Removes duplicates from text corpora, with the decisions of datatrove 0.10.1.
+"""Removes duplicates from text corpora.
 
-These names work in memory. `daskdedup.dataframe` has the same methods for corpora of any size.
+These names work in memory, with the decisions of datatrove 0.10.1. `daskdedup.dataframe` has the
+methods for corpora of any size, which by default remove only what they can justify.
 """
 
 from importlib import import_module

@@ -1,7 +1,7 @@
 """Write the stubs from which editors complete the keywords of the public functions.
 
 At run time those keywords come from the options' declarations, which no editor executes. Run
-`make stubs` after changing an option. A test fails until you do.
+`make generate` after changing an option. A test fails until you do.
 """
 
 import inspect

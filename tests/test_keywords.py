@@ -54,7 +54,7 @@ def test_the_stages_of_datatrove_stand_apart_in_the_help():
 def test_the_stubs_for_editors_are_up_to_date():
     stubs = runpy.run_path(Path(__file__).parents[1] / "scripts/write_stubs.py")["stubs"]
     for path, text in stubs():
-        assert path.read_text() == text, "Run `make stubs`."
+        assert path.read_text() == text, "Run `make generate`."
 
 
 def test_a_new_field_leaves_datatroves_config_acceptable():

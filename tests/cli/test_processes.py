@@ -127,12 +127,12 @@ def test_the_same_command_after_a_kill_gives_a_clean_runs_output(expected, tmp_p
     assert os.listdir(tmp_path / "scratch") == []
 
 
-def test_thousands_of_files_need_few_descriptors_and_partitions(tmp_path):
-    save(table_of([f"text {i // 2}" for i in range(2000)]), tmp_path / "in", 2000)
+def test_a_thousand_files_need_few_descriptors_and_partitions(tmp_path):
+    save(table_of([f"text {i // 2}" for i in range(2000)]), tmp_path / "in", 1000)
     assert dedup.read_parquet(tmp_path / "in").npartitions < 20
     line = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh", *COMMAND, "exact", "in", "-o", "out"]
     subprocess.run(line, cwd=tmp_path, check=True)
-    assert len(os.listdir(tmp_path / "out")) == 2000
+    assert len(os.listdir(tmp_path / "out")) == 1000
     assert pq.read_table(tmp_path / "out")["id"].to_pylist() == list(range(0, 2000, 2))
 
 

@@ -92,7 +92,7 @@ def test_an_index_pairs_with_the_first_document_of_a_key(indexed, index_only, ex
 def test_apply_takes_only_the_verdicts_of_its_documents():
     verdicts = cluster([np.array([[0, 2], [3, 4], [4, 9], [UNNAMED, 6]], np.uint64)])
     documents = Documents.of(pa.array([""] * 10, pa.large_string()))
-    outcome = MinHash.reference().apply(documents[np.array([1, 2, 3, 5, 6])], verdicts)
+    outcome = MinHash.reference(index="old").apply(documents[np.array([1, 2, 3, 5, 6])], verdicts)
     assert outcome.keep.tolist() == [True, False, True, True, False]
     assert {name: marks.tolist() for name, marks in outcome.marks.items()} == {
         "cluster_id": [-1, 0, 1, -1, 2],

@@ -60,7 +60,7 @@ def test_commands_parse_and_those_on_the_sample_corpus_run(page):
 
 def test_the_tutorial_prints_what_it_shows(run, capsys, tmp_path, monkeypatch):
     def shape(text):  # the counts and the names depend on the version of Python
-        text = re.sub(r"\S+ matched \S+", "", text.replace(f"{tmp_path}/", ""))
+        text = re.sub(r"\S+ matched \S+", "", text.replace(str(tmp_path), "..."))
         return re.sub(r"\d[\d,.]*", "0", text).split()
 
     page = ROOT / "docs/tutorial.md"

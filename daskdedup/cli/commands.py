@@ -20,7 +20,22 @@ class Command(click.Command):
         for option, count in Counter(given).items():
             if count > 1 and not option.multiple:
                 raise click.UsageError(f"{option.opts[-1]} is given {count} times. Give it once.")
+        self._refuse_lists(args)
         return super().parse_args(ctx, args)
+
+    def _refuse_lists(self, args: list[str]) -> None:
+        """In `train --against test val`, `val` would be one more input, and reach the output."""
+        if not args or args[0].startswith("-"):  # the inputs come later
+            return
+        repeating = {
+            flag for each in self.params if each.multiple and each.nargs == 1 for flag in each.opts
+        }
+        for flag, _, following in zip(args, args[1:], args[2:], strict=False):
+            if flag in repeating and not following.startswith("-"):
+                raise click.UsageError(
+                    f"{flag} takes one value. Repeat it for each, put a glob in quotes, and name "
+                    "all the inputs together."
+                )
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections = defaultdict(list)

@@ -293,8 +293,8 @@ def exact(
         For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
         may be JSON.
     against
-        Also remove what matches this corpus, which is never changed or written. It may be
-        several paths, and in Python a frame.
+        Also remove what matches this corpus, which is never changed or written. Repeat it for
+        each path. In Python it may be a list of paths, or a frame.
     against_column
         That corpus's text column, if it has another name.
     against_only
@@ -486,8 +486,8 @@ def minhash(
         For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
         may be JSON.
     against
-        Also remove what matches this corpus, which is never changed or written. It may be
-        several paths, and in Python a frame.
+        Also remove what matches this corpus, which is never changed or written. Repeat it for
+        each path. In Python it may be a list of paths, or a frame.
     against_column
         That corpus's text column, if it has another name.
     against_only
@@ -689,8 +689,8 @@ def sentences(
         For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
         may be JSON.
     against
-        Also remove what matches this corpus, which is never changed or written. It may be
-        several paths, and in Python a frame.
+        Also remove what matches this corpus, which is never changed or written. Repeat it for
+        each path. In Python it may be a list of paths, or a frame.
     against_column
         That corpus's text column, if it has another name.
     against_only
@@ -803,8 +803,8 @@ def substrings(
         For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
         may be JSON.
     against
-        Also remove what matches this corpus, which is never changed or written. It may be
-        several paths, and in Python a frame.
+        Also remove what matches this corpus, which is never changed or written. Repeat it for
+        each path. In Python it may be a list of paths, or a frame.
     against_column
         That corpus's text column, if it has another name.
     against_only

@@ -115,6 +115,11 @@ class Outputs:
                 "removed needs the methods to follow one another, and write to follow them. Do "
                 "other Dask operations first, or pass mark=True and select the rows yourself."
             )
+        if not self._pipeline.steps:
+            raise OptionError(
+                "removed needs a method, and this job has none. A method on a frame in memory has "
+                "run already, so give the frame and the steps to a Job instead."
+            )
         if all(step.method.mark for step in self._pipeline.steps):
             raise OptionError("removed needs a method that removes rows, and mark keeps them all.")
         for name in EXPLANATION.names if self._options.explain else ():

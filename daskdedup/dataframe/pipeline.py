@@ -20,7 +20,7 @@ from daskdedup.engine.scan import Scan
 from daskdedup.engine.shuffle.pages import Store
 from daskdedup.engine.sources import FileSource, FramePartition, FrameSource, Source, TableSource
 from daskdedup.engine.step import Step
-from daskdedup.errors import DataError
+from daskdedup.errors import DataError, OptionError
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.location import Location
 from daskdedup.methods.base import Method
@@ -54,6 +54,8 @@ class Pipeline:
         if isinstance(self.source, FileSource):
             added = {field.name for field in self.added}
             self.source.corpus.require(set(step.method.named_columns) - added)
+            if step.against and step.guards_overlap and isinstance(step.against.source, FileSource):
+                _refuse_shared_files(self.source.corpus, step.against.source.corpus)
         for field in step.added.values():
             if field.name in self.schema.names:
                 raise DataError(f"mark would add {field.name!r}, a column that exists. Rename it.")
@@ -152,6 +154,16 @@ class Pipeline:
             for i, scan in enumerate(scans)
         ]
         return graph.tasks | {task.key: task for task in rows}
+
+
+def _refuse_shared_files(corpus: Corpus, other: Corpus) -> None:
+    own = {file.location.resolve() for file in corpus.contents}
+    for file in other.contents:
+        if file.location.resolve() in own:
+            raise OptionError(
+                f"{file} is both an input and in against, so each of its rows would match itself. "
+                "Leave it out of the input, or pass --expect-overlap (expect_overlap=True)."
+            )
 
 
 def _to_pandas(

@@ -15,6 +15,7 @@ from daskdedup.engine.values import texts_of
 from daskdedup.errors import DataError
 from daskdedup.files.tables import cast_table, without_views
 from daskdedup.methods.documents import Documents
+from daskdedup.methods.roles import refuse_misspelt, role_of
 from daskdedup.text.arrow import as_texts, is_text, offsets_of, widen
 
 TEXT = pa.large_string()
@@ -24,11 +25,6 @@ MESSAGE_KEYS = ("role", "content"), ("from", "value")
 # What else a message may say. Any other field, such as a time or a weight, is only about it.
 SPOKEN_KEYS = "reasoning_content", "reasoning", "thinking", "tool_calls", "function_call"
 UNSPOKEN_KEYS = "type", "id"  # of a part or a call itself, and not of its arguments
-SYNONYMS = {"human": "user", "gpt": "assistant", "model": "assistant", "developer": "system"}
-
-
-def role_of(name: str) -> str:
-    return SYNONYMS.get(name.lower(), name.lower())
 
 
 def holds_text(kind: pa.DataType) -> bool:
@@ -91,6 +87,7 @@ class RowText:
         """What the messages that count say, and for each piece of that its role."""
         written = widen(pc.struct_field(messages, [role_key])).fill_null("").dictionary_encode()
         names = [role_of(name.decode(errors="replace")) for name in _bytes_of(written.dictionary)]
+        refuse_misspelt(self.roles, names)
         counts = [name in self.roles if self.roles else name not in self.ignored for name in names]
         codes = written.indices.to_numpy()
         keys = [key for key in SPOKEN_KEYS if key in messages.type.names]

@@ -175,9 +175,16 @@ Source = FileSource | FrameSource | TableSource
 
 
 def open_source(
-    corpus: Any, fields: Sequence[str], optional: Sequence[str], storage_options: StorageOptions
+    corpus: Any,
+    fields: Sequence[str],
+    optional: Sequence[str],
+    storage_options: StorageOptions,
+    option: str,
 ) -> tuple[str, Source]:
-    """A name for paths or a frame of which only some `fields` are read, and their source."""
+    """A name for paths or a frame of which only some `fields` are read, and their source.
+
+    `option` is the one that names the fields.
+    """
     if private.is_dask_frame(corpus):
         pipeline = private.expressions.pipeline_of(corpus)
         return (
@@ -187,7 +194,7 @@ def open_source(
     urls = [corpus] if isinstance(corpus, str | PathLike) else corpus
     if not (isinstance(urls, list | tuple) and all(isinstance(u, str | PathLike) for u in urls)):
         return "the other corpus", TableSource(frame_of(corpus).table([*fields, *optional]))
-    opened = open_fields(urls, fields, storage_options)
+    opened = open_fields(urls, fields, storage_options, option)
     with suppress(DataError):
         opened = opened.with_records([*fields, *optional]) if optional else opened
     label = str(locate(urls[0], storage_options)) + " and others" * (len(urls) > 1)

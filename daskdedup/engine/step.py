@@ -1,7 +1,7 @@
 """A method as a job runs it: with its columns found, and all that its options name opened."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -13,7 +13,7 @@ from daskdedup import __version__
 from daskdedup.engine.benchmarks import with_benchmarks
 from daskdedup.engine.checkpoints import Checkpoints
 from daskdedup.engine.columns import Column
-from daskdedup.engine.row_text import RowText, holds_text, role_of
+from daskdedup.engine.row_text import RowText, holds_text
 from daskdedup.engine.sources import Source, open_source
 from daskdedup.engine.values import groups_of, plain_type, texts_of
 from daskdedup.errors import DataError, DedupError
@@ -25,6 +25,7 @@ from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.indexed import Indexed
 from daskdedup.methods.plans import Lookup
 from daskdedup.methods.references import INDEXED, Referencing
+from daskdedup.methods.roles import roles_in
 from daskdedup.methods.survivors import KeepsOne, Ranking
 from daskdedup.methods.tokenizing import Tokenizing
 from daskdedup.options import options_of, paths_of
@@ -208,10 +209,14 @@ def _against(method: Referencing) -> tuple[str, Against]:
     options = {name: value for name, value in unused.items() if hasattr(method, name)}
     reading = replace(method, column=method.against_column or method.column, mark=True, **options)
     ids = [method.id_column] if method.id_column else []
-    label, source = open_source(method.against, reading.named_columns, ids, method.storage_options)
+    label, source = open_source(
+        method.against, reading.named_columns, ids, method.storage_options, "against_column"
+    )
     if method.id_column in [str(column) for column in Column.all(source.schema)]:
         reading = replace(reading, id_column=method.id_column)
     try:
+        if _only_strings(Column.find(n, source.schema, "against_column") for n in reading.columns):
+            reading = replace(reading, roles=())  # prompts can be compared with chats
         return label, Against(source, Step.of(reading, source.schema))
     except DataError as error:
         raise DataError(f"{label}: {error}".replace("Set column", "Set against_column")) from None
@@ -232,10 +237,17 @@ def _row_text(method: Method, schema: pa.Schema) -> RowText:
             f"{method.name} edits one string a row, but {method.column!r} holds lists. Name "
             "another column, or use a method that removes whole rows, such as minhash."
         )
-    if method.roles and all(is_text(c.type) and not pa.types.is_null(c.type) for c in columns):
-        raise DataError(f"roles needs a column of chat messages, and {method.column!r} is none.")
-    roles = frozenset(role_of(role.strip()) for each in method.roles for role in each.split(","))
-    return RowText(columns, roles, frozenset(method.ignored_roles), plain=method.edits)
+    if method.roles and _only_strings(columns):
+        raise DataError(
+            f"roles needs a column of chat messages, but {method.column!r} has strings."
+        )
+    return RowText(
+        columns, roles_in(method.roles), frozenset(method.ignored_roles), plain=method.edits
+    )
+
+
+def _only_strings(columns: Iterable[Column]) -> bool:
+    return all(is_text(each.type) and not pa.types.is_null(each.type) for each in columns)
 
 
 def _text(

@@ -30,6 +30,7 @@ class File:
     size: int
     version: str
     hub_url: str | None = None  # of this very version
+    changed: float = field(default=0, compare=False)  # a local file's ctime, which cannot be set
     # Once a remote file has been fetched whole, this tells of a change without a second request.
     checksum: int | None = field(default=None, compare=False)
     content: bytes | None = field(default=None, compare=False, repr=False)
@@ -42,7 +43,8 @@ class File:
                 "twice. Save it to a file."
             )
         version = next((info[key] for key in VERSION_KEYS if info.get(key)), "")
-        return cls(location, info["size"], str(version).strip('"'))
+        changed = info.get("created", 0) if location.local else 0  # fsspec's name for it
+        return cls(location, info["size"], str(version).strip('"'), changed=changed)
 
     def __str__(self) -> str:
         return str(self.location)

@@ -60,9 +60,11 @@ class Output:
         origins = [part.origin for part in corpus.parts()] if corpus else [Origin("", "")]
         written = list(map(self._encoding.origin, origins))
         self._encoding.check(origins, self.location, sharded=self._size is not None)
+        in_folders = {name for origin in origins for name in origin.folder_columns}
         for part, origin in zip(corpus.parts() if corpus else (), written, strict=False):
             if origin.format and origin.format.one_document:
-                origin.format.check_columns(self._schema_of(part).names, origin)
+                names = [name for name in self._schema_of(part).names if name not in in_folders]
+                origin.format.check_columns(names, origin)
         self._saved = _saved_folders(corpus, chosen) if corpus else []
         endings = {_ending(each.name + each.suffix) for each in written}
         if self._saved:

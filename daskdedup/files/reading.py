@@ -76,7 +76,7 @@ def open_corpus(
     for each in by_format:
         schema = each.storable(schema) if isinstance(each, RecordFormat) else schema
     identity = (
-        [(str(file), file.size, file.version) for file in files],
+        [(str(file), file.size, file.version, file.changed) for file in files],
         names,
         rename,
         listing.inputs,
@@ -98,7 +98,10 @@ def open_corpus(
 
 
 def open_fields(
-    inputs: Url | Iterable[Url], fields: Sequence[str], storage_options: StorageOptions
+    inputs: Url | Iterable[Url],
+    fields: Sequence[str],
+    storage_options: StorageOptions,
+    option: str = "the column",
 ) -> Corpus:
     """Open files that have no options for reading, such as a benchmark's, for some fields."""
     try:
@@ -106,6 +109,9 @@ def open_fields(
         if set(fields) <= set(paths(corpus.schema)):  # otherwise the caller says what to name
             corpus.require(fields)
     except DataError as error:
+        cause, found, _ = str(error).partition(" Give one of them that name")
+        if found:
+            raise DataError(f"{cause} Set {option} to a name that every file has.") from None
         if not re.search(r" --[a-z]", str(error)):
             raise
         raise DataError(

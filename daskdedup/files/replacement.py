@@ -81,8 +81,9 @@ class Replacement:
         for name in self._old:
             if not self._is_data(name):
                 raise OutputError(
-                    f"{target} holds {name}, which is not a data file, so it is never "
-                    "overwritten. Move that file or name another folder."
+                    f"{target} holds {name}, which is not a data file of a kind that this job "
+                    "writes, so it is never overwritten. Move or delete that file, or name another "
+                    "folder."
                 )
         if self._old and not overwrite:
             raise OutputError(

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow as pa
 from daskdedup.errors import OptionError, OptionTypeError
 
 _SUFFIXES = re.compile(r"(?<=.)\.[a-z]\w*?(\.(gz|zst|zstd|bz2|xz|lz4))?$", re.IGNORECASE)
+_FILE = re.compile(r"\S+(\.(parquet|jsonl?|[ct]sv|arrow)(\.\w+)?|/)")
 _PATH = re.compile(r"[!-~]+|.*(\.[a-z]\w*|/)")
 
 
@@ -27,10 +29,11 @@ class Source(NamedTuple):
             columns = tuple(columns) if isinstance(columns, list | tuple) else (columns,)
             if columns and all(isinstance(column, str) for column in columns):
                 return cls(data, columns)
-        elif _is_listing(given):
+        elif _is_listing(given) and not _starts_with_file(given):
             return cls(given)
         raise OptionTypeError(
-            f"The benchmark {name!r} must be (path or frame, column), or a list of strings."
+            f"The benchmark {name!r} must be (path or frame, column), (path or frame, list of "
+            "columns), or a list of its items."
         )
 
 
@@ -97,6 +100,11 @@ def _is_listing(given: Any) -> bool:
     """Whether iterating over it gives items, and not characters or the names of columns."""
     named = isinstance(given, str | bytes | Mapping) or len(getattr(given, "shape", ())) > 1
     return isinstance(given, Iterable) and not named
+
+
+def _starts_with_file(given: Any) -> bool:
+    first = given[0] if isinstance(given, list | tuple) and given else None
+    return isinstance(first, PathLike) or (isinstance(first, str) and bool(_FILE.fullmatch(first)))
 
 
 def _is_pair(given: Any) -> bool:

@@ -156,7 +156,15 @@ class Documents:
             texts, bounds = normalize(texts), lists.offsets.to_numpy() - lists.offsets[0].as_py()
             columns.append(digest_rows(np.column_stack([xxh128(roles), xxh128(texts)]), bounds))
             sizes += np.diff(offsets_of(texts)[bounds])
-        return digest_rows(np.column_stack(columns)[sizes > 0], np.append(0, np.cumsum(sizes > 0)))
+        digests = digest_rows(
+            np.column_stack(columns)[sizes > 0], np.append(0, np.cumsum(sizes > 0))
+        )
+        if len(self.fields) == 1:  # a prompt equals a chat or a list that has nothing else
+            rows = np.flatnonzero(np.diff(bounds) == 1)
+            asks = pc.is_in(roles.take(bounds[rows]), pa.array(["", "user"], roles.type))
+            rows = rows[asks.to_numpy(zero_copy_only=False)]
+            digests[rows] = xxh128(texts.take(bounds[rows]))
+        return digests
 
     def key_rows(self, hashes: Rows) -> Rows:
         """`[hash..., group (if grouped), document]`, from one hash for each document."""

@@ -49,6 +49,15 @@ class Exact(KeepsOne, ByKey):
     )
     config: TextNormConfig = TextNormConfig(norm_numbers=False)
 
+    def check(self) -> None:
+        super().check()
+        theirs = self.against_column or self.columns
+        if (1 if isinstance(theirs, str) else len(theirs)) != len(self.columns):
+            raise OptionError(
+                "exact compares rows column by column, so against_column must name as many "
+                "columns as column does."
+            )
+
     @classmethod
     def of(cls, config: Any = None, /, **keywords: Any) -> Self:
         normalize = keywords.pop("normalize", None)

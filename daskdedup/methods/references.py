@@ -28,8 +28,8 @@ class Referencing(Keyed):
 
     against: Any = reference_option(
         None,
-        "Also remove what matches this corpus, which is never changed or written. It may be "
-        "several paths, and in Python a frame.",
+        "Also remove what matches this corpus, which is never changed or written. Repeat it "
+        "for each path. In Python it may be a list of paths, or a frame.",
         metavar="PATH",
         repeats=True,
     )

@@ -27,7 +27,7 @@ from daskdedup.methods.references import INDEXED, unnamed
 from daskdedup.stored import layouts, records
 from daskdedup.stored.manifest import MANIFEST, Manifest, Part
 from daskdedup.stored.records import Field, Layout, RecordFile
-from daskdedup.stored.settings import check_settings, language_of, settings_of
+from daskdedup.stored.settings import check_settings, language_of, settings_of, text_of
 
 KEYS = "index/"  # the sub-folder that datatrove's steps take as their `index_folder`
 HOLDERS, DOCUMENTS = "holders/", "documents/"
@@ -182,7 +182,7 @@ class IndexWriter:
         language, tokenizer = language_of(method)
         manifest = Manifest(
             method=method.name,
-            configuration=settings_of(method),
+            configuration=settings_of(method) | text_of(method),
             shorthands=method.shorthands(),
             language=language,
             tokenizer=tokenizer,

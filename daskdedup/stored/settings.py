@@ -7,6 +7,7 @@ from typing import Any
 from daskdedup.errors import DataError, DedupError, OptionError
 from daskdedup.files.location import Location
 from daskdedup.methods.indexed import Indexed
+from daskdedup.methods.roles import roles_in
 from daskdedup.methods.tokenizing import LANGUAGE_OPTIONS, Tokenizing
 from daskdedup.stored.manifest import MANIFEST, Manifest
 from daskdedup.text.choice import DEFAULT_LANGUAGE
@@ -19,6 +20,13 @@ def settings_of(method: Indexed) -> dict[str, Any]:
     if settings.get("language_column"):
         left_out.remove("ambiguous_codes")
     return {name: value for name, value in settings.items() if name not in left_out}
+
+
+def text_of(method: Indexed) -> dict[str, list[str]]:
+    """The options that put a row's text together. The name of a single column does not matter."""
+    columns = list(method.columns) if len(method.columns) > 1 else []
+    options = {"column": columns, "roles": sorted(roles_in(method.roles))}
+    return {name: values for name, values in options.items() if values}
 
 
 def language_of(method: Indexed) -> tuple[str, str] | tuple[None, None]:
@@ -67,6 +75,14 @@ def check_settings(index: Location, manifest: Manifest, method: Indexed) -> None
             f"The index {index} was made with {'; '.join(differences)}. "
             f"{_advice(shorthands | needed, manifest.language)}"
         )
+    for name, default in ("column", "one column"), ("roles", "no roles"):
+        values = manifest.settings.get(name), text_of(method).get(name)
+        if values[0] != values[1] and not method.trust_index:
+            made, given = (f"{name}={each!r}" if each else default for each in values)
+            raise OptionError(
+                f"The index {index} was made with {made}, and this job has {given}. Pass the same, "
+                "or --trust-index (trust_index=True) if both give the same texts."
+            )
     theirs, ours = _dictionaries(manifest.versions), _dictionaries(method.fingerprint())
     if tokenizer and theirs != ours and not method.trust_index:
         raise OptionError(

@@ -96,7 +96,7 @@ def test_distinct_rows_and_a_file_without_rows_pass_through(tmp_path):
     pq.write_table(table.slice(0, 0), folder / "empty.parquet")
     dedup.write(dedup.minhash(dedup.read_parquet(folder)), tmp_path / "out")
     assert pq.read_table(tmp_path / "out/0000.parquet") == table
-    assert pq.read_table(tmp_path / "out/empty.parquet") == table.slice(0, 0)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["0000.parquet"]
 
 
 @pytest.mark.parametrize("method", [dedup.minhash, dedup.exact, dedup.sentences, dedup.lines])

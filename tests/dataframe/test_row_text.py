@@ -142,7 +142,7 @@ def test_a_benchmark_item_is_found_in_a_chat():
 
 def test_a_role_that_no_chat_has_shows_in_the_counts():
     table = pa.table({"m": [chat(("user", "Hi"))] * 2})
-    [step] = dedup.Job(table, ["exact"], column="m", roles="usr").run()["steps"]
+    [step] = dedup.Job(table, ["exact"], column="m", roles="critic").run()["steps"]
     assert (step["null_texts"], step["documents_removed"]) == (2, 0)
 
 

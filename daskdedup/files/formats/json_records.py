@@ -87,7 +87,8 @@ class JsonRecords(RecordFormat):
         schemas = concurrently(lambda file: unify(self._schemas(file, wanted, False)), files, SCANS)
         if wanted is None and not any(schema.names for schema in schemas):
             raise DataError(
-                f"No input has a record with fields, {files[0]} included. Check the path."
+                f"No input has a record with fields, {files[0]} included. Check the path. A job "
+                "writes such an empty file if it has no rows for a folder."
             )
         return schemas
 
@@ -121,9 +122,10 @@ class JsonRecords(RecordFormat):
         if missing:
             scope = "No record" if searched <= SEARCH_BYTES else "No record in the first gigabyte"
             raise DataError(
+                f"{files[0]}{' and others' * (len(files) > 1)}: "
                 f"{scope} has a field {missing[0]!r}.{did_you_mean(missing[0], known)} "
                 f"The fields are {', '.join(map(repr, list(known)[:50])) or 'none'}. "
-                "To give one of them that name, use --rename (rename=)."
+                f"Give one of them that name with --rename OLD={missing[0]} (rename=)."
             )
         if types - {pa.string(), *UNSETTLED} or not set(found) <= set(wanted):
             scans = concurrently(lambda file: list(self._schemas(file, wanted, True)), files, SCANS)

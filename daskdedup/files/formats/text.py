@@ -63,7 +63,7 @@ class Text(Format):
 
     def check_columns(self, names: Collection[str], origin: Origin) -> None:
         path, text = (dict(origin.rename).get(name, name) for name in SCHEMA.names)
-        others = [name for name in names if name not in (path, text, *origin.folder_columns)]
+        others = [name for name in names if name not in (path, text)]
         if others or text not in names:
             cause = f"has no place for the column {others[0]!r}" if others else f"needs {text!r}"
             raise OptionError(

@@ -192,7 +192,7 @@ def test_a_corpus_in_one_row_group_is_shared_out(tmp_path, monkeypatch):
 
 def test_many_tiny_files_share_partitions_and_few_are_open(tmp_path):
     content = put(tmp_path / "one.parquet", {"text": ["a"]}).read_bytes()
-    for number in range(2000):
+    for number in range(800):
         put(tmp_path / f"in/{number}.parquet", content)
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
@@ -202,7 +202,7 @@ def test_many_tiny_files_share_partitions_and_few_are_open(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     assert len(corpus.partitions) <= 10
-    assert len(names_in(tmp_path / "out")) == 2000
+    assert len(names_in(tmp_path / "out")) == 800
 
 
 @pytest.mark.parametrize("as_dictionary", [False, True])

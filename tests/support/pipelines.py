@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pyarrow.parquet as pq
 from datatrove.executor import LocalPipelineExecutor
+from datatrove.pipeline.decont import n_grams
 from datatrove.pipeline.dedup import minhash, sentence_dedup
 from datatrove.pipeline.readers import ParquetReader
 from datatrove.pipeline.writers import JsonlWriter
@@ -19,7 +20,7 @@ from support.texts import docstrings
 
 logger.disable("datatrove")
 
-theirs = SimpleNamespace(**vars(minhash) | vars(sentence_dedup))
+theirs = SimpleNamespace(**vars(minhash) | vars(sentence_dedup) | vars(n_grams))
 TASKS = 3
 WORKERS = 2  # a bucket, or finders
 

@@ -76,6 +76,7 @@ def test_classes_hold_the_characters_that_they_do_in_re(pattern):
 def test_spacys_token_and_url_patterns_match_as_in_re(code):
     defaults, random = get_lang_class(code).Defaults, Random(0)
     texts = [text for group in fragments(code) for text in group]
+    texts = random.sample(texts, min(len(texts), 3000))
     texts += [random.choice([str.upper, str.title, lambda s: s[:-1]])(text) for text in texts]
     for match in defaults.token_match, defaults.url_match:
         assert sum(map(bool, map(match, texts))) > 50

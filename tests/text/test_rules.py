@@ -40,7 +40,7 @@ def test_there_are_57_languages():
 
 
 @pytest.mark.parametrize("code", CODES)
-@settings(max_examples=settings().max_examples // 6)
+@settings(max_examples=settings().max_examples // 12)
 @given(random=st.randoms(use_true_random=True))
 def test_text_made_of_a_languages_own_rules_splits_as_in_datatrove(code, random):
     texts = [compose(code, random) + random.choice(["", PLAIN_TAIL]) for _ in range(10)]

@@ -27,7 +27,8 @@ INPUT_HELP = "INPUT is files, folders, globs or fsspec URLs."
 RUN_HELP = f"""Apply several methods, one after another.
 
 No copy of the corpus is written between them, and there is one summary and one report.
-{INPUT_HELP} An option such as --column holds for each step that does not set it.
+{INPUT_HELP} A method's own options go inside its --step. An option such as
+--column may also stand outside, and then holds for each step that does not set it.
 
 \b
 daskdedup run web/ news/ -o clean/ --step "exact --column url" --step minhash

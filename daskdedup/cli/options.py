@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any, get_origin
 
@@ -25,14 +24,10 @@ def declared(
     *,
     only: Collection[str] | None = None,
     without: Collection[str] = (),
-    once: bool = False,
 ) -> list[click.Parameter]:
-    """An option for each of `kind`. `given` tells those that a user has set.
-
-    With `once`, an option that may take one value or several takes one.
-    """
+    """An option for each of `kind`. `given` tells those that a user has set."""
     return [
-        _option(each._replace(spec=replace(each.spec, repeats=False)) if once else each)
+        _option(each)
         for each in options_of(kind)
         if each.name not in without and (only is None or each.name in only)
     ]

@@ -16,6 +16,16 @@ def _option(flag: str, help: str, section: str = "Method", **attributes: Any) ->
     return Option(flag.split(), help=help, section=section, **attributes)
 
 
+def _column() -> click.Parameter:
+    return _option(
+        "--column",
+        "The text column, or a dotted path to it.",
+        "Input",
+        metavar="COLUMN",
+        default="text",
+    )
+
+
 def _switch(name: str, help: str, default: bool = False) -> Option:
     return _option(f"--{name}/--no-{name}", help, default=default)
 
@@ -56,7 +66,8 @@ COMMANDS = [
         "Stage 1: write signatures as datatrove does.",
         "one a file",
         inputs(),
-        *declared(SHARED, only=["column", "language", "python_tokenizer"], once=True),
+        _column(),
+        *declared(SHARED, only=["language", "python_tokenizer"]),
         *declared(MinhashConfig),
     ),
     _stage(
@@ -87,7 +98,7 @@ COMMANDS = [
         "INPUT and --world-size must be those of stage 1.",
         "one a file",
         inputs(),
-        *declared(SHARED, only=["column"], once=True),
+        _column(),
         _option("--clusters", "The output of stage 3.", "Input", metavar="FOLDER", required=True),
         *declared(JobOptions, only=["removed"]),
         _switch("load-cluster-ids", "Add the column minhash_cluster_id."),

@@ -129,15 +129,19 @@ def test_only_the_same_command_completes_a_commit(run, tmp_path, monkeypatch, co
         assert run(command)[0] == 1
     monkeypatch.setattr(runtime, "compute", lambda *_: no_work())
     assert "cannot complete it" in run(f"{command} --n-grams 3")[1]
-    before = os.stat("data/in/a.parquet")
-    os.utime("data/in/a.parquet", (1, 1))
-    assert "cannot complete it" in run(command)[1]
-    os.utime("data/in/a.parquet", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert run(f"{command} --threads 1")[0] == 0
     assert not [name for name in names_in(tmp_path) if "daskdedup" in name]
     if "--summary" in command:
         assert json.loads((tmp_path / "s.json").read_text())["documents_out"] == 1
         assert "</html>" in (tmp_path / "r.html").read_text()
+
+
+def test_a_commit_is_not_completed_for_input_that_has_changed(run, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Replacement, "verify", lambda _: fail())
+        assert run("exact data/in -o out")[0] == 1
+    os.utime("data/in/a.parquet", (1, 1))
+    assert "cannot complete it" in run("exact data/in -o out")[1]
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,7 @@ def test_a_match_in_another_corpus_is_named(run, tmp_path):
 def test_a_corpus_against_itself_is_refused(tmp_path):
     texts = [words(seed, 100) for seed in range(100)]
     with pytest.raises(OptionError, match="matches 100% of this corpus"):
-        written(tmp_path, texts, against=tmp_path / "in")
+        written(tmp_path, texts, against=table_of(texts))
     assert not len(written(tmp_path, texts, against=tmp_path / "in", expect_overlap=True)[0])
 
 

@@ -137,10 +137,12 @@ class ParquetSink:
             self._flush()
 
     def close(self) -> None:
-        if self._held:
-            self._flush()
-        if self._writer:
-            self._writer.close()
+        try:
+            if self._held:
+                self._flush()
+        finally:
+            if self._writer:
+                self._writer.close()
 
     def _flush(self) -> None:
         table = pa.concat_tables(self._held)

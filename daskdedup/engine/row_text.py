@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from _daskdedup.hashing.digests import xxh128
 from daskdedup.engine.columns import Column
-from daskdedup.engine.values import texts_of
+from daskdedup.engine.values import storage_of, texts_of
 from daskdedup.errors import DataError
 from daskdedup.files.tables import cast_table, without_views
 from daskdedup.methods.documents import Documents
@@ -145,7 +145,7 @@ def _leaves(values: pa.ChunkedArray) -> _Strings:
     """All that nested values hold, so that chats differ if their images or their calls do."""
     kind = values.type
     if isinstance(kind, pa.BaseExtensionType):
-        return _leaves(pa.chunked_array([c.storage for c in values.chunks], kind.storage_type))
+        return _leaves(storage_of(values))
     if pa.types.is_map(kind):
         return _leaves(values.cast(pa.list_(pa.struct([kind.key_field, kind.item_field]))))
     if _is_list(kind):

@@ -55,12 +55,15 @@ def plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return values.cast(plain_type(values.type))
 
 
+def storage_of(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The values of an extension type, in the type that stores them."""
+    return pa.chunked_array([each.storage for each in values.chunks], values.type.storage_type)
+
+
 def comparable(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """The values in a type that Arrow can sort, and in one spelling each."""
     if isinstance(values.type, pa.BaseExtensionType):
-        values = pa.chunked_array(
-            [each.storage for each in values.chunks], values.type.storage_type
-        )
+        values = storage_of(values)
     values = plain(values)
     if not pa.types.is_floating(values.type):
         return values

@@ -15,11 +15,9 @@ from _daskdedup.keys.rows import run_starts
 from daskdedup.methods.clustering import DOCUMENTS_AT_ONCE
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.plans import Allocate
-from daskdedup.methods.references import REFERENCE
+from daskdedup.methods.references import REFERENCE, turns
 from daskdedup.methods.sketches import Ragged
 from daskdedup.methods.survivors import Members
-
-FLIP = np.uint64(REFERENCE)  # with this bit flipped, the references are judged first
 
 
 def with_short_texts(shingles: Ragged, documents: Documents) -> Ragged:
@@ -72,8 +70,8 @@ def matches(pairs: Rows, similarities: NDArray[np.float64]) -> Rows:
 
     The similarity is the bits of a float, which sort as positive floats do.
     """
-    places = pairs[:, -2:] ^ np.array([0, FLIP], np.uint64)
-    return np.column_stack([places, pairs[:, :2], similarities.view(np.uint64)])
+    places = pairs[:, -2], turns(pairs[:, -1])
+    return np.column_stack([*places, pairs[:, :2], similarities.view(np.uint64)])
 
 
 def members(ordered: Iterable[Rows], allocate: Allocate) -> Iterator[Rows]:

@@ -56,6 +56,11 @@ class Referencing(Keyed):
                 raise OptionError(f"{name} needs another corpus. Name one with against.")
 
 
+def turns(numbers: Rows) -> Rows:
+    """Numbers of documents as they sort with the references first, or the other way round."""
+    return numbers ^ np.uint64(REFERENCE)
+
+
 def unnamed(found: Mask) -> Rows:
     """What `find` takes as `known`, where an index only says whether it has each key."""
     return np.where(found, np.uint64(UNNAMED), np.uint64(0))

@@ -35,7 +35,7 @@ from daskdedup.methods.examples import (
 )
 from daskdedup.methods.outcome import Matches, Outcome, Tally
 from daskdedup.methods.plans import ByKey, Round
-from daskdedup.methods.references import REFERENCE, Referencing
+from daskdedup.methods.references import REFERENCE, Referencing, turns
 from daskdedup.options import option
 
 ASKED = 2**64 - 1  # in place of a match: the second round needs this span's flanks
@@ -64,7 +64,7 @@ class Copies(NamedTuple):
 
     anchor: Rows
     content: Rows
-    turn: Rows  # see `_turns`
+    turn: Rows  # see `turns`
     place: Rows
     copies: Rows
 
@@ -218,7 +218,7 @@ class Substrings(Referencing, ByKey):
             text = data.to_pybytes().decode(errors="ignore")
             return picker.example(row, int(copies[places[0]]), text)
 
-        first = np.minimum(_turns(repeats.match), _turns(repeats.document))
+        first = np.minimum(turns(repeats.match), turns(repeats.document))
         passages = Shortlist.of(PASSAGES, [~copies, first], passage)
         return replace(super().examples(picker, verdicts, outcome), passages=passages)
 
@@ -245,8 +245,8 @@ class Substrings(Referencing, ByKey):
             stands_for = np.where(repeated, first.copies, span.copies)
         else:
             repeated = first.copies > 1 if self.all_copies else ~is_first
-        document = _turns(span.turn)
-        match = _turns(np.where(is_first, variants.second[at], first.turn))
+        document = turns(span.turn)
+        match = turns(np.where(is_first, variants.second[at], first.turn))
         questions = document, span.place, np.full_like(match, ASKED), stands_for
         return (
             Repeats(*(each[repeated] for each in (document, span.place, match, first.copies))),
@@ -287,15 +287,10 @@ def _groups(documents: Documents) -> Rows:
     return np.zeros_like(documents.numbers) if documents.groups is None else documents.groups
 
 
-def _turns(numbers: Rows) -> Rows:
-    """Numbers of documents as they sort with the references first, or the other way round."""
-    return numbers ^ np.uint64(REFERENCE)
-
-
 def _copies(keys: Rows) -> Rows:
     """The `Copies` of the spans that are not periodic, one for each."""
     anchor, document, place, content = keys.compress(~periodic(Spans(*keys.T).place), axis=0).T
-    return np.column_stack(Copies(anchor, content, _turns(document), place, np.ones_like(place)))
+    return np.column_stack(Copies(anchor, content, turns(document), place, np.ones_like(place)))
 
 
 def _first_two(rows: Rows) -> Rows:

@@ -4,7 +4,8 @@ import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t
 
-from _daskdedup.common.buffers cimport Buffer, Strings, append_int, release, strings_of, to_numpy
+from _daskdedup.common.bounds cimport append_bounds, count_bounds, to_bounds
+from _daskdedup.common.buffers cimport Buffer, Strings, release, strings_of
 from _daskdedup.common.utf8 cimport Text, first_word, text_at
 
 
@@ -80,8 +81,8 @@ def token_bounds(texts, words, const int64_t[::1] starts):
         with nogil:
             for i in range(documents.count):
                 align(text_at(&documents, i), rows(pieces, starts[i], starts[i + 1]), &bounds)
-                firsts[i + 1] = bounds.size // (2 * sizeof(int64_t))
-        return to_numpy(&bounds, np.int64).reshape(-1, 2), result
+                firsts[i + 1] = count_bounds(&bounds)
+        return to_bounds(&bounds), result
     finally:
         release(&bounds)
 
@@ -114,8 +115,7 @@ cdef inline int add_token(
     Buffer* bounds, Text text, const uint8_t* start, const uint8_t* end
 ) except -1 nogil:
     if start < end:
-        append_int(bounds, start - text.start)
-        append_int(bounds, end - text.start)
+        append_bounds(bounds, text, Text(start, end))
     return 0
 
 

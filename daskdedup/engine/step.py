@@ -215,11 +215,12 @@ def _against(method: Referencing) -> tuple[str, Against]:
     if method.id_column in [str(column) for column in Column.all(source.schema)]:
         reading = replace(reading, id_column=method.id_column)
     try:
-        if _only_strings(Column.find(n, source.schema, "against_column") for n in reading.columns):
+        texts = [_text(n, source.schema, "against_column", holds_text) for n in reading.columns]
+        if _only_strings(texts):
             reading = replace(reading, roles=())  # prompts can be compared with chats
         return label, Against(source, Step.of(reading, source.schema))
     except DataError as error:
-        raise DataError(f"{label}: {error}".replace("Set column", "Set against_column")) from None
+        raise DataError(f"{label}: {error}") from None
 
 
 def _code_of(tokenizer: object) -> str:

@@ -18,6 +18,7 @@ from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.routing import Sending, Shuffle
 from daskdedup.engine.step import Step
 from daskdedup.methods.documents import Rows
+from daskdedup.methods.lists import Lists
 from daskdedup.methods.plans import Clustered
 
 NEIGHBOURS = np.uint64(64)
@@ -67,25 +68,22 @@ def _check(
 ) -> Sending:
     pairs, done = _distinct(proposed), 0
     firsts = np.ascontiguousarray(pairs[:, 0])
-    for table in _whole_addresses(collected):
+    for features in _whole_addresses(collected):
         stage.advance(number, done / len(pairs))
-        start, done = done, int(firsts.searchsorted(table["address"][-1].as_py() + NEIGHBOURS))
-        documents, values = table["document"].to_numpy(), table["value"].chunk(0)
-        yield method.passing(pairs[start:done], documents, values)
+        addresses, documents = features.keys.T
+        start, done = done, int(firsts.searchsorted(addresses[-1] + NEIGHBOURS))
+        yield method.passing(pairs[start:done], documents, features)
     stage.advance(number)
 
 
-def _whole_addresses(collected: Pages) -> Iterator[pa.Table]:
-    """Tables of one chunk. Only the addresses at the ends of blocks are copied for that."""
-    held: list[pa.Table] = []
+def _whole_addresses(collected: Pages) -> Iterator[Lists]:
+    held = None
     for _, block in collected.sorted():
-        addresses = block["address"].to_numpy()
-        start, stop = addresses.searchsorted([addresses[0] + np.uint64(1), addresses[-1]]).tolist()
-        held.append(block[:start])
-        if start <= stop:
-            yield pa.concat_tables(held).combine_chunks()
-            if start < stop:
-                yield block[start:stop].combine_chunks()
-            held = [block[stop:]]
+        if held:
+            complete = held.keys[:, 0].searchsorted(block.keys[0, 0])
+            if complete:
+                yield held[:complete]
+            block = Lists.joined([held[complete:], block])
+        held = block
     if held:
-        yield pa.concat_tables(held).combine_chunks()
+        yield held

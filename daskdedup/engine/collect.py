@@ -1,8 +1,9 @@
 """Brings values of some documents to the tasks that need them: scores, ids or shingles.
 
 A request is a row `[document, address]`, sent to the document's partition. One pass answers them
-all, with tables of `address`, `document` and `value`, which are shuffled by address. To reach a
-partition, the address is the number of a document there.
+all, with tables of `address`, `document` and `value`, or with `Lists` that have the first two as
+their keys. Those are shuffled by address. To reach a partition, the address is the number of a
+document there.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -17,11 +18,12 @@ from _daskdedup.keys.rows import run_starts, sort_rows
 from daskdedup.engine.builder import call
 from daskdedup.engine.graph import Graph
 from daskdedup.engine.scan import Remains, Scan
-from daskdedup.engine.shuffle.blocks import take
+from daskdedup.engine.shuffle.blocks import Block
 from daskdedup.engine.shuffle.pages import BLOCK_BYTES, Pages
 from daskdedup.engine.shuffle.routing import Sending, Shuffle
 from daskdedup.engine.step import Step
 from daskdedup.methods.documents import ROW_BITS, Rows, rows_about
+from daskdedup.methods.lists import LIST, Lists
 
 Values = Callable[[Step, Remains, int], pa.Array | pa.ChunkedArray]  # of each row, on some threads
 Answerer = dict[int, Task]  # for each partition, a task that gives a function of its requests
@@ -64,13 +66,15 @@ def scanned(scans: Iterable[Task], step: Step, values: Values, first: int = 0) -
 
 def answers(
     documents: Rows, values: pa.Array | pa.ChunkedArray, rows: NDArray[np.intp], addresses: Rows
-) -> Iterator[pa.Table]:
-    """Each of `rows` goes to its address. One may go to many, so they come in bounded tables."""
-    table = pa.table({"document": documents, "value": values})
-    most = max(1, BLOCK_BYTES * len(table) // max(table.nbytes, 1))
+) -> Iterator[Block]:
+    """Each of `rows` goes to its address. One may go to many, so they come in bounded blocks."""
+    most = max(1, BLOCK_BYTES * len(values) // max(values.nbytes + documents.nbytes, 1))
     for start in range(0, len(rows), most):
-        part = slice(start, start + most)
-        yield take(table, rows[part]).add_column(0, "address", [addresses[part].copy()])
+        part, to = rows[start : start + most], addresses[start : start + most].copy()
+        if values.type == LIST:
+            yield Lists.of(values)[part].with_keys(to, documents[part])
+        else:
+            yield pa.table({"address": to, "document": documents[part], "value": values.take(part)})
 
 
 def _ask(asked: Pages | None, answer: Callable[[Rows | None], Sending], partition: int) -> Sending:

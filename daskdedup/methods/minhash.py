@@ -20,6 +20,7 @@ from daskdedup.methods.base import Summary, preset_option
 from daskdedup.methods.documents import Documents, Mask, Rows, digest_rows
 from daskdedup.methods.examples import Example
 from daskdedup.methods.hashing import hash_windows
+from daskdedup.methods.lists import Lists
 from daskdedup.methods.plans import Allocate, Clustered
 from daskdedup.methods.references import INDEXED
 from daskdedup.methods.sketches import Ragged
@@ -242,13 +243,15 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
 
         return documents.map_rows(summarize, threads)
 
-    def passing(self, pairs: Rows, documents: Rows, features: pa.LargeListArray) -> Rows:
+    def passing(self, pairs: Rows, documents: Rows, features: Lists) -> Rows:
         assert self.threshold
-        sets, order = Ragged.of(features), documents.argsort()
+        order = documents.argsort()
         later, earlier = order[documents.searchsorted(pairs[:, :2].T, sorter=order)]
         similarities, indexed = np.empty(len(pairs)), pairs[:, 1] >= INDEXED
         for measure, rows in (sketches.jaccard, ~indexed), (sketches.estimate, indexed):
-            similarities[rows] = measure(*sets, later[rows], *sets, earlier[rows], self.threshold)
+            if rows.any():
+                sides = features[later[rows]], features[earlier[rows]]
+                similarities[rows] = measure(*sides, self.threshold)
         passed = similarities >= self.threshold
         return checked.matches(pairs[passed], similarities[passed])
 
@@ -292,9 +295,8 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
         }
 
     def similarity(self, first: Example, second: Example) -> float:
-        row = np.zeros(1, np.int64)
-        ours, theirs = self._sets(first.documents), self._sets(second.documents)
-        return float(sketches.jaccard(*ours, row, *theirs, row)[0])
+        ours, theirs = (Lists.of(self.features(each.documents)) for each in (first, second))
+        return float(sketches.jaccard(ours, theirs)[0])
 
     @property
     def match_chance(self) -> Callable[[float], float] | None:

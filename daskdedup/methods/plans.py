@@ -24,6 +24,7 @@ from daskdedup.methods.base import Method, Summary
 from daskdedup.methods.benchmarks import Benchmark, Passage, Source, named_by_stems
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.examples import Example
+from daskdedup.methods.lists import Lists
 from daskdedup.options import option
 
 Table = TypeVar("Table")
@@ -135,10 +136,10 @@ class Clustered(Keyed):
         return False
 
     def features(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
-        """What the check needs of each document."""
+        """What the check needs of each document, as a list of uint64."""
         raise NotImplementedError
 
-    def passing(self, pairs: Rows, documents: Rows, features: pa.Array) -> Rows:
+    def passing(self, pairs: Rows, documents: Rows, features: Lists) -> Rows:
         """A row for each pair that passes, given the `features` of their `documents`.
 
         Its first column is the pair's first document, or that one's rank if there are ranks.

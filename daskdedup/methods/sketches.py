@@ -30,10 +30,6 @@ class Ragged(NamedTuple):
     starts: NDArray[np.int64]
 
     @classmethod
-    def of(cls, lists: pa.LargeListArray) -> Self:
-        return cls(lists.values.to_numpy(), lists.offsets.to_numpy())
-
-    @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
         """The values grow in place, so they are never held twice."""
         values, sizes = bytearray(), [np.zeros(1, np.int64)]

@@ -16,7 +16,7 @@ from daskdedup.config import TextNormConfig
 from daskdedup.text import unicode
 from daskdedup.text.unicode import fingerprint
 
-__all__ = ["fingerprint", "lower", "simplify"]
+__all__ = ["fingerprint", "lower", "simplify", "to_simplify"]
 
 # What datatrove counts as punctuation. It includes most controls and the full-width digit one.
 PUNCTUATION = (
@@ -41,11 +41,19 @@ def lower(texts: pa.LargeStringArray) -> pa.LargeStringArray:
 
 def simplify(texts: pa.LargeStringArray, config: TextNormConfig) -> pa.LargeStringArray:
     """datatrove's `simplify_text` of each text. There must be no nulls."""
+    texts, rewriter = to_simplify(texts, config)
+    return rewriter.rewrite(texts, strip=True)
+
+
+def to_simplify(
+    texts: pa.LargeStringArray, config: TextNormConfig
+) -> tuple[pa.LargeStringArray, Rewriter]:
+    """The texts before the last step of `simplify`, and that step."""
     if config.norm_weekdays or config.norm_monthnames:
         # Numbers come first in datatrove, but no name holds a digit, so the order is free.
         texts = _replace_dates(lower(texts) if config.lowercase else texts, config)
         config = replace(config, lowercase=False, norm_weekdays=False, norm_monthnames=False)
-    return _rewriter(config).rewrite(texts, strip=True)
+    return texts, _rewriter(config)
 
 
 def _replace_dates(texts: pa.LargeStringArray, config: TextNormConfig) -> pa.LargeStringArray:

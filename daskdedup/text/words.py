@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from _daskdedup.tokenize.word_hashes import Role, hash_each, split_and_hash
 from daskdedup.config import TextNormConfig
 from daskdedup.text import unicode
-from daskdedup.text.normalize import simplify
+from daskdedup.text.normalize import to_simplify
 from daskdedup.text.tokenizer import Pieces
 
 # First and last code points. They are whole blocks, so that a new Unicode version moves no cut.
@@ -52,14 +52,14 @@ def hash_words(
 
     With `symbols`, each symbol or punctuation mark is a word of its own. There must be no nulls.
     """
-    return split_and_hash(simplify(texts, norm_config), _roles(symbols))
+    return split_and_hash(*to_simplify(texts, norm_config), _roles(symbols))
 
 
 def hash_characters(
     texts: pa.LargeStringArray, norm_config: TextNormConfig
 ) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
     """The same, but in a script without spaces each character is a word."""
-    return split_and_hash(simplify(texts, norm_config), _character_roles())
+    return split_and_hash(*to_simplify(texts, norm_config), _character_roles())
 
 
 def has_unspaced(texts: pa.LargeStringArray) -> NDArray[np.bool_]:

@@ -22,6 +22,7 @@ from daskdedup.engine.shuffle.routing import Shuffle
 from daskdedup.engine.shuffle.scratch import Scratch
 from daskdedup.files.location import locate
 from daskdedup.methods.documents import ROW_BITS
+from daskdedup.methods.lists import LIST, Lists
 
 BLOCK_BYTES = 2**10
 
@@ -167,22 +168,53 @@ def test_a_damaged_block_is_never_read_as_rows(tmp_path, damage):
         stored.rows()
 
 
-@given(st.lists(st.lists(st.lists(st.integers(0, 2**64 - 1), max_size=3), max_size=3)), st.data())
-def test_sets_are_taken_as_arrow_takes_them(chunks, data):
-    sets = pa.chunked_array([pa.array([[7], *c], blocks.SETS)[1:] for c in chunks], blocks.SETS)
-    table = pa.table({"row": np.arange(len(sets)), "set": sets})
-    rows = np.array(data.draw(st.permutations([*range(len(sets))] * 2)), np.intp)
-    assert blocks.take(table, rows).equals(table.take(rows))
-    with pytest.raises(IndexError):
-        blocks.take(table.select(["set"]), np.array([len(sets)]))
+def listed(lists):
+    return [[*keys, lists.arrays[a][i : i + n].tolist()] for *keys, a, i, n in lists.rows.tolist()]
+
+
+def keyed(sets, addresses, first=0):
+    addresses = np.array(addresses, np.uint64)
+    return Lists.of(sets).with_keys(addresses, np.arange(len(addresses), dtype=np.uint64) + first)
+
+
+sets = st.lists(st.lists(st.integers(0, 2**64 - 1), max_size=12), max_size=12)
+
+
+@given(st.lists(st.lists(sets, max_size=3), min_size=1, max_size=5), st.integers(1, 5))
+def test_lists_reach_their_partitions_in_order(tiny, new_store, senders, partitions):
+    random, sent, expected = np.random.default_rng(0), [], []
+    for chunks in senders:
+        values = pa.chunked_array([pa.array([[7], *each], LIST)[1:] for each in chunks], LIST)
+        addresses = random.integers(0, partitions << ROW_BITS, len(values)).tolist()
+        sent.append([keyed(values, addresses, len(expected))])
+        pairs = enumerate(zip(addresses, values.to_pylist(), strict=True), len(expected))
+        expected += [[address, i, each] for i, (address, each) in pairs]
+
+    def rows(received):
+        return [row for _, block in received.sorted() for row in listed(block)]
+
+    assert shuffled(new_store(), sent, lambda s: s.by_partition(partitions), rows) == [
+        [row for row in sorted(expected) if row[0] >> ROW_BITS == i] for i in range(partitions)
+    ]
+
+
+@pytest.mark.parametrize("place", [[1, 0, 1], [0, 3, 0], [0, 1, 2], [0, 1, 2**64 - 1]])
+def test_a_list_outside_its_arrays_is_refused(place):
+    with pytest.raises(IndexError, match="array"):
+        blocks.detached(Lists(np.array([[0, 0, *place]], np.uint64), [np.zeros(2, np.uint64)]))
+
+
+@pytest.mark.parametrize("packed", [[0], [0, 0], [0, 0, 1], [0, 0, 2**64 - 1, 5], [0, 0, 0, 0]])
+def test_lists_that_are_cut_short_are_refused(packed):
+    with pytest.raises(ValueError, match="within"):
+        blocks.decode(np.array(packed, np.uint64).view(np.uint8), blocks.LISTS)
 
 
 @given(st.lists(st.lists(st.integers(0, 1), min_size=1, max_size=4), max_size=5))
-def test_the_check_gets_each_address_whole_and_in_one_chunk(rises):
+def test_the_check_gets_each_address_whole(rises):
     addresses = np.cumsum([rise for block in rises for rise in block], dtype=np.uint64)
     parts = np.split(addresses, np.cumsum([len(block) for block in rises], dtype=int))[:-1]
-    collected = SimpleNamespace(sorted=lambda: [(0, pa.table({"address": a})) for a in parts])
-    columns = [table["address"] for table in check._whole_addresses(collected)]
-    assert [address for each in columns for address in each.to_pylist()] == addresses.tolist()
-    assert all(each.num_chunks == 1 for each in columns)
-    assert all(a[-1].as_py() < b[0].as_py() for a, b in pairwise(columns))
+    sent = [(0, keyed(pa.array([[1]] * len(each), LIST), each)) for each in parts]
+    got = [each.keys[:, 0] for each in check._whole_addresses(SimpleNamespace(sorted=lambda: sent))]
+    assert [address for each in got for address in each.tolist()] == addresses.tolist()
+    assert all(a[-1] < b[0] for a, b in pairwise(got))

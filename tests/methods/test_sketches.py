@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.methods import checked
+from daskdedup.methods.lists import Lists
 from daskdedup.methods.sketches import (
+    Ragged,
     band_keys,
     distinct,
     estimate,
@@ -18,7 +20,10 @@ from support.sketches_twin import ragged, runs
 
 values = st.integers(0, 2**64 - 1) | st.integers(0, 30) | st.integers(0, 30).map(twin.scramble)
 documents = st.lists(st.lists(values, max_size=40), max_size=5)
-FIRST = np.zeros(1, np.int64)
+
+
+def lists(values_and_starts):
+    return Lists.of(Ragged(*values_and_starts).to_arrow())
 
 
 def random_hashes(*shape, seed=0):
@@ -82,22 +87,22 @@ def test_similarity_is_exact_from_the_threshold_up(shingles, threshold):
     shingles += [each[1:] for each in shingles]
     sets = distinct(*ragged(shingles))
     left, right = np.indices([len(shingles)] * 2).reshape(2, -1)
-    for i, j, found in zip(left, right, jaccard(*sets, left, *sets, right, threshold), strict=True):
+    similarities = jaccard(lists(sets)[left], lists(sets)[right], threshold)
+    for i, j, found in zip(left, right, similarities, strict=True):
         exact = twin.jaccard(shingles[i], shingles[j])
         assert found == exact or max(found, exact) < threshold
 
 
 def test_long_sets_exactly_at_the_threshold_pass():
     left, right, similarity = similar_sets(50, 1700, 0.7)
-    rows = np.arange(50)
-    assert jaccard(*left, rows, *right, rows, 0.7).tolist() == [similarity] * 50 == [0.7] * 50
+    assert jaccard(lists(left), lists(right), 0.7).tolist() == [similarity] * 50 == [0.7] * 50
 
 
 def test_a_huge_set_is_not_read_for_each_small_one():
     sets = distinct(random_hashes(10**6 + 9), np.array([0, 10**6, 10**6 + 9]))
     huge = np.zeros(10**6, np.int64)
-    assert jaccard(*sets, huge, *sets, huge + 1, 0.5).max() < 0.5
-    assert estimate(*sets, huge, *summarize(*sets), huge + 1, 0.5).max() < 0.5
+    assert jaccard(lists(sets)[huge], lists(sets)[huge + 1], 0.5).max() < 0.5
+    assert estimate(lists(sets)[huge], lists(summarize(*sets))[huge + 1], 0.5).max() < 0.5
 
 
 @given(
@@ -105,9 +110,9 @@ def test_a_huge_set_is_not_read_for_each_small_one():
 )
 def test_summaries_are_the_twins_and_equal_sets_are_fully_alike(sizes):
     sets = distinct(random_hashes(sum(sizes)), np.cumsum([0, *sizes]))
-    summaries, rows = summarize(*sets), np.arange(len(sizes))
+    summaries = summarize(*sets)
     assert runs(*summaries) == list(map(twin.summary, runs(*sets)))
-    assert estimate(*sets, rows, *summaries, rows).tolist() == [size > 0 for size in sizes]
+    assert estimate(lists(sets), lists(summaries)).tolist() == [size > 0 for size in sizes]
 
 
 @pytest.mark.parametrize("similarity", [0.5, 0.7, 0.9])
@@ -116,30 +121,26 @@ def test_summaries_are_the_twins_and_equal_sets_are_fully_alike(sizes):
 )
 def test_estimates_are_close(size, error, similarity):
     left, right, exact = similar_sets(100, size, similarity)
-    rows = np.arange(100)
-    errors = estimate(*left, rows, *summarize(*right), rows) - exact
+    errors = estimate(lists(left), lists(summarize(*right))) - exact
     assert np.sqrt(np.mean(errors**2)) <= error
 
 
 @pytest.mark.parametrize("size", [20, 300, 900, 9000])
 def test_unrelated_sets_are_not_estimated_to_be_alike(size):
     left, right, _ = similar_sets(100, size, 0)
-    rows = np.arange(100)
-    assert estimate(*left, rows, *summarize(*right), rows).max() < 0.2
+    assert estimate(lists(left), lists(summarize(*right))).max() < 0.2
 
 
 @pytest.mark.parametrize("summary", [[], [3], [2**63], [400, 0]])
 def test_a_damaged_summary_is_refused(summary):
     with pytest.raises(ValueError, match="summary"):
-        estimate(*ragged([[1]]), FIRST, *ragged([summary]), FIRST)
+        estimate(lists(ragged([[1]])), lists(ragged([summary])))
 
 
-def test_starts_and_rows_outside_the_arrays_are_refused():
+def test_starts_outside_the_arrays_are_refused():
     shingles, starts = ragged([[1, 2]])
     with pytest.raises(ValueError, match="starts"):
         distinct(shingles, starts + 1)
-    with pytest.raises(IndexError):
-        jaccard(shingles, starts, FIRST + 1, shingles, starts, FIRST)
     with pytest.raises(TypeError, match="contiguous"):
         distinct(shingles[::-1], starts)
 

@@ -13,10 +13,14 @@ from support.words_twin import split_words
 
 PROSE = TextNormConfig(norm_numbers=False)
 CODE = TextNormConfig(False, True, False, False, False)
+ALL = TextNormConfig(*[True] * 7)
+CASED = TextNormConfig(lowercase=False, norm_numbers=False)
 RAW = TextNormConfig(*[False] * 7)
 FRAGMENTS = [
     *"aZ09@[`{/:  \n\t\x00\xa0\u200b་é_+€。字漢語かなカナกาน้\U00020000",
+    *"Σ'.’\u0301\u0323≠\u037eİ",
     *["sixteen0letters0", "seventeen0letters", "x" * 70, "a b " * 40, "plain words to fill " * 120],
+    *["Plain Words, to fill. " * 93, "y" * 2048, "слово " * 200, "1,5", "Monday"],
 ]
 tricky_texts = st.lists(st.sampled_from(FRAGMENTS) | st.characters(codec="utf-8")).map("".join)
 
@@ -37,9 +41,15 @@ def twin(text, config, symbols):
     return list(map(word_hash, split_words(text, config, symbols)))
 
 
-@given(st.lists(tricky_texts, max_size=4), st.sampled_from([PROSE, CODE, RAW]), st.booleans())
+@given(st.lists(tricky_texts, max_size=4), st.sampled_from([PROSE, CASED, CODE, ALL, RAW]), st.booleans())
 def test_tricky_text_has_the_words_of_the_twin(texts, config, symbols):
     assert hashes(texts, config, symbols) == [twin(text, config, symbols) for text in texts]
+
+
+@given(st.lists(st.text("aΣ'. ’\u0301\u0323É≠1", max_size=6), max_size=4), st.integers(2025, 2050))
+def test_unusual_words_among_plain_ones_are_rewritten_as_in_the_whole_text(unusual, before):
+    text = ("Plain words " * 200)[:before] + "".join(each + "to fill " * 30 for each in unusual)
+    assert hashes([text]) == [twin(text, PROSE, False)]
 
 
 @pytest.mark.parametrize(("config", "symbols"), [(PROSE, False), (CODE, True), (RAW, False)])

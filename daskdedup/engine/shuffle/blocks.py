@@ -1,9 +1,11 @@
-"""The two kinds of data that a shuffle carries: uint64 matrices, and Arrow tables.
+"""The kinds of data that a shuffle carries: uint64 matrices, Arrow tables, and `Lists`.
 
-A matrix is sorted by all its columns. A table is sorted by its first, which is of uint64.
+A matrix is sorted by all its columns. A table is sorted by its first, which is of uint64. Lists are
+sorted by their two keys.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,31 +14,37 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import sort_rows
-from _daskdedup.sketches.gather import take_lists
+from _daskdedup.sketches.packing import pack, unpack
 from daskdedup.errors import DataError
 from daskdedup.methods.documents import Rows
+from daskdedup.methods.lists import Lists
 
-Block = Any  # `Rows` or `pa.Table`
+Block = Any  # `Rows`, `pa.Table` or `Lists`
 Bytes = NDArray[np.uint8]
-TABLE = 0  # in place of a matrix's number of columns
-SETS = pa.large_list(pa.uint64())  # of shingles, which are most of what a checked method sends
+TABLE, LISTS = 0, -1  # in place of a matrix's number of columns
+LIST_KEYS = 2
 
 
 def columns_of(block: Block) -> int:
-    return TABLE if isinstance(block, pa.Table) else block.shape[1]
+    if isinstance(block, np.ndarray):
+        return int(block.shape[1])
+    return LISTS if isinstance(block, Lists) else TABLE
 
 
 def keys_of(block: Block) -> Rows:
     """The columns by which it is sorted."""
-    keys: Rows = block.column(0).to_numpy()[:, None] if isinstance(block, pa.Table) else block
-    return keys
+    if isinstance(block, np.ndarray):
+        return block
+    return block.keys if isinstance(block, Lists) else block.column(0).to_numpy()[:, None]
 
 
 def join(blocks: Sequence[Block]) -> Block:
     if len(blocks) == 1:
         return blocks[0]
-    if not isinstance(blocks[0], pa.Table):
+    if isinstance(blocks[0], np.ndarray):
         return np.concatenate(blocks)
+    if isinstance(blocks[0], Lists):
+        return Lists.joined(blocks)
     try:  # the types of Python objects are inferred batch by batch
         return pa.concat_tables(blocks, promote_options="permissive")
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
@@ -44,22 +52,31 @@ def join(blocks: Sequence[Block]) -> Block:
 
 
 def sort(block: Block) -> Block:
-    if isinstance(block, pa.Table):
-        return take(block, keys_of(block)[:, 0].argsort(kind="stable"))
-    return sort_rows(block)
+    if isinstance(block, np.ndarray):
+        return sort_rows(block)
+    if isinstance(block, Lists):
+        return replace(block, rows=sort_rows(block.rows))
+    return block.take(keys_of(block)[:, 0].argsort(kind="stable"))
 
 
-def take(table: pa.Table, rows: NDArray[np.intp]) -> pa.Table:
-    columns = [take_lists(c, rows) if c.type == SETS else c.take(rows) for c in table.columns]
-    return pa.table(columns, schema=table.schema)
+def detached(block: Block) -> Block:
+    """The same rows, for a long wait. A few lists may hold on to many large arrays."""
+    return _lists(pack(block)[0]) if isinstance(block, Lists) else block
 
 
 def encode(block: Block, bounds: NDArray[np.int64]) -> tuple[Bytes, NDArray[np.int64]]:
     """The bytes of the rows between each two `bounds`, and the offset of each bound in them."""
-    if not isinstance(block, pa.Table):
+    if isinstance(block, np.ndarray):
         data = np.ascontiguousarray(block).reshape(-1).view(np.uint8)
         return data, bounds * block.shape[1] * block.itemsize
+    if isinstance(block, Lists):
+        packed, starts = pack(block)
+        return packed.view(np.uint8), starts[bounds] * packed.itemsize
     return _packed([_serialized(block[start:stop]) for start, stop in pairwise(bounds.tolist())])
+
+
+def _lists(packed: Rows) -> Lists:
+    return Lists(unpack(packed, LIST_KEYS), [packed])
 
 
 def _serialized(table: pa.Table) -> pa.Buffer:
@@ -71,6 +88,8 @@ def _serialized(table: pa.Table) -> pa.Buffer:
 
 def decode(data: Bytes, columns: int) -> Block:
     """The rows in one or more consecutive parts of what `encode` gave."""
+    if columns == LISTS:
+        return _lists(data.view(np.uint64))
     if columns != TABLE:
         return data.view(np.uint64).reshape(-1, columns)
     reader, tables = pa.BufferReader(pa.py_buffer(data)), []

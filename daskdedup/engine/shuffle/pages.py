@@ -180,7 +180,7 @@ class Pages:
                 if stop < len(index) and bucket == index[stop, BUCKET]:
                     fence = index[stop, FIRST:LAST].tolist()
                     ready = bisect_right(blocks.keys_of(block), fence, key=np.ndarray.tolist)
-                    block, held[bucket] = block[:ready], [block[ready:]]
+                    block, held[bucket] = block[:ready], [blocks.detached(block[ready:])]
                 if len(block):
                     yield bucket, block
 

@@ -31,25 +31,12 @@ cdef enum:
     SLACK = 16  # a whole Rule is copied at once
 
 
-cdef struct Rule:
-    uint8_t text[14]
-    uint8_t size
-    uint8_t kind
-
-
 cdef inline bint is_decimal_separator(uint32_t code) noexcept nogil:
     return code == ord(".") or code == ord(",") or code in (0x60C, 0x66B, 0x2396, 0x2397, 0x2398)
 
 
 @cython.final
 cdef class Rewriter:
-    cdef const uint16_t[::1] numbers  # of each character's rule
-    cdef const uint8_t[::1] storage
-    cdef const Rule* rules
-    cdef const uint8_t[::1] classes, ignorable, cased
-    cdef AsciiRules ascii
-    cdef int64_t growth  # the most bytes that one byte becomes
-
     def __init__(self, kinds, dict changes, classes, ignorable, cased):
         """The arrays have an entry for every code point. `classes` are the combining classes."""
         self.classes = classes
@@ -83,46 +70,48 @@ cdef class Rewriter:
         cdef Buffer data = Buffer(NULL, 0, 0), offsets = Buffer(NULL, 0, 0)
         cdef Text text, kept
         cdef uint8_t* out
-        cdef int64_t i
+        cdef int64_t i, start
         try:
             with nogil:
                 reserve(&data, view.offsets[view.count] - view.offsets[0])
                 append_int(&offsets, 0)
                 for i in range(view.count):
-                    text = text_at(&view, i)
-                    reserve(&data, self.growth * (text.end - text.start) + SLACK)
-                    out = data.data + data.size
-                    kept = Text(out, self.write(text, out))
+                    text, start = text_at(&view, i), data.size
+                    self.append(text, text, &data)
                     if strip:
-                        kept = strip_text(kept.start, kept.end)
+                        out = data.data + start
+                        kept = strip_text(out, data.data + data.size)
                         if kept.start != out:
                             memmove(out, kept.start, kept.end - kept.start)
-                    data.size += kept.end - kept.start
+                        data.size = start + (kept.end - kept.start)
                     append_int(&offsets, data.size)
             return to_strings(&data, &offsets)
         finally:
             release(&data)
             release(&offsets)
 
-    cdef inline const Rule* rule(self, uint32_t code) noexcept nogil:
-        return &self.rules[self.numbers[code]]
+    cdef int append(self, Text part, Text text, Buffer* out) except -1 nogil:
+        """Rewrite a `part` of `text`, which must not divide a number or a letter and its marks."""
+        reserve(out, self.growth * (part.end - part.start) + SLACK)
+        out.size = self.write(part, text, out.data + out.size) - out.data
+        return 0
 
-    cdef uint8_t* write(self, Text text, uint8_t* out) noexcept nogil:
-        """Rewrite `text` to `out`, and return where that ends."""
-        cdef Cursor cursor = Cursor(text.start, out, True)
+    cdef uint8_t* write(self, Text part, Text text, uint8_t* out) noexcept nogil:
+        """Returns where the result ends."""
+        cdef Cursor cursor = Cursor(part.start, out, True)
         cdef const uint16_t* numbers = &self.numbers[0]
         cdef const Rule* rules = self.rules
         cdef const Rule* rule
         cdef Char found
-        while cursor.at < text.end:
+        while cursor.at < part.end:
             if cursor.at[0] < 0x80:
-                cursor = rewrite_ascii(self.ascii, cursor, text.end)
-                if cursor.at == text.end:
+                cursor = rewrite_ascii(self.ascii, cursor, part.end)
+                if cursor.at == part.end:
                     break
-            found = decode(cursor.at, text.end)
+            found = decode(cursor.at, part.end)
             rule = rules + numbers[found.code]
             if rule == rules:
-                if text.end - cursor.at >= 4:
+                if part.end - cursor.at >= 4:
                     memcpy(cursor.out, cursor.at, 4)  # a fixed size needs no call
                 else:
                     memcpy(cursor.out, cursor.at, found.size)
@@ -135,22 +124,20 @@ cdef class Rewriter:
                 cursor = Cursor(cursor.at + found.size, cursor.out + (not cursor.after_space), True)
             elif rule.kind == DIGIT:
                 cursor.out[0] = ord("0")
-                cursor = Cursor(self.skip_number(cursor.at, text.end), cursor.out + 1, False)
+                cursor = Cursor(self.skip_number(cursor.at, part.end), cursor.out + 1, False)
             elif rule.kind == SIGMA:
                 cursor.out[0] = 0xCF
                 cursor.out[1] = 0x82 if self.is_final(text, cursor.at) else 0x83  # ς or σ
                 cursor = Cursor(cursor.at + 2, cursor.out + 2, False)
             else:
-                cursor = self.write_sorted(cursor.at, text.end, cursor.out)
+                cursor = self.write_sorted(cursor.at, part.end, cursor.out)
         return cursor.out
 
-    cdef inline const uint8_t* skip(
-        self, Kind kind, const uint8_t* at, const uint8_t* end
-    ) noexcept nogil:
+    cdef const uint8_t* skip(self, int kind, const uint8_t* at, const uint8_t* end) noexcept nogil:
         cdef Char found
         while at < end:
             found = decode(at, end)
-            if self.rule(found.code).kind != kind:
+            if self.rules[self.numbers[found.code]].kind != kind:
                 break
             at += found.size
         return at
@@ -205,7 +192,7 @@ cdef class Rewriter:
             at = start
             while at < end:
                 found = decode(at, end)
-                rule = self.rule(found.code)
+                rule = self.rules + self.numbers[found.code]
                 i = 0
                 while i < rule.size:
                     part = decode(rule.text + i, rule.text + rule.size)

@@ -16,12 +16,17 @@ from _daskdedup.sketches.ragged cimport Ragged, Run, ragged_of, read_run
 from _daskdedup.sketches.sorting cimport sort_distinct
 
 
+cdef extern from * nogil:
+    bint unlikely(bint condition)
+
+
 cdef enum:
     ROUND_BITS = 20  # a bin holds the round in its top bits, and the value in the others
     MAX_BINS = 1 << 18
     # Distinct shingles fill n bins in about n * ln(n) throws, so far more is a sign of repeats.
     THROWS_PER_BIN = 12
     GROUP = 8  # drawing a few before any is thrown is faster than taking turns
+    FEW_EMPTY = 32  # from one bin in so many, a draw is first tested, as it will rarely be kept
 
 
 cdef struct Signature:
@@ -41,21 +46,40 @@ cdef inline uint64_t ranked(uint64_t drawn, uint64_t round) noexcept nogil:
     return round << (64 - ROUND_BITS) | drawn & UINT64_MAX >> ROUND_BITS
 
 
-cdef inline bint throw(
-    uint64_t* bins, uint64_t size, uint64_t drawn, uint64_t round
-) noexcept nogil:
-    """Let a draw fall into its bin, and tell whether that was empty."""
-    cdef uint64_t* bin = bins + high_product(drawn, size)
-    cdef uint64_t held = bin[0]
-    bin[0] = min(held, ranked(drawn, round))
-    return held == UINT64_MAX
+cdef inline void throw(uint64_t* bins, uint64_t bin, uint64_t value) noexcept nogil:
+    bins[bin] = min(bins[bin], value)
+
+
+cdef inline void throw_all(Signature* signature, Run shingles, uint64_t round) noexcept nogil:
+    cdef uint64_t* bins = signature.bins
+    cdef uint64_t size = signature.size, seed = signature.seed, one
+    cdef uint64_t[GROUP] drawn
+    cdef int64_t i, j
+    for i in range(shingles.size // GROUP):
+        for j in range(GROUP):
+            drawn[j] = draw(shingles.values[GROUP * i + j], seed, round)
+        for j in range(GROUP):
+            throw(bins, high_product(drawn[j], size), ranked(drawn[j], round))
+    for i in range(shingles.size - shingles.size % GROUP, shingles.size):
+        one = draw(shingles.values[i], seed, round)
+        throw(bins, high_product(one, size), ranked(one, round))
+
+
+cdef inline void throw_at_empty(Signature* signature, Run shingles, uint64_t round) noexcept nogil:
+    """The same, where earlier rounds have filled nearly every bin."""
+    cdef uint64_t* bins = signature.bins
+    cdef uint64_t size = signature.size, seed = signature.seed, drawn, least = ranked(0, round)
+    cdef int64_t i
+    for i in range(shingles.size):
+        drawn = draw(shingles.values[i], seed, round)
+        if unlikely(bins[high_product(drawn, size)] >= least):
+            throw(bins, high_product(drawn, size), ranked(drawn, round))
 
 
 cdef int fill(Signature* signature, Run shingles) except -1 nogil:
     cdef uint64_t* bins = signature.bins
     cdef uint64_t held, seed = signature.seed
-    cdef uint64_t[GROUP] drawn
-    cdef int64_t i, j, round, size = signature.size, empty = size
+    cdef int64_t i, round, size = signature.size, empty = size
     cdef bint may_repeat = True
     for i in range(size):
         bins[i] = UINT64_MAX
@@ -63,13 +87,13 @@ cdef int fill(Signature* signature, Run shingles) except -1 nogil:
         if may_repeat and round * shingles.size > THROWS_PER_BIN * size:
             drop_repeats(signature, &shingles)
             may_repeat = False
-        for i in range(shingles.size // GROUP):
-            for j in range(GROUP):
-                drawn[j] = draw(shingles.values[GROUP * i + j], seed, round)
-            for j in range(GROUP):
-                empty -= throw(bins, size, drawn[j], round)
-        for i in range(shingles.size - shingles.size % GROUP, shingles.size):
-            empty -= throw(bins, size, draw(shingles.values[i], seed, round), round)
+        if empty * FEW_EMPTY > size:
+            throw_all(signature, shingles, round)
+        else:
+            throw_at_empty(signature, shingles, round)
+        empty = 0
+        for i in range(size):
+            empty += bins[i] == UINT64_MAX
         if not empty:
             return 0
     # Chance has left some empty, so each bin gets a round in which all shingles fall into it.

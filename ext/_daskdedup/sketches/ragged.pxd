@@ -21,6 +21,11 @@ cdef inline const void* _address(array, str dtype) except? NULL:
     return <const void*><uintptr_t>array.ctypes.data
 
 
+cdef inline Run run_of(values) except *:
+    """View a NumPy array, which the caller keeps alive."""
+    return Run(<const uint64_t*>_address(values, "uint64"), len(values))
+
+
 cdef inline Ragged ragged_of(values, starts) except *:
     """View two NumPy arrays, which the caller keeps alive."""
     if not len(starts):

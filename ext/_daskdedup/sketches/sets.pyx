@@ -6,6 +6,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp
 
 from _daskdedup.common.buffers cimport Buffer, release
+from _daskdedup.sketches.lists cimport runs_of
 from _daskdedup.sketches.ragged cimport Ragged, Run, ragged_of, read_run, total_size
 from _daskdedup.sketches.similarity cimport similarity
 from _daskdedup.sketches.sorting cimport sort_distinct
@@ -66,30 +67,24 @@ cdef double compare(Run left, Run right, double threshold) noexcept nogil:
             b_low += y <= x
 
 
-def jaccard(
-    left,
-    left_starts,
-    const int64_t[::1] left_rows,
-    right,
-    right_starts,
-    const int64_t[::1] right_rows,
-    double threshold=0,
-):
-    """The similarity of the sets `left_rows[i]` and `right_rows[i]`, as `distinct` gives them.
+def jaccard(left, right, double threshold=0):
+    """The similarity of each set in the `Lists` on the left to its counterpart on the right.
 
-    A pair is left as soon as it cannot reach `threshold`, with some value below that. So a pair
-    costs no more than its smaller set over `threshold`.
+    The sets are as `distinct` gives them. A pair is left as soon as it cannot reach `threshold`,
+    with some value below that. So a pair costs no more than its smaller set over `threshold`.
     """
-    if len(left_rows) != len(right_rows):
-        raise ValueError("a pair needs a row on each side")
-    cdef Ragged lefts = ragged_of(left, left_starts), rights = ragged_of(right, right_starts)
-    result = np.empty(len(left_rows), np.float64)
+    if len(left) != len(right):
+        raise ValueError("a pair needs a set on each side")
+    result = np.empty(len(left), np.float64)
     cdef double[::1] out = result
+    cdef Buffer left_room = Buffer(NULL, 0, 0), right_room = Buffer(NULL, 0, 0)
     cdef int64_t i
-    cdef Run a, b
-    with nogil:
-        for i in range(out.shape[0]):
-            read_run(&lefts, left_rows[i], &a)
-            read_run(&rights, right_rows[i], &b)
-            out[i] = compare(a, b, threshold)
-    return result
+    try:
+        lefts, rights = runs_of(left, &left_room), runs_of(right, &right_room)
+        with nogil:
+            for i in range(out.shape[0]):
+                out[i] = compare(lefts[i], rights[i], threshold)
+        return result
+    finally:
+        release(&left_room)
+        release(&right_room)

@@ -45,21 +45,26 @@ cdef inline int64_t sort_distinct(Run run, uint64_t* out, Buffer* scratch) excep
 
 
 cdef inline int64_t _insertion_sort(uint64_t* values, int64_t size) noexcept nogil:
-    """Sort in place, dropping repeats, and return how many values are left."""
-    cdef int64_t i, place, kept = 1, moves = MOVES_PER_VALUE * size
-    cdef uint64_t value, greatest = values[0]
+    """Sort in place, dropping repeats, and return how many values are left.
+
+    The greatest so far is held back, so two neighbours change places without a branch.
+    """
+    cdef int64_t i, place, kept = 0, moves = MOVES_PER_VALUE * size
+    cdef uint64_t value, last = 0, greatest = values[0]
     for i in range(1, size):
-        value = values[i]
-        if value >= greatest:
-            values[kept] = value
-            kept += value > greatest
-            greatest = value
+        if values[i] == greatest:
+            continue
+        value, greatest = min(values[i], greatest), max(values[i], greatest)
+        if value > last or not kept:
+            values[kept] = last = value
+            kept += 1
             continue
         place = kept - 1
         while place and values[place - 1] >= value:
             place -= 1
         moves -= kept - place
         if moves < 0:  # what lies between `kept` and `i` only repeats other values
+            values[i - 1], values[i] = value, greatest
             qsort(values, size, sizeof(uint64_t), _compare)
             return _insertion_sort(values, size)
         if values[place] != value:
@@ -67,7 +72,8 @@ cdef inline int64_t _insertion_sort(uint64_t* values, int64_t size) noexcept nog
             while place < kept:
                 values[place], value = value, values[place]
                 place += 1
-    return kept
+    values[kept] = greatest
+    return kept + 1
 
 
 cdef inline int _compare(const void* left, const void* right) noexcept nogil:

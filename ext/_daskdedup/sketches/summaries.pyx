@@ -17,7 +17,9 @@ from libc.math cimport llround, log1p
 from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
+from _daskdedup.common.buffers cimport Buffer, release
 from _daskdedup.common.mixing cimport high_product
+from _daskdedup.sketches.lists cimport runs_of
 from _daskdedup.sketches.ragged cimport Ragged, Run, ragged_of, read_run
 from _daskdedup.sketches.similarity cimport similarity
 
@@ -116,35 +118,32 @@ def summarize(sets, starts):
     return summaries, summary_starts
 
 
-def estimate(
-    sets,
-    starts,
-    const int64_t[::1] rows,
-    summaries,
-    summary_starts,
-    const int64_t[::1] summary_rows,
-    double threshold=0,
-):
+cdef double compare(Run new, Run old, double threshold) except -1 nogil:
+    if not old.size or old.values[0] >> 32 or old.size != summary_words(old.values[0]):
+        raise ValueError("a summary does not have the length that its first word calls for")
+    cdef int64_t size = old.values[0], shared = min(new.size, size)
+    if similarity(shared, new.size + size) >= threshold:
+        if size <= MOST_LISTED:
+            shared = shared_with_list(new, size, <const uint8_t*>(old.values + 1))
+        else:
+            shared = min(shared, shared_with_bits(new, size, old.values + 1))
+    return similarity(shared, new.size + size)
+
+
+def estimate(sets, summaries, double threshold=0):
     """As `jaccard`, but with summaries on the right. Equal sets give exactly 1."""
-    if len(rows) != len(summary_rows):
-        raise ValueError("a pair needs a row on each side")
-    cdef Ragged news = ragged_of(sets, starts), olds = ragged_of(summaries, summary_starts)
-    result = np.empty(len(rows), np.float64)
+    if len(sets) != len(summaries):
+        raise ValueError("a pair needs a set and a summary")
+    result = np.empty(len(sets), np.float64)
     cdef double[::1] out = result
-    cdef int64_t i, size, shared
-    cdef Run new, old
-    with nogil:
-        for i in range(out.shape[0]):
-            read_run(&news, rows[i], &new)
-            read_run(&olds, summary_rows[i], &old)
-            if not old.size or old.values[0] >> 32 or old.size != summary_words(old.values[0]):
-                raise ValueError("a summary does not have the length that its first word calls for")
-            size = old.values[0]
-            shared = min(new.size, size)
-            if similarity(shared, new.size + size) >= threshold:
-                if size <= MOST_LISTED:
-                    shared = shared_with_list(new, size, <const uint8_t*>(old.values + 1))
-                else:
-                    shared = min(shared, shared_with_bits(new, size, old.values + 1))
-            out[i] = similarity(shared, new.size + size)
-    return result
+    cdef Buffer new_room = Buffer(NULL, 0, 0), old_room = Buffer(NULL, 0, 0)
+    cdef int64_t i
+    try:
+        news, olds = runs_of(sets, &new_room), runs_of(summaries, &old_room)
+        with nogil:
+            for i in range(out.shape[0]):
+                out[i] = compare(news[i], olds[i], threshold)
+        return result
+    finally:
+        release(&new_room)
+        release(&old_room)

@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from _daskdedup.normalize.rewrite import Rewriter
+
 class Role(IntEnum):
     LETTER = 0
     GAP = 1
@@ -12,6 +14,6 @@ class Role(IntEnum):
     UNSPACED = 4
 
 def split_and_hash(
-    texts: pa.LargeStringArray, roles: NDArray[np.uint8]
+    texts: pa.LargeStringArray, rewriter: Rewriter, roles: NDArray[np.uint8]
 ) -> tuple[NDArray[np.uint64], NDArray[np.int64]]: ...
 def hash_each(words: pa.LargeStringArray) -> NDArray[np.uint64]: ...

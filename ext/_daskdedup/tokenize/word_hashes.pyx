@@ -5,6 +5,7 @@ Indexes store what comes of these hashes, so neither the cuts nor the hashes may
 
 import numpy as np
 
+cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -12,12 +13,22 @@ from _daskdedup.common.buffers cimport Buffer, Strings, release, reserve, string
 from _daskdedup.common.mixing cimport GOLDEN, fold, scramble
 from _daskdedup.common.utf8 cimport CODE_POINTS, Char, Text, decode, text_at
 from _daskdedup.common.xxh cimport XXH3_64bits
+from _daskdedup.normalize.rewrite cimport Rewriter
 
 
-cdef extern from "_daskdedup/tokenize/find_spaces.h" nogil:
+cdef extern from "_daskdedup/tokenize/find_words.h" nogil:
     enum:
-        SPACES_ROOM
-    int64_t find_spaces(const uint8_t* text, int64_t size, uint16_t* spaces)
+        WORDS_REACH
+    const uint64_t NOT_PLAIN
+    ctypedef struct Words:
+        uint8_t* copy
+        uint16_t* edges
+        int64_t count
+        int64_t unusual
+    void prepare_find_words()
+    void find_words(const uint8_t* text, int64_t size, bint any_ascii, bint lower, Words* words)
+
+prepare_find_words()
 
 
 cpdef enum Role:
@@ -30,7 +41,7 @@ cpdef enum Role:
 
 cdef enum:
     SHORT = 16  # a word of up to this many bytes is hashed without a branch
-    PAUSE = 8  # words taken singly after a search for plain ones has failed, as it will in code
+    UNUSUAL_SHARE = 16  # with over one such byte in so many, it is faster to rewrite all at once
 
 cdef uint64_t[SHORT + 1][2] MASKS  # by size, for the bytes of a short word
 for length in range(SHORT + 1):
@@ -88,43 +99,101 @@ cdef inline Text next_word(
     return word
 
 
-cdef int hash_text(
-    const uint8_t* roles, Text text, const uint8_t* readable, Buffer* hashes
-) except -1 nogil:
-    """Take plain words many at a time, and each of the others by the roles of its characters."""
-    cdef uint16_t[SPACES_ROOM] spaces
-    cdef const uint8_t* at = text.start
-    cdef const uint8_t* base
-    cdef uint64_t* out
-    cdef int64_t i, size, count, pause = 0
-    cdef Text word
-    while at < text.end:
-        reserve(hashes, SPACES_ROOM * sizeof(uint64_t))
-        out = <uint64_t*>(hashes.data + hashes.size)
-        pause -= 1
-        if pause < 0 and at[0] < 0x80:
-            base, count = at, find_spaces(at, text.end - at - SHORT, spaces)
-            pause = PAUSE if count < 2 else 0
-            for i in range(count):
-                size = base + spaces[i] - at
-                if 0 < size <= SHORT:
-                    out[0] = hash_short(at, size)
-                    out += 1
-                elif size:
-                    out[0] = hash_word(Text(at, at + size), readable)
-                    out += 1
-                at += size + 1
-        word = next_word(roles, at, text.end)
-        if word.start < word.end:
-            out[0] = hash_word(word, readable)
-            out += 1
-        at = word.end + (word.end < text.end and word.end[0] == c" ")
-        hashes.size = <uint8_t*>out - hashes.data
-    return 0
+cdef inline bint is_plain(const uint8_t* copy, int64_t size) noexcept nogil:
+    """Of a word in the copy that `find_words` makes. One that is not SHORT does not count."""
+    cdef uint64_t head, tail
+    memcpy(&head, copy, 8)
+    memcpy(&tail, copy + 8, 8)
+    return size <= SHORT and not (head & MASKS[size][0] | tail & MASKS[size][1]) & NOT_PLAIN
 
 
-def split_and_hash(texts, const uint8_t[::1] roles):
-    """The hashes of the words of all texts, and where each text's start.
+@cython.final
+cdef class Splitter:
+    """Adds the hashes of words to `hashes`.
+
+    Most normalisations do nothing to ASCII but turn it to lower case, and its punctuation to
+    spaces. Then the plain words are taken straight from the text, and only the others rewritten.
+    """
+
+    cdef Rewriter rewriter
+    cdef const uint8_t* roles
+    cdef Buffer hashes, rewritten
+
+    def __dealloc__(self):
+        release(&self.hashes)
+        release(&self.rewritten)
+
+    cdef int add_text(self, Text text) except -1 nogil:
+        cdef Text rest = text
+        if self.rewriter.ascii.others_are_spaces and not self.rewriter.ascii.stop_at_digits:
+            while rest.start < rest.end and self.add_some(&rest, &text):
+                pass
+        self.rewrite(&rest, text)
+        while rest.start < rest.end:
+            if not self.add_some(&rest, NULL):
+                self.add_by_roles(&rest, rest.start + min(rest.end - rest.start, WORDS_REACH))
+        return 0
+
+    cdef bint add_some(self, Text* rest, const Text* original) except -1 nogil:
+        """Take words from the start of `rest`, unless too few are plain.
+
+        `rest` is part of the `original` text, or without one has been rewritten.
+        """
+        cdef Words words
+        cdef Text word
+        cdef int64_t i, start, size, reach = min(rest.end - rest.start, WORDS_REACH)
+        cdef bint lower = original and self.rewriter.ascii.lower_letters
+        find_words(rest.start, reach, original != NULL, lower, &words)
+        if words.unusual * UNUSUAL_SHARE > reach:
+            return False
+        if rest.start + reach < rest.end and words.count and words.edges[words.count - 1] == reach:
+            words.count -= 2  # that word may go on
+            reach = words.edges[words.count]
+        cdef uint64_t* out = self.room(words.count)
+        for i in range(0, words.count, 2):
+            start, size = words.edges[i], words.edges[i + 1] - words.edges[i]
+            if is_plain(words.copy + start, size):
+                out[0] = hash_short(words.copy + start, size)
+                out += 1
+                continue
+            self.hashes.size = <uint8_t*>out - self.hashes.data
+            word = Text(rest.start + start, rest.start + start + size)
+            if original:
+                self.rewrite(&word, original[0])
+            self.add_by_roles(&word, word.end)
+            out = self.room(words.count)
+        self.hashes.size = <uint8_t*>out - self.hashes.data
+        rest.start += reach
+        return reach > 0
+
+    cdef int add_by_roles(self, Text* rest, const uint8_t* stop) except -1 nogil:
+        """Take words from the start of `rest`, which has been rewritten, until `stop` is reached."""
+        cdef uint64_t* out = self.room(stop - rest.start)
+        cdef Text word = Text(rest.start, rest.start)
+        while word.end < stop:
+            word = next_word(self.roles, word.end, rest.end)
+            if word.start < word.end:
+                out[0] = hash_word(word, self.rewritten.data + self.rewritten.size + SHORT)
+                out += 1
+        self.hashes.size = <uint8_t*>out - self.hashes.data
+        rest.start = word.end
+        return 0
+
+    cdef int rewrite(self, Text* part, Text text) except -1 nogil:
+        """Point `part` at its result, which holds until the next call. SHORT bytes follow it."""
+        self.rewritten.size = 0
+        self.rewriter.append(part[0], text, &self.rewritten)
+        reserve(&self.rewritten, SHORT)
+        part[0] = Text(self.rewritten.data, self.rewritten.data + self.rewritten.size)
+        return 0
+
+    cdef uint64_t* room(self, int64_t hashes) except NULL nogil:
+        reserve(&self.hashes, (hashes + 1) * sizeof(uint64_t))
+        return <uint64_t*>(self.hashes.data + self.hashes.size)
+
+
+def split_and_hash(texts, Rewriter rewriter not None, const uint8_t[::1] roles):
+    """The hashes of the words of all texts once they are rewritten, and where each text's start.
 
     `roles` has the Role of every code point. ASCII letters and digits must be LETTER, and the space
     a GAP.
@@ -134,18 +203,15 @@ def split_and_hash(texts, const uint8_t[::1] roles):
     cdef Strings view = strings_of(texts)
     starts = np.zeros(view.count + 1, np.int64)
     cdef int64_t[::1] bounds = starts
-    cdef Buffer hashes = Buffer(NULL, 0, 0)
-    cdef const uint8_t* readable = view.data + view.offsets[view.count]
+    cdef Splitter splitter = Splitter()
+    splitter.rewriter, splitter.roles = rewriter, &roles[0]
     cdef int64_t i
-    try:
-        with nogil:
-            reserve(&hashes, 2 * (view.offsets[view.count] - view.offsets[0]))  # enough for prose
-            for i in range(view.count):
-                hash_text(&roles[0], text_at(&view, i), readable, &hashes)
-                bounds[i + 1] = hashes.size // sizeof(uint64_t)
-        return to_numpy(&hashes, np.uint64), starts
-    finally:
-        release(&hashes)
+    with nogil:
+        splitter.room((view.offsets[view.count] - view.offsets[0]) // 4)  # enough for prose
+        for i in range(view.count):
+            splitter.add_text(text_at(&view, i))
+            bounds[i + 1] = splitter.hashes.size // sizeof(uint64_t)
+    return to_numpy(&splitter.hashes, np.uint64), starts
 
 
 def hash_each(words):

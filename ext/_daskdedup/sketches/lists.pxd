@@ -1,0 +1,35 @@
+"""The lists of a `daskdedup.methods.lists.Lists`, which lie scattered over several arrays."""
+
+from libc.stdint cimport int64_t, uint64_t
+
+from _daskdedup.common.buffers cimport Buffer, append
+from _daskdedup.sketches.ragged cimport Run, run_of
+
+
+cdef enum:
+    PLACE = 3  # the last columns of a row: the number of an array, a start there, and a size
+
+
+cdef inline const Run* runs_of(lists, Buffer* room) except NULL:
+    """A run for each list. The caller keeps `lists` alive, and releases `room`."""
+    cdef const uint64_t[:, :] places = lists.rows[:, -PLACE:]
+    cdef uint64_t array, start, size, arrays = len(lists.arrays)
+    cdef Run run = Run(NULL, 0)
+    cdef int64_t i
+    if places.shape[1] != PLACE:
+        raise ValueError("a row lacks the place of its list")
+    for values in lists.arrays:
+        run = run_of(values)
+        append(room, &run, sizeof(Run))
+    with nogil:
+        append(room, &run, sizeof(Run))  # so that there is room even without a list
+        for i in range(places.shape[0]):
+            array, start, size = places[i, 0], places[i, 1], places[i, 2]
+            if array >= arrays:
+                raise IndexError("a list names no array")
+            run = (<const Run*>room.data)[array]
+            if start > <uint64_t>run.size or size > <uint64_t>run.size - start:
+                raise IndexError("a list does not lie within its array")
+            run = Run(run.values + start, size)
+            append(room, &run, sizeof(Run))
+    return <const Run*>room.data + arrays + 1

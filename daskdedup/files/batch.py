@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import pyarrow as pa
 
@@ -67,26 +68,26 @@ class Partition(ABC):
         """Stream these top-level columns, or all, in batches of bounded size."""
 
 
-def row_bytes(rows: pa.RecordBatch) -> int:
-    return _bytes(rows) // max(len(rows), 1) + 1
+class Part(NamedTuple):
+    """Rows that are yet to be made batches, with their weight, which takes time to find."""
+
+    rows: pa.RecordBatch
+    bytes: int
+
+    @classmethod
+    def of(cls, rows: pa.RecordBatch) -> Self:
+        return cls(rows, sum(map(decoded_bytes, rows.columns)))
+
+    @property
+    def row_bytes(self) -> int:
+        return self.bytes // max(len(self.rows), 1) + 1
 
 
-def fitting(rows: pa.RecordBatch) -> Iterable[pa.RecordBatch]:
-    """Slices that each fit a batch, or are one row."""
-    most = min(max(BATCH_BYTES // row_bytes(rows), 1), BATCH_ROWS)
-    if most >= len(rows):
-        return [rows]
-    return (
-        part for start in range(0, len(rows), most) for part in fitting(rows.slice(start, most))
-    )
-
-
-def joined(parts: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """Tables of as many neighbours as fit a batch."""
+def joined(parts: Iterable[Part]) -> Iterator[pa.Table]:
+    """Tables of as many neighbouring rows as fit a batch."""
     held: list[pa.RecordBatch] = []
     rows = size = 0
-    for part in filter(len, parts):
-        weight = _bytes(part)
+    for part, weight in chain.from_iterable(map(_fitting, parts)):
         if held and (rows + len(part) > BATCH_ROWS or size + weight > BATCH_BYTES):
             yield pa.Table.from_batches(held)
             held, rows, size = [], 0, 0
@@ -100,5 +101,11 @@ def joined(parts: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held)
 
 
-def _bytes(rows: pa.RecordBatch) -> int:
-    return sum(map(decoded_bytes, rows.columns))
+def _fitting(part: Part) -> Iterator[Part]:
+    """Slices that each fit a batch, or are one row."""
+    most = min(max(BATCH_BYTES // part.row_bytes, 1), BATCH_ROWS)
+    if most < len(part.rows):
+        for start in range(0, len(part.rows), most):
+            yield from _fitting(Part.of(part.rows.slice(start, most)))
+    elif len(part.rows):
+        yield part

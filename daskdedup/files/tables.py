@@ -101,14 +101,6 @@ def select_rows(table: pa.Table, rows: NDArray[Any]) -> pa.Table:
     return table.filter(rows) if masked else table.take(rows)
 
 
-def with_whole_texts(table: pa.Table) -> pa.Table:
-    """Join the chunks of each column of strings once, or every kernel that reads it would."""
-    for i, field in enumerate(table.schema):
-        if field.type in TEXTS:
-            table = table.set_column(i, field, table.select([i]).combine_chunks()[0])
-    return table
-
-
 def no_columns(rows: int) -> pa.Table:
     return pa.table({"": pa.nulls(rows)}).select([])
 

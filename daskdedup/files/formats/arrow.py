@@ -9,7 +9,7 @@ from typing import IO, Any, Self
 import pyarrow as pa
 
 from daskdedup.errors import DataError
-from daskdedup.files.batch import Batch, Origin, fitting, joined, row_place
+from daskdedup.files.batch import Batch, Origin, Part, joined, row_place
 from daskdedup.files.file import File
 from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.options import TextOptions
@@ -78,7 +78,7 @@ def _place(batch: int, first: int, row: int) -> str:
 
 def _checked(
     file: File, batches: Iterable[Any], names: list[str], place: Callable[[int, int], str]
-) -> Iterator[pa.RecordBatch]:
+) -> Iterator[Part]:
     """Arrow's reader checks neither offsets nor UTF-8, and its kernels trust both."""
     first = 0
     for batch in batches:
@@ -93,7 +93,7 @@ def _checked(
                     f"{file}, {place(first, invalid.row)}: {invalid.cause} in column {name!r}. "
                     "Repair the file, or leave it or that column out."
                 ) from None
-        yield from fitting(batch)
+        yield Part.of(batch)
         first += len(batch)
 
 

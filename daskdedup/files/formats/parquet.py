@@ -20,7 +20,6 @@ from daskdedup.files.tables import (
     decoded_bytes,
     map_leaves,
     no_columns,
-    with_whole_texts,
 )
 
 MAX_ROWS = 10**12  # a footer that claims more is damaged
@@ -86,7 +85,7 @@ class Parquet(Format):
             origin = replace(origin, schema=schema_of(decoder.parquet), compression=codec.lower())
             tables: Iterable[pa.Table]
             if leaves and span.rows:
-                tables = map(with_whole_texts, decoder.tables(span, leaves))
+                tables = decoder.tables(span, leaves)
             else:
                 starts = range(0, span.rows or 1, BATCH_ROWS)
                 tables = (no_columns(min(BATCH_ROWS, span.rows - start)) for start in starts)

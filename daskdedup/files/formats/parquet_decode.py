@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
-from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, fitting, joined, row_bytes
+from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Part, joined
 from daskdedup.files.file import File, RemoteStream
 from daskdedup.files.formats.base import Span
-from daskdedup.files.tables import first_invalid
+from daskdedup.files.tables import TEXTS, first_invalid
 
 FIRST_STEP_ROWS = 16
 STEP_BYTES = BATCH_BYTES // 4  # what a step aims for
@@ -67,13 +67,22 @@ class Decoder:
     def row_bytes(self, group: int) -> int:
         """What a row group's first rows take in memory."""
         leaves = range(self.footer.num_columns)
-        steps = self.parquet.reader.iter_batches(FIRST_STEP_ROWS, [group], leaves, False)
-        return next((row_bytes(self._checked(step, self.bounds[group])) for step in steps), 0)
+        for step in self.parquet.reader.iter_batches(FIRST_STEP_ROWS, [group], leaves, False):
+            return self._part(step, self.bounds[group]).row_bytes
+        return 0
 
     def tables(self, span: Span, leaves: list[int]) -> Iterator[pa.Table]:
-        return joined(self._rows(span, leaves))
+        first = span.start
+        for table in joined(self._parts(span, leaves)):
+            # The chunks of a column of strings are joined once, or every kernel would join them.
+            for i, field in enumerate(table.schema):
+                if field.type in TEXTS:
+                    table = table.set_column(i, field, table.select([i]).combine_chunks()[0])
+                    self._check(table[i], field.name, first)
+            yield table
+            first += len(table)
 
-    def _rows(self, span: Span, leaves: list[int]) -> Iterator[pa.RecordBatch]:
+    def _parts(self, span: Span, leaves: list[int]) -> Iterator[Part]:
         touched = {
             group: self.chunks(group, leaves)
             for group, (start, stop) in enumerate(pairwise(self.bounds))
@@ -85,27 +94,37 @@ class Decoder:
             row, rows = self.bounds[group], self.groups[group].num_rows
             stored = sum(chunk.total_uncompressed_size for chunk in chunks) // rows + 1
             with _alone() if stored * min(rows, PAGE_ROWS) > MAX_STEP_BYTES else nullcontext():
-                for step in self._steps(group, dict(zip(leaves, chunks, strict=True)), stored):
-                    if row + len(step) > span.start:
-                        yield from fitting(step[max(span.start - row, 0) : span.stop - row])
-                    row += len(step)
+                for part in self._steps(group, dict(zip(leaves, chunks, strict=True)), stored):
+                    start, row = row, row + len(part.rows)
+                    if span.start <= start and row <= span.stop:
+                        yield part
+                    elif row > span.start:
+                        yield Part.of(part.rows[max(span.start - start, 0) : span.stop - start])
                     if row >= span.stop:
                         break
 
     def _steps(
         self, group: int, chunks: dict[int, pq.ColumnChunkMetaData], stored: int
-    ) -> Iterator[pa.RecordBatch]:
+    ) -> Iterator[Part]:
         """Decode a few MB at a time. Arrow counts in rows, so each step sizes the next."""
         most = max(STEP_BYTES // stored, 1)
         if most > FIRST_STEP_ROWS:
             most = min(self._safe_rows(group, leaf, chunk) for leaf, chunk in chunks.items())
         rows, first = min(FIRST_STEP_ROWS, most), self.bounds[group]
+        flat = None
         for step in self.parquet.reader.iter_batches(rows, [group], list(chunks), False):
-            yield self._checked(step, first)
+            if flat is None:
+                flat = all(map(_is_flat, step.schema.types))
+            if flat:  # there may be a step for every few rows, so this is worth its speed
+                step.validate()
+                part, copied = Part(step, step.get_total_buffer_size()), 0
+            else:
+                part = self._part(step, first)
+                copied = sum(c.nbytes for c in step.columns if isinstance(c, pa.DictionaryArray))
+            yield part
             first += len(step)
             # Every step copies a column's whole dictionary, so a large one calls for large steps.
-            copied = sum(c.nbytes for c in step.columns if isinstance(c, pa.DictionaryArray))
-            room = max(max(STEP_BYTES, copied) // max(stored, row_bytes(step)), 1)
+            room = max(max(STEP_BYTES, copied) // max(stored, part.row_bytes), 1)
             rows = min(room, 16 * rows, BATCH_ROWS if copied > STEP_BYTES else most)
             self.parquet.reader.set_batch_size(rows)
 
@@ -132,18 +151,29 @@ class Decoder:
             break
         return 0
 
-    def _checked(self, step: pa.RecordBatch, first: int) -> pa.RecordBatch:
+    def _part(self, step: pa.RecordBatch, first: int) -> Part:
+        """Checks all but the columns of plain strings, which wait until they are joined."""
+        step.validate()
+        for name, column in zip(step.schema.names, step.columns, strict=True):
+            if column.type not in TEXTS:
+                self._check(column, name, first)
+        return Part.of(step)
+
+    def _check(self, column: pa.Array | pa.ChunkedArray, name: str, first: int) -> None:
         """Arrow's reader checks neither UTF-8 nor indices into dictionaries, and its kernels
         trust both.
         """
-        step.validate()
-        for name, column in zip(step.schema.names, step.columns, strict=True):
-            if invalid := first_invalid(column):
+        for chunk in getattr(column, "chunks", [column]):
+            if invalid := first_invalid(chunk):
                 raise DataError(
                     f"{self._file}, row {first + invalid.row + 1:,}: {invalid.cause} in column "
                     f"{name!r}. Repair the file, or leave it or that column out."
                 )
-        return step
+            first += len(chunk)
+
+
+def _is_flat(type: pa.DataType) -> bool:
+    return pa.types.is_primitive(type) or type in TEXTS
 
 
 class _NoData(io.RawIOBase):

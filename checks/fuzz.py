@@ -17,6 +17,7 @@ from types import FunctionType
 
 import atheris
 import dask
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -25,6 +26,7 @@ from daskdedup import DedupError, methods
 from daskdedup.cli import daskdedup
 from daskdedup.dataframe.job import Job
 from daskdedup.files.formats import Origin, named
+from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.reading import open_corpus
 from daskdedup.stored.index import Index
 
@@ -48,27 +50,29 @@ def fuzz_scanner():
     """The kernels, against Python's json module."""
 
     def test(data):
-        lines = scanner.lines(data)[0]
-        scanner.kinds(lines), scanner.quote(lines), scanner.compact(lines)
+        array = np.frombuffer(data, np.uint8)
+        bounds = scanner.lines(array)[0]
+        lines = scanner.gather(array, bounds)
+        scanner.kinds(array, bounds), scanner.quote(lines), scanner.compact(lines)
         elements, used = scanner.elements(data)
-        assert sum(len(each.as_buffer()) + 1 for each in elements) <= used <= len(data)
+        assert np.diff(elements).sum() + len(elements) <= used <= len(data)
         for line in (lines[row : row + 1] for row in range(len(lines))):
             try:
                 expected = json.loads(line[0].as_py(), strict=False, object_pairs_hook=tuple)
             except (ValueError, RecursionError):
                 expected = None
             try:
-                _, keys, values, starts, _ = scanner.children(line)
-                names, _ = scanner.unquote(keys, True), scanner.unquote(values, True)
+                array, whole = Slices.of(line)
+                _, keys, values = scanner.children(array, whole)
+                names, _ = scanner.unquote(array, keys, True), scanner.unquote(array, values, True)
             except scanner.InvalidText:
                 assert expected is None
                 continue
             if isinstance(expected, tuple | list):
                 assert len(values) == len(expected)
-                for row, value in enumerate(values):
-                    start = starts[row : row + 1].copy()
-                    stop = start + len(value.as_buffer())
-                    assert scanner.splice(line, start, stop, values[row : row + 1]) == line
+                for value in values[:, np.newaxis]:
+                    start, stop = value.T - whole[0, 0]
+                    assert scanner.splice(line, start, stop, scanner.gather(array, value)) == line
             if isinstance(expected, tuple):
                 mended = [key.encode("utf-16", "surrogatepass") for key, _ in expected]
                 assert names.to_pylist() == [key.decode("utf-16", "replace") for key in mended]

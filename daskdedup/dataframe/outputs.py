@@ -103,6 +103,7 @@ class Outputs:
             mirrored=self._pipeline.reads_files,
             columns=columns,
             added=added,
+            edited=self._pipeline.edited,
             format=self._options.format,
             compression=self._options.compression,
             shard_size=self._options.shard_size,

@@ -20,6 +20,7 @@ class Encoding:
     format: Format | None = None
     compression: str | None = None
     schema: pa.Schema | None = None  # lends its metadata to rows that come from no file
+    edited: Collection[str] | None = None  # the input's columns that may have changed, if known
 
     def origin(self, origin: Origin) -> Origin:
         """The name, format and codec of the file for rows from `origin`."""
@@ -51,7 +52,10 @@ class Encoding:
                 dropped = () if source.one_document else (*dropped, RECORD)
             elif RECORD in table.column_names and not isinstance(format, RecordFormat):
                 raise ValueError("a corpus opened with `records` lacks the fields to convert")
-        return table.drop_columns([name for name in dropped if name in table.column_names])
+        records = isinstance(source, RecordFormat) and RECORD in table.column_names
+        if records and self.edited is not None and batch.origin.schema:  # the record has the rest
+            dropped = (*dropped, *set(batch.origin.schema.names).difference(self.edited, [RECORD]))
+        return table.drop_columns([name for name in table.column_names if name in dropped])
 
     def check(self, origins: Collection[Origin], folder: Location, sharded: bool) -> None:
         """Refuse, before the job, what cannot be written as it was asked for."""

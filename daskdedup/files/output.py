@@ -27,7 +27,8 @@ class Output:
 
     `inputs` is everything that the job reads. The output may neither lie within any of it nor
     hold any. The rows come straight from the corpus among them, unless `mirrored` is off. They
-    have its columns or only some `columns`, and those `added`.
+    have its columns or only some `columns`, and those `added`. Naming all that may have been
+    `edited` spares the writer a look at the others.
 
     A task is sent an Output without that corpus, so it is cheap to pickle.
     """
@@ -40,6 +41,7 @@ class Output:
         mirrored: bool = True,
         columns: Sequence[str] | None = None,
         added: Sequence[pa.Field] = (),
+        edited: Collection[str] | None = None,
         format: str | None = None,
         compression: str | None = None,
         shard_size: int | str | None = None,
@@ -53,7 +55,7 @@ class Output:
             sources = each.sources if isinstance(each, Corpus) else [locate(each, storage_options)]
             refuse_overlap(self.location, sources)
         chosen = None if format is None else formats.named(format)
-        self._encoding = Encoding(chosen, compression, _stored_schema(corpora))
+        self._encoding = Encoding(chosen, compression, _stored_schema(corpora), edited)
         self._size = None if shard_size is None else ShardSize.of(shard_size)
         self._corpus = corpus = corpora[0] if mirrored and corpora else None
         self._columns, self._added = columns, list(added)

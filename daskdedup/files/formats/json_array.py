@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,6 +15,7 @@ from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Origin
 from daskdedup.files.file import File
 from daskdedup.files.formats.base import Layout, Span, estimate
+from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import TEXT, join
 from daskdedup.files.formats.json_records import (
     FIRST_RECORD_BYTES,
@@ -56,18 +58,18 @@ class JsonArray(JsonRecords):
             while not closed:
                 size = len(data)
                 data += stream.read(max(BATCH_BYTES - size, size))
-                texts, used = scanner.elements(data)
+                bounds, used = scanner.elements(data)
                 if not used and (size == len(data) or len(data) > MAX_RECORD_BYTES):
                     raise DataError(
                         f"{file}, {_place(first, 0)} is not valid JSON, is not followed by a comma "
                         f"or the closing bracket, or has over {MAX_RECORD_BYTES >> 20} MB. It "
                         f"starts {data[:999].lstrip()[:40].decode(errors='replace')!r}. Repair it."
                     )
+                for row in range(0, len(bounds), BATCH_ROWS):
+                    slices = Slices(np.frombuffer(data, np.uint8), bounds[row : row + BATCH_ROWS])
+                    yield Block(file, slices, partial(_place, first + row), dict(self.rename))
                 closed, data = data.endswith(b"]", 0, used), data[used:]
-                for row in range(0, len(texts), BATCH_ROWS):
-                    place = partial(_place, first + row)
-                    yield Block(file, texts[row : row + BATCH_ROWS], place, dict(self.rename))
-                first += len(texts)
+                first += len(bounds)
             if data.strip() or any(map(bytes.strip, iter(partial(stream.read, 2**20), b""))):
                 raise DataError(
                     f"{file} goes on after its array has ended. It must hold one array of objects, "

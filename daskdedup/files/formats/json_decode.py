@@ -19,6 +19,7 @@ from _daskdedup.json import scanner as json
 from _daskdedup.json.scanner import Kind
 from daskdedup.files.schemas import ONLY_NAN
 from daskdedup.files.tables import first_invalid
+from daskdedup.text.arrow import offsets_of
 
 MAX_FIELDS = 2_000  # in one object, over all records: beyond that the keys are data
 MAX_LOOSE_FIELDS = 100  # the same for an object that may be read as its JSON text instead
@@ -37,34 +38,61 @@ class BadRecord(Exception):
         self.cause = f"{repr(field) if field else 'the record'} {cause}"
 
 
+class Slices(NamedTuple):
+    """Texts that lie within some bytes, and are copied out of them only if that is needed."""
+
+    data: NDArray[np.uint8]
+    bounds: NDArray[np.int64]  # `[start, stop]` of each
+
+    @classmethod
+    def of(cls, texts: pa.LargeStringArray) -> Self:
+        offsets = offsets_of(texts)
+        data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+        return cls(data, np.column_stack([offsets[:-1], offsets[1:]]))
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return self.bounds[:, 1] - self.bounds[:, 0]
+
+
 class Children(NamedTuple):
     """The elements of arrays and the members of objects."""
 
     parents: NDArray[np.int64]
-    keys: pa.LargeStringArray  # quoted
-    values: pa.LargeStringArray
-    offsets: NDArray[np.int64]  # of the values, in their parents' texts
-    key_offsets: NDArray[np.int64]
+    keys: NDArray[np.int64]  # their bounds, with the quotes
+    values: NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class Values:
-    """The JSON texts found at one path in some records. A missing one is "null"."""
+    """The JSON texts found at one path in some records. A missing one counts as "null"."""
 
-    texts: pa.LargeStringArray
+    slices: Slices
     rows: NDArray[np.int64]  # the record that each comes from
     path: tuple[str, ...] = ()
     mend: bool = False  # read half a surrogate pair as U+FFFD, as the record keeps the original
 
     @classmethod
-    def records(cls, lines: pa.LargeStringArray, mend: bool) -> Self:
-        values = cls(lines, np.arange(len(lines)), mend=mend)
+    def records(cls, lines: Slices, mend: bool) -> Self:
+        values = cls(lines, np.arange(len(lines.bounds)), mend=mend)
         values._refuse(values.kinds != Kind.OBJECT, f"is not a JSON object{ONE_LINE}")
+        return values
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def texts(self) -> pa.LargeStringArray:
+        return json.gather(*self.slices)
+
+    def with_texts(self, texts: pa.LargeStringArray) -> Self:
+        values = replace(self, slices=Slices.of(texts))
+        vars(values)["texts"] = texts
         return values
 
     @cached_property
     def kinds(self) -> NDArray[np.uint8]:
-        return json.kinds(self.texts)
+        return json.kinds(*self.slices)
 
     def names(self) -> list[str]:
         """The keys of the objects, in the order of their first use."""
@@ -81,17 +109,15 @@ class Values:
 
     def empty(self) -> NDArray[np.bool_]:
         """Which of the objects have no members."""
-        return ~np.isin(np.arange(len(self.texts)), self._children.parents)
+        return ~np.isin(np.arange(len(self)), self._children.parents)
 
     def member(self, name: str) -> Self:
-        texts = self._children.values
-        found = self._last(name)
-        taken = texts.take(pa.array(found, mask=found < 0))
-        return replace(self, texts=taken.fill_null("null"), path=(*self.path, name))
+        bounds = np.vstack([self._children.values, [0, 0]])[self._last(name)]
+        return replace(self, slices=Slices(self.slices.data, bounds), path=(*self.path, name))
 
     def offsets(self, name: str) -> NDArray[np.int64]:
         """Where a member's value starts in each object, or -1."""
-        return np.append(self._children.offsets, -1)[self._last(name)]
+        return self._offsets(self._children.values)[self._last(name)]
 
     def renamed(self, rename: Mapping[str, str]) -> Self:
         """Replace some of the objects' keys, and no other byte."""
@@ -100,8 +126,8 @@ class Values:
             uses = sum(child >= 0 for old, child in found.items() if rename.get(old, old) == new)
             if np.any(twice := uses > 1):
                 raise BadRecord(int(np.argmax(twice)), new, RENAMED_TWICE)
-        offsets = np.append(self._children.key_offsets, -1)
-        lengths = np.append(pc.binary_length(self._children.keys).to_numpy(), 0)
+        offsets = self._offsets(self._children.keys)
+        lengths = np.append(np.diff(self._children.keys), 0)
         texts, starts = self.texts, {old: offsets[found[old]] for old in rename}
         for old, new in rename.items():
             if (start := starts.pop(old)).max() >= 0:
@@ -110,7 +136,7 @@ class Values:
                 growth = len(keys[0].as_buffer()) - lengths[found[old]]
                 for later in starts.values():
                     later += np.where((start >= 0) & (later > start), growth, 0)
-        return self if texts is self.texts else replace(self, texts=texts)
+        return self if texts is self.texts else self.with_texts(texts)
 
     def infer(self, wanted: Collection[str] | None = None) -> pa.DataType:
         """The narrowest type for all values. `wanted` limits objects to some dotted paths."""
@@ -142,7 +168,7 @@ class Values:
         if self._loose and pa.types.is_list(type) and Kind.STRING in self.kinds:
             parts = pc.binary_join_element_wise(*_texts('[{"text":'), self.texts, *_texts("}]", ""))
             texts = pc.if_else(self.kinds == Kind.STRING, parts, self.texts)
-            return replace(self, texts=texts).decode(type)
+            return self.with_texts(texts).decode(type)
         if pa.types.is_struct(type):
             self._expect(Kind.OBJECT)
             fields = [self.member(field.name).decode(field.type) for field in type]
@@ -151,11 +177,11 @@ class Values:
             return pc.if_else(missing, pa.scalar(None, type), pa.scalar([], type))
         if pa.types.is_list(type):
             self._expect(Kind.ARRAY)
-            offsets = np.searchsorted(self._children.parents, np.arange(len(self.texts) + 1))
+            offsets = np.searchsorted(self._children.parents, np.arange(len(self) + 1))
             items = self._elements().decode(type.value_type)
             return pa.ListArray.from_arrays(offsets.astype(np.int32), items, type, mask=missing)
         if pa.types.is_null(type):
-            return pa.nulls(len(self.texts))
+            return pa.nulls(len(self))
         if type in (pa.string(), pa.large_string()):
             return self._strings().cast(type)
         if pa.types.is_floating(type):
@@ -175,7 +201,7 @@ class Values:
         if len(kinds) > 1:
             null = pa.scalar("null", self.texts.type)
             alike = (pc.if_else(self.kinds == kind, self.texts, null) for kind in sorted(kinds))
-            return reduce(loosest, (replace(self, texts=texts).infer() for texts in alike))
+            return reduce(loosest, (self.with_texts(texts).infer() for texts in alike))
         wide = kinds == {Kind.OBJECT} and len(self._keys.dictionary) > MAX_LOOSE_FIELDS
         return JSON_TEXT if wide or len(self.path) > MAX_DEPTH else None
 
@@ -193,27 +219,34 @@ class Values:
     @cached_property
     def _children(self) -> Children:
         try:
-            return Children(*json.children(self.texts))
+            return Children(*json.children(*self.slices))
         except json.InvalidText as error:
             raise self._bad(error.args[0], f"is not valid JSON{ONE_LINE}") from None
 
     @cached_property
     def _keys(self) -> pa.DictionaryArray:
-        parents, keys, *_ = self._children
-        names = replace(self, texts=keys, rows=self.rows[parents])._unquoted()
+        names = self._within(self._children.keys)._unquoted()
         return names.cast(pa.large_binary()).dictionary_encode()
 
     def _last(self, name: str) -> NDArray[np.int64]:
         """Each object's child of this name, or -1. As in Python, a key's last use counts."""
         code = self._keys.dictionary.index(name.encode()).as_py()
         matches = np.flatnonzero(self._keys.indices.to_numpy() == code)
-        found = np.full(len(self.texts), -1)
+        found = np.full(len(self), -1)
         np.maximum.at(found, self._children.parents[matches], matches)
         return found
 
     def _elements(self) -> Self:
-        parents, _, texts, *_ = self._children
-        return replace(self, texts=texts, rows=self.rows[parents], path=(*self.path, "[]"))
+        return replace(self._within(self._children.values), path=(*self.path, "[]"))
+
+    def _within(self, bounds: NDArray[np.int64]) -> Self:
+        """The texts at these bounds, of which each child has one."""
+        rows = self.rows[self._children.parents]
+        return replace(self, slices=Slices(self.slices.data, bounds), rows=rows)
+
+    def _offsets(self, bounds: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Where those start in their parents, and then -1."""
+        return np.append(bounds[:, 0] - self.slices.bounds[self._children.parents, 0], -1)
 
     def _infer_fields(self, wanted: Collection[str] | None) -> list[pa.Field]:
         if wanted is None:
@@ -245,7 +278,7 @@ class Values:
         return pa.int64()
 
     def _refuse_rounding(self) -> None:
-        long = (self.kinds == Kind.INTEGER) & (pc.binary_length(self.texts).to_numpy() > 15)
+        long = (self.kinds == Kind.INTEGER) & (self.slices.sizes > 15)
         for index in np.flatnonzero(long):
             if float(text := self.texts[index].as_py()) != int(text):
                 raise self._bad(index, "is an integer that a column of fractions would round")
@@ -259,7 +292,7 @@ class Values:
 
     def _unquoted(self) -> pa.LargeStringArray:
         try:
-            return json.unquote(self.texts, self.mend)
+            return json.unquote(*self.slices, self.mend)
         except json.InvalidText as error:
             raise self._bad(error.args[0], "has a bad escape or half a surrogate pair") from None
 

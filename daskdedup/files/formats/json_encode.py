@@ -1,6 +1,5 @@
 """Arrow columns to JSON texts, and edits to records that keep every other byte."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,8 @@ def edit(records: Values, columns: pa.RecordBatch, origin: Origin) -> pa.LargeSt
     for name in marks:
         if (records.offsets(name) >= 0).any():
             raise DataError(f"{origin.path} has a field {name!r} already. Rename or remove it.")
-    texts = _update(records, columns.drop_columns(marks).to_struct_array())
+    own = columns.drop_columns(marks)
+    texts = _update(records, own.to_struct_array()) if own.num_columns else records.texts
     if not marks:
         return texts
     members = pc.binary_replace_slice(encode_rows(columns.select(marks)), 0, 1, "")  # drop the "{"
@@ -73,8 +73,8 @@ def _update(objects: Values, columns: pa.StructArray) -> pa.LargeStringArray:
         else:
             continue
         starts = np.where(changed, objects.offsets(field.name), -1)
-        stops = starts + pc.binary_length(old.texts).to_numpy()
-        objects = replace(objects, texts=json.splice(objects.texts, starts, stops, new))
+        stops = starts + old.slices.sizes
+        objects = objects.with_texts(json.splice(objects.texts, starts, stops, new))
     return objects.texts
 
 

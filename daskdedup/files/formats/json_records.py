@@ -19,6 +19,7 @@ from daskdedup.files.formats.json_decode import (
     ONE_LINE,
     RENAMED_TWICE,
     BadRecord,
+    Slices,
     Values,
     loosest,
 )
@@ -26,6 +27,7 @@ from daskdedup.files.formats.json_encode import edit, encode_rows
 from daskdedup.files.location import concurrently
 from daskdedup.files.schemas import ONLY_NAN, SELECT, unify
 from daskdedup.files.tables import leaves, map_leaves, no_columns, paths
+from daskdedup.text.arrow import offsets_of
 
 MAX_RECORD_BYTES = 256 * 2**20
 FIRST_RECORD_BYTES = 2**20  # up to this length, a file's first record shows some of its fields
@@ -39,14 +41,14 @@ class Block:
     """Consecutive records of a file."""
 
     file: File
-    texts: pa.LargeStringArray
+    slices: Slices
     place: Callable[[int], str]
     rename: Mapping[str, str]
 
     @contextmanager
     def parsed(self, mend: bool) -> Iterator[Values]:
         try:
-            records = Values.records(self.texts, mend)
+            records = Values.records(self.slices, mend)
             yield records.renamed(self.rename) if self.rename else records
         except BadRecord as bad:
             place = self.place(bad.row)
@@ -112,7 +114,7 @@ class JsonRecords(RecordFormat):
                 ]
                 if missing and len(known) < MAX_FIELDS:
                     known |= dict.fromkeys(records.paths())
-            searched += block.texts.nbytes
+            searched += int(block.slices.sizes.sum())
             types = set(found.values())
             if searched > SEARCH_BYTES or (not missing and not types & UNSETTLED):
                 break
@@ -141,7 +143,7 @@ class JsonRecords(RecordFormat):
         fields = [field for field in schema if field.name not in origin.folder_columns]
         kept = origin.schema is not None and RECORD in origin.schema.names
         for block in self._blocks(file, span):
-            table = no_columns(len(block.texts))
+            table = no_columns(len(block.slices.bounds))
             with block.parsed(mend=kept) as records:
                 for field in fields:
                     if field.name == RECORD:
@@ -170,17 +172,19 @@ class JsonRecords(RecordFormat):
 def records_of(table: pa.Table, origin: Origin) -> Iterator[pa.LargeStringArray]:
     """The JSON of each row, which is the record's own if the table has that."""
     for columns in filter(len, table.to_batches()):
-        if RECORD in columns.schema.names:
-            records = Values.records(columns[RECORD].view(pa.large_string()), mend=True)
-            yield edit(records, columns.drop_columns(RECORD), origin)
-        else:
+        if RECORD not in columns.schema.names:
             yield encode_rows(columns)
+            continue
+        texts, fields = columns[RECORD].view(pa.large_string()), columns.drop_columns(RECORD)
+        if fields.num_columns:
+            texts = edit(Values.records(Slices.of(texts), mend=True), fields, origin)
+        yield texts
 
 
 def bytes_of(texts: pa.LargeStringArray) -> memoryview:
     """All the texts, end to end."""
-    offsets = memoryview(texts.buffers()[1]).cast("q")[texts.offset :]
-    return memoryview(texts.buffers()[2])[offsets[0] : offsets[len(texts)]]
+    offsets = offsets_of(texts)
+    return memoryview(texts.buffers()[2])[offsets[0] : offsets[-1]]
 
 
 def _paths(value: Any, rename: Mapping[str, str]) -> Iterator[str]:

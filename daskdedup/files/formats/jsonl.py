@@ -16,6 +16,7 @@ from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Origin
 from daskdedup.files.file import File
 from daskdedup.files.formats.base import Layout, Span, estimate
+from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import join
 from daskdedup.files.formats.json_records import (
     FIRST_RECORD_BYTES,
@@ -27,6 +28,8 @@ from daskdedup.files.formats.json_records import (
 )
 
 SPAN_BYTES = 4 * 2**20  # a plain file can be split at every multiple of this
+LINE_ROOM = 2**18  # after a batch, for the rest of its last line
+NEWLINE = ord("\n")
 
 
 @dataclass(frozen=True)
@@ -65,25 +68,33 @@ class JsonLines(JsonRecords):
                 skipped = len(stream.readline(int(left) + 1)) - 1
                 start, left = start + skipped, left - skipped
             first = 0
-            while left > 0 and (data := stream.read(int(min(left, BATCH_BYTES)))):
-                if not data.endswith(b"\n"):
-                    room = MAX_RECORD_BYTES - (len(data) - data.rfind(b"\n") - 1)
-                    if len(rest := stream.readline(room + 2)) - rest.endswith(b"\n") > room:
-                        line = _place(file, start, np.array([first + data.count(b"\n")]), 0)
-                        raise DataError(
-                            f"{file}, {line} is longer than the limit of {MAX_RECORD_BYTES >> 20} "
-                            "MB. Split that document, or leave it out."
-                        )
-                    data += rest
-                    del rest
-                texts, numbers, count = scanner.lines(data)
-                left -= len(data)
-                del data
-                for row in range(0, len(texts), BATCH_ROWS):
+            while left > 0:
+                data = np.empty(int(min(left, BATCH_BYTES)) + LINE_ROOM, np.uint8)
+                if not (size := stream.readinto(data[:-LINE_ROOM])):  # type: ignore[attr-defined]
+                    break
+                rest = b"" if data[size - 1] == NEWLINE else stream.readline(MAX_RECORD_BYTES + 2)
+                data = _extended(data, size, rest)
+                del rest
+                bounds, numbers, count = scanner.lines(data)
+                if len(bounds) and bounds[-1, 1] - bounds[-1, 0] > MAX_RECORD_BYTES:
+                    raise DataError(
+                        f"{file}, {_place(file, start, first + numbers, -1)} is longer than the "
+                        f"limit of {MAX_RECORD_BYTES >> 20} MB. Split that document, or leave it "
+                        "out."
+                    )
+                for row in range(0, len(bounds), BATCH_ROWS):
                     rows = slice(row, row + BATCH_ROWS)
                     place = partial(_place, file, start, first + numbers[rows])
-                    yield Block(file, texts[rows], place, dict(self.rename))
-                first += count
+                    yield Block(file, Slices(data, bounds[rows]), place, dict(self.rename))
+                first, left = first + count, left - len(data)
+
+
+def _extended(data: NDArray[np.uint8], size: int, rest: bytes) -> NDArray[np.uint8]:
+    """The first `size` bytes, and then `rest`. They are copied only if there is no room."""
+    if size + len(rest) > len(data):
+        return np.concatenate([data[:size], np.frombuffer(rest, np.uint8)])
+    data[size : size + len(rest)] = np.frombuffer(rest, np.uint8)
+    return data[: size + len(rest)]
 
 
 def _place(file: File, start: int, numbers: NDArray[np.int64], row: int) -> str:
@@ -100,7 +111,7 @@ class JsonLinesSink:
 
     def write(self, table: pa.Table) -> None:
         for records in records_of(table, self.origin):
-            indented = (np.frombuffer(bytes_of(records), np.uint8) == ord("\n")).any()
+            indented = (np.frombuffer(bytes_of(records), np.uint8) == NEWLINE).any()
             self.stream.write(
                 bytes_of(join(scanner.compact(records) if indented else records, "\n"))
             )

@@ -2,6 +2,8 @@
 
 It accepts what Python's json module does, NaN and Infinity included. A string is only checked
 when it is unquoted, and may hold raw control characters.
+
+Texts are found and read where they lie: as `data`, and `bounds` with a start and a stop for each.
 """
 
 import numpy as np
@@ -50,6 +52,39 @@ cdef inline void discard(Builder* texts) noexcept:
 
 cdef inline int64_t total(Strings view) noexcept nogil:
     return view.offsets[view.count] - view.offsets[0]
+
+
+cdef struct Slices:
+    Cursor data
+    const int64_t* bounds
+    int64_t count
+    int64_t total  # of their sizes
+
+
+cdef Slices slices_of(const uint8_t[::1] data, const int64_t[:, ::1] bounds) except *:
+    """View two arrays, which the caller keeps alive."""
+    cdef Slices view = Slices(b"", NULL, bounds.shape[0], 0)
+    cdef int64_t i
+    if bounds.shape[1] != 2:
+        raise ValueError("a text needs a start and a stop")
+    for i in range(view.count):
+        if not 0 <= bounds[i, 0] <= bounds[i, 1] <= data.shape[0]:
+            raise IndexError("a text does not lie within the data")
+        view.total += bounds[i, 1] - bounds[i, 0]
+    if data.shape[0]:
+        view.data = &data[0]
+    if view.count:
+        view.bounds = &bounds[0, 0]
+    return view
+
+
+cdef inline int add_bounds(Buffer* bounds, Cursor data, Cursor start, Cursor stop) except -1 nogil:
+    append_int(bounds, start - data)
+    return append_int(bounds, stop - data)
+
+
+cdef inline object to_bounds(Buffer* bounds):
+    return to_numpy(bounds, np.int64).reshape(-1, 2)
 
 
 cdef inline Cursor find(Cursor at, Cursor end, uint8_t byte) noexcept nogil:
@@ -118,11 +153,11 @@ cdef Cursor skip_value(Cursor at, Cursor end, int depth) except? NULL nogil:
 
 
 cdef struct Children:
-    Builder keys
-    Builder values
-    Buffer places  # for each child, its parent's index, and its value's and key's offsets there
+    Buffer parents
+    Buffer keys
+    Buffer values
     int64_t parent
-    Cursor origin
+    Cursor data
 
 
 cdef Cursor skip_container(Cursor at, Cursor end, int depth, Children* found) except? NULL nogil:
@@ -146,11 +181,9 @@ cdef Cursor skip_container(Cursor at, Cursor end, int depth, Children* found) ex
         if not at:
             return NULL
         if found:
-            add(&found.keys, key, key_end)
-            add(&found.values, value, at)
-            append_int(&found.places, found.parent)
-            append_int(&found.places, value - found.origin)
-            append_int(&found.places, key - found.origin)
+            append_int(&found.parents, found.parent)
+            add_bounds(&found.keys, found.data, key, key_end)
+            add_bounds(&found.values, found.data, value, at)
         at = skip_space(at, end)
         if at < end and at[0] == closer:
             return at + 1
@@ -159,55 +192,71 @@ cdef Cursor skip_container(Cursor at, Cursor end, int depth, Children* found) ex
         at = skip_space(at + 1, end)
 
 
-def lines(bytes data):
-    """The lines that are not blank, their indices, and the count of all lines.
+def lines(const uint8_t[::1] data):
+    """The bounds of the lines that are not blank, their indices, and the count of all lines.
 
     They come without byte-order mark or line ending, and need not be UTF-8.
     """
-    cdef Cursor at = data, end = at + len(data), stop
-    cdef Builder texts = builder()
-    cdef Buffer numbers = Buffer(NULL, 0, 0)
+    cdef Cursor start = &data[0] if len(data) else NULL, at = start, end = at + len(data), stop
+    cdef Buffer bounds = Buffer(NULL, 0, 0), numbers = Buffer(NULL, 0, 0)
     cdef int64_t number = 0
     try:
         with nogil:
-            reserve(&texts.data, end - at)
             while at < end:
                 stop = find(at, end, c"\n")
                 at += 3 * starts_with(at, stop, b"\xef\xbb\xbf", 3)  # files get concatenated
                 if skip_space(at, stop) < stop:
-                    add(&texts, at, stop - ((stop - 1)[0] == c"\r"))
+                    add_bounds(&bounds, start, at, stop - ((stop - 1)[0] == c"\r"))
                     append_int(&numbers, number)
                 at = stop + (stop < end)
                 number += 1
-        return to_strings(&texts.data, &texts.offsets), to_numpy(&numbers, np.int64), number
+        return to_bounds(&bounds), to_numpy(&numbers, np.int64), number
     finally:
-        discard(&texts)
+        release(&bounds)
         release(&numbers)
 
 
 def elements(bytes data):
-    """The whole elements at the start of `data`, which follows an array's "[" or one of its commas.
+    """The bounds of the whole elements at the start of `data`, which follows a "[" or a comma.
 
     Each comes with the space before it. Also returns how many bytes they take up, with the comma
     or the "]" after the last one.
     """
     cdef Cursor start = data, at = start, end = at + len(data), stop, after
-    cdef Builder texts = builder()
+    cdef Buffer bounds = Buffer(NULL, 0, 0)
     try:
         with nogil:
-            reserve(&texts.data, end - at)
             while True:
                 stop = skip_value(skip_space(at, end), end, 0)
                 after = skip_space(stop, end) if stop else end
                 if after == end or after[0] not in b",]":
                     break
-                add(&texts, at, stop)
+                add_bounds(&bounds, start, at, stop)
                 at = after + 1
                 if after[0] == c"]":
                     break
-        return to_strings(&texts.data, &texts.offsets), at - start
+        return to_bounds(&bounds), at - start
     finally:
-        discard(&texts)
+        release(&bounds)
+
+
+def gather(data, bounds):
+    """The texts as an array, with "null" for an empty one."""
+    cdef Slices view = slices_of(data, bounds)
+    cdef Builder out = builder()
+    cdef Cursor null = b"null"
+    cdef int64_t i
+    try:
+        with nogil:
+            reserve(&out.data, view.total + 4 * view.count)
+            for i in range(view.count):
+                if view.bounds[2 * i] < view.bounds[2 * i + 1]:
+                    add(&out, view.data + view.bounds[2 * i], view.data + view.bounds[2 * i + 1])
+                else:
+                    add(&out, null, null + 4)
+        return to_strings(&out.data, &out.offsets)
+    finally:
+        discard(&out)
 
 
 def compact(texts):
@@ -239,17 +288,17 @@ def compact(texts):
         discard(&out)
 
 
-def kinds(texts):
-    """The Kind of each JSON value."""
-    cdef Strings view = strings_of(texts)
+def kinds(data, bounds):
+    """The Kind of each JSON value. An empty text is NONE."""
+    cdef Slices view = slices_of(data, bounds)
     result = np.empty(view.count, np.uint8)
     cdef uint8_t[::1] out = result
     cdef Cursor end
     cdef int64_t i
     with nogil:
         for i in range(view.count):
-            end = view.data + view.offsets[i + 1]
-            out[i] = kind(skip_space(view.data + view.offsets[i], end), end)
+            end = view.data + view.bounds[2 * i + 1]
+            out[i] = kind(skip_space(view.data + view.bounds[2 * i], end), end)
     return result
 
 
@@ -267,35 +316,31 @@ cdef Kind kind(Cursor at, Cursor end) noexcept nogil:
     return INTEGER if skip_digits(at + (at[0] == c"-"), end) == end else FLOAT
 
 
-def children(texts):
-    """Check the arrays and objects among `texts`, and list their elements and members.
+def children(data, bounds):
+    """Check the arrays and objects among the texts, and list their elements and members.
 
-    For each: its parent's index, its quoted key or "", its value, that value's offset, and the key's.
+    For each: its parent's index, the bounds of its quoted key or of nothing, and its value's.
     """
-    cdef Strings view = strings_of(texts)
-    cdef Children found = Children(builder(), builder(), Buffer(NULL, 0, 0), 0, NULL)
+    cdef Slices view = slices_of(data, bounds)
+    cdef Buffer empty = Buffer(NULL, 0, 0)
+    cdef Children found = Children(empty, empty, empty, 0, view.data)
     cdef Cursor at, end
     cdef int64_t i
     try:
         with nogil:
-            reserve(&found.values.data, total(view))
             for i in range(view.count):
                 found.parent = i
-                found.origin = view.data + view.offsets[i]
-                end = view.data + view.offsets[i + 1]
-                at = skip_space(found.origin, end)
+                end = view.data + view.bounds[2 * i + 1]
+                at = skip_space(view.data + view.bounds[2 * i], end)
                 if at < end and at[0] in b"[{":
                     at = skip_container(at, end, 1, &found)
                     if not at or skip_space(at, end) < end:
                         raise InvalidText(i)
-        places = to_numpy(&found.places, np.int64)
-        keys = to_strings(&found.keys.data, &found.keys.offsets)
-        values = to_strings(&found.values.data, &found.values.offsets)
-        return places[::3], keys, values, places[1::3], places[2::3]
+        return to_numpy(&found.parents, np.int64), to_bounds(&found.keys), to_bounds(&found.values)
     finally:
-        discard(&found.keys)
-        discard(&found.values)
-        release(&found.places)
+        release(&found.parents)
+        release(&found.keys)
+        release(&found.values)
 
 
 cdef inline int code_unit(Cursor at, Cursor end) noexcept nogil:
@@ -348,18 +393,18 @@ cdef Cursor unescape(Cursor at, Cursor end, Buffer* out, bint mend) noexcept nog
     return at + 6
 
 
-def unquote(texts, bint mend):
+def unquote(data, bounds, bint mend):
     """Decode JSON strings; other values give "". With `mend`, a lone surrogate gives U+FFFD."""
-    cdef Strings view = strings_of(texts)
+    cdef Slices view = slices_of(data, bounds)
     cdef Builder out = builder()
     cdef Cursor at, end, escape
     cdef int64_t i
     try:
         with nogil:
-            reserve(&out.data, total(view))
+            reserve(&out.data, view.total)
             for i in range(view.count):
-                at = view.data + view.offsets[i]
-                end = view.data + view.offsets[i + 1]
+                at = view.data + view.bounds[2 * i]
+                end = view.data + view.bounds[2 * i + 1]
                 if end - at < 2 or at[0] != c'"':
                     add(&out, at, at)
                     continue

@@ -207,7 +207,7 @@ class FramePartition(Partition):
         self.rows = len(frame)
 
     def table(self, columns: Sequence[str] | None = None) -> pa.Table:
-        table = no_columns(self.rows)
+        arrays = {}
         for label, column in self.frame.items():
             if columns is None or str(label) in columns:
                 try:
@@ -219,8 +219,8 @@ class FramePartition(Partition):
                         f"Column {label!r} of partition {self.number} cannot be read: {error}. "
                         "Give it one type and valid Unicode, or use daskdedup's own readers."
                     ) from None
-                table = table.append_column(str(label), values)
-        return table
+                arrays[str(label)] = values
+        return pa.table(arrays) if arrays else no_columns(self.rows)
 
     def read(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         table, origin = self.table(columns), Origin("", f"part-{self.number:07}")

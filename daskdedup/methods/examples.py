@@ -82,6 +82,8 @@ class Shortlist(Generic[T]):
         return iter(self.entries.values())
 
     def __or__(self, other: Self) -> Self:
+        if not other.entries and other.limit <= self.limit:
+            return self
         merged = self.entries | other.entries
         for rank in self.entries.keys() & other.entries.keys():
             merged[rank] = self.entries[rank] | other.entries[rank]

@@ -42,6 +42,8 @@ class Lists:
 
     def __getitem__(self, rows: Any) -> Self:
         """It holds on to no other arrays than it needs."""
+        if len(self.arrays) < 2:
+            return type(self)(self.rows[rows], self.arrays)
         chosen = np.array(self.rows[rows])
         used = np.bincount(chosen[:, ARRAY].view(np.int64), minlength=len(self.arrays)) > 0
         chosen[:, ARRAY] = (used.cumsum() - 1)[chosen[:, ARRAY]]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from _daskdedup.keys.rows import sort_rows
 from _daskdedup.sketches.packing import pack, unpack
 from daskdedup.errors import DataError
-from daskdedup.methods.documents import Rows
+from daskdedup.methods.documents import Mask, Rows
 from daskdedup.methods.lists import Lists
 
 Block = Any  # `Rows`, `pa.Table` or `Lists`
@@ -57,6 +57,12 @@ def sort(block: Block) -> Block:
     if isinstance(block, Lists):
         return replace(block, rows=sort_rows(block.rows))
     return block.take(keys_of(block)[:, 0].argsort(kind="stable"))
+
+
+def select(block: Block, mask: Mask) -> Block:
+    if isinstance(block, np.ndarray):
+        return block.compress(mask, axis=0)
+    return block[mask] if isinstance(block, Lists) else block.filter(mask)
 
 
 def detached(block: Block) -> Block:

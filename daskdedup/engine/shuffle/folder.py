@@ -66,6 +66,7 @@ class StoredBlock:
     def remote(self) -> bool:
         return not self.folder.location.local
 
-    def read(self, start: int, stop: int) -> Bytes:
-        data = self.folder.read(self.folder.location / self.name, start, stop)
-        return np.frombuffer(data, np.uint8)
+    def read_into(self, start: int, out: Bytes) -> int:
+        data = self.folder.read(self.folder.location / self.name, start, start + len(out))
+        out[: len(data)] = np.frombuffer(data, np.uint8)
+        return len(data)

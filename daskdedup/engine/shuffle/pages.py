@@ -9,7 +9,7 @@ takes less than its `size` is compressed. Buckets are key spaces that sort one a
 that cost no column in the stored rows.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,6 +28,7 @@ from daskdedup.engine.shuffle.scratch import LocalBlock
 from daskdedup.errors import DataError
 from daskdedup.files.location import concurrently
 from daskdedup.methods.documents import Rows
+from daskdedup.text.arrow import offsets_of
 
 BLOCK_BYTES = 16 * 2**20  # what a task gathers before it writes, and reads at a time
 PAGES = 256  # in a block. A reader gets about one page too many from each
@@ -41,7 +42,8 @@ LOWEST, HIGHEST = (0, 0), (2**63, 0)
 
 
 class File(Protocol):
-    def read(self, start: int, stop: int) -> Bytes: ...
+    def read_into(self, start: int, out: Bytes) -> int:
+        """Fill `out` with the bytes from `start` on, and return how many there were."""
 
 
 class Store(Protocol):
@@ -113,7 +115,7 @@ class Pages:
         if compress:
             data, offsets = blocks.compress(data, offsets)
         index[:, START], index[:, STOP] = offsets[:-1], offsets[1:]
-        index[:, CHECKSUM] = _checksums(data, offsets)
+        index[:, CHECKSUM] = xxh128(_as_array(data, offsets))[:, 0]
         chance = (index[:, CHECKSUM] >> np.uint64(1)).view(np.int64)
         index[:, SAMPLE] = keys[starts + chance % np.diff(bounds), 0]
         return cls(index, [store.put(data)], blocks.columns_of(block))
@@ -136,7 +138,8 @@ class Pages:
         above = (bucket > low[0]) | ((bucket == low[0]) & (last >= low[1]))
         below = (bucket < high[0]) | ((bucket == high[0]) & (first < high[1]))
         index = self.index[above & below & (low < high)]
-        used, index[:, FILE] = np.unique(index[:, FILE], return_inverse=True)
+        used = np.flatnonzero(np.bincount(numbers := index[:, FILE].view(np.int64)))
+        index[:, FILE] = used.searchsorted(numbers)
         return type(self)(index, [self.files[i] for i in used.tolist()], self.columns, low, high)
 
     @property
@@ -171,10 +174,11 @@ class Pages:
         held: dict[int, list[Block]] = defaultdict(list)
         for start, stop in _batches(index[:, SIZE].view(np.int64)):
             batch = index[start:stop]
+            mixed = (batch[:, FILE] != batch[0, FILE]).any()
             for bucket, block in self._read(batch[np.lexsort(batch[:, [START, FILE]].T)]):
                 held[bucket].append(block)
             for bucket in sorted(held):
-                several = len(held[bucket]) > 1
+                several = mixed or len(held[bucket]) > 1
                 block = blocks.join(held.pop(bucket))
                 block = blocks.sort(block) if several else block
                 if stop < len(index) and bucket == index[stop, BUCKET]:
@@ -185,34 +189,46 @@ class Pages:
                     yield bucket, block
 
     def _read(self, index: Rows) -> Iterator[tuple[int, Block]]:
-        """One sorted block for each run of neighbouring pages of one bucket."""
-        for pages, data in self._fetch(index):
-            offsets = np.append(pages[:, START], pages[-1, STOP]).view(np.int64)
-            offsets -= offsets[0]
-            if len(data) != offsets[-1] or (_checksums(data, offsets) != pages[:, CHECKSUM]).any():
-                raise DamagedError(f"{self.files[pages[0, FILE]]} is damaged.")
-            data, offsets = blocks.decompress(data, offsets, pages[:, SIZE].view(np.int64))
-            for start, stop in _runs(pages[1:, BUCKET] != pages[:-1, BUCKET]):
-                bucket = int(pages[start, BUCKET])
-                block = blocks.decode(data[offsets[start] : offsets[stop]], self.columns)
+        """One block for each bucket, with its pages in the order given."""
+        data, offsets = self._fetch(index)
+        pages = _as_array(data, offsets)
+        if (damaged := xxh128(pages)[:, 0] != index[:, CHECKSUM]).any():
+            raise DamagedError(f"{self.files[index[damaged.argmax(), FILE]]} is damaged.")
+        if (index[1:, BUCKET] < index[:-1, BUCKET]).any():
+            order = index[:, BUCKET].argsort(kind="stable")
+            index, pages = index[order], pages.take(order)
+            data, offsets = np.frombuffer(pages.buffers()[2], np.uint8), offsets_of(pages)
+        data, offsets = blocks.decompress(data, offsets, index[:, SIZE].view(np.int64))
+        for start, stop in _runs(index[1:, BUCKET] != index[:-1, BUCKET]):
+            bucket = int(index[start, BUCKET])
+            block = blocks.decode(data[offsets[start] : offsets[stop]], self.columns)
+            if bucket in (self.low[0], self.high[0]):
+                keys = blocks.keys_of(block)[:, 0]
+                within = keys >= (self.low[1] if bucket == self.low[0] else 0)
                 if bucket == self.high[0]:
-                    block = block[: bisect_left(blocks.keys_of(block)[:, 0], self.high[1])]
-                if bucket == self.low[0] and self.low[1]:
-                    block = block[bisect_left(blocks.keys_of(block)[:, 0], self.low[1]) :]
-                if len(block):
-                    yield bucket, block
+                    within &= keys < self.high[1]
+                block = block if within.all() else blocks.select(block, within)
+            if len(block):
+                yield bucket, block
 
-    def _fetch(self, index: Rows) -> list[tuple[Rows, Bytes]]:
-        """One request for each run of neighbouring pages."""
+    def _fetch(self, index: Rows) -> tuple[Bytes, NDArray[np.int64]]:
+        """The pages end to end, and their offsets. Neighbouring ones take one request."""
+        offsets = np.zeros(len(index) + 1, np.int64)
+        offsets[1:] = (index[:, STOP] - index[:, START]).cumsum()
+        data = np.empty(offsets[-1], np.uint8)
 
-        def fetch(pages: Rows) -> tuple[Rows, Bytes]:
-            file = self.files[pages[0, FILE]]
-            return pages, file.read(int(pages[0, START]), int(pages[-1, STOP]))
+        def fetch(run: tuple[int, int]) -> None:
+            file, out = self.files[index[run[0], FILE]], data[offsets[run[0]] : offsets[run[1]]]
+            if file.read_into(int(index[run[0], START]), out) < len(out):
+                raise DamagedError(f"{file} is damaged.")
 
         apart = (index[1:, FILE] != index[:-1, FILE]) | (index[1:, START] != index[:-1, STOP])
-        runs = [index[start:stop] for start, stop in _runs(apart)]
-        remote = len(runs) > 1 and getattr(self.files[0], "remote", False)
-        return concurrently(fetch, runs) if remote else list(map(fetch, runs))
+        if apart.any() and getattr(self.files[0], "remote", False):
+            concurrently(fetch, _runs(apart))
+        else:
+            for run in _runs(apart):
+                fetch(run)
+        return data, offsets
 
     @property
     def _travels(self) -> bool:
@@ -222,32 +238,29 @@ class Pages:
         """Another process cannot open a nameless file, so it gets the pages themselves."""
         if not self._travels:
             return type(self), (self.index, self.files, self.columns, self.low, self.high)
-        return _arrive, (self._fetch(self.index), self.columns, self.low, self.high)
+        data, offsets = self._fetch(self.index)
+        index = self.index.copy()
+        index[:, START], index[:, STOP] = offsets[:-1], offsets[1:]
+        return _arrive, (data, index, len(self.files), self.columns, self.low, self.high)
 
     def __sizeof__(self) -> int:
         """Tells a cluster what it costs to move this."""
         return self.index.nbytes + (self.nbytes if self._travels else 0)
 
 
-def _arrive(runs: list[tuple[Rows, Bytes]], columns: int, low: Bound, high: Bound) -> Pages:
-    parts = []
-    for pages, data in runs:
-        index = pages.copy()
-        index[:, FILE] = 0
-        index[:, [START, STOP]] -= pages[0, START]
-        parts.append(Pages(index, [LocalBlock.of(data)], columns, low, high))
-    return Pages.unite(*parts)
+def _arrive(data: Bytes, index: Rows, files: int, columns: int, low: Bound, high: Bound) -> Pages:
+    return Pages(index, [LocalBlock.of(data)] * files, columns, low, high)
 
 
-def _checksums(data: Bytes, offsets: NDArray[np.int64]) -> Rows:
-    pages = pa.LargeStringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, data)))
-    return xxh128(pages)[:, 0]
+def _as_array(data: Bytes, offsets: NDArray[np.int64]) -> pa.LargeStringArray:
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, data)))
 
 
 def _runs(breaks: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
     """The start and stop of each run, where `breaks[i]` parts item i from the next."""
-    return pairwise([0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1])
+    return pairwise([0, *(breaks.nonzero()[0] + 1).tolist(), len(breaks) + 1])
 
 
 def _batches(sizes: NDArray[np.int64]) -> Iterable[tuple[int, int]]:
-    return _runs(np.diff((sizes.cumsum() - sizes) // BLOCK_BYTES) > 0) if len(sizes) else ()
+    numbers = (sizes.cumsum() - sizes) // BLOCK_BYTES
+    return _runs(numbers[1:] != numbers[:-1]) if len(sizes) else ()

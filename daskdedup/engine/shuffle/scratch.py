@@ -41,7 +41,8 @@ def writing_scratch(folder: str | None = None) -> Iterator[str]:
     """The folder for scratch data. A failure in here names the cure."""
     folder = folder or scratch_folder()
     try:
-        os.makedirs(folder, exist_ok=True)
+        if not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
         yield folder
     except OSError as error:
         failure = f"Cannot write scratch data in {folder}: {error.strerror}."
@@ -95,13 +96,11 @@ class LocalBlock:
                 done += os.pwrite(file.descriptor, data[done:].data, position + done)
         return cls(file, position)
 
-    def read(self, start: int, stop: int) -> Bytes:
-        data, done = np.empty(stop - start, np.uint8), 0
-        while done < len(data):
-            done += os.preadv(
-                self.file.descriptor, [data[done:].data], self.position + start + done
-            )
-        return data
+    def read_into(self, start: int, out: Bytes) -> int:
+        done = 0
+        while done < len(out):
+            done += os.preadv(self.file.descriptor, [out[done:].data], self.position + start + done)
+        return done
 
 
 @dataclass(frozen=True)
@@ -110,8 +109,10 @@ class NamedBlock:
 
     path: Path
 
-    def read(self, start: int, stop: int) -> Bytes:
-        return np.fromfile(self.path, np.uint8, stop - start, offset=start)
+    def read_into(self, start: int, out: Bytes) -> int:
+        with self.path.open("rb") as file:
+            file.seek(start)
+            return file.readinto(out.data)
 
 
 @dataclass(frozen=True)

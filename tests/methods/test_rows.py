@@ -10,7 +10,7 @@ from _daskdedup.keys.rows import run_starts, sort_rows
 def matrices(draw):
     """Columns that are constant, narrow, full or spread over every magnitude."""
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
-    count = draw(st.sampled_from([0, 1, 2, 24, 25, 300, 5000]))
+    count = draw(st.sampled_from([0, 1, 2, 24, 25, 300, 4095, 4096, 9000]))
     columns = []
     for shift in draw(st.lists(st.sampled_from([0, 32, 56, 63, 64, None]), min_size=1, max_size=6)):
         shifts = random.integers(0, 64, count) if shift is None else shift

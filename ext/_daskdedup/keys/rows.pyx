@@ -2,12 +2,13 @@
 
 The sort is a radix sort from the most significant digit. Each pass spreads a range of rows over
 the span that its keys really cover, so skewed, narrow and equal keys cost no empty passes. A pass
-settles at least five bits, which bounds the time by the size of the matrix.
+settles at least five bits, which bounds the time by the size of the matrix. The last pass has more
+digits than rows, so it leaves little for the insertion sort that follows.
 """
 
 import numpy as np
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
 from _daskdedup.common.buffers cimport Buffer, append, release
@@ -20,13 +21,14 @@ cdef extern from * nogil:
 
 cdef enum:
     FEW = 24  # so many rows are sorted by insertion
-    DIGIT_BITS = 11
+    DIGIT_BITS = 10  # so many places can be written to in turn, in a range larger than the cache
+    CACHED_BITS = 13  # of the rows that one pass finishes
     LOOKAHEAD = 16
 
 
 cdef struct Entry:
     uint64_t key  # a copy of the column that is being compared
-    const uint64_t* row
+    uint64_t rest  # of two columns the other one, and of more the row's address
 
 
 cdef struct Range:
@@ -36,12 +38,18 @@ cdef struct Range:
     int64_t column
 
 
+cdef inline const uint64_t* row_of(Entry entry) noexcept nogil:
+    return <const uint64_t*><uintptr_t>entry.rest
+
+
 cdef inline bint precedes(Entry a, Entry b, int64_t column, int64_t width) noexcept nogil:
+    if width == 2:
+        return (a.key < b.key) | (a.key == b.key) & (a.rest < b.rest)
     if a.key != b.key:
         return a.key < b.key
     for column in range(column + 1, width):
-        if a.row[column] != b.row[column]:
-            return a.row[column] < b.row[column]
+        if row_of(a)[column] != row_of(b)[column]:
+            return row_of(a)[column] < row_of(b)[column]
     return False
 
 
@@ -56,6 +64,28 @@ cdef inline void insertion_sort(Range part, int64_t width) noexcept nogil:
         part.entries[at] = entry
 
 
+cdef inline void swap_columns(Range part) noexcept nogil:
+    cdef int64_t i
+    for i in range(part.count):
+        part.entries[i] = Entry(part.entries[i].rest, part.entries[i].key)
+
+
+cdef int next_column(Range part, int64_t width, Entry* scratch, Buffer* pending) except -1 nogil:
+    """Go on with a range whose keys are all equal."""
+    cdef int64_t i
+    part.column += 1
+    if part.column == width:
+        return 0
+    if width == 2:
+        swap_columns(part)
+        sort_entries(part, width, scratch)
+        swap_columns(part)
+        return 0
+    for i in range(part.count):
+        part.entries[i].key = row_of(part.entries[i])[part.column]
+    return append(pending, &part, sizeof(part))
+
+
 cdef int split(Range part, int64_t width, Entry* scratch, Buffer* pending) except -1 nogil:
     """Order `part` by one digit, and add to `pending` the long ranges that this leaves unsorted."""
     cdef Entry* entries = part.entries
@@ -64,35 +94,36 @@ cdef int split(Range part, int64_t width, Entry* scratch, Buffer* pending) excep
     for i in range(part.count):
         least, most = min(least, entries[i].key), max(most, entries[i].key)
     if least == most:
-        part.column += 1
-        if part.column == width:
-            return 0
-        for i in range(part.count):
-            entries[i].key = entries[i].row[part.column]
-        return append(pending, &part, sizeof(part))
+        return next_column(part, width, scratch, pending)
 
-    cdef int bits = min(64 - __builtin_clzll(part.count), <int>DIGIT_BITS)
+    cdef int bits = 64 - __builtin_clzll(part.count)
+    bits = bits + 1 if bits < CACHED_BITS else min(bits - 7, <int>DIGIT_BITS)
     cdef int shift = max(64 - __builtin_clzll(most - least) - bits, 0)
-    cdef int64_t digit, digits = ((most - least) >> shift) + 1
-    cdef int64_t[(1 << DIGIT_BITS) + 1] places
-    memset(places, 0, (digits + 1) * sizeof(int64_t))
+    cdef int64_t digit, count, start = 0, digits = ((most - least) >> shift) + 1
+    cdef int64_t[1 << CACHED_BITS] places
+    cdef int64_t first_left = pending.size
+    cdef Range left
+    memset(places, 0, digits * sizeof(int64_t))
     for i in range(part.count):
-        places[((entries[i].key - least) >> shift) + 1] += 1
+        places[(entries[i].key - least) >> shift] += 1
     for digit in range(digits):
-        places[digit + 1] += places[digit]
+        count, places[digit] = places[digit], start
+        if count > FEW:
+            left = Range(entries + start, count, part.column)
+            append(pending, &left, sizeof(left))
+        start += count
     for i in range(part.count):
         digit = (entries[i].key - least) >> shift
         scratch[places[digit]] = entries[i]
         places[digit] += 1
     memcpy(entries, scratch, part.count * sizeof(Entry))
 
-    for digit in range(digits):
-        part.count = entries + places[digit] - part.entries
-        if part.count > FEW:
-            append(pending, &part, sizeof(part))
-        else:
-            insertion_sort(part, width)
-        part.entries += part.count
+    cdef Entry* end = entries + part.count
+    for i in range((pending.size - first_left) // sizeof(Range)):
+        left = (<Range*>(pending.data + first_left))[i]
+        insertion_sort(Range(entries, left.entries - entries, part.column), width)
+        entries = left.entries + left.count
+    insertion_sort(Range(entries, end - entries, part.column), width)
     return 0
 
 
@@ -120,13 +151,16 @@ def sort_rows(rows):
     cdef uint8_t[::1] memory = np.empty(count * sizeof(Entry), np.uint8)
     cdef Entry* entries = <Entry*>&memory[0]
     with nogil:
-        for i in range(count):
-            entries[i] = Entry(source[i, 0], &source[i, 0])
-        # Two columns are as wide as an entry, so the result can serve as scratch space.
-        sort_entries(Range(entries, count, 0), width, <Entry*>&out[0, 0])
-        for i in range(count):
-            __builtin_prefetch(entries[min(i + LOOKAHEAD, count - 1)].row)
-            memcpy(&out[i, 0], entries[i].row, width * sizeof(uint64_t))
+        if width == 2:  # a row is an entry
+            memcpy(&out[0, 0], &source[0, 0], count * sizeof(Entry))
+            sort_entries(Range(<Entry*>&out[0, 0], count, 0), width, entries)
+        else:
+            for i in range(count):
+                entries[i] = Entry(source[i, 0], <uintptr_t>&source[i, 0])
+            sort_entries(Range(entries, count, 0), width, <Entry*>&out[0, 0])
+            for i in range(count):
+                __builtin_prefetch(row_of(entries[min(i + LOOKAHEAD, count - 1)]))
+                memcpy(&out[i, 0], row_of(entries[i]), width * sizeof(uint64_t))
     return result
 
 

@@ -46,34 +46,40 @@ cdef inline uint64_t ranked(uint64_t drawn, uint64_t round) noexcept nogil:
     return round << (64 - ROUND_BITS) | drawn & UINT64_MAX >> ROUND_BITS
 
 
-cdef inline void throw(uint64_t* bins, uint64_t bin, uint64_t value) noexcept nogil:
-    bins[bin] = min(bins[bin], value)
+cdef inline bint throw(
+    uint64_t* bins, uint64_t size, uint64_t drawn, uint64_t round
+) noexcept nogil:
+    """Let a draw fall into its bin, and tell whether that was empty."""
+    cdef uint64_t* bin = bins + high_product(drawn, size)
+    cdef uint64_t held = bin[0]
+    bin[0] = min(held, ranked(drawn, round))
+    return held == UINT64_MAX
 
 
-cdef inline void throw_all(Signature* signature, Run shingles, uint64_t round) noexcept nogil:
-    cdef uint64_t* bins = signature.bins
-    cdef uint64_t size = signature.size, seed = signature.seed, one
+cdef inline int64_t throw_all(Signature signature, Run shingles, uint64_t round) noexcept nogil:
+    """Returns how many bins that fills."""
     cdef uint64_t[GROUP] drawn
-    cdef int64_t i, j
+    cdef int64_t i, j, filled = 0
     for i in range(shingles.size // GROUP):
         for j in range(GROUP):
-            drawn[j] = draw(shingles.values[GROUP * i + j], seed, round)
+            drawn[j] = draw(shingles.values[GROUP * i + j], signature.seed, round)
         for j in range(GROUP):
-            throw(bins, high_product(drawn[j], size), ranked(drawn[j], round))
+            filled += throw(signature.bins, signature.size, drawn[j], round)
     for i in range(shingles.size - shingles.size % GROUP, shingles.size):
-        one = draw(shingles.values[i], seed, round)
-        throw(bins, high_product(one, size), ranked(one, round))
+        drawn[0] = draw(shingles.values[i], signature.seed, round)
+        filled += throw(signature.bins, signature.size, drawn[0], round)
+    return filled
 
 
-cdef inline void throw_at_empty(Signature* signature, Run shingles, uint64_t round) noexcept nogil:
+cdef inline int64_t throw_few(Signature signature, Run shingles, uint64_t round) noexcept nogil:
     """The same, where earlier rounds have filled nearly every bin."""
-    cdef uint64_t* bins = signature.bins
-    cdef uint64_t size = signature.size, seed = signature.seed, drawn, least = ranked(0, round)
-    cdef int64_t i
+    cdef uint64_t drawn
+    cdef int64_t i, filled = 0
     for i in range(shingles.size):
-        drawn = draw(shingles.values[i], seed, round)
-        if unlikely(bins[high_product(drawn, size)] >= least):
-            throw(bins, high_product(drawn, size), ranked(drawn, round))
+        drawn = draw(shingles.values[i], signature.seed, round)
+        if unlikely(signature.bins[high_product(drawn, signature.size)] >= ranked(0, round)):
+            filled += throw(signature.bins, signature.size, drawn, round)
+    return filled
 
 
 cdef int fill(Signature* signature, Run shingles) except -1 nogil:
@@ -88,12 +94,9 @@ cdef int fill(Signature* signature, Run shingles) except -1 nogil:
             drop_repeats(signature, &shingles)
             may_repeat = False
         if empty * FEW_EMPTY > size:
-            throw_all(signature, shingles, round)
+            empty -= throw_all(signature[0], shingles, round)
         else:
-            throw_at_empty(signature, shingles, round)
-        empty = 0
-        for i in range(size):
-            empty += bins[i] == UINT64_MAX
+            empty -= throw_few(signature[0], shingles, round)
         if not empty:
             return 0
     # Chance has left some empty, so each bin gets a round in which all shingles fall into it.

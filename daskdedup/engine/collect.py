@@ -53,11 +53,17 @@ def collect(
 
 
 def own_values(
-    graph: Graph, step: Step, name: str, values: Values, columns: Collection[str]
+    graph: Graph,
+    step: Step,
+    name: str,
+    values: Values,
+    columns: Collection[str],
+    signed: bool = True,
 ) -> Answerer:
-    """Answers from these `columns` of the step's input."""
+    """Answers from these `columns` of the step's input, once that is `signed` or before."""
     through = graph.shaping(columns, before=step)
-    return scanned(graph.scans(f"{step.name}: read {name}", columns, through=through), step, values)
+    stage, read = f"{step.name}: read {name}", step.inputs if signed else ()
+    return scanned(graph.scans(stage, columns, through=through, signed=read), step, values)
 
 
 def scanned(scans: Iterable[Task], step: Step, values: Values, first: int = 0) -> Answerer:

@@ -29,17 +29,15 @@ def step_names(steps: Sequence[Step]) -> list[str]:
 
 def explained(
     removed: pa.Table,
-    steps: Sequence[Step],
     applied: Sequence[Applied],
     numberings: Sequence[Numbering | None],
 ) -> pa.Table:
     """Add the columns to all the `removed` rows of a batch. Lookups need no `numbering`."""
+    names = step_names([each.step for each in applied])
     parts = [
-        _explanations(name, step, each, numbering)
-        for name, step, each, numbering in zip(
-            step_names(steps), steps, applied, numberings, strict=True
-        )
-        if not step.method.mark
+        _explanations(name, each, numbering)
+        for name, each, numbering in zip(names, applied, numberings, strict=True)
+        if not each.step.method.mark
     ]
     table = pa.concat_tables(parts).sort_by("document")
     for field in EXPLANATION:
@@ -47,9 +45,9 @@ def explained(
     return removed
 
 
-def by_input(step: Step, applied: Applied, numbering: Numbering) -> Counter[tuple[str, Any]]:
+def by_input(applied: Applied, numbering: Numbering) -> Counter[tuple[str, Any]]:
     """A histogram of the removed documents, by their input and that of their match."""
-    documents = applied.documents[np.flatnonzero(~applied.outcome.keep)]
+    step, documents = applied.step, applied.documents[np.flatnonzero(~applied.outcome.keep)]
     rows, matches, *_ = step.method.explain(documents, applied.verdicts)
     theirs = numbering.inputs(matches)
     if step.has_references:
@@ -61,10 +59,10 @@ def by_input(step: Step, applied: Applied, numbering: Numbering) -> Counter[tupl
     )
 
 
-def _explanations(name: str, step: Step, applied: Applied, numbering: Numbering | None) -> pa.Table:
+def _explanations(name: str, applied: Applied, numbering: Numbering | None) -> pa.Table:
     documents = applied.documents[np.flatnonzero(~applied.outcome.keep)]
-    matches = step.method.explain(documents, applied.verdicts)
-    names = _names(step, applied, matches, numbering)
+    matches = applied.step.method.explain(documents, applied.verdicts)
+    names = _names(applied, matches, numbering)
     similarities = pa.nulls(len(names)) if matches.similarities is None else matches.similarities
     rows = np.arange(len(documents))
     picks = pa.array(matches.rows.searchsorted(rows), mask=~np.isin(rows, matches.rows))
@@ -78,12 +76,12 @@ def _explanations(name: str, step: Step, applied: Applied, numbering: Numbering 
     )
 
 
-def _names(step: Step, applied: Applied, matches: Matches, numbering: Numbering | None) -> pa.Array:
+def _names(applied: Applied, matches: Matches, numbering: Numbering | None) -> pa.Array:
     if matches.names is not None:
         return matches.names
     assert numbering
     ids = (spelt(each.find(matches.documents)) for each in (applied.ids, applied.names))
     places = numbering.names(matches.documents)
-    if step.has_references:
+    if (step := applied.step).has_references:
         places = pc.if_else(matches.documents >= INDEXED, labels(step, matches.documents), places)
     return pc.coalesce(*ids, places)

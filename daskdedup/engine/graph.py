@@ -55,12 +55,13 @@ class Graph(Builder):
         through: Iterable[Decision] | None = None,
         source: Source | None = None,
         first: int = 0,
+        signed: Collection[str] = (),
     ) -> list[Task]:
         """For each partition a task, to nest in another, that gives a `Scan` of these columns.
 
         It passes `through` some decisions, or all so far. A pandas partition holds the columns
         `beside` too, which need not pass through Arrow. Another `source` than the graph's needs
-        numbers of its own, from `first` on.
+        numbers of its own, from `first` on. An earlier pass has read those `signed`.
         """
         source = source or self.source
         decisions = list(self.decisions if through is None else through)
@@ -70,6 +71,7 @@ class Graph(Builder):
             columns = [name for name in source.schema.names if name in wanted]
         partitions, graph = source.partitions(None if columns is None else [*columns, *beside])
         self.tasks.update(graph)
+        checked = tuple(set(signed).union(*(d.step.inputs for d in decisions if d.keys)))
         progress = self.stage(stage, len(partitions))
         return [
             call(
@@ -81,6 +83,7 @@ class Graph(Builder):
                 steps,
                 *(d.verdicts[i] for d in decisions),
                 first=first,
+                checked=checked,
             )
             for i, partition in enumerate(partitions)
         ]

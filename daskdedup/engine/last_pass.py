@@ -109,13 +109,7 @@ def _write(scan: Scan, wanted: Wanted, *statistics: Statistics | None) -> Writte
         for remains in scan:
             rows += len(remains.rows)
             for i, applied in enumerate(remains.applied):
-                tallies[i] |= _tally(scan.steps[i], applied, wanted.examples)
-                if (known := statistics[i]) and (
-                    known.numbering.has_several_inputs or scan.steps[i].has_references
-                ):
-                    tallies[i] |= Tally(
-                        histograms=by_input(scan.steps[i], applied, known.numbering)
-                    )
+                tallies[i] |= _tally(applied, numberings[i], wanted.examples)
             if kept:
                 table, columns = remains.table, wanted.columns
                 kept.write(
@@ -124,7 +118,7 @@ def _write(scan: Scan, wanted: Wanted, *statistics: Statistics | None) -> Writte
             if removed:
                 table = _removed_rows(remains)
                 if wanted.explain:
-                    table = explained(table, scan.steps, remains.applied, numberings)
+                    table = explained(table, remains.applied, numberings)
                 removed.write(replace(remains.batch, table=table))
     return Written(
         tallies, kept.files if kept else [], removed.files if removed else [], rows, [scan.segments]
@@ -136,8 +130,8 @@ def _removed_rows(remains: Remains) -> Any:
     return select_rows(table, np.delete(np.arange(len(table)), remains.rows))
 
 
-def _tally(step: Step, applied: Applied, with_examples: bool) -> Tally:
-    documents, outcome = applied.documents, applied.outcome
+def _tally(applied: Applied, numbering: Numbering | None, with_examples: bool) -> Tally:
+    step, documents, outcome = applied.step, applied.documents, applied.outcome
     left = documents.sizes if outcome.text is None else np.diff(offsets_of(outcome.text))
     counts = Counter(
         documents_in=len(documents),
@@ -150,6 +144,8 @@ def _tally(step: Step, applied: Applied, with_examples: bool) -> Tally:
     if with_examples:
         picker = Picker(documents, outcome.keep, step.labels(applied.table), step.method.columns)
         tally = Tally(counts, examples=step.method.examples(picker, applied.verdicts, outcome))
+    if numbering and (numbering.has_several_inputs or step.has_references):
+        tally |= Tally(histograms=by_input(applied, numbering))
     return tally | outcome.tally | step.method.tally_input(documents)
 
 

@@ -34,7 +34,7 @@ def rank(graph: Graph, step: Step) -> list[Task]:
         graph,
         f"{step.name}-scores",
         None,
-        [own_values(graph, step, "scores", _scores, columns)],
+        [own_values(graph, step, "scores", _scores, columns, signed=False)],
     ).by_sender()
     samples = graph.listed(f"{name}-sample", (call(_sample, each) for each in scores))
     cuts = graph.append(f"{name}-cuts", call(_cuts, step, ranges, samples))

@@ -1,7 +1,8 @@
 """One pass over one partition, batch by batch, through the steps that are decided already."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from daskdedup.text.arrow import InvalidTextError
 class Applied(NamedTuple):
     """What one step was given of a batch, and what it decided."""
 
+    step: Step
     table: pa.Table
     documents: Documents
     verdicts: Rows  # of these documents at least
@@ -57,7 +59,18 @@ class Remains(NamedTuple):
 
     def documents(self, step: Step) -> Documents:
         with self.locating_errors():
-            return step.documents(self.table, self.numbers, self.batch.validated)
+            documents = step.documents(self.table, self.numbers, self.batch.validated)
+        return replace(documents, known_digests=self._digests(step, documents))
+
+    def _digests(self, step: Step, documents: Documents) -> Rows | None:
+        """Those that the step before had, if it read the same strings and left them alone."""
+        if not self.applied or documents.fields:
+            return None
+        before = self.applied[-1]
+        if before.step.edits or before.step.text.columns != step.text.columns:
+            return None
+        known, numbers = before.documents.known_digests, before.documents.numbers
+        return None if known is None else known[numbers.searchsorted(documents.numbers)]
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
@@ -85,6 +98,8 @@ class Reader:
     def read(self, remains: Remains) -> tuple[Documents, Rows]:
         """The documents, and for each a row that digests all that decides its keys."""
         documents = remains.documents(self._step)
+        if documents.known_digests is None:
+            documents = replace(documents, known_digests=documents.digests())
         parts = [documents.digests(), documents.present]
         if documents.groups is not None:
             parts.append(documents.groups)
@@ -147,7 +162,9 @@ class Applier:
         step, table = self._step, remains.table
         documents, verdicts = self._judge(remains)
         outcome = step.method.apply(documents, verdicts, self._threads)
-        applied = Applied(table, documents, verdicts, self._judge.ids, self._judge.names, outcome)
+        applied = Applied(
+            step, table, documents, verdicts, self._judge.ids, self._judge.names, outcome
+        )
         marks = {"keep": outcome.keep, "text": outcome.text} | outcome.marks
         for mark, column in step.added.items():
             values = self._survivors(applied) if mark == "survivor" else marks[mark]
@@ -186,9 +203,11 @@ class Scan:
         steps: Sequence[Step],
         *verdicts: Verdicts | Table,
         first: int = 0,
+        checked: Collection[str] = (),
     ) -> None:
         self.stage, self.number, self.partition, self.columns = stage, number, partition, columns
         self.steps, self._verdicts, self._first = steps, verdicts, first + (number << ROW_BITS)
+        self._checked = checked
         self.threads = stage.threads()
         self.segments: list[Segment] = []  # of what has been read
 
@@ -197,7 +216,7 @@ class Scan:
         decided = zip(self.steps, self._verdicts, strict=True)
         appliers = [Applier(step, verdicts, self.threads) for step, verdicts in decided]
         read = 0
-        for batch in self.partition.read(self.columns):
+        for batch in self.partition.read(self.columns, self._checked):
             path, rows = batch.origin.path, batch.table.num_rows
             remains = Remains(batch, self._first + read, batch.table, np.arange(rows))
             if self.segments and (last := self.segments[-1]).path == path:

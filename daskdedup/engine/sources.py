@@ -1,6 +1,6 @@
 """Where a job's partitions come from: our own reader, or any Dask DataFrame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -162,7 +162,9 @@ class TablePartition(Partition):
     def __init__(self, table: pa.Table, number: int) -> None:
         self.table, self.number, self.rows = table, number, len(table)
 
-    def read(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
+    def read(
+        self, columns: Sequence[str] | None = None, checked: Collection[str] = ()
+    ) -> Iterator[Batch]:
         table = self.table if columns is None else self.table.select(columns)
         yield Batch(table, Origin("", f"part-{self.number:07}"))
 
@@ -222,7 +224,9 @@ class FramePartition(Partition):
                 arrays[str(label)] = values
         return pa.table(arrays) if arrays else no_columns(self.rows)
 
-    def read(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
+    def read(
+        self, columns: Sequence[str] | None = None, checked: Collection[str] = ()
+    ) -> Iterator[Batch]:
         table, origin = self.table(columns), Origin("", f"part-{self.number:07}")
         for start in range(0, max(self.rows, 1), BATCH_ROWS):
             rows = table.slice(start, min(BATCH_ROWS, self.rows - start))

@@ -1,7 +1,7 @@
 """Rows on their way from a file through a job, and where they came from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -37,6 +37,7 @@ class Origin:
     rename: tuple[tuple[str, str], ...] = ()  # from names in `schema` to those in the batches
     input: str = ""  # what the user named to get this file
     schema: pa.Schema | None = field(default=None, compare=False)  # before any method added to it
+    checked: Collection[str] = ()  # the columns, as stored, that an earlier pass found to be UTF-8
 
 
 def row_place(first: int, row: int) -> str:
@@ -64,8 +65,13 @@ class Partition(ABC):
     bytes: int  # uncompressed; may be an estimate
 
     @abstractmethod
-    def read(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
-        """Stream these top-level columns, or all, in batches of bounded size."""
+    def read(
+        self, columns: Sequence[str] | None = None, checked: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        """Stream these top-level columns, or all, in batches of bounded size.
+
+        An earlier pass has read those that are `checked`, and found their strings to be UTF-8.
+        """
 
 
 class Part(NamedTuple):

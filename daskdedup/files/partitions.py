@@ -1,6 +1,6 @@
 """Files cut and grouped into partitions of even size."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
@@ -43,11 +43,13 @@ class FilePart:
         assert self.origin.format
         return self.origin.format
 
-    def read(self, schema: pa.Schema, whole: pa.Schema) -> Iterator[Batch]:
+    def read(
+        self, schema: pa.Schema, whole: pa.Schema, checked: Collection[str] = ()
+    ) -> Iterator[Batch]:
         """Stream the columns of `schema`, which is a choice from the corpus's `whole` one."""
-        origin, constants = replace(self.origin, schema=whole), folder_values(self.origin.name)
-        rename = dict(origin.rename)
-        old = {new: name for name, new in origin.rename}
+        rename, constants = dict(self.origin.rename), folder_values(self.origin.name)
+        old = {new: name for name, new in rename.items()}
+        origin = replace(self.origin, schema=whole, checked=[old.get(n, n) for n in checked])
         asked = schema if self.inferred is None else _choice(self.inferred, schema.names)
         stored = pa.schema(
             field.with_name(old.get(field.name, field.name))
@@ -90,15 +92,17 @@ class FilePartition(Partition):
         rows, size = sum(part.span.rows for part in parts), sum(part.span.bytes for part in parts)
         return cls(parts, schema, rows, size)
 
-    def read(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
+    def read(
+        self, columns: Sequence[str] | None = None, checked: Collection[str] = ()
+    ) -> Iterator[Batch]:
         schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
         local = all(part.file.location.local for part in self.parts)
         for part in self.parts if local else ahead(FilePart.fetched, self.parts, FILES_AHEAD):
             if part.schema is None:
-                yield from part.read(schema, self.schema)
+                yield from part.read(schema, self.schema, checked)
             else:
                 own = part.schema if columns is None else _choice(part.schema, columns)
-                yield from part.read(own, part.schema)
+                yield from part.read(own, part.schema, checked)
 
 
 def _choice(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:

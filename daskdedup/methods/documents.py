@@ -91,6 +91,7 @@ class Documents:
     languages: pa.LargeStringArray | None = None  # a label for each, "" where it is null
     # Where a text was put together: for each column, each row's `role` and `text` there.
     fields: tuple[pa.LargeListArray, ...] = ()
+    known_digests: Rows | None = None  # what `digests()` gives, if that has been worked out
 
     @classmethod
     def of(cls, texts: pa.LargeStringArray, first: int = 0, **more: Any) -> Self:
@@ -126,6 +127,7 @@ class Documents:
             groups=None if self.groups is None else self.groups[rows],
             languages=None if self.languages is None else pick(self.languages),
             fields=tuple(map(pick, self.fields)),
+            known_digests=None if self.known_digests is None else self.known_digests[rows],
         )
 
     @property
@@ -143,11 +145,14 @@ class Documents:
         """For steps that need no tokenizer, and want their slices in order."""
         return replace(self, languages=None)
 
-    def digests(self, normalize: Callable[[pa.Array], pa.Array] = lambda texts: texts) -> Rows:
+    def digests(self, normalize: Callable[[pa.Array], pa.Array] | None = None) -> Rows:
         """128 bits for each document, which equal another's only if every field does.
 
         A document whose fields are all empty has the digest of an empty text.
         """
+        if not normalize and self.known_digests is not None:
+            return self.known_digests
+        normalize = normalize or (lambda texts: texts)
         if not self.fields:
             return xxh128(normalize(self.texts))
         columns, sizes = [], np.zeros(len(self), np.int64)

@@ -47,7 +47,7 @@ class Lists:
         chosen = np.array(self.rows[rows])
         used = np.bincount(chosen[:, ARRAY].view(np.int64), minlength=len(self.arrays)) > 0
         chosen[:, ARRAY] = (used.cumsum() - 1)[chosen[:, ARRAY]]
-        return type(self)(chosen, [self.arrays[i] for i in np.flatnonzero(used)])
+        return type(self)(chosen, [self.arrays[i] for i in np.flatnonzero(used).tolist()])
 
     @property
     def keys(self) -> Rows:

@@ -35,7 +35,9 @@ def test_members_are_found_with_their_own_bytes(record, ascii, indent):
     assert parents.tolist() == [1] * len(record)
     assert kernels.unquote(data, keys, False).to_pylist() == list(record)
     found = kernels.gather(data, values).to_pylist()
-    assert [json.dumps(json.loads(each)) for each in found] == list(map(json.dumps, record.values()))
+    assert [json.dumps(json.loads(each)) for each in found] == list(
+        map(json.dumps, record.values())
+    )
     assert [each.encode() for each in found] == [data[a:b].tobytes() for a, b in values]
 
 

@@ -40,10 +40,10 @@ class ReadLog(WorkerPlugin):
         self.path = path
 
     def setup(self, worker):
-        def read(partition, columns=None, read=FilePartition.read):
+        def read(partition, *given, read=FilePartition.read):
             with open(self.path, "ab") as log:
                 log.write(b".")
-            return read(partition, columns)
+            return read(partition, *given)
 
         FilePartition.read = read
 

@@ -41,7 +41,11 @@ def twin(text, config, symbols):
     return list(map(word_hash, split_words(text, config, symbols)))
 
 
-@given(st.lists(tricky_texts, max_size=4), st.sampled_from([PROSE, CASED, CODE, ALL, RAW]), st.booleans())
+@given(
+    st.lists(tricky_texts, max_size=4),
+    st.sampled_from([PROSE, CASED, CODE, ALL, RAW]),
+    st.booleans(),
+)
 def test_tricky_text_has_the_words_of_the_twin(texts, config, symbols):
     assert hashes(texts, config, symbols) == [twin(text, config, symbols) for text in texts]
 

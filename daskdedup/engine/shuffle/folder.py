@@ -29,7 +29,7 @@ class Folder:
     def token(self) -> str:
         return tokenize(str(self.location))
 
-    def put(self, data: Bytes) -> "StoredBlock":
+    def put(self, data: Bytes, series: str) -> "StoredBlock":
         name = f"blocks/{uuid4().hex}"  # a task may run twice
         self.write(self.location / name, data.tobytes())
         return StoredBlock(self, name)

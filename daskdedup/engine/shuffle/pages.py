@@ -11,8 +11,9 @@ that cost no column in the stored rows.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, Protocol, Self
 
@@ -58,7 +59,8 @@ class Store(Protocol):
     def run(self) -> str:
         """Tells this run's results from those that earlier runs have left."""
 
-    def put(self, data: Bytes) -> File: ...
+    def put(self, data: Bytes, series: str) -> File:
+        """The blocks of one `series` are needed for about as long."""
 
 
 class DamagedError(DataError):
@@ -82,19 +84,21 @@ class Pages:
         parts: Iterable[tuple[int, Block]],
         sort: bool = True,
         compress: bool = False,
+        series: str = "",
     ) -> Self:
         """Store blocks, each with its bucket. Without `sort`, a bucket's rows keep their order."""
         written, held, size = [], defaultdict(list), 0
+        put = partial(store.put, series=series)
         for bucket, block in parts:
             held[bucket].append(block)
             if (size := size + block.nbytes) >= BLOCK_BYTES:
-                written.append(cls._write_one(store, held, sort, compress))
+                written.append(cls._write_one(put, held, sort, compress))
                 held, size = defaultdict(list), 0
-        return cls.unite(*written, *([cls._write_one(store, held, sort, compress)] if held else []))
+        return cls.unite(*written, *([cls._write_one(put, held, sort, compress)] if held else []))
 
     @classmethod
     def _write_one(
-        cls, store: Store, held: dict[int, list[Block]], sort: bool, compress: bool
+        cls, put: Callable[[Bytes], File], held: dict[int, list[Block]], sort: bool, compress: bool
     ) -> Self:
         buckets = sorted(held)
         parts = [blocks.join(held.pop(bucket)) for bucket in buckets]
@@ -118,7 +122,7 @@ class Pages:
         index[:, CHECKSUM] = xxh128(_as_array(data, offsets))[:, 0]
         chance = (index[:, CHECKSUM] >> np.uint64(1)).view(np.int64)
         index[:, SAMPLE] = keys[starts + chance % np.diff(bounds), 0]
-        return cls(index, [store.put(data)], blocks.columns_of(block))
+        return cls(index, [put(data)], blocks.columns_of(block))
 
     @classmethod
     def unite(cls, *parts: Self) -> Self:
@@ -249,7 +253,7 @@ class Pages:
 
 
 def _arrive(data: Bytes, index: Rows, files: int, columns: int, low: Bound, high: Bound) -> Pages:
-    return Pages(index, [LocalBlock.of(data)] * files, columns, low, high)
+    return Pages(index, [LocalBlock.of(data, "arrived")] * files, columns, low, high)
 
 
 def _as_array(data: Bytes, offsets: NDArray[np.int64]) -> pa.LargeStringArray:

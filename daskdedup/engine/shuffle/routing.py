@@ -77,7 +77,7 @@ class Shuffle:
         return cls(
             graph,
             name,
-            graph.add(name, (call(_send, s, graph.store, sort, compress) for s in senders)),
+            graph.add(name, (call(_send, s, graph.store, sort, compress, name) for s in senders)),
         )
 
     def by_key(self, expected_bytes: int) -> list[Task]:
@@ -132,7 +132,9 @@ class Shuffle:
             if levels == 1:
                 routed += parts
             else:
-                merges = (call(_merge, part, len(each), graph.store) for part in parts)
+                merges = (
+                    call(_merge, part, len(each), graph.store, f"{name}-merge") for part in parts
+                )
                 merged = Shuffle(graph, f"{name}-merge", graph.add(f"{name}-merge", merges))
                 routed += merged._route(each, by_key, bundle)
         return routed
@@ -174,7 +176,7 @@ class Shuffle:
         return self._graph.append(f"split-shuffle-0-{self._name}-{name}", task)
 
 
-def _send(sending: Sending, store: Store, sort: bool, compress: bool) -> Sent:
+def _send(sending: Sending, store: Store, sort: bool, compress: bool, name: str) -> Sent:
     note = None
 
     def parts() -> Iterator[tuple[int, Block]]:
@@ -187,7 +189,7 @@ def _send(sending: Sending, store: Store, sort: bool, compress: bool) -> Sent:
                 return
             yield from enumerate(block if getattr(block, "ndim", 0) == 3 else [block])
 
-    pages = Pages.write(store, parts(), sort, compress)
+    pages = Pages.write(store, parts(), sort, compress, name)
     return Sent(pages, note)
 
 
@@ -208,10 +210,10 @@ def _piece(sent: Sent, cuts: list[Bound], i: int) -> Pages:
     return _part(sent.pages, cuts, i)
 
 
-def _merge(pages: Pages, receivers: int, store: Store) -> Sent:
+def _merge(pages: Pages, receivers: int, store: Store, name: str) -> Sent:
     if len(pages.files) <= 2 or pages.nbytes >= PIECE_BYTES * len(pages.files) * receivers:
         return Sent(pages)
-    merged = Pages.write(store, pages.sorted(), sort=False, compress=pages.compressed)
+    merged = Pages.write(store, pages.sorted(), False, pages.compressed, name)
     return Sent(replace(merged, columns=pages.columns, low=pages.low, high=pages.high))
 
 

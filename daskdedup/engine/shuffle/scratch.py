@@ -64,13 +64,14 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 class _NamelessFile:
     def __init__(self, folder: str) -> None:
-        self.folder, self.size = folder, 0
+        self.size = 0
         with tempfile.TemporaryFile(dir=folder) as file:
             self.descriptor = os.dup(file.fileno())
         weakref.finalize(self, os.close, self.descriptor)
 
 
-_open: weakref.WeakValueDictionary[int, _NamelessFile] = weakref.WeakValueDictionary()
+_open: weakref.WeakSet[_NamelessFile] = weakref.WeakSet()
+_latest: weakref.WeakValueDictionary[tuple[str, str], _NamelessFile] = weakref.WeakValueDictionary()
 _lock = threading.Lock()
 
 
@@ -82,14 +83,15 @@ class LocalBlock:
     position: int
 
     @classmethod
-    def of(cls, data: Bytes) -> "LocalBlock":
+    def of(cls, data: Bytes, series: str) -> "LocalBlock":
+        """A file is freed with its last block, so each `series` has files of its own."""
         with writing_scratch() as folder:
             with _lock:
-                files = dict(_open)
-                file = files.get(last := max(files, default=0))
-                most = max(FILE_BYTES, FILE_SHARE * sum(each.size for each in files.values()))
-                if file is None or file.size >= most or file.folder != folder:
-                    file = _open[last + 1] = _NamelessFile(folder)
+                file = _latest.get((folder, series))
+                most = max(FILE_BYTES, FILE_SHARE * sum(each.size for each in _open))
+                if file is None or file.size >= most:
+                    _open.add(file := _NamelessFile(folder))
+                    _latest[folder, series] = file
                 position, file.size = file.size, file.size + len(data)
             done = 0
             while done < len(data):
@@ -139,10 +141,10 @@ class Scratch:
     def __dask_tokenize__(self) -> str:
         return self.token
 
-    def put(self, data: Bytes) -> LocalBlock | NamedBlock:
+    def put(self, data: Bytes, series: str) -> LocalBlock | NamedBlock:
         parent = multiprocessing.parent_process()
         if parent is None or parent.pid != self.parent or current_worker():
-            return LocalBlock.of(data)
+            return LocalBlock.of(data, series)
         path = self.folder / uuid4().hex
         with writing_scratch(str(self.folder.parent)):
             self.folder.mkdir(mode=0o700, exist_ok=True)

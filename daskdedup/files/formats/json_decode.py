@@ -71,6 +71,7 @@ class Values:
     rows: NDArray[np.int64]  # the record that each comes from
     path: tuple[str, ...] = ()
     mend: bool = False  # read half a surrogate pair as U+FFFD, as the record keeps the original
+    checked: bool = False  # whether the strings are known to be UTF-8
 
     @classmethod
     def records(cls, lines: Slices, mend: bool) -> Self:
@@ -286,7 +287,7 @@ class Values:
     def _strings(self) -> pa.LargeStringArray:
         self._expect(Kind.STRING)
         strings = self._unquoted()
-        if invalid := first_invalid(strings):
+        if not self.checked and (invalid := first_invalid(strings)):
             raise self._bad(invalid.row, "is not UTF-8")
         return self._present(strings)
 

@@ -149,7 +149,10 @@ class JsonRecords(RecordFormat):
                     if field.name == RECORD:
                         column = records.texts.view(field.type)
                     else:
-                        column = records.member(field.name).decode(field.type)
+                        checked = field.name in origin.checked
+                        column = replace(records.member(field.name), checked=checked).decode(
+                            field.type
+                        )
                     table = table.append_column(field, column)
             yield Batch(table, origin, block.place, validated=True)
 

@@ -85,7 +85,7 @@ class Parquet(Format):
             origin = replace(origin, schema=schema_of(decoder.parquet), compression=codec.lower())
             tables: Iterable[pa.Table]
             if leaves and span.rows:
-                tables = decoder.tables(span, leaves)
+                tables = decoder.tables(span, leaves, origin.checked)
             else:
                 starts = range(0, span.rows or 1, BATCH_ROWS)
                 tables = (no_columns(min(BATCH_ROWS, span.rows - start)) for start in starts)

@@ -1,7 +1,7 @@
 """Row groups to checked batches, in memory that does not grow with the row group."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import accumulate, pairwise
 from threading import Lock
@@ -71,14 +71,15 @@ class Decoder:
             return self._part(step, self.bounds[group]).row_bytes
         return 0
 
-    def tables(self, span: Span, leaves: list[int]) -> Iterator[pa.Table]:
+    def tables(self, span: Span, leaves: list[int], checked: Collection[str]) -> Iterator[pa.Table]:
         first = span.start
         for table in joined(self._parts(span, leaves)):
             # The chunks of a column of strings are joined once, or every kernel would join them.
             for i, field in enumerate(table.schema):
                 if field.type in TEXTS:
                     table = table.set_column(i, field, table.select([i]).combine_chunks()[0])
-                    self._check(table[i], field.name, first)
+                    if field.name not in checked:
+                        self._check(table[i], field.name, first)
             yield table
             first += len(table)
 

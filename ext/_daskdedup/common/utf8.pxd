@@ -37,9 +37,11 @@ cdef inline bint is_continuation(uint8_t byte) noexcept nogil:
 
 cdef inline Char decode(const uint8_t* at, const uint8_t* end) noexcept nogil:
     """The character at `at`, which lies before `end`. A malformed byte is a REPLACEMENT of size 1."""
+    return Char(at[0], 1) if at[0] < 0x80 else _decode_long(at, end)
+
+
+cdef inline Char _decode_long(const uint8_t* at, const uint8_t* end) noexcept nogil:
     cdef uint32_t lead = at[0], code
-    if lead < 0x80:
-        return Char(lead, 1)
     if lead < 0xE0:
         if lead >= 0xC2 and end - at >= 2 and is_continuation(at[1]):
             return Char((lead & 0x1F) << 6 | at[1] & 0x3F, 2)
@@ -58,6 +60,8 @@ cdef inline Char decode(const uint8_t* at, const uint8_t* end) noexcept nogil:
 cdef inline Char decode_before(const uint8_t* start, const uint8_t* at) noexcept nogil:
     """The character that ends at `at`, which lies after `start`."""
     cdef const uint8_t* lead = at - 1
+    if lead[0] < 0x80:
+        return Char(lead[0], 1)
     while lead > start and at - lead < 4 and is_continuation(lead[0]):
         lead -= 1
     cdef Char found = decode(lead, at)

@@ -33,9 +33,10 @@ from _daskdedup.tokenize.plain_words cimport PlainWords, add_exception, skip_pla
 
 cdef enum:
     # The memory of first passes starts afresh at either limit, and skips chunks that are long.
-    MEMORY_ENTRIES = 1 << 15
-    MEMORY_BYTES = 1 << 22
+    MEMORY_ENTRIES = 1 << 17
+    MEMORY_BYTES = 1 << 23
     MEMORY_CHUNK_BYTES = 64
+    STRIDE = 8
 
 
 @cython.final
@@ -315,9 +316,24 @@ cdef class Splitter:
 cdef inline const uint8_t* after_terminal(Text text, const uint8_t* marks) noexcept nogil:
     """The end of the first terminal character, or NULL."""
     cdef Char found
+    cdef const uint8_t* stop
     while text.start < text.end:
-        found = decode(text.start, text.end)
-        text.start += found.size
-        if marks[found.code] & TERMINAL:
-            return text.start
+        while text.end - text.start >= STRIDE and lacks_terminal(text.start, marks):
+            text.start += STRIDE
+        stop = text.start + min(text.end - text.start, <int64_t>STRIDE)
+        while text.start < stop:
+            found = decode(text.start, text.end)
+            text.start += found.size
+            if marks[found.code] & TERMINAL:
+                return text.start
     return NULL
+
+
+cdef inline bint lacks_terminal(const uint8_t* at, const uint8_t* marks) noexcept nogil:
+    """A quick test of STRIDE bytes, which any but ASCII fails."""
+    cdef uint8_t bytes = 0, found = 0
+    cdef int i
+    for i in range(STRIDE):
+        bytes |= at[i]
+        found |= marks[at[i]]
+    return not (bytes & 0x80 | found & TERMINAL)

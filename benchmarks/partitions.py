@@ -18,7 +18,7 @@ import pyarrow as pa
 
 import daskdedup.dataframe as dedup
 from benchmarks.harness import fresh, markdown, peak_bytes
-from benchmarks.scale import METHODS
+from daskdedup.methods import METHODS
 
 ROWS = 10
 LIMIT = 0.010
@@ -37,6 +37,10 @@ def job(method, partitions, folder, **options):
     """Our readers would join such small files, so this is somebody else's frame."""
     with dask.config.set({"dataframe.convert-string": False}):
         docs = dd.from_map(partition, range(partitions), meta=partition(0), enforce_metadata=False)
+    if method == "substrings":
+        options["min_bytes"] = 50  # or no text would be long enough
+    if method == "decontaminate":
+        options["benchmarks"] = {"quiz": list(partition(1)["text"])}
     summary = dedup.write(getattr(dedup, method)(docs, **options), Path(folder, f"{partitions}"))
     assert summary["documents_in"] == ROWS * partitions
 
@@ -98,7 +102,7 @@ def cluster_table(methods, many):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--threads", nargs="*", default=METHODS, metavar="METHOD")
+    parser.add_argument("--threads", nargs="*", default=list(METHODS), metavar="METHOD")
     parser.add_argument("--cluster", nargs="*", default=["minhash"], metavar="METHOD")
     parser.add_argument("--partitions", type=int, default=20_000, help="a quarter on the cluster")
     given = parser.parse_args()

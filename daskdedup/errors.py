@@ -40,3 +40,10 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choices, with a space before it, or "" if none is near."""
     near = get_close_matches(word, list(choices), n=3)
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+def several_in_one(name: str, columns: Iterable[str]) -> str:
+    """The same for a `name` that is some `columns` with commas between them."""
+    parts = [part.strip() for part in name.split(",")]
+    listed = len(parts) > 1 and set(parts) <= set(columns)
+    return " To name several, repeat the option, or in Python give a list." if listed else ""

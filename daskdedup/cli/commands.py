@@ -16,12 +16,22 @@ class Option(click.Option):
 
 class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        self._refuse_too_few(args)
         _, _, given = self.make_parser(ctx).parse_args(args.copy())
         for option, count in Counter(given).items():
             if count > 1 and not option.multiple:
                 raise click.UsageError(f"{option.opts[-1]} is given {count} times. Give it once.")
         self._refuse_lists(args)
         return super().parse_args(ctx, args)
+
+    def _refuse_too_few(self, args: list[str]) -> None:
+        """In `--benchmark test.jsonl -o clean`, `-o` would be the second value."""
+        options = {flag: each for each in self.params for flag in each.opts if flag[0] == "-"}
+        for at, flag in enumerate(args, 1):
+            if (option := options.get(flag)) and option.nargs > 1:
+                values = [each for each in args[at : at + option.nargs] if each not in options]
+                if len(values) < option.nargs:
+                    raise click.UsageError(f"Write it as {flag} {option.metavar}.")
 
     def _refuse_lists(self, args: list[str]) -> None:
         """In `train --against test val`, `val` would be one more input, and reach the output."""

@@ -32,7 +32,7 @@ def check(
     name, proposed = step.name, pairs.by_partition(graph.partitions)
     requests = graph.send(f"{name}-request-features", (call(_request, each) for each in proposed))
     own = own_values(graph, step, "candidates", features, step.inputs)
-    collected = collect(graph, f"{name}-features", requests, [own, *others])
+    collected = collect(graph, f"{name}-send-features", requests, [own, *others])
     stage = graph.stage(f"{name}: check", graph.partitions)
     parts = enumerate(zip(collected.by_partition(graph.partitions), proposed, strict=True))
     checks = (call(_check, *each, method, stage, i) for i, each in parts)

@@ -7,7 +7,7 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskdedup.errors import DataError, OptionTypeError, did_you_mean
+from daskdedup.errors import DataError, OptionTypeError, did_you_mean, several_in_one
 from daskdedup.files.batch import RECORD
 
 
@@ -40,7 +40,7 @@ class Column:
         listed = ", ".join(map(repr, names[:40])) + (", ..." if len(names) > 40 else "")
         raise DataError(
             f"There is no column {name!r}. Set {option} to one of: {listed}."
-            + did_you_mean(name, names)
+            + (several_in_one(name, names) or did_you_mean(name, names))
         )
 
     def __str__(self) -> str:

@@ -51,7 +51,9 @@ def _sign(round: Round, step: Step, scan: Scan, asked: Pages, checksum: Checksum
         return
     reader = Reader(step)
     for remains in scan:
-        yield round.sign(reader.read(remains)[0], questions)
+        with scan.expecting_the_same():
+            keys = round.sign(reader.read(remains)[0], questions)
+        yield keys
     if reader.checksum != checksum:
         raise scan.changed()
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
+from _daskdedup.common.errors import OtherTextError
 from _daskdedup.hashing.digests import xxh128
 from daskdedup.engine.numbering import Segment
 from daskdedup.engine.progress import Stage
@@ -223,14 +224,23 @@ class Scan:
                 self.segments[-1] = last._replace(rows=last.rows + rows)
             else:
                 self.segments.append(Segment(path, batch.origin.input, remains.first, rows))
-            for applier in appliers:
-                remains = applier(remains)
+            with self.expecting_the_same():
+                for applier in appliers:
+                    remains = applier(remains)
             yield remains
             read += rows
             self.stage.advance(self.number, min(read / (self.partition.rows + 1), 0.99))
         if not all(applier.saw_the_same for applier in appliers):
             raise self.changed()
         self.stage.advance(self.number)
+
+    @contextmanager
+    def expecting_the_same(self) -> Iterator[None]:
+        """A kernel may find that a text has changed before the checksum can."""
+        try:
+            yield
+        except OtherTextError:
+            raise self.changed() from None
 
     def changed(self) -> DataError:
         path = self.segments[-1].path if self.segments else ""

@@ -16,7 +16,7 @@ from daskdedup.files.hive import folder_values, with_folder_columns
 from daskdedup.files.location import Location, concurrently
 from daskdedup.files.partitions import FilePart, FilePartition
 from daskdedup.files.saved_datasets import Description, folders_in
-from daskdedup.files.schemas import SELECT, side_by_side, unify
+from daskdedup.files.schemas import SELECT, MissingColumnError, side_by_side, unify
 
 SCANS = 8  # files searched for a field at once
 
@@ -87,10 +87,8 @@ class Corpus:
             if missing:
                 names = sorted(path for path in fields if "." not in path)[:20]
                 has = f" It has {', '.join(map(repr, names))}." if names else ""
-                raise DataError(
-                    f"{file} has no column {missing[0]!r}.{has} Give one of them that name with "
-                    f"--rename OLD={missing[0]} (rename=), or leave the file out."
-                )
+                cause = f"{file} has no column {missing[0]!r}.{has}"
+                raise MissingColumnError.of(cause, missing[0], fields, ", or leave the file out")
 
         doubtful = (
             file

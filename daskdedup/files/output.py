@@ -132,6 +132,8 @@ class Output:
 
 def refuse_overlap(target: Location, sources: Iterable[Location]) -> None:
     for source in sources:
+        if source.holds(target) and target.holds(source):
+            raise OutputError(f"The job already reads or writes {source}. Name another folder.")
         if source.holds(target):
             raise OutputError(f"The output {target} lies within {source}. Name a folder outside.")
         if target.holds(source):

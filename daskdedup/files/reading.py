@@ -23,7 +23,7 @@ from daskdedup.files.hive import folder_values, with_folder_columns
 from daskdedup.files.listing import Listing, list_files
 from daskdedup.files.location import Location, StorageOptions, Url, concurrently, locate_all
 from daskdedup.files.partitions import plan
-from daskdedup.files.schemas import renamed, unify
+from daskdedup.files.schemas import MissingColumnError, renamed, unify
 from daskdedup.files.tables import paths
 
 
@@ -108,10 +108,9 @@ def open_fields(
         corpus = open_corpus(inputs, records=fields, storage_options=storage_options)
         if set(fields) <= set(paths(corpus.schema)):  # otherwise the caller says what to name
             corpus.require(fields)
+    except MissingColumnError as error:
+        raise DataError(f"{error.cause} Set {option} to a name that every file has.") from None
     except DataError as error:
-        cause, found, _ = str(error).partition(" Give one of them that name")
-        if found:
-            raise DataError(f"{cause} Set {option} to a name that every file has.") from None
         if not re.search(r" --[a-z]", str(error)):
             raise
         raise DataError(

@@ -26,9 +26,8 @@ class State:
 
     count: int = 0
     verdicts: Rows | None = None  # found when first needed
-    frequent: Shortlist[Shortlist[Example]] = field(
-        default_factory=Shortlist
-    )  # from what has been filtered
+    # Among the documents that have been filtered:
+    frequent: Shortlist[Shortlist[Example]] = field(default_factory=Shortlist)
 
 
 class Accumulator(ABC):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from html import escape
+from posixpath import splitext
 from typing import Any
 
 from daskdedup.methods.base import Method, Summary
@@ -43,11 +44,12 @@ class JobSummary(dict[str, Any]):
 
 def _rows(summary: Summary, methods: Sequence[Method]) -> Iterator[Row]:
     steps, several = list(zip(methods, summary["steps"], strict=True)), len(methods) > 1
-    done = f"wrote {summary['output']}" if summary["output"] else "decided"
+    output = summary["output"] or ""
+    done = f"wrote {'the folder ' * bool(splitext(output)[1])}{output}" if output else "decided"
     names = ", ".join(method.name for method in methods) or "daskdedup"
     yield None, f"{names}: {done} in {duration(summary['seconds'])}"
     files = f", from {number(summary['files_in'], 'file')}" if summary["files_in"] else ""
-    yield summary["documents_in"], f"documents in{files}"
+    yield _documents(summary["documents_in"], f"in{files}")
     if skipped := summary["files_skipped"]:
         paths = summary["skipped"][:SKIPPED_SHOWN]
         paths += [f"and {skipped - len(paths):,} more"] * (skipped > len(paths))
@@ -58,9 +60,13 @@ def _rows(summary: Summary, methods: Sequence[Method]) -> Iterator[Row]:
         yield from _step(method, step)
     yield from [(None, "In all:")] * several
     where = f"out, in {number(summary['files_out'], 'file')}" if summary["output"] else "would stay"
-    yield summary["documents_out"], f"documents {where}"
+    yield _documents(summary["documents_out"], where)
     yield from ((None, line) for method, step in steps for line in method.details(step))
     yield from ((None, f"Note: {note}") for note in summary["notes"])
+
+
+def _documents(count: int, where: str) -> Row:
+    return count, f"document{'s' * (count != 1)} {where}"
 
 
 def _step(method: Method, step: Summary) -> Iterator[Row]:

@@ -261,9 +261,11 @@ def _datatrove_parts(
         if match := re.fullmatch(method.datatrove_index_file or "", name):
             parts.append(Part(name, int(match.groupdict().get("bucket", 0)), size))
     if not parts:
+        inner = (name.rpartition("/")[0] for name in sizes if name.endswith(f"/{MANIFEST}"))
+        cure = next((f"Name each index in it, such as {location / each}" for each in inner), None)
         raise DataError(
             f"{location} is not an index for {method.name}: it has neither {MANIFEST} nor "
-            "datatrove's index files. Check the path."
+            f"datatrove's index files. {cure or 'Check the path'}."
         )
     if method.checks_matches:
         raise OptionError(

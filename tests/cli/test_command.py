@@ -92,6 +92,9 @@ def test_format_converts_both_ways(run):
         ("minhash in -o out --threshold 0.8 --num-buckets 14 --no-verify", "only one"),
         ("minhash in -o out --preset datatrove --language zh", "cmn_Hani"),
         ("minhash in", "--output"),
+        ("minhash in -o out --column id,text", "repeat the option"),
+        ("decontaminate in --benchmark in -o out", "--benchmark PATH COLUMN"),
+        ("exact in -o out --removed out", "already reads or writes"),
         ("minhash in -o in/out", "lies within"),
         ("minhash in -o . --overwrite", "holds"),
         ("exact in -o out --summary out/run.json", "overlaps"),
@@ -114,6 +117,17 @@ def test_a_mistake_gives_one_line_and_no_output(run, tmp_path, line, said):
     assert status != 0
     assert (said in printed, printed.count("\n"), "hunter2" in printed) == (True, 1, False), printed
     assert sorted(os.listdir()) == ["damaged.parquet", "empty", "in"]
+
+
+def test_errors_about_an_index_or_json_name_the_cure(run, tmp_path):
+    (tmp_path / "one.jsonl").write_text('{"a": "x", "text": "y"}\n')
+    (tmp_path / "mac.jsonl").write_bytes(b'{"text": "x"}\r{"text": "y"}\r')
+    printed = run("exact one.jsonl -o out.jsonl --save-index all/january")[1]
+    assert "wrote the folder" in printed and "1  document in" in printed
+    assert "all/january." in run("exact in -o out --index all")[1]
+    assert "repeat the option" in run("exact one.jsonl -o out --column a,text")[1]
+    assert "CR alone" in run("exact mac.jsonl -o out")[1]
+    assert "Set against_column" in run("exact in -o out --against one.jsonl --against-column b")[1]
 
 
 def test_overwrite_is_needed_and_leaves_no_stale_file(run):

@@ -273,7 +273,7 @@ READERS = {
 @pytest.mark.parametrize("name", READERS)
 def test_write_finds_the_input_of_any_reader(folder, tmp_path, name):
     docs = dedup.exact(READERS[name](tmp_path))
-    with pytest.raises(OutputError, match=r"holds|within"):
+    with pytest.raises(OutputError, match=r"holds|within|already reads"):
         dedup.write(docs, folder, overwrite=True)
     with pytest.raises(OutputError, match="overlaps"):
         dedup.write(docs, tmp_path.with_suffix(".out"), report=folder / "0000.parquet")

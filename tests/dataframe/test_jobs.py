@@ -174,7 +174,7 @@ def test_dask_can_optimize_our_frames(run, scheduler, method):
     frame = method(dedup.read("in"))
     [optimized] = dask.optimize(frame)
     assert_frame_equal(optimized.compute(), frame.compute())
-    with pytest.raises(OutputError, match="lies within"):
+    with pytest.raises(OutputError, match=r"lies within|already reads"):
         dedup.write(optimized, "in", overwrite=True)
 
 

@@ -160,12 +160,25 @@ def test_text_that_changes_only_for_the_second_round_is_an_error(tmp_path):
         dedup.write(dedup.substrings(frame), tmp_path / "out")
 
 
+@pytest.mark.parametrize("call", [2, 3])
+def test_text_that_has_shrunk_by_a_later_pass_is_the_same_error(tmp_path, call):
+    texts, calls = [f"{words(i, 30)} {words('all', 100)} {words(-i, 30)}" for i in (1, 2)], []
+
+    def partition(_):
+        calls.append(1)
+        return pd.DataFrame({"text": ["a", "b"] if len(calls) == call else texts})
+
+    frame = dd.from_map(partition, [0], meta=pd.DataFrame({"text": texts})[:0])
+    with pytest.raises(DataError, match="changed between two passes"):
+        dedup.write(dedup.substrings(frame), tmp_path / "out")
+
+
 def test_scratch_stays_below_the_text_when_every_passage_has_new_neighbours(tmp_path, monkeypatch):
     pool, rng = [words(seed, 103) for seed in range(1000)], random.Random(0)
     texts = ["\n".join(rng.choices(pool, k=8)) for _ in range(400)]
     sizes, put = [], Scratch.put
     monkeypatch.setattr(
-        Scratch, "put", lambda self, data: sizes.append(len(data)) or put(self, data)
+        Scratch, "put", lambda s, data, series: sizes.append(len(data)) or put(s, data, series)
     )
     with dask.config.set(scheduler="threads"):
         _, step = written(tmp_path, texts)

@@ -1,7 +1,9 @@
 """Costs at ten times the size, with the real sizing constants."""
 
+import cProfile
 import gc
 import pickle
+import pstats
 
 import dask
 import dask.dataframe as dd
@@ -34,6 +36,16 @@ def test_each_partition_has_a_few_tasks_and_no_task_has_many_inputs(shared, most
     inputs = [task.dependencies for task in graph.tasks.values()]
     assert len(graph.tasks) < most * 1000
     assert max(map(len, inputs)) <= 64
+
+
+def test_ten_times_the_partitions_take_at_most_twelve_times_the_calls():
+    def calls(partitions):
+        with dask.config.set(scheduler="sync"), cProfile.Profile() as profile:
+            assert dedup.write(dedup.exact(frame(partitions)))["documents_out"] == partitions // 2
+        return pstats.Stats(profile).total_calls
+
+    _, tenth, whole = map(calls, (2, 100, 1000))
+    assert whole < 12 * tenth
 
 
 def short_rows(count):

@@ -60,7 +60,7 @@ def test_it_accepts_what_python_accepts(cases):
                 kernels.children(*slices(text))
 
 
-@given(st.lists(st.text()))
+@given(st.lists(st.lists(st.text() | st.sampled_from(["\n", "\\", "]" * 15])).map("".join)))
 def test_quoting_equals_pythons(strings):
     quoted = kernels.quote(texts(*strings))
     assert quoted.to_pylist() == [json.dumps(string, ensure_ascii=False) for string in strings]

@@ -34,7 +34,7 @@ def here(tmp_path, monkeypatch):
 def test_no_spelling_lets_the_output_replace_the_input(here, source):
     corpus = open_corpus(source.format(here))
     for target in SPELLINGS:
-        with pytest.raises(OutputError, match=r"lies within|holds"):
+        with pytest.raises(OutputError, match=r"lies within|holds|already reads"):
             copy(corpus, target.format(here), overwrite=True)
     assert names_in(here / "data") == ["in/a.parquet"]
     assert not locate(source.format(here)).holds(locate("data/inner"))
@@ -54,7 +54,7 @@ def test_spellings_on_s3(s3, here, target):
     s3.fs.put_file("data/in/a.parquet", f"{url}/in/a.parquet")
     for source in (f"{url}/in", f"simplecache::{url}/in"):
         corpus = open_corpus(source, storage_options=options)
-        with pytest.raises(OutputError, match="lies within"):
+        with pytest.raises(OutputError, match=r"lies within|already reads"):
             copy(corpus, target.format(url[5:]), overwrite=True, storage_options=options)
     copy(corpus, f"simplecache::{url}/out", storage_options=options)
     assert s3.fs.find(url) == [f"{url[5:]}/{folder}/a.parquet" for folder in ("in", "out")]

@@ -86,7 +86,7 @@ def test_a_link_in_the_folder_or_a_file_in_its_place_is_refused(corpus, out):
 def test_output_and_input_may_not_hold_each_other(corpus, source, target):
     os.symlink("in/sub", "link")
     for inputs in ([open_corpus(source)], [source]):
-        with pytest.raises(OutputError, match=r"lies within|holds"):
+        with pytest.raises(OutputError, match=r"lies within|holds|already reads"):
             Output(target, inputs=inputs, overwrite=True)
 
 

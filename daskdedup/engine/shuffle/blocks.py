@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import sort_rows
 from _daskdedup.sketches.packing import pack, unpack
-from daskdedup.errors import DataError
+from daskdedup.engine.values import unite
 from daskdedup.methods.documents import Mask, Rows
 from daskdedup.methods.lists import Lists
 
@@ -43,12 +43,7 @@ def join(blocks: Sequence[Block]) -> Block:
         return blocks[0]
     if isinstance(blocks[0], np.ndarray):
         return np.concatenate(blocks)
-    if isinstance(blocks[0], Lists):
-        return Lists.joined(blocks)
-    try:  # the types of Python objects are inferred batch by batch
-        return pa.concat_tables(blocks, promote_options="permissive")
-    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
-        raise DataError(f"The scores or ids are of mixed types: {error}") from None
+    return Lists.joined(blocks) if isinstance(blocks[0], Lists) else unite(blocks)
 
 
 def sort(block: Block) -> Block:

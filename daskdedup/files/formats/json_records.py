@@ -25,7 +25,7 @@ from daskdedup.files.formats.json_decode import (
 )
 from daskdedup.files.formats.json_encode import edit, encode_rows
 from daskdedup.files.location import concurrently
-from daskdedup.files.schemas import ONLY_NAN, SELECT, unify
+from daskdedup.files.schemas import ONLY_NAN, SELECT, MissingColumnError, unify
 from daskdedup.files.tables import leaves, map_leaves, no_columns, paths
 from daskdedup.text.arrow import offsets_of
 
@@ -58,6 +58,8 @@ class Block:
                 cure = "Rename the other too"
             elif bad.field and not mend:
                 cure += f", or leave the field out with {SELECT}"
+            elif b"}\r{" in self.slices.data[slice(*self.slices.bounds[bad.row])].tobytes():
+                cure = "Its records end in CR alone. Save the file with LF or CRLF line endings"
             raise DataError(f"{self.file}, {place}: {cause}. {cure}.") from None
 
 
@@ -123,11 +125,12 @@ class JsonRecords(RecordFormat):
                 return pa.schema((path, pa.string()) for path in wanted if path not in optional)
         if missing:
             scope = "No record" if searched <= SEARCH_BYTES else "No record in the first gigabyte"
-            raise DataError(
+            raise MissingColumnError.of(
                 f"{files[0]}{' and others' * (len(files) > 1)}: "
                 f"{scope} has a field {missing[0]!r}.{did_you_mean(missing[0], known)} "
-                f"The fields are {', '.join(map(repr, list(known)[:50])) or 'none'}. "
-                f"Give one of them that name with --rename OLD={missing[0]} (rename=)."
+                f"The fields are {', '.join(map(repr, list(known)[:50])) or 'none'}.",
+                missing[0],
+                known,
             )
         if types - {pa.string(), *UNSETTLED} or not set(found) <= set(wanted):
             scans = concurrently(lambda file: list(self._schemas(file, wanted, True)), files, SCANS)

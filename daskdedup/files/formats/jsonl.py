@@ -69,7 +69,8 @@ class JsonLines(JsonRecords):
                 start, left = start + skipped, left - skipped
             first = 0
             while left > 0:
-                data = np.empty(int(min(left, BATCH_BYTES)) + LINE_ROOM, np.uint8)
+                room = pa.allocate_buffer(int(min(left, BATCH_BYTES)) + LINE_ROOM)
+                data = np.frombuffer(room, np.uint8)
                 if not (size := stream.readinto(data[:-LINE_ROOM])):  # type: ignore[attr-defined]
                     break
                 rest = b"" if data[size - 1] == NEWLINE else stream.readline(MAX_RECORD_BYTES + 2)

@@ -8,12 +8,15 @@ Texts are found and read where they lie: as `data`, and `bounds` with a start an
 
 import numpy as np
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport memchr, memcmp
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcmp, memcpy
 
 from _daskdedup.common.buffers cimport (
     Buffer, Strings, append, append_int, release, reserve, strings_of, to_numpy, to_strings
 )
+
+cdef extern from * nogil:
+    int trailing_zeros "__builtin_ctzll"(uint64_t bits)
 
 ctypedef const uint8_t* Cursor  # a function that moves one returns NULL where the text is invalid
 
@@ -369,16 +372,18 @@ cdef inline void put_character(Buffer* out, uint32_t code) noexcept nogil:
 cdef Cursor HEX = b"0123456789abcdef"
 cdef Cursor ESCAPED = b'"\\/\b\f\n\r\t'
 cdef Cursor LETTERS = b'"\\/bfnrt'
+cdef uint8_t[256] MEANINGS  # of the letter after a backslash, or 0
+for place in range(8):
+    MEANINGS[LETTERS[place]] = ESCAPED[place]
 
 
 cdef Cursor unescape(Cursor at, Cursor end, Buffer* out, bint mend) noexcept nogil:
     """Decode one escape. It is longer than its character, so `out` has room."""
-    cdef int code = code_unit(at, end), low, index
+    cdef int code = code_unit(at, end), low
     if code < 0:
-        index = find(LETTERS, LETTERS + 8, at[1]) - LETTERS if end - at > 1 else 8
-        if index == 8:
+        if end - at < 2 or not MEANINGS[at[1]]:
             return NULL
-        put_character(out, ESCAPED[index])
+        put_character(out, MEANINGS[at[1]])
         return at + 2
     if 0xD800 <= code < 0xE000:
         low = code_unit(at + 6, end)
@@ -393,11 +398,39 @@ cdef Cursor unescape(Cursor at, Cursor end, Buffer* out, bint mend) noexcept nog
     return at + 6
 
 
+cdef inline Cursor copy_unescaped(Cursor at, Cursor end, Buffer* out) noexcept nogil:
+    """Up to the next backslash, for which `out` has room. Prose has too many for `memchr`."""
+    cdef uint64_t[2] words
+    cdef uint64_t first, second
+    cdef uint8_t* to = out.data + out.size
+    cdef int size = 16
+    while end - at >= 16 and size == 16:
+        memcpy(words, at, 16)
+        memcpy(to, words, 16)
+        first, second = backslashes(words[0]), backslashes(words[1])
+        if not first | second:
+            at, to = at + 16, to + 16
+            continue
+        size = trailing_zeros(first) >> 3 if first else 8 + (trailing_zeros(second) >> 3)
+        at, to = at + size, to + size
+    while at < end and at[0] != c"\\":
+        to[0] = at[0]
+        at, to = at + 1, to + 1
+    out.size = to - out.data
+    return at
+
+
+cdef inline uint64_t backslashes(uint64_t word) noexcept nogil:
+    """Its lowest set bit is the top one of the first backslash among eight bytes."""
+    word ^= 0x5C5C5C5C5C5C5C5CULL
+    return (word - 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL
+
+
 def unquote(data, bounds, bint mend):
     """Decode JSON strings; other values give "". With `mend`, a lone surrogate gives U+FFFD."""
     cdef Slices view = slices_of(data, bounds)
     cdef Builder out = builder()
-    cdef Cursor at, end, escape
+    cdef Cursor at, end
     cdef int64_t i
     try:
         with nogil:
@@ -410,14 +443,14 @@ def unquote(data, bounds, bint mend):
                     continue
                 at += 1
                 end -= 1
-                escape = find(at, end, c"\\")
-                while escape < end:
-                    append(&out.data, at, escape - at)
-                    at = unescape(escape, end, &out.data, mend)
+                while True:
+                    at = copy_unescaped(at, end, &out.data)
+                    if at == end:
+                        break
+                    at = unescape(at, end, &out.data, mend)
                     if not at:
                         raise InvalidText(i)
-                    escape = at if at < end and at[0] == c"\\" else find(at, end, c"\\")
-                add(&out, at, end)
+                add(&out, at, at)
         return to_strings(&out.data, &out.offsets)
     finally:
         discard(&out)

@@ -3,6 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from _daskdedup.common.errors import OtherTextError
+
 from libc.stdint cimport int64_t, uint8_t, uint64_t, uintptr_t
 
 from _daskdedup.common.buffers cimport (
@@ -29,7 +31,7 @@ cdef int cut_text(
             line = line_at(line.end + 1, text.end)
             number += 1
         if number != numbers[i] or (i and number == numbers[i - 1]):
-            raise ValueError("A text lacks a line to be removed, so it is not the one that was judged.")
+            raise OtherTextError("A text lacks a line to be removed, so it is not the one that was judged.")
         append(kept, text.start, line.start - text.start)
         text.start = line.end + (line.end < text.end)
         bare = strip(line.start, line.end)

@@ -26,5 +26,8 @@ cdef inline Place unpack(uint64_t word) noexcept nogil:
 
 cdef inline int check_inside(Place place, int64_t window, int64_t size) except -1 nogil:
     if place.windows < 1 or place.start + place.windows - 1 + window > size:
-        raise ValueError("A text lacks a passage, so it is not the one that was judged.")
+        with gil:
+            from _daskdedup.common.errors import OtherTextError
+
+            raise OtherTextError("A text lacks a passage, so it is not the one that was judged.")
     return 0

@@ -1,4 +1,4 @@
-"""The kernels of checked MinHash: shingles, band keys, similarity and the decision."""
+"""The kernels of checked MinHash: shingles, band keys and similarity."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Self

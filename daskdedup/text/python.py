@@ -21,19 +21,9 @@ def _starts(groups: list[Any]) -> NDArray[np.int64]:
     return np.cumsum([0, *map(len, groups)], dtype=np.int64)
 
 
-def split_each(texts: pa.LargeStringArray, split: Callable[[str], list[str]]) -> Pieces:
+def _split_each(texts: pa.LargeStringArray, split: Callable[[str], list[str]]) -> Pieces:
     groups = [split(text) for text in texts.to_pylist()]
     return Pieces(pa.array(list(chain.from_iterable(groups)), pa.large_string()), _starts(groups))
-
-
-def stripped(pieces: Iterable[str]) -> list[str]:
-    """The pieces without whitespace at their ends, and without the empty ones."""
-    return list(filter(None, map(str.strip, pieces)))
-
-
-def spaced(words: Iterable[str]) -> list[str]:
-    """Words as `Tokenizer.words` gives them."""
-    return [f"{word} " for word in words]
 
 
 def in_bytes(text: str, offsets: Iterable[int]) -> list[int]:
@@ -61,13 +51,14 @@ class PythonTokenizer(Tokenizer):
         self._tokenizer = tokenizer
 
     def words(self, texts: pa.LargeStringArray) -> Pieces:
+        split = self._tokenizer.word_tokenize
         with _LOCK:
-            return split_each(texts, lambda text: spaced(self._tokenizer.word_tokenize(text)))
+            return _split_each(texts, lambda text: [f"{w} " for w in split(text)])
 
     def sentences(self, texts: pa.LargeStringArray) -> Pieces:
         check_splits_sentences(self._tokenizer)
         with _LOCK:
-            return split_each(texts, lambda text: list(self._tokenizer.sent_tokenize(text)))
+            return _split_each(texts, lambda text: list(self._tokenizer.sent_tokenize(text)))
 
     def spans(self, texts: pa.LargeStringArray) -> Spans:
         check_splits_sentences(self._tokenizer)

@@ -11,12 +11,12 @@ from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 
 from _daskdedup.clusters.ranks cimport Ranks, add_document, assign_ranks, rank_of
+from _daskdedup.common.builtins cimport prefetch
 
 
 cdef extern from * nogil:
     "#define NUMBERED (INT64_MIN / 2)"
     const int64_t NUMBERED
-    void __builtin_prefetch(const void*)
 
 
 cdef enum:
@@ -92,7 +92,7 @@ cdef class Forest:
                 if i % LANES == 0:
                     for lane in range(2 * min(<int64_t>LANES, pairs.shape[0] - i)):
                         nodes[lane] = rank_of(&self.ranks, pairs[i + lane // 2, lane % 2])
-                        __builtin_prefetch(&self.links[nodes[lane]])
+                        prefetch(&self.links[nodes[lane]])
                 a, b = self.root(nodes[i % LANES * 2]), self.root(nodes[i % LANES * 2 + 1])
                 joined[i] = a != b
                 if a != b:

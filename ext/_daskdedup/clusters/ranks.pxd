@@ -7,9 +7,7 @@ set in a byte or two a document, so it stays in the cache long after a table of 
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport calloc, free, qsort
 
-
-cdef extern from * nogil:
-    int __builtin_popcountll(unsigned long long)
+from _daskdedup.common.builtins cimport count_ones
 
 
 cdef struct Block:
@@ -70,11 +68,11 @@ cdef inline int64_t assign_ranks(Ranks* ranks) except -1 nogil:
         qsort(ranks.blocks, ranks.capacity, sizeof(Block), _compare_bases)
         for i in range(ranks.capacity):
             ranks.blocks[i].rank = count
-            count += __builtin_popcountll(ranks.blocks[i].members)
+            count += count_ones(ranks.blocks[i].members)
         _rebuild(ranks, ranks.capacity)
     return count
 
 
 cdef inline int64_t rank_of(const Ranks* ranks, uint64_t document) noexcept nogil:
     cdef const Block* block = _block_of(ranks, document)
-    return block.rank + __builtin_popcountll(block.members & ((1ULL << (document & 63)) - 1))
+    return block.rank + count_ones(block.members & ((1ULL << (document & 63)) - 1))

@@ -9,10 +9,7 @@ from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint6
 from libc.string cimport memcpy
 
 from _daskdedup.common.buffers cimport Buffer, append, append_int, release, reserve, to_strings
-
-
-cdef extern from * nogil:
-    void __builtin_prefetch(const void*)
+from _daskdedup.common.builtins cimport prefetch
 
 
 cdef enum:
@@ -64,7 +61,7 @@ cdef uint8_t* put_all(const Unit* at, int64_t length, uint8_t* out) noexcept nog
     cdef uint8_t[BLOCK] narrow
     cdef int i
     while at < end:
-        __builtin_prefetch(<const void*>(<size_t>at + LOOKAHEAD))
+        prefetch(<const void*>(<size_t>at + LOOKAHEAD))
         if end - at >= BLOCK and is_ascii(at):
             for i in range(BLOCK):
                 narrow[i] = <uint8_t>at[i]

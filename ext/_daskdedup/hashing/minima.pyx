@@ -21,13 +21,10 @@ import numpy as np
 from libc.stdint cimport UINT32_MAX, UINT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from _daskdedup.common.builtins cimport trailing_zeros
 from _daskdedup.cpu.paths cimport (
     BLOCKS, MIDDLES, SCREEN_LANES, SLACK, Estimators, Limbs, Path, path_named
 )
-
-
-cdef extern from * nogil:
-    int __builtin_ctz(unsigned)
 
 
 cdef enum:
@@ -120,7 +117,7 @@ cdef void lower(
         path.screen(estimators, chunk.limbs, chunk.blocks, chunk.length, bounds, candidates)
         for lane in range(lanes):
             while candidates[lane]:
-                block = __builtin_ctz(candidates[lane])
+                block = trailing_zeros(candidates[lane])
                 value = block_minimum(chunk, block, permutations, first + lane)
                 signature[first + lane] = min(signature[first + lane], value)
                 candidates[lane] &= candidates[lane] - 1

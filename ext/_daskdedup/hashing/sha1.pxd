@@ -3,6 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from _daskdedup.common.builtins cimport swap_bytes
 from _daskdedup.cpu.paths cimport SHA1_LANES, Path, Sha1Lanes
 
 
@@ -12,7 +13,6 @@ cdef extern from * nogil:
         {0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0};
     """
     const uint32_t SHA1_START[8]
-    uint64_t __builtin_bswap64(uint64_t)
 
 
 cdef struct Message:
@@ -59,12 +59,12 @@ cdef inline void sha1_each(
             for lane in range(used):
                 _fill_block(lanes.block[lane], &messages[lane], number, end)
                 if number + 1 == sha1_blocks(messages[lane].size):
-                    word = __builtin_bswap64(8 * messages[lane].size)
+                    word = swap_bytes(8 * messages[lane].size)
                     memcpy(&lanes.block[lane][56], &word, 8)
             path.sha1(&lanes)
             for lane in range(used):
                 if number + 1 == sha1_blocks(messages[lane].size):
                     word = <uint64_t>lanes.state[lane][0] << 32 | lanes.state[lane][1]
-                    messages[lane].hash[0] = __builtin_bswap64(word)
+                    messages[lane].hash[0] = swap_bytes(word)
         messages += used
         count -= used

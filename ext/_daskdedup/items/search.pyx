@@ -11,15 +11,12 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.stdlib cimport qsort
 
 from _daskdedup.common.buffers cimport Buffer, append, release, to_numpy
+from _daskdedup.common.builtins cimport prefetch
 from _daskdedup.common.xxh cimport XXH3_64bits
 from _daskdedup.items.index cimport (
     Index, Search, filter_bits, filter_word, index_of, last_start, next_place, search_for
 )
 from _daskdedup.sketches.ragged cimport Ragged, Run, ragged_of, read_run
-
-
-cdef extern from * nogil:
-    void __builtin_prefetch(const void* address)
 
 
 cdef enum:
@@ -78,7 +75,7 @@ cdef class Searcher:
         self.hits.size = 0
         for at in range(document.size):
             if at + AHEAD < document.size:
-                __builtin_prefetch(filter + filter_word(document.values[at + AHEAD], words))
+                prefetch(filter + filter_word(document.values[at + AHEAD], words))
             hash = document.values[at]
             if filter_bits(hash) & ~filter[filter_word(hash, words)] == 0:
                 self.find_runs(hash, at)

@@ -11,12 +11,12 @@ import numpy as np
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy
 
+from _daskdedup.common.bounds cimport append_bounds, to_bounds
 from _daskdedup.common.buffers cimport (
     Buffer, Strings, append, append_int, release, reserve, strings_of, to_numpy, to_strings
 )
-
-cdef extern from * nogil:
-    int trailing_zeros "__builtin_ctzll"(uint64_t bits)
+from _daskdedup.common.builtins cimport trailing_zeros
+from _daskdedup.common.utf8 cimport Text
 
 ctypedef const uint8_t* Cursor  # a function that moves one returns NULL where the text is invalid
 
@@ -82,12 +82,7 @@ cdef Slices slices_of(const uint8_t[::1] data, const int64_t[:, ::1] bounds) exc
 
 
 cdef inline int add_bounds(Buffer* bounds, Cursor data, Cursor start, Cursor stop) except -1 nogil:
-    append_int(bounds, start - data)
-    return append_int(bounds, stop - data)
-
-
-cdef inline object to_bounds(Buffer* bounds):
-    return to_numpy(bounds, np.int64).reshape(-1, 2)
+    return append_bounds(bounds, Text(data, stop), Text(start, stop))
 
 
 cdef inline Cursor find(Cursor at, Cursor end, uint8_t byte) noexcept nogil:

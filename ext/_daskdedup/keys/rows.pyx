@@ -12,11 +12,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
 from _daskdedup.common.buffers cimport Buffer, append, release
-
-
-cdef extern from * nogil:
-    int __builtin_clzll(unsigned long long)
-    void __builtin_prefetch(const void*)
+from _daskdedup.common.builtins cimport leading_zeros, prefetch
 
 
 cdef enum:
@@ -96,9 +92,9 @@ cdef int split(Range part, int64_t width, Entry* scratch, Buffer* pending) excep
     if least == most:
         return next_column(part, width, scratch, pending)
 
-    cdef int bits = 64 - __builtin_clzll(part.count)
+    cdef int bits = 64 - leading_zeros(part.count)
     bits = bits + 1 if bits < CACHED_BITS else min(bits - 7, <int>DIGIT_BITS)
-    cdef int shift = max(64 - __builtin_clzll(most - least) - bits, 0)
+    cdef int shift = max(64 - leading_zeros(most - least) - bits, 0)
     cdef int64_t digit, count, start = 0, digits = ((most - least) >> shift) + 1
     cdef int64_t[1 << CACHED_BITS] places
     cdef int64_t first_left = pending.size
@@ -159,7 +155,7 @@ def sort_rows(rows):
                 entries[i] = Entry(source[i, 0], <uintptr_t>&source[i, 0])
             sort_entries(Range(entries, count, 0), width, <Entry*>&out[0, 0])
             for i in range(count):
-                __builtin_prefetch(row_of(entries[min(i + LOOKAHEAD, count - 1)]))
+                prefetch(row_of(entries[min(i + LOOKAHEAD, count - 1)]))
                 memcpy(&out[i, 0], row_of(entries[i]), width * sizeof(uint64_t))
     return result
 

@@ -6,6 +6,8 @@ A mask has the top bit of each chosen byte.
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
+from _daskdedup.common.builtins cimport trailing_zeros
+
 
 cdef extern from * nogil:
     """
@@ -16,7 +18,6 @@ cdef extern from * nogil:
     #define ALL_BYTES 0x8080808080808080ULL
     """
     const uint64_t EACH_BYTE, ALL_BYTES
-    int trailing_zeros "__builtin_ctzll"(uint64_t)
 
 
 cdef struct AsciiRules:

@@ -18,14 +18,11 @@ from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from _daskdedup.common.buffers cimport Buffer, release
+from _daskdedup.common.builtins cimport count_ones
 from _daskdedup.common.mixing cimport high_product
 from _daskdedup.sketches.lists cimport runs_of
 from _daskdedup.sketches.ragged cimport Ragged, Run, ragged_of, read_run
 from _daskdedup.sketches.similarity cimport similarity
-
-
-cdef extern from * nogil:
-    int count_ones "__builtin_popcountll"(uint64_t bits)
 
 
 cdef enum:

@@ -12,18 +12,11 @@ from _daskdedup.common.buffers cimport (
 from _daskdedup.common.utf8 cimport (
     Text, decode, decode_before, is_continuation, is_space, strip, text_at
 )
-from _daskdedup.substrings.places cimport PERIODIC, Place, check_inside, unpack
+from _daskdedup.substrings.places cimport PERIODIC, Place, Verdict, check_inside, unpack
 
 
 cdef enum:
     WORD_BYTES = 64  # how far an end looks for whitespace
-
-
-cdef struct Verdict:
-    uint64_t document
-    uint64_t place
-    uint64_t match
-    uint64_t copies  # or the period
 
 
 cdef struct Rule:

@@ -14,7 +14,7 @@ from libc.string cimport memcmp, memcpy
 
 from _daskdedup.common.buffers cimport Buffer, Strings, append, release, strings_of, to_numpy
 from _daskdedup.common.xxh cimport XXH128_hash_t, XXH3_64bits, XXH3_128bits
-from _daskdedup.substrings.places cimport Place, check_inside, pack, unpack
+from _daskdedup.substrings.places cimport Place, Verdict, check_inside, pack, unpack
 from _daskdedup.substrings.shape cimport shape_of
 
 
@@ -30,13 +30,6 @@ cdef struct Member:
     uint64_t hash  # of the bytes that are being compared
     const Span* span
     int64_t verdict  # its last one, or -1
-
-
-cdef struct Verdict:
-    uint64_t document
-    uint64_t place
-    uint64_t match
-    uint64_t copies
 
 
 cdef struct Judge:

@@ -15,6 +15,13 @@ cdef struct Place:
     int64_t phase  # of the first window, among the `stride` windows that hold its anchor
 
 
+cdef struct Verdict:
+    uint64_t document
+    uint64_t place
+    uint64_t match
+    uint64_t copies  # or the period
+
+
 cdef inline uint64_t pack(Place place) noexcept nogil:
     return (<uint64_t>place.start << SIZE_BITS | place.windows) << PHASE_BITS | place.phase
 

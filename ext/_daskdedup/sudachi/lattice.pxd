@@ -8,16 +8,13 @@ from libc.stdint cimport INT64_MAX, int16_t, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from _daskdedup.common.buffers cimport Buffer, release, reserve
+from _daskdedup.common.builtins cimport prefetch
 from _daskdedup.sudachi.dictionary cimport (
     NOWHERE, Dictionary, Entry, connections_to, entry_at, follow, next_in_list, root
 )
 from _daskdedup.sudachi.letters cimport (
     CLASSES, NO_UNKNOWN_FOLLOWS, NO_UNKNOWN_STARTS, Letter, starts_word
 )
-
-
-cdef extern from * nogil:
-    void __builtin_prefetch(const void*)
 
 
 cdef enum:
@@ -138,7 +135,7 @@ cdef inline int _match(Lattice* self, const Letter* letters, int32_t count) exce
             if node == NOWHERE:
                 break
             if found != NOWHERE and starts_word(letters, end):
-                __builtin_prefetch(dictionary.lists.data + min(found, dictionary.lists.size))
+                prefetch(dictionary.lists.data + min(found, dictionary.lists.size))
                 (<Match*>_push(&self.matches, sizeof(Match)))[0] = Match(found, start, end)
     return 0
 
@@ -167,7 +164,7 @@ cdef inline int _list_words(Lattice* self) except -1 nogil:
         for _ in range(next_in_list(dictionary, &match[i].list)):
             number += next_in_list(dictionary, &match[i].list)
             entry = entry_at(dictionary, number)
-            __builtin_prefetch(entry)
+            prefetch(entry)
             (<Word*>_push(&self.words, sizeof(Word)))[0] = Word(entry, match[i].start, match[i].end)
     (<Word*>_push(&self.words, sizeof(Word)))[0] = Word(NULL, NOWHERE, NOWHERE)
     return 0

@@ -14,8 +14,10 @@ cdef extern from "<string.h>" nogil:
 
 
 def sentence_ends(texts, sentences, const int64_t[::1] starts):
-    """Where each sentence ends in its text. Text i has `sentences[starts[i]:starts[i + 1]]`."""
-    """As datatrove's `simple_span_tokenize`, which takes the next copy of each sentence."""
+    """Where each sentence ends in its text. Text i has `sentences[starts[i]:starts[i + 1]]`.
+
+    As datatrove's `simple_span_tokenize` does, it takes the next copy of each sentence.
+    """
     cdef Strings documents = strings_of(texts), pieces = strings_of(sentences), own
     result = np.empty(pieces.count, np.int64)
     cdef int64_t[::1] ends = result

@@ -9,11 +9,8 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from _daskdedup.common.buffers cimport Buffer, reserve
+from _daskdedup.common.builtins cimport trailing_zeros
 from _daskdedup.common.utf8 cimport Char, Text, decode, is_space
-
-
-cdef extern from * nogil:
-    int trailing_zeros "__builtin_ctzll"(uint64_t bits)
 
 
 cdef enum:

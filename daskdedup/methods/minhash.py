@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from daskdedup.config import MinhashConfig, TextNormConfig
 from daskdedup.errors import OptionError
@@ -243,15 +244,21 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
 
         return documents.map_rows(summarize, threads)
 
-    def passing(self, pairs: Rows, documents: Rows, features: Lists) -> Rows:
+    def are_copies(self, proposals: NDArray[np.intp]) -> Mask:
+        """Those that share every band, and the key of the whole text as well.
+
+        With a language column, one text may still have two sets of shingles.
+        """
+        return np.equal(proposals, self.buckets) & (self.language_column is None)
+
+    def passing(self, pairs: Rows, copies: Mask, documents: Rows, features: Lists) -> Rows:
         assert self.threshold
-        order = documents.argsort()
-        later, earlier = order[documents.searchsorted(pairs[:, :2].T, sorter=order)]
-        similarities, indexed = np.empty(len(pairs)), pairs[:, 1] >= INDEXED
-        for measure, rows in (sketches.jaccard, ~indexed), (sketches.estimate, indexed):
-            if rows.any():
-                sides = features[later[rows]], features[earlier[rows]]
-                similarities[rows] = measure(*sides, self.threshold)
+        similarities, order = np.ones(len(pairs)), documents.argsort()
+        indexed = pairs[:, 1] >= INDEXED
+        for measure, kind in (sketches.jaccard, ~indexed), (sketches.estimate, indexed):
+            if len(rows := np.flatnonzero(kind & ~copies)):
+                later, earlier = order[documents.searchsorted(pairs[rows, :2].T, sorter=order)]
+                similarities[rows] = measure(features[later], features[earlier], self.threshold)
         passed = similarities >= self.threshold
         return checked.matches(pairs[passed], similarities[passed])
 

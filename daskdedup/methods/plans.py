@@ -22,7 +22,7 @@ from _daskdedup.keys.rows import sort_rows
 from daskdedup.errors import OptionError
 from daskdedup.methods.base import Method, Summary
 from daskdedup.methods.benchmarks import Benchmark, Passage, Source, named_by_stems
-from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.documents import Documents, Mask, Rows
 from daskdedup.methods.examples import Example
 from daskdedup.methods.lists import Lists
 from daskdedup.options import option
@@ -139,7 +139,11 @@ class Clustered(Keyed):
         """What the check needs of each document, as a list of uint64."""
         raise NotImplementedError
 
-    def passing(self, pairs: Rows, documents: Rows, features: Lists) -> Rows:
+    def are_copies(self, proposals: NDArray[np.intp]) -> Mask:
+        """Which pairs pass without their features, given how many buckets proposed each."""
+        return np.zeros(len(proposals), np.bool_)
+
+    def passing(self, pairs: Rows, copies: Mask, documents: Rows, features: Lists) -> Rows:
         """A row for each pair that passes, given the `features` of their `documents`.
 
         Its first column is the pair's first document, or that one's rank if there are ranks.

@@ -133,6 +133,23 @@ def test_pages_of_one_template_stay_and_their_copies_go(monkeypatch):
     assert rows["id"][rows["minhash_keep"]].tolist() == [*range(7), *range(8, 399), 998]
 
 
+def test_identical_copies_are_not_shingled_a_second_time(monkeypatch):
+    shingled, features = [], MinHash.features
+
+    def spy(self, documents, threads=1):
+        shingled.extend(documents.texts.to_pylist())
+        return features(self, documents, threads)
+
+    monkeypatch.setattr(MinHash, "features", spy)
+    texts = [story(seed) for seed in range(200)]
+    near = [texts[3].upper(), texts[150] + " more"]
+    rows = marked(texts + texts[::2] + near, 3)
+    assert sorted(shingled) == sorted([texts[3], texts[150], *near])
+    removed = rows[~rows["minhash_keep"]]
+    assert removed["minhash_survivor"].tolist() == [*range(0, 200, 2), 3, 150]
+    assert removed["minhash_similarity"].tolist() == [1] * 101 + [56 / 57]
+
+
 def test_chinese_beside_english_needs_no_labels():
     rng = random.Random(0)
     chinese = ["".join(rng.choices(HAN, k=300)) for _ in range(20)]

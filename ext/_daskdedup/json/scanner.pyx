@@ -64,9 +64,14 @@ cdef struct Slices:
     int64_t total  # of their sizes
 
 
+cdef inline Cursor first_byte(const uint8_t[::1] data) except NULL:
+    """Never NULL, to which C cannot add even 0."""
+    return &data[0] if data.shape[0] else <Cursor>b""
+
+
 cdef Slices slices_of(const uint8_t[::1] data, const int64_t[:, ::1] bounds) except *:
     """View two arrays, which the caller keeps alive."""
-    cdef Slices view = Slices(b"", NULL, bounds.shape[0], 0)
+    cdef Slices view = Slices(first_byte(data), NULL, bounds.shape[0], 0)
     cdef int64_t i
     if bounds.shape[1] != 2:
         raise ValueError("a text needs a start and a stop")
@@ -74,8 +79,6 @@ cdef Slices slices_of(const uint8_t[::1] data, const int64_t[:, ::1] bounds) exc
         if not 0 <= bounds[i, 0] <= bounds[i, 1] <= data.shape[0]:
             raise IndexError("a text does not lie within the data")
         view.total += bounds[i, 1] - bounds[i, 0]
-    if data.shape[0]:
-        view.data = &data[0]
     if view.count:
         view.bounds = &bounds[0, 0]
     return view
@@ -195,7 +198,7 @@ def lines(const uint8_t[::1] data):
 
     They come without byte-order mark or line ending, and need not be UTF-8.
     """
-    cdef Cursor start = &data[0] if len(data) else NULL, at = start, end = at + len(data), stop
+    cdef Cursor start = first_byte(data), at = start, end = at + len(data), stop
     cdef Buffer bounds = Buffer(NULL, 0, 0), numbers = Buffer(NULL, 0, 0)
     cdef int64_t number = 0
     try:

@@ -14,11 +14,12 @@ import sys
 import time
 from importlib.metadata import version
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.corpus import generate
-from benchmarks.harness import figure, fresh, markdown
+from benchmarks.harness import RUNS, figure, fresh, markdown
 
 PRESET = "minhash --preset datatrove"
 FOUR_METHODS = "run --step exact --step minhash --step lines --step sentences"
@@ -55,6 +56,12 @@ def usage(*arguments):
         sys.exit(f"{shlex.join(arguments)} failed.")
     peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Usage(used.ru_utime + used.ru_stime, peak / 1e9)
+
+
+def medians(*commands):
+    """The commands take turns, so that a slow minute costs them all alike."""
+    rounds = [[usage(*each) for each in commands] for _ in range(RUNS)]
+    return [Usage(*map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
 
 
 def command(line, source):
@@ -129,11 +136,12 @@ def compare(corpus, gigabytes, sample):
         documents = fresh(generate, corpus, parquet, gigabytes)
         fresh(write_zstd, parquet, zstd)
         fresh(write_sample, parquet, few, 100)
-        floor, zstd_floor = usage("-c", COPY_PARQUET, parquet), usage("-c", COPY_ZSTD, zstd)
-        default, preset, four = (
-            usage(*command(line, parquet)) for line in ("minhash", PRESET, FOUR_METHODS)
+        floor, default, preset, four, zstd_floor, on_zstd, on_few = medians(
+            ("-c", COPY_PARQUET, parquet),
+            *(command(line, parquet) for line in ("minhash", PRESET, FOUR_METHODS)),
+            ("-c", COPY_ZSTD, zstd),
+            *(command("minhash", source) for source in (zstd, few)),
         )
-        on_zstd, on_few = usage(*command("minhash", zstd)), usage(*command("minhash", few))
         theirs = documents * fresh(time_datatrove, parquet, min(sample or documents, documents))
     rows = [
         ("pyarrow copies the Parquet files", floor, floor),

@@ -9,6 +9,7 @@ import sys
 import time
 from importlib import import_module
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parent.parent
@@ -22,6 +23,7 @@ QUIET = {
 }
 # Loads the tokenizer and the Unicode tables before the clock starts.
 WARM_UP = ["One. Two, three. Four and five, and six: ça va. Seven!\nEight."] * 8
+RUNS = 3  # of a measure that is short enough for noise to matter, of which the median counts
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
 
 
@@ -35,6 +37,10 @@ def fresh(function, *arguments, python=sys.executable, **keywords):
         environment = os.environ | QUIET | ONE_THREAD | imports
         subprocess.run([python, "-m", __spec__.name, exchange], env=environment, check=True)
         return pickle.loads(exchange.read_bytes())
+
+
+def fresh_median(function, *arguments):
+    return median(fresh(function, *arguments) for _ in range(RUNS))
 
 
 def timed(function, *arguments, **keywords):

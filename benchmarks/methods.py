@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from benchmarks import peers
-from benchmarks.harness import WARM_UP, fresh, load_texts, timed
+from benchmarks.harness import WARM_UP, fresh, fresh_median, load_texts, timed
 
 
 @dataclass(frozen=True)
@@ -111,11 +111,11 @@ def compare(corpus, sample, peers_python):
     datatrove = f"datatrove {version('datatrove')}"
 
     def against(measure, peer, target, sample, *method):
-        theirs = fresh(time_reference, corpus, sample, *method)
-        return Comparison(measure, fresh(time_ours, corpus, *method), peer, theirs, target)
+        theirs = (fresh if sample else fresh_median)(time_reference, corpus, sample, *method)
+        return Comparison(measure, fresh_median(time_ours, corpus, *method), peer, theirs, target)
 
     same = against("datatrove's signatures, xxhash", datatrove, 196, sample, signatures, "xxhash")
-    default = "Default signatures", fresh(time_ours, corpus, default_signatures)
+    default = "Default signatures", fresh_median(time_ours, corpus, default_signatures)
     yield Comparison(*default, datatrove, same.theirs, target=700)
     for name in peers.PEERS:
         yield Comparison(*default, *fresh(peers.measure, name, corpus, python=peers_python), 1)

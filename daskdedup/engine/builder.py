@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -53,7 +54,19 @@ class Builder:
         task = Task(key, task.func, *task.args, **task.kwargs)
         if isinstance(self.store, Folder):
             task = Kept(task, Result(self.store, f"{row}/{key[1]}")).in_graph()
+        elif self.store.shared and not task.dependencies:
+            task = Task(key, _second, self._root, task)
         self.tasks[key] = task
+        return TaskRef(key)
+
+    @cached_property
+    def _root(self) -> TaskRef:
+        """`dask.order` unites sets of roots for each task, which with many takes quadratic time.
+
+        A cluster is spared this task, since it would draw the others to its worker.
+        """
+        key = f"start-{self.token}", 0
+        self.tasks[key] = Task(key, _chain)
         return TaskRef(key)
 
     def reduce(self, name: str, function: Callable[..., Any], parts: Sequence[TaskRef]) -> TaskRef:

@@ -36,6 +36,7 @@ def test_each_partition_has_a_few_tasks_and_no_task_has_many_inputs(shared, most
     inputs = [task.dependencies for task in graph.tasks.values()]
     assert len(graph.tasks) < most * 1000
     assert max(map(len, inputs)) <= 64
+    assert not shared or sum(not each for each in inputs) == 1, "dask.order would be quadratic"
 
 
 def test_ten_times_the_partitions_take_at_most_twelve_times_the_calls():

@@ -103,7 +103,8 @@ def test_the_error_says_exactly_what_to_add(run, index, advice):
 @pytest.mark.parametrize("at_once", [0, 2**28], ids=["when it is read", "when it is opened"])
 def test_a_changed_byte_in_any_file_is_refused(tmp_path, monkeypatch, at_once):
     monkeypatch.setattr("daskdedup.stored.index.CHECKED_AT_ONCE", at_once)
-    docs = dedup.read(jobs.save(jobs.table_of([OLD]), tmp_path / "in"))
+    texts = [OLD, OLD.upper()]  # it takes a copy and a near-copy to read every file
+    docs = dedup.read(jobs.save(jobs.table_of(texts), tmp_path / "in"))
     folder = shutil.copytree(DATA / "version-2/minhash", tmp_path / "index")
     for file in folder.rglob("*.*"):
         data = bytearray(original := file.read_bytes())

@@ -2,9 +2,11 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
-from _daskdedup.common.buffers cimport Buffer, append
+from _daskdedup.common.buffers cimport Buffer, append, release
 from _daskdedup.sketches.ragged cimport Run, run_of
 
+
+ctypedef double (*Compare)(Run left, Run right, double threshold) except? -1 nogil
 
 cdef enum:
     PLACE = 3  # the last columns of a row: the number of an array, a start there, and a size
@@ -33,3 +35,26 @@ cdef inline const Run* runs_of(lists, Buffer* room) except NULL:
             run = Run(run.values + start, size)
             append(room, &run, sizeof(Run))
     return <const Run*>room.data + arrays + 1
+
+
+cdef inline object compare_pairs(left, right, Compare compare, double threshold):
+    """An array of what `compare` gives for each list on the left and its counterpart."""
+    import numpy as np
+
+    if len(left) != len(right):
+        raise ValueError("a pair needs a list on each side")
+    result = np.empty(len(left), np.float64)
+    cdef double[::1] out = result
+    cdef Buffer left_room = Buffer(NULL, 0, 0), right_room = Buffer(NULL, 0, 0)
+    cdef const Run* lefts
+    cdef const Run* rights
+    cdef int64_t i
+    try:
+        lefts, rights = runs_of(left, &left_room), runs_of(right, &right_room)
+        with nogil:
+            for i in range(out.shape[0]):
+                out[i] = compare(lefts[i], rights[i], threshold)
+        return result
+    finally:
+        release(&left_room)
+        release(&right_room)

@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp
 
 from _daskdedup.common.buffers cimport Buffer, release
-from _daskdedup.sketches.lists cimport runs_of
+from _daskdedup.sketches.lists cimport compare_pairs
 from _daskdedup.sketches.ragged cimport Ragged, Run, ragged_of, read_run, total_size
 from _daskdedup.sketches.similarity cimport similarity
 from _daskdedup.sketches.sorting cimport sort_distinct
@@ -38,7 +38,7 @@ def distinct(shingles, starts):
         release(&scratch)
 
 
-cdef double compare(Run left, Run right, double threshold) noexcept nogil:
+cdef double compare(Run left, Run right, double threshold) except? -1 nogil:
     """Merge from both ends at once, since each step has to wait for the one before it."""
     cdef const uint64_t* a = left.values
     cdef const uint64_t* b = right.values
@@ -73,18 +73,4 @@ def jaccard(left, right, double threshold=0):
     The sets are as `distinct` gives them. A pair is left as soon as it cannot reach `threshold`,
     with some value below that. So a pair costs no more than its smaller set over `threshold`.
     """
-    if len(left) != len(right):
-        raise ValueError("a pair needs a set on each side")
-    result = np.empty(len(left), np.float64)
-    cdef double[::1] out = result
-    cdef Buffer left_room = Buffer(NULL, 0, 0), right_room = Buffer(NULL, 0, 0)
-    cdef int64_t i
-    try:
-        lefts, rights = runs_of(left, &left_room), runs_of(right, &right_room)
-        with nogil:
-            for i in range(out.shape[0]):
-                out[i] = compare(lefts[i], rights[i], threshold)
-        return result
-    finally:
-        release(&left_room)
-        release(&right_room)
+    return compare_pairs(left, right, compare, threshold)

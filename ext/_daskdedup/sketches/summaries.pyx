@@ -17,10 +17,9 @@ from libc.math cimport llround, log1p
 from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from _daskdedup.common.buffers cimport Buffer, release
 from _daskdedup.common.builtins cimport count_ones
 from _daskdedup.common.mixing cimport high_product
-from _daskdedup.sketches.lists cimport runs_of
+from _daskdedup.sketches.lists cimport compare_pairs
 from _daskdedup.sketches.ragged cimport Ragged, Run, ragged_of, read_run
 from _daskdedup.sketches.similarity cimport similarity
 
@@ -115,7 +114,7 @@ def summarize(sets, starts):
     return summaries, summary_starts
 
 
-cdef double compare(Run new, Run old, double threshold) except -1 nogil:
+cdef double compare(Run new, Run old, double threshold) except? -1 nogil:
     if not old.size or old.values[0] >> 32 or old.size != summary_words(old.values[0]):
         raise ValueError("a summary does not have the length that its first word calls for")
     cdef int64_t size = old.values[0], shared = min(new.size, size)
@@ -129,18 +128,4 @@ cdef double compare(Run new, Run old, double threshold) except -1 nogil:
 
 def estimate(sets, summaries, double threshold=0):
     """As `jaccard`, but with summaries on the right. Equal sets give exactly 1."""
-    if len(sets) != len(summaries):
-        raise ValueError("a pair needs a set and a summary")
-    result = np.empty(len(sets), np.float64)
-    cdef double[::1] out = result
-    cdef Buffer new_room = Buffer(NULL, 0, 0), old_room = Buffer(NULL, 0, 0)
-    cdef int64_t i
-    try:
-        news, olds = runs_of(sets, &new_room), runs_of(summaries, &old_room)
-        with nogil:
-            for i in range(out.shape[0]):
-                out[i] = compare(news[i], olds[i], threshold)
-        return result
-    finally:
-        release(&new_room)
-        release(&old_room)
+    return compare_pairs(sets, summaries, compare, threshold)

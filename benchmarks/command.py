@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.corpus import generate
-from benchmarks.harness import RUNS, figure, fresh, markdown
+from benchmarks.harness import RUNS, figure, fresh, markdown, peak_bytes
 
 PRESET = "minhash --preset datatrove"
 FOUR_METHODS = "run --step exact --step minhash --step lines --step sentences"
@@ -54,7 +54,7 @@ def usage(*arguments):
         _, status, used = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{shlex.join(arguments)} failed.")
-    peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = peak_bytes(used)
     return Usage(used.ru_utime + used.ru_stime, peak / 1e9)
 
 

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.corpus import generate
-from benchmarks.harness import ONE_THREAD, WARM_UP, fresh, load_texts, markdown, timed
+from benchmarks.harness import ONE_THREAD, WARM_UP, fresh, load_texts, markdown, peak_bytes, timed
 
 SAMPLE = 500  # documents for datatrove
 ITEM_WORDS = 46  # as in a question of GSM8K
@@ -62,7 +62,7 @@ def command(*arguments):
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{arguments[0]} failed.")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = peak_bytes(usage)
     return usage.ru_utime + usage.ru_stime, peak / 1e9
 
 

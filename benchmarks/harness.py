@@ -55,9 +55,9 @@ def timed(function, *arguments, **keywords):
     return clock() - start, result
 
 
-def peak_bytes():
-    """The most memory that this process has held."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def peak_bytes(usage=None):
+    """The most memory that this process has held, or the one whose `usage` is given."""
+    peak = (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss
     return peak if sys.platform == "darwin" else 1024 * peak
 
 

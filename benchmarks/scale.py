@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.corpus import generate
-from benchmarks.harness import fresh, markdown
+from benchmarks.harness import fresh, markdown, peak_bytes
 
 METHODS = ["minhash", "exact", "sentences", "lines"]
 THREADS = ["--threads", "2"]
@@ -52,7 +52,7 @@ def run(method, source, *options):
         seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
         if status:
             sys.exit(f"daskdedup {method} failed on {source}.")
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        peak = peak_bytes(usage) / 1e9
         return Run(seconds, peak, json.loads(summary.read_text()), cpu, scratch / 1e9)
 
 

@@ -24,7 +24,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.corpus import generate
-from benchmarks.harness import fresh, load_texts, markdown
+from benchmarks.harness import fresh, load_texts, markdown, peak_bytes
 
 SAMPLE_GIGABYTES = 0.4  # the suffix array and its LCP take 13 times the text's memory
 FILE_DOCUMENTS = 20_000
@@ -71,7 +71,7 @@ def run(source, *options):
         [step] = json.loads(summary.read_text())["steps"]
         text, cpu = step["bytes_in"], usage.ru_utime + usage.ru_stime
         cut, seconds = 1 - step["bytes_kept"] / text, time.perf_counter() - start
-        return Run(text, cut, cpu, seconds, 1024 * usage.ru_maxrss, most)
+        return Run(text, cut, cpu, seconds, peak_bytes(usage), most)
 
 
 def suffix_array_seconds(source):

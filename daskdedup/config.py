@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from daskdedup.errors import OptionError
-from daskdedup.options import Options, option
+from daskdedup.options import Config, option
 
 DATATROVE_VERSION = "0.10.1"
 
@@ -16,7 +16,7 @@ _norm = partial(_key, section="Normalisation")
 
 
 @dataclass(frozen=True)
-class HashConfig(Options):
+class HashConfig(Config):
     """The function that hashes shingles and sentence windows, and its width."""
 
     precision: int = _key(64, "Bits in one of datatrove's hashes.", choices=(32, 64))
@@ -24,7 +24,7 @@ class HashConfig(Options):
 
 
 @dataclass(frozen=True)
-class TextNormConfig(Options):
+class TextNormConfig(Config):
     """What is done to a text before it is compared."""
 
     lowercase: bool = _norm(True, "Compare in lower case.")
@@ -37,7 +37,7 @@ class TextNormConfig(Options):
 
 
 @dataclass(frozen=True)
-class MinhashConfig(Options):
+class MinhashConfig(Config):
     """datatrove's MinhashConfig, with the same fields and defaults."""
 
     n_grams: int = _key(5, "Words in a shingle.", least=1)
@@ -57,7 +57,7 @@ class MinhashConfig(Options):
 
 
 @dataclass(frozen=True)
-class SentDedupConfig(Options):
+class SentDedupConfig(Config):
     """datatrove's SentDedupConfig, with the same fields and defaults."""
 
     n_sentences: int = _key(3, "Sentences in a window.", least=1)
@@ -73,7 +73,7 @@ class SentDedupConfig(Options):
 
 
 @dataclass(frozen=True)
-class LineDedupConfig(Options):
+class LineDedupConfig(Config):
     """The options of Data-Juicer's DocumentLineDeduplicator, with the same defaults."""
 
     frequency_threshold: int = option(6, "Remove lines found in more documents.", least=0)

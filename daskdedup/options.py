@@ -6,10 +6,11 @@ folder must share with a run all come from those fields.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import partial
 from numbers import Integral, Real
 from os import PathLike
 from types import NoneType, UnionType
-from typing import Any, NamedTuple, TypeVar, get_args, get_origin
+from typing import Any, NamedTuple, Self, TypeVar, get_args, get_origin
 
 from daskdedup.errors import OptionError, OptionTypeError, did_you_mean
 
@@ -64,6 +65,26 @@ class Options:
     def inner_paths(self) -> list[Any]:
         """The paths and URLs that are only a part of an option's value."""
         return []
+
+
+@dataclass(frozen=True)
+class Config(Options):
+    """Options that users may pass as one object. It remembers which fields its maker named.
+
+    Only those count as given. So `MinhashConfig(n_grams=3)` means the same as `n_grams=3`, and
+    does not bring the class's other defaults to a method that has defaults of its own.
+    """
+
+    __slots__ = ("_named",)
+
+    def __new__(cls, *values: Any, **keywords: Any) -> Self:
+        config = super().__new__(cls)
+        positional = [each.name for each in fields(cls)][: len(values)]
+        object.__setattr__(config, "_named", (*positional, *keywords))
+        return config
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **_given(type(self), self)), ()
 
 
 class Option(NamedTuple):
@@ -125,16 +146,24 @@ def flatten(kind: type[Options], config: Any) -> dict[str, Any]:
     if isinstance(config, Mapping):
         reject_unknown(config, names_of(kind))
     else:
-        # Another library's class has the options that it has. Ours may be more.
-        given = {} if isinstance(config, type) else getattr(config, "__dict__", {})
-        if not given or not given.keys() <= {each.name for each in fields(kind)}:
-            raise OptionTypeError(f"Expected a {kind.__name__}, a dict or None, not {config!r}.")
-        config = given
+        config = _given(kind, config)
     nested = _nested_kinds(kind)
     values: dict[str, Any] = {}
     for name in (name for name in nested if name in config):
         values |= flatten(nested[name], config[name])
     return values | {name: value for name, value in config.items() if name not in nested}
+
+
+def _given(kind: type[Options], config: Any) -> dict[str, Any]:
+    """The fields that the maker of a config object has set.
+
+    Another library's object does not record them, so its fields count unless they are defaults.
+    """
+    values = {} if isinstance(config, type) else getattr(config, "__dict__", {})
+    if not values or not values.keys() <= {each.name for each in fields(kind)}:
+        raise OptionTypeError(f"Expected a {kind.__name__}, a dict or None, not {config!r}.")
+    changed = (name for name, value in values.items() if value != getattr(kind, name))
+    return {name: values[name] for name in getattr(config, "_named", changed)}
 
 
 def build(kind: type[C], values: Mapping[str, Any], **others: Any) -> C:

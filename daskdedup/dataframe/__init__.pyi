@@ -52,6 +52,7 @@ class Job(_Job):
         output: str | PathLike[str] | None = None,
         column: str | tuple[str, ...] = "text",
         roles: Any = (),
+        ignore_field: Any = (),
         id_column: str | None = None,
         group_by: str | None = None,
         mark: bool = False,
@@ -113,6 +114,8 @@ class Job(_Job):
         roles
             The roles that count in a chat. By default exact takes all, and the other methods all
             but system.
+        ignore_field
+            A field of chat messages that does not count, as ids, times and weights never do.
         id_column
             The column by which a row's match is named.
         group_by
@@ -143,6 +146,7 @@ def decontaminate(
     progress: Callable[[str, float], None] | bool | None = None,
     column: str | tuple[str, ...] = "text",
     roles: Any = (),
+    ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -184,6 +188,8 @@ def decontaminate(
     roles
         The roles that count in a chat. By default exact takes all, and the other methods all
         but system.
+    ignore_field
+        A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
     group_by
@@ -240,6 +246,7 @@ def exact(
     progress: Callable[[str, float], None] | bool | None = None,
     column: str | tuple[str, ...] = "text",
     roles: Any = (),
+    ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -281,6 +288,8 @@ def exact(
     roles
         The roles that count in a chat. By default exact takes all, and the other methods all
         but system.
+    ignore_field
+        A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
     group_by
@@ -340,6 +349,7 @@ def lines(
     progress: Callable[[str, float], None] | bool | None = None,
     column: str | tuple[str, ...] = "text",
     roles: Any = (),
+    ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -376,6 +386,8 @@ def lines(
     roles
         The roles that count in a chat. By default exact takes all, and the other methods all
         but system.
+    ignore_field
+        A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
     group_by
@@ -420,6 +432,7 @@ def minhash(
     progress: Callable[[str, float], None] | bool | None = None,
     column: str | tuple[str, ...] = "text",
     roles: Any = (),
+    ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -474,6 +487,8 @@ def minhash(
     roles
         The roles that count in a chat. By default exact takes all, and the other methods all
         but system.
+    ignore_field
+        A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
     group_by
@@ -624,6 +639,7 @@ def sentences(
     progress: Callable[[str, float], None] | bool | None = None,
     column: str | tuple[str, ...] = "text",
     roles: Any = (),
+    ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -677,6 +693,8 @@ def sentences(
     roles
         The roles that count in a chat. By default exact takes all, and the other methods all
         but system.
+    ignore_field
+        A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
     group_by
@@ -759,6 +777,7 @@ def substrings(
     progress: Callable[[str, float], None] | bool | None = None,
     column: str | tuple[str, ...] = "text",
     roles: Any = (),
+    ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -791,6 +810,8 @@ def substrings(
     roles
         The roles that count in a chat. By default exact takes all, and the other methods all
         but system.
+    ignore_field
+        A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
     group_by

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from os import PathLike
 from time import time
 from typing import Any
 
@@ -23,6 +22,7 @@ from daskdedup.files.commit import Finished
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.reading import open_corpus
 from daskdedup.files.urls import refuse_ambiguous
+from daskdedup.inputs.lists import names_files
 from daskdedup.keywords import keywords
 from daskdedup.methods.base import Method, Summary
 from daskdedup.options import build, names_of, options_of, paths_of
@@ -149,7 +149,7 @@ class Job:
         """
         format = formats.named(self.options.format) if self.options.format else None
         as_records = not format or format.keeps_records
-        if isinstance(inputs, str | PathLike | list | tuple):
+        if names_files(inputs):
             records = _fields(methods) if as_records else None
             corpus = open_corpus(
                 inputs,

@@ -1,6 +1,7 @@
 """A method as a function on frames."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,6 +12,7 @@ from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine.frames import frame_of
 from daskdedup.engine.progress import Progress
 from daskdedup.errors import OptionError
+from daskdedup.inputs.lists import refuse_paths
 from daskdedup.keywords import keywords
 from daskdedup.methods.base import Method
 from daskdedup.report.progress import watched
@@ -33,12 +35,22 @@ def function_of(kind: type[Method]) -> Callable[..., Any]:
             if progress:
                 raise OptionError("A Dask DataFrame is computed later. Pass progress to write.")
             return Pipeline.of(frame).then(kind.of(config, **options)).frame()
-        if isinstance(frame, list | tuple) and isinstance(options.get("against"), list | tuple):
-            column = options.get("against_column") or options.get("column")
-            options["against"] = frame_of(options["against"], *filter(None, [column]))  # no paths
+        method = kind.of(config, **options)
+        if isinstance(frame, list | tuple):
+            method = beside_list(method)
         with watched(progress) as watch:
-            return in_memory.apply(kind.of(config, **options), frame, watch)
+            return in_memory.apply(method, frame, watch)
 
     function.__name__ = function.__qualname__ = kind.name
     function.__module__, function.__doc__ = __package__, (kind.__doc__ or "").rstrip() + CALL
     return keywords(kind)(function)
+
+
+def beside_list(method: Method) -> Method:
+    """Where the corpus is a list, a list of strings in `against` holds texts too."""
+    against = getattr(method, "against", None)
+    if not isinstance(against, list | tuple) or not all(isinstance(s, str | None) for s in against):
+        return method
+    refuse_paths(against, "against")
+    column = getattr(method, "against_column", None) or method.column
+    return replace(method, against=frame_of(against, column))  # type: ignore

@@ -13,6 +13,7 @@ from daskdedup.engine.progress import Progress
 from daskdedup.files.commit import Finished
 from daskdedup.files.location import StorageOptions, Url
 from daskdedup.files.urls import refuse_ambiguous
+from daskdedup.inputs.lists import refuse_paths
 from daskdedup.keywords import keywords
 from daskdedup.methods.base import Summary
 from daskdedup.options import paths_of
@@ -36,6 +37,7 @@ def write(
     run's counts as a dict.
     """
     if isinstance(frame, list | tuple):  # to a Job, those are paths
+        refuse_paths(frame, "The list")
         frame = frame_of(frame)
     return Job(frame, output=path, storage_options=storage_options, **options).run(progress)
 

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from daskdedup.engine.row_text import UNSPOKEN_KEYS
 from daskdedup.errors import DataError, InputError, OptionError
 from daskdedup.files.tables import cast, select_rows
+from daskdedup.inputs.chats import as_json
 
 ACCEPTED = (
     "a Dask, pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset, or a list of "
@@ -93,32 +93,11 @@ def _arrow(values: Any, name: str, exactly: bool) -> pa.Array | pa.ChunkedArray:
         except (pa.ArrowInvalid, pa.ArrowTypeError):
             if exactly:
                 raise
-            return pa.array(list(map(_with_uniform_messages, values)), from_pandas=True)
+            return as_json(values)
     except (pa.ArrowException, UnicodeEncodeError, OverflowError) as error:
         raise DataError(
             f"Column {name!r} cannot be read: {error}. Give it one type and valid Unicode."
         ) from None
-
-
-def _with_uniform_messages(value: Any) -> Any:
-    """A chat may have strings beside lists of parts, and calls of any shape. Arrow has one type."""
-
-    def uniform(key: str, said: Any) -> Any:
-        if said is None or key in ("role", "from"):
-            return said
-        return [{"text": leaf} for leaf in _strings_in(said)]
-
-    if not isinstance(value, list | np.ndarray) or not all(isinstance(m, dict) for m in value):
-        return value
-    return [{key: uniform(key, said) for key, said in message.items()} for message in value]
-
-
-def _strings_in(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        value = [value[key] for key in sorted(value) if key not in UNSPOKEN_KEYS]
-    if isinstance(value, list | np.ndarray):
-        return [leaf for item in value for leaf in _strings_in(item)]
-    return [] if value is None else [str(value)]
 
 
 class _Arrow(Frame):

@@ -32,6 +32,7 @@ class Note(NamedTuple):
     checksum: Checksum
     digest: int  # the sum of its texts' digests
     segments: list[Segment]
+    texts: int  # the documents whose text is not empty
     keys: int  # in each bucket
     counts: Counter[str]
     signed: Counter[str]  # the documents whose keys were not stored already, by `Store.run`
@@ -43,6 +44,7 @@ class Statistics:
     """What signing has learnt of a step's whole input."""
 
     documents: int
+    texts: int  # the documents whose text is not empty
     keys: int  # in each bucket
     digest: str  # of the corpus, whatever its order and partitions
     numbering: Numbering
@@ -54,7 +56,7 @@ class Statistics:
 
 def sign(scan: Scan, step: Step, method: Keyed, ranked: Pages | bool, run: str) -> Sending:
     """`ranked` has the documents' ranks. If it is just True, their numbers stand in for those."""
-    reader, started, digest, rows = Reader(step), time(), 0, 0
+    reader, started, digest, texts, rows = Reader(step), time(), 0, 0, 0
     ranks = sort_rows(ranked.rows()).T.copy() if isinstance(ranked, Pages) else None
     most = max(1, 2 * BLOCK_BYTES // method.key_bytes(1, 0))
     counts: Counter[str] = Counter()
@@ -62,6 +64,7 @@ def sign(scan: Scan, step: Step, method: Keyed, ranked: Pages | bool, run: str) 
     for remains in scan:
         documents, digests = reader.read(remains)
         digest += int(digests[documents.present, 0].sum())
+        texts += int(np.count_nonzero(documents.sizes))
         for start in range(0, max(len(documents), 1), most):
             part, reused = documents[start : start + most], False
             if step.checkpoints and len(part):
@@ -78,7 +81,7 @@ def sign(scan: Scan, step: Step, method: Keyed, ranked: Pages | bool, run: str) 
                 keys = np.dstack([keys, keys[:, :, method.key_words]])
             rows += keys.shape[1]
             yield keys
-    return Note(reader.checksum, digest, scan.segments, rows, counts, signed, started)
+    return Note(reader.checksum, digest, scan.segments, texts, rows, counts, signed, started)
 
 
 def checksum_in(note: Note) -> Checksum:
@@ -96,6 +99,7 @@ def gather_statistics(notes: list[Note], partitions: int, finished: float) -> St
         signed.update(note.signed)
     return Statistics(
         documents=sum(note.checksum.documents for note in notes),
+        texts=sum(note.texts for note in notes),
         keys=sum(note.keys for note in notes),
         digest=f"{sum(note.digest for note in notes) % 2**64:016x}",
         numbering=numbering,
@@ -116,12 +120,21 @@ def refuse_own_index(step: Step, statistics: Statistics) -> None:
             )
 
 
-def refuse_overlap(matches: list[Counter[str]], statistics: Statistics) -> None:
-    """So much overlap is nearly always the corpus itself, in another version."""
-    for label, count in sum(matches, Counter[str]()).most_common(1):
-        if statistics.documents >= OVERLAP_DOCUMENTS and count > OVERLAP_SHARE * statistics.keys:
+def refuse_overlap(matches: list[Counter[tuple[str, str]]], statistics: Statistics) -> None:
+    """So much overlap is nearly always the corpus itself, in another version.
+
+    Both shares must be high. One long document can have most of the keys, and one notice that
+    every document carries can give them all a match.
+    """
+    counts = sum(matches, Counter[tuple[str, str]]())
+    for label in sorted({label for label, _ in counts}):
+        share = min(
+            counts[label, "keys"] / statistics.keys,
+            counts[label, "documents"] / max(statistics.texts, 1),
+        )
+        if statistics.documents >= OVERLAP_DOCUMENTS and share > OVERLAP_SHARE:
             raise OptionError(
-                f"{label} matches {percent(count / statistics.keys)} of this corpus, so nearly "
+                f"{label} matches {percent(share)} of this corpus, so nearly "
                 "nothing would stay. If it holds another version of the same data, leave it out. "
                 "Otherwise pass --expect-overlap (expect_overlap=True)."
             )

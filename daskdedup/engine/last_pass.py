@@ -96,7 +96,9 @@ class LastPass:
 def _unsigned(written: Written, tally: Tally) -> Statistics:
     """The statistics of a lookup, which only this pass can tell."""
     documents, numbering = tally.counts["documents_in"], Numbering(chain(*written.segments))
-    return Statistics(documents, 0, "", numbering, Counter(), Counter(), started=0.0, finished=0.0)
+    return Statistics(
+        documents, 0, 0, "", numbering, Counter(), Counter(), started=0.0, finished=0.0
+    )
 
 
 def _write(scan: Scan, wanted: Wanted, *statistics: Statistics | None) -> Written:

@@ -96,8 +96,16 @@ def labels(step: Step, references: Rows) -> pa.LargeStringArray:
     return names.take((starts.searchsorted(references, side="right") - 1).clip(0))
 
 
-def count_matches(step: Step, verdicts: Verdicts) -> Counter[str]:
-    """The verdicts that name a reference, by where it lies."""
-    matches = step.method.matches(verdicts.rows(step.method))
-    counted = labels(step, matches[matches >= REFERENCE]).value_counts().to_pylist()
-    return Counter({each["values"]: each["counts"] for each in counted})
+def count_matches(step: Step, verdicts: Verdicts) -> Counter[tuple[str, str]]:
+    """For each corpus or index, the "keys" and the "documents" of a partition that match it."""
+    rows = verdicts.rows(step.method)
+    matches = step.method.matches(rows)
+    outside = matches >= REFERENCE
+    table = pa.table({"label": labels(step, matches[outside]), "document": rows[outside, 0]})
+    counted = table.group_by("label", use_threads=False).aggregate(
+        [("document", "count"), ("document", "count_distinct")]
+    )
+    counts: Counter[tuple[str, str]] = Counter()
+    for label, keys, documents in zip(*counted.to_pydict().values(), strict=True):
+        counts.update({(label, "keys"): keys, (label, "documents"): documents})
+    return counts

@@ -20,6 +20,7 @@ from daskdedup.errors import DataError, DedupError
 from daskdedup.files.batch import RECORD
 from daskdedup.files.location import Location, locate
 from daskdedup.files.urls import refuse_ambiguous
+from daskdedup.inputs.chats import ChatReader
 from daskdedup.methods.base import Method
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.indexed import Indexed
@@ -242,9 +243,10 @@ def _row_text(method: Method, schema: pa.Schema) -> RowText:
         raise DataError(
             f"roles needs a column of chat messages, but {method.column!r} has strings."
         )
-    return RowText(
-        columns, roles_in(method.roles), frozenset(method.ignored_roles), plain=method.edits
+    chats = ChatReader(
+        roles_in(method.roles), frozenset(method.ignored_roles), frozenset(method.ignore_field)
     )
+    return RowText(columns, chats, plain=method.edits)
 
 
 def _only_strings(columns: Iterable[Column]) -> bool:

@@ -13,8 +13,6 @@ from daskdedup.files.tables import TEXTS, VIEWS
 from daskdedup.methods.documents import Rows
 from daskdedup.text.arrow import as_texts, is_text, widen
 
-MISSING = "", "NA", "N/A", "#N/A", "NULL", "null", "None"  # in a column of numbers
-
 
 def texts_of(column: Column, table: pa.Table, validated: bool = False) -> pa.LargeStringArray:
     """`validated` says that the table's strings are known to be UTF-8."""
@@ -69,28 +67,6 @@ def comparable(values: pa.ChunkedArray) -> pa.ChunkedArray:
         return values
     values = pc.add(values.cast(pa.float64()), 0.0)  # -0.0 becomes 0.0
     return pc.if_else(pc.is_nan(values), None, values)  # NaN is how pandas writes a missing value
-
-
-def as_numbers(cells: pa.ChunkedArray, place: str) -> pa.ChunkedArray:
-    """Strings that spell numbers or ISO dates, so that 10 comes after 9."""
-    cells = pc.utf8_trim_whitespace(cells)
-    dates = pc.match_substring_regex(cells, r"^\d{4}-\d\d-\d\d")
-    zoned = pc.and_(dates, pc.match_substring_regex(cells, r":.*[-+Z]"))
-    kinds = {
-        pa.float64(): pc.invert(pc.or_(dates, pc.is_in(cells, pa.array(MISSING, cells.type)))),
-        pa.timestamp("us"): pc.and_not(dates, zoned),
-        pa.timestamp("us", "UTC"): zoned,
-    }
-    try:
-        numbers, *times = (pc.if_else(mask, cells, None).cast(kind) for kind, mask in kinds.items())
-    except pa.ArrowInvalid as error:
-        raise DataError(
-            f"{place} must hold numbers such as 1234.5, or dates such as 2024-01-31 ({error}). "
-            "Write them that way, or choose another column."
-        ) from None
-    return pc.coalesce(
-        numbers, pc.coalesce(*(t.cast(pa.int64()) for t in times)).cast(pa.float64(), safe=False)
-    )
 
 
 def spelt(values: pa.ChunkedArray) -> pa.ChunkedArray:

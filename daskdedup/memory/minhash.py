@@ -15,7 +15,7 @@ from daskdedup.methods.clustering import cluster
 from daskdedup.methods.documents import Documents, Rows, map_on_threads
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.outcome import Outcome
-from daskdedup.options import names_of, reject_unknown
+from daskdedup.options import flatten, names_of, reject_unknown
 from daskdedup.text.choice import DEFAULT_LANGUAGE
 
 UNSIGNED = 2**64 - 1  # fills the row of a document without a signature. No hash is so large.
@@ -42,6 +42,9 @@ class MinHashDedup(Accumulator):
     ) -> None:
         if isinstance(config, Mapping):
             reject_unknown(config, names_of(MinhashConfig) | {"threshold"})
+        elif threshold is not None:  # which a config's default bands give way to
+            config = flatten(MinhashConfig, config)
+            config = {k: v for k, v in config.items() if v != getattr(MinhashConfig, k, None)}
         fields |= {} if threshold is None else {"threshold": threshold}
         self._method = method = MinHash.reference(
             config, language=language, python_tokenizer=python_tokenizer, **fields

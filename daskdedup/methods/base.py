@@ -18,10 +18,8 @@ from daskdedup.options import (
     Spec,
     build,
     flatten,
-    names_of,
     option,
     options_of,
-    reject_unknown,
 )
 from daskdedup.text.choice import TokenizerChoice
 
@@ -66,6 +64,12 @@ class Method(Options, ABC):
         metavar="ROLE",
         section="Input",
     )
+    ignore_field: tuple[str, ...] = option(
+        (),
+        "A field of chat messages that does not count, as ids, times and weights never do.",
+        metavar="FIELD",
+        section="Input",
+    )
     id_column: str | None = option(
         None, "The column by which a row's match is named.", metavar="COLUMN", section="Input"
     )
@@ -103,19 +107,21 @@ class Method(Options, ABC):
     @classmethod
     def of(cls, config: Any = None, /, **keywords: Any) -> Self:
         """The method as a user asks for it: `config` is its config class, datatrove's or a dict."""
-        if isinstance(config, Mapping):
-            config, keywords = None, {**config, **keywords}
-        reject_unknown(keywords, names_of(cls))
-        values = flatten(cls, {} if config is None else {"config": config})
-        preset = getattr(build(cls, {"preset": keywords.get("preset")}), "preset", None)
-        values = {**cls.presets.get(preset, {}), **values, **flatten(cls, keywords)}
-        method = build(cls, cls.derive(values, keywords.keys()))
+        values = cls.given(config) | cls.given(keywords)
+        preset = getattr(build(cls, {"preset": values.get("preset")}), "preset", None)
+        method = build(cls, cls.derive({**cls.presets.get(preset, {}), **values}, values.keys()))
         method.check()
         return method
 
     @classmethod
+    def given(cls, config: Any) -> dict[str, Any]:
+        """The options that a dict or a config object sets, as if they were keywords."""
+        plain = config is None or isinstance(config, Mapping)
+        return flatten(cls, config if plain else {"config": config})
+
+    @classmethod
     def derive(cls, values: dict[str, Any], named: Collection[str]) -> dict[str, Any]:
-        """Add the options that follow from `values`. Those not `named` came in a config object."""
+        """Add the options that follow from `values`. Those not `named` came from a preset."""
         return values
 
     def check(self) -> None:

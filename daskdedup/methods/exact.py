@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from xxhash import xxh3_128_intdigest
@@ -15,7 +15,7 @@ from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.outcome import Matches
 from daskdedup.methods.plans import ByKey
 from daskdedup.methods.survivors import KeepsOne, Members
-from daskdedup.options import names_of, option
+from daskdedup.options import flatten, names_of, option
 from daskdedup.text.normalize import fingerprint, simplify
 
 NORMALIZATION = names_of(TextNormConfig)
@@ -59,22 +59,21 @@ class Exact(KeepsOne, ByKey):
             )
 
     @classmethod
-    def of(cls, config: Any = None, /, **keywords: Any) -> Self:
-        normalize = keywords.pop("normalize", None)
-        if config is not None and normalize is not None:
-            raise OptionError("Give either normalize or a TextNormConfig, not both.")
+    def given(cls, config: Any) -> dict[str, Any]:
+        values = super().given(config)
+        normalize = values.pop("normalize", None)
         if isinstance(normalize, bool | np.bool_):
-            keywords["normalize"] = bool(normalize)
-        elif normalize is not None:
-            config, keywords["normalize"] = normalize, True
-        elif config is not None and not isinstance(config, Mapping):
-            keywords["normalize"] = True
-        return super().of(config, **keywords)
+            return values | {"normalize": bool(normalize)}
+        if normalize is not None:
+            return flatten(TextNormConfig, normalize) | values | {"normalize": True}
+        is_object = not (config is None or isinstance(config, Mapping))
+        return values | {"normalize": True} if is_object else values
 
     @classmethod
     def derive(cls, values: dict[str, Any], named: Collection[str]) -> dict[str, Any]:
         if NORMALIZATION.intersection(named) and not values.setdefault("normalize", True):
-            raise OptionError("Give either normalize or a TextNormConfig, not both.")
+            name = min(NORMALIZATION.intersection(named))
+            raise OptionError(f"{name} needs normalize, which is off. Leave one of them out.")
         return values
 
     def key_settings(self) -> dict[str, Any]:

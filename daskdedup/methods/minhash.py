@@ -109,16 +109,7 @@ class MinHash(Tokenizing, KeepsOne, Clustered):
         if given.names_language or given.signature == "datatrove":
             values.setdefault("words", "language")
         threshold = values.get("threshold")
-        # A config object has bands whether or not its maker has thought about them.
-        bands = {
-            name: values[name]
-            for name in BANDS
-            if name in named
-            or (
-                name in values
-                and (threshold is None or values[name] != getattr(MinhashConfig, name))
-            )
-        }
+        bands = {name: values[name] for name in BANDS if name in values}
         if given.verify:
             chosen = dict(zip(BANDS, bands_for_recall(threshold or THRESHOLD), strict=True)) | bands
             threshold = threshold or (midpoint(**chosen) if bands else THRESHOLD)

@@ -180,3 +180,10 @@ def test_a_summary_that_cannot_be_stored_is_refused_before_the_work(s3):
             storage_options=s3.options,
             progress=lambda *_: no_work(),
         )
+
+
+@pytest.mark.parametrize("method", [dedup.sentences, dedup.substrings])
+def test_one_long_leaked_row_among_short_ones_is_no_overlap(method):
+    leaked = " ".join(f"Sentence number {i} of the story is here." for i in range(2000))
+    short = [f"Row {i}." for i in range(999)]
+    assert method([*short, leaked], against=[leaked]) == short

@@ -98,7 +98,7 @@ def test_chats_differ_by_their_images_and_calls_but_not_by_notes_about_them():
         }
         return {
             "m": [
-                {"role": "user", "content": parts, "at": at},
+                {"role": "user", "content": parts, "timestamp": at},
                 {"role": "assistant", "content": None, "tool_calls": [call]},
             ]
         }

@@ -1,6 +1,7 @@
 """keep, id_column, group_by, removed and language_column."""
 
 import datetime
+import json
 import random
 import re
 
@@ -13,6 +14,7 @@ import pytest
 import daskdedup
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OptionError
+from support.files import put
 from support.jobs import corpus, load, presets, save, table_of
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
@@ -203,3 +205,33 @@ def test_python_tokenizers_work_wherever_the_job_runs(tmp_path, scheduler):
     assert by_letters["id"].compute().tolist() == [0, 2, 3, 4]
     assert by_datatrove["id"].compute().tolist() == [0, 1, 2, 3, 4]
     assert cut["text"].compute().tolist()[2:4] == ["a|b|c|d", "x"]
+
+
+def best_of(scores, folder, keep):
+    """The score that wins among copies of a text, each in a file of its own."""
+    for i, score in enumerate(scores):
+        put(folder / f"{i}.jsonl", json.dumps({"text": "a", "score": score}))
+    return dedup.exact(dedup.read(folder), keep=keep)["score"].compute().item()
+
+
+@pytest.mark.parametrize(
+    ("scores", "highest", "lowest"),
+    [
+        (["4.5", "12.25", "N/A", "+7"], "12.25", "4.5"),
+        ([str(2**62), str(2**62 + 1), "9"], str(2**62 + 1), "9"),
+        (["2024-01-31T08:00Z", "2024-01-31T09:00+02:00"], "2024-01-31T08:00Z", None),
+        (["CC-2024-10", "CC-2023-50", "9"], "CC-2024-10", "9"),
+        (["2024-01-31", "2025", "2024-13-45"], "2025", "2024-01-31"),
+    ],
+)
+def test_strings_that_all_spell_numbers_or_dates_are_compared_as_those(
+    tmp_path, small_tasks, scores, highest, lowest
+):
+    assert best_of(scores, tmp_path, "max:score") == highest
+    assert best_of(scores, tmp_path, "min:score") == (lowest or scores[1])
+
+
+@pytest.mark.parametrize("scores", [["4.5", "12.25", "high"], ["4", "12", "4,5"]])
+def test_a_word_among_numbers_is_refused(tmp_path, small_tasks, scores):
+    with pytest.raises(DataError, match=rf"2\.jsonl: keep's column 'score' .* '{scores[2]}'"):
+        best_of(scores, tmp_path, "max:score")

@@ -1,0 +1,182 @@
+"""Reads nested values one level at a time, whether they are Arrow's types or JSON text.
+
+A value gives the same strings in either form, so a chat has the same text in every file format.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from xxhash import xxh3_128_intdigest
+
+from daskdedup.engine.values import storage_of
+from daskdedup.errors import DataError
+from daskdedup.files.formats import json_decode
+from daskdedup.text.arrow import is_text, widen
+
+TEXT = pa.large_string()
+
+Positions = NDArray[np.intp]
+
+
+class Strings(NamedTuple):
+    """Strings that were found in an array of values. None of them is null."""
+
+    owners: Positions  # for each string, the position of the value that holds it. Ascending
+    texts: pa.LargeStringArray
+
+    @classmethod
+    def merge(cls, parts: Iterable[Self]) -> Self:
+        """All the strings by owner. The strings of one owner keep the order of `parts`."""
+        found = [part for part in parts if len(part.owners)]
+        if len(found) < 2:
+            return found[0] if found else cls(np.zeros(0, np.intp), pa.array([], TEXT))
+        owners, texts = np.concatenate([p.owners for p in found]), [p.texts for p in found]
+        order = owners.argsort(kind="stable")
+        return cls(owners[order], pa.concat_arrays(texts).take(order))
+
+    def filter(self, mask: NDArray[np.bool_]) -> Self:
+        return type(self)(self.owners[mask], self.texts.filter(mask))
+
+    def named(self, names: str | pa.Array) -> Self:
+        """Put a name before each string, so that {"from": 1} differs from {"to": 1}.
+
+        `names` is one name for all, or an array with a name for each owner.
+        """
+        prefix = pa.scalar(names, TEXT) if isinstance(names, str) else names.take(self.owners)
+        texts = pc.binary_join_element_wise(prefix, self.texts, pa.scalar(": ", TEXT))
+        return type(self)(self.owners, texts)
+
+
+class Children(NamedTuple):
+    """Values that lie one level down in an array of lists or objects."""
+
+    owners: Positions  # for each child, the position of its list or object. Ascending
+    values: pa.ChunkedArray
+
+    def lift(self, strings: Strings) -> Strings:
+        """Give strings that were found in the children to the lists or objects around them."""
+        return Strings(self.owners[strings.owners], strings.texts)
+
+
+def is_json(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.JsonType)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    """True for every kind of Arrow list, including views and lists of fixed size."""
+    return hasattr(kind, "value_field") and not pa.types.is_map(kind)
+
+
+def scalars(values: pa.ChunkedArray) -> Strings:
+    """The values that are neither lists nor objects, as strings."""
+    if is_json(values.type):
+        texts = json_decode.scalars(widen(storage_of(values)))
+    elif pa.types.is_nested(values.type):
+        return Strings.merge([])
+    else:
+        texts = _as_strings(values)
+    strings = Strings(np.arange(len(texts)), texts)
+    return strings.filter(np.asarray(texts.is_valid())) if texts.null_count else strings
+
+
+def elements(values: pa.ChunkedArray) -> Children | None:
+    """The elements of the values that are lists, or None if there are no elements."""
+    if is_json(values.type):
+        owners, items = json_decode.elements(widen(storage_of(values)))
+        return Children(owners, pa.chunked_array([items])) if len(owners) else None
+    if not is_list(values.type):
+        return None
+    lengths = pc.list_value_length(values).fill_null(0).to_numpy()
+    # Arrow cannot flatten a chunk without items if they are of an extension type, such as JSON.
+    filled = [each.flatten() for each in values.chunks if pc.max(each.value_lengths()).as_py()]
+    owners = np.arange(len(values)).repeat(lengths)
+    return Children(owners, pa.chunked_array(filled)) if filled else None
+
+
+def fields(values: pa.ChunkedArray) -> dict[str, Children]:
+    """The members of the values that are objects, by name, in the order of the names."""
+    if pa.types.is_struct(values.type):
+        owners = np.arange(len(values))
+        return {
+            name: Children(owners, pc.struct_field(values, [name]))
+            for name in sorted(values.type.names)
+        }
+    if not (found := _members(values)):
+        return {}
+    names, members = found
+    order = pc.sort_indices(names).to_numpy()
+    ends = pc.run_end_encode(names.take(order))
+    groups = zip(ends.values.to_pylist(), np.split(order, ends.run_ends[:-1]), strict=True)
+    return {
+        name: Children(members.owners[rows], members.values.take(rows)) for name, rows in groups
+    }
+
+
+def leaves(values: pa.ChunkedArray) -> Strings:
+    """Every scalar at any depth, each after the names and list positions that lead to it."""
+    return Strings.merge(_leaves(unwrapped(values)))
+
+
+def unwrapped(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The values without an extension type around them, unless that type is JSON."""
+    wrapped = isinstance(values.type, pa.BaseExtensionType) and not is_json(values.type)
+    return unwrapped(storage_of(values)) if wrapped else values
+
+
+def _leaves(values: pa.ChunkedArray) -> Iterator[Strings]:
+    yield scalars(values)
+    if items := elements(values):
+        places = np.arange(len(items.owners)) - items.owners.searchsorted(items.owners)
+        yield items.lift(leaves(items.values).named(pa.array(places).cast(TEXT)))
+    if pa.types.is_struct(values.type):
+        yield from (leaves(field.values).named(name) for name, field in fields(values).items())
+    elif found := _members(values):  # all names at once, since a batch may have thousands
+        names, members = found
+        yield members.lift(leaves(members.values).named(names))
+
+
+def _members(values: pa.ChunkedArray) -> tuple[pa.LargeStringArray, Children] | None:
+    """The names and values in maps or JSON objects, sorted by name within each object."""
+    kind = values.type
+    if is_json(kind):
+        owners, names, items = json_decode.members(widen(storage_of(values)))
+    elif pa.types.is_map(kind) and (
+        entries := elements(values.cast(pa.list_(pa.struct([kind.key_field, kind.item_field]))))
+    ):
+        owners, (keys, items) = entries.owners, entries.values.flatten()
+        names, items = _as_strings(keys), items.combine_chunks()
+    else:
+        return None
+    keys = [("owner", "ascending"), ("name", "ascending")]
+    order = pc.sort_indices(pa.table({"owner": owners, "name": names}), keys).to_numpy()
+    members = Children(owners[order], pa.chunked_array([items.take(order)]))
+    return (names.take(order), members) if len(order) else None
+
+
+def _as_strings(values: pa.ChunkedArray) -> pa.LargeStringArray:
+    kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
+    if not is_text(kind):
+        try:
+            return widen(values.cast(TEXT))
+        except pa.ArrowNotImplementedError:
+            raise DataError(f"Values of the type {kind} cannot be compared.") from None
+    texts = widen(values)
+    if kind in (pa.string(), TEXT, pa.string_view()):
+        return texts
+    try:
+        texts.validate(full=True)
+    except pa.ArrowInvalid:
+        return pa.array(map(_text_or_digest, texts.view(pa.large_binary()).to_pylist()), TEXT)
+    return texts
+
+
+def _text_or_digest(data: bytes | None) -> str | None:
+    """Bytes that are not UTF-8, such as an image, are represented by their hash."""
+    try:
+        return None if data is None else data.decode()
+    except UnicodeDecodeError as error:
+        return str(xxh3_128_intdigest(error.object) >> 64)

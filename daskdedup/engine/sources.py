@@ -22,7 +22,7 @@ from daskdedup.errors import DataError
 from daskdedup.files import tables
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Batch, Origin, Partition, row_place
 from daskdedup.files.corpus import Corpus
-from daskdedup.files.location import StorageOptions, locate
+from daskdedup.files.location import StorageOptions
 from daskdedup.files.reading import open_fields
 from daskdedup.files.tables import no_columns, select_rows, without_views
 
@@ -199,7 +199,7 @@ def open_source(
     opened = open_fields(urls, fields, storage_options, option)
     with suppress(DataError):
         opened = opened.with_records([*fields, *optional]) if optional else opened
-    label = str(locate(urls[0], storage_options)) + " and others" * (len(urls) > 1)
+    label = str(opened.sources[0]) + " and others" * (len(urls) > 1)
     return label, FileSource(opened)
 
 

@@ -49,7 +49,7 @@ def resumable(source: Source, steps: Sequence[Step]) -> Folder | None:
     work = _work_folder(steps)
     indexes = [index for step in steps for index in step.indexes]
     sources = [source, *(step.against.source for step in steps if step.against)]
-    files = all(isinstance(each, FileSource) for each in sources)
+    files = all(isinstance(each, FileSource) and each.corpus.versioned for each in sources)
     if work and files and all(index.digest for index in indexes):
         return Folder(work / f"stages-{tokenize(__version__, source.token, source.divisions)}")
     return None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import pyarrow as pa
 
+from daskdedup.files.hive import FolderColumns
 from daskdedup.files.tables import decoded_bytes
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ class Origin:
     codec: str | None = None  # that the user chose for the output, in a format with its own
     number: int = 0  # of the file, in the corpus
     series: str = ""  # the folder whose rows may share shards with these
-    folder_columns: tuple[str, ...] = ()  # stored in the key=value folders of `name` alone
+    folders: FolderColumns = field(default_factory=dict, compare=False)  # key=value, in `name`
+    folder_columns: tuple[str, ...] = ()  # those of `folders` that the file itself lacks
     rename: tuple[tuple[str, str], ...] = ()  # from names in `schema` to those in the batches
     input: str = ""  # what the user named to get this file
     schema: pa.Schema | None = field(default=None, compare=False)  # before any method added to it

@@ -12,7 +12,7 @@ from daskdedup.errors import DataError
 from daskdedup.files.batch import RECORD
 from daskdedup.files.file import File
 from daskdedup.files.formats import Format, RecordFormat
-from daskdedup.files.hive import folder_values, with_folder_columns
+from daskdedup.files.hive import FolderColumns, with_folder_columns
 from daskdedup.files.location import Location, concurrently
 from daskdedup.files.partitions import FilePart, FilePartition
 from daskdedup.files.saved_datasets import Description, folders_in
@@ -42,7 +42,7 @@ class Corpus:
     descriptions: Mapping[str, Description]  # of saved datasets, by relative path
     skipped: tuple[str, ...]  # the files that the listing passed over, the likeliest data first
     sources: tuple[Location, ...]  # the inputs, and where their links and patterns lead
-    checksum: str  # of the files' names, sizes and versions, and of the columns' new names
+    checksum: str  # of the files' tokens and names, and of the options for reading them
     columns: tuple[str, ...] | None = None  # if the user chose some
     records: tuple[str, ...] | None = None  # see `with_records`
 
@@ -51,6 +51,11 @@ class Corpus:
         """Changes with the files, and with what is read of them."""
         identity = self.checksum, [each.name for each in self.formats], self.columns, self.records
         return xxh3_128_hexdigest(ascii(identity).encode())
+
+    @property
+    def versioned(self) -> bool:
+        """Whether a change to any of the files would show without reading it."""
+        return all(file.version.tag for file in self.contents)
 
     @property
     def files(self) -> int:
@@ -119,13 +124,13 @@ class Corpus:
         alike = self.columns or len(self.formats) == 1
         if alike and not any(map(self._keeps_records, self.formats)):
             return self
-        names: dict[str, list[str]] = {format.name: [] for format in self.formats}
+        folders: dict[str, dict[str, FolderColumns]] = {each.name: {} for each in self.formats}
         for part in self.parts():
-            names[part.format.name].append(part.origin.name)
-        stored = {each.name: self._stored(each, fields, names[each.name]) for each in self.formats}
+            folders[part.format.name][part.origin.path] = part.origin.folders
+        stored = {f.name: self._stored(f, fields, folders[f.name].values()) for f in self.formats}
         examples = {each.format: str(file) for file, each in self.contents.items()}
         own = {
-            name: each if self.columns else with_folder_columns(each, names[name])
+            name: each if self.columns else with_folder_columns(each, folders[name])
             for name, each in stored.items()
         }
         schema, own = side_by_side(own, examples, fields)
@@ -134,7 +139,7 @@ class Corpus:
         def retyped(part: FilePart) -> FilePart:
             name, origin = part.format.name, part.origin
             if name in decoded:
-                implied = (k for k in folder_values(origin.name) if k not in stored[name].names)
+                implied = (k for k in origin.folders if k not in stored[name].names)
                 origin = replace(origin, folder_columns=tuple(implied))
                 part = replace(part, origin=origin, inferred=stored[name])
             return replace(part, schema=own[name])
@@ -145,13 +150,15 @@ class Corpus:
     def _keeps_records(self, format: Format) -> bool:
         return format.keeps_records and not (self.columns and isinstance(format, RecordFormat))
 
-    def _stored(self, format: Format, fields: Sequence[str], names: list[str]) -> pa.Schema:
-        """The columns that the files of one format give, which have these relative `names`."""
+    def _stored(
+        self, format: Format, fields: Sequence[str], folders: Iterable[FolderColumns]
+    ) -> pa.Schema:
+        """The columns that the files of one format give, which lie in these `folders`."""
         files = [file for file, each in self.contents.items() if each.format == format.name]
         if self.columns:
             schema = pa.schema(map(self.schema.field, dict.fromkeys(self.columns)))
         elif isinstance(format, RecordFormat):
-            keys = {key for name in names for key in folder_values(name)}
+            keys = {key for each in folders for key in each}
             schema = format.storable(format.record_schema(files, fields, optional=keys))
         else:
             schema = unify((str(file), self.contents[file].schema) for file in files)

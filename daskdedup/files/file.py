@@ -1,36 +1,34 @@
 """One input file: its bytes, as they were when it was listed."""
 
 import io
+import os
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 from typing import IO, Any, Self
 
 import pyarrow as pa
-from xxhash import xxh3_128_intdigest
+from xxhash import xxh3_128_hexdigest, xxh3_128_intdigest
 
 from daskdedup.errors import DataError
 from daskdedup.files import hub, remote
 from daskdedup.files.compression import CODECS, codec_suffix, decompressing
 from daskdedup.files.location import Location, explained
+from daskdedup.files.versions import Version, changed_error
 
 HEAD_BYTES = 2**18
 SMALL_BYTES = 2**20  # up to this size, a whole file costs no more to fetch than a part of it
 REQUEST_BYTES = 8 * 2**20  # how much of a remote file is fetched at once, to be read in order
-
-# File systems name a version differently. These agree between a listing and a single look-up.
-VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "mtime", "last_modified")
 
 
 @dataclass(frozen=True)
 class File:
     location: Location
     size: int
-    version: str
+    version: Version  # of a member, its archive's
     hub_url: str | None = None  # of this very version
-    changed: float = field(default=0, compare=False)  # a local file's ctime, which cannot be set
     # Once a remote file has been fetched whole, this tells of a change without a second request.
     checksum: int | None = field(default=None, compare=False)
     content: bytes | None = field(default=None, compare=False, repr=False)
@@ -42,9 +40,17 @@ class File:
                 f"{location} is a pipe or a stream of unknown size, and a job reads its input "
                 "twice. Save it to a file."
             )
-        version = next((info[key] for key in VERSION_KEYS if info.get(key)), "")
-        changed = info.get("created", 0) if location.local else 0  # fsspec's name for it
-        return cls(location, info["size"], str(version).strip('"'), changed=changed)
+        version = location.archive.version if location.archive else Version.of(location, info)
+        return cls(location, info["size"], version)
+
+    @property
+    def token(self) -> str:
+        """Differs for another file, and for other bytes of this one.
+
+        If its store reports no version, the token differs each time that the file is listed.
+        """
+        facts = self.location.identity, self.size, self.version, self.checksum
+        return xxh3_128_hexdigest(ascii(facts).encode())
 
     def __str__(self) -> str:
         return str(self.location)
@@ -63,17 +69,33 @@ class File:
             return self.content[start:stop]
         with self._reaching():
             try:
-                if self.hub_url:
-                    data = hub.read_range(self.location, self.hub_url, start, stop)
-                else:
-                    data = remote.retried(
-                        partial(remote.read_range, self.location, self.size, start, stop)
-                    )
+                data = self._read_range(start, stop)
             except FileNotFoundError:
-                raise self._changed() from None
+                raise changed_error(self.location) from None
+            except Exception:
+                if self.location.archive:  # whose directory no longer fits it, if it has changed
+                    self._check()
+                raise
         if len(data) != stop - start:
-            raise self._changed()
+            raise changed_error(self.location)
         return data
+
+    def _read_range(self, start: int, stop: int) -> bytes:
+        if cache := self.location.cache:
+            download = self._download_from_hub if self.hub_url else None
+            with open(cache.copy(self.location, self.version, download), "rb") as copy:
+                copy.seek(start)
+                return copy.read(stop - start)
+        if self.hub_url:
+            return hub.read_range(self.location, self.hub_url, start, stop)
+        return remote.retried(partial(remote.read_range, self.location, self.size, start, stop))
+
+    def _download_from_hub(self, path: str) -> None:
+        """fsspec would fetch the latest commit, and not the one that was listed."""
+        uncached = replace(self, location=replace(self.location, cache=None))
+        with open(path, "wb") as copy:
+            for start in range(0, self.size, REQUEST_BYTES):
+                copy.write(uncached.fetch(start, start + REQUEST_BYTES))
 
     def fetched(self, limit: int = SMALL_BYTES) -> Self:
         """The file with its `content` in memory, if it is remote and no larger than `limit`."""
@@ -82,8 +104,9 @@ class File:
         content = self.fetch(0, self.size)
         checksum = xxh3_128_intdigest(content)
         if self.checksum not in (None, checksum):
-            raise self._changed()
-        if self.size > SMALL_BYTES:  # so there was no checksum to compare with
+            raise changed_error(self.location)
+        # A large file had no checksum to compare with. Asking a local archive costs no request.
+        if self.size > SMALL_BYTES or self.location.stored().local:
             self._check()
         return replace(self, checksum=checksum, content=content)
 
@@ -106,7 +129,7 @@ class File:
     def open(self) -> "pa.NativeFile | RemoteStream":
         if self.location.local:
             with self._reaching():
-                return pa.OSFile(self.location.path)
+                return pa.OSFile(os.fsencode(self.location.path))
         content = self.fetched().content
         return RemoteStream(self) if content is None else pa.BufferReader(content)
 
@@ -157,19 +180,9 @@ class File:
         return explained(DataError, f"Cannot read {self}", cure)
 
     def _check(self) -> None:
-        if self.hub_url:
-            return
-        with self._reaching(), suppress(FileNotFoundError):
-            if File.of(self.location, remote.retried(partial(remote.info, self.location))) == self:
-                return
-        raise self._changed()
-
-    def _changed(self) -> DataError:
-        where = "" if not self.location.local else ", or this worker does not share its folder"
-        return DataError(
-            f"{self} has changed or gone since it was listed{where}. "
-            "Run again on input that stays as it is, in a place that every worker can read."
-        )
+        if not self.hub_url:
+            with self._reaching():
+                self.version.verify(self.location)
 
 
 class RemoteStream(io.RawIOBase):

@@ -6,6 +6,7 @@ A commit never changes. So workers fetch by URL, and spend none of the Hub's rat
 from dataclasses import dataclass, replace
 from typing import Self
 
+from daskdedup.files import remote
 from daskdedup.files.location import Location
 
 
@@ -63,7 +64,7 @@ class Snapshot:
 def read_range(location: Location, url: str, start: int, stop: int) -> bytes:
     from huggingface_hub import constants, utils
 
-    headers = utils.build_hf_headers(token=location.fs.token)
+    headers = utils.build_hf_headers(token=location.fs.token) | remote.UNCOMPRESSED
     headers["Range"] = f"bytes={start}-{stop - 1}"
     timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
     response = utils.http_backoff("GET", url, headers=headers, timeout=timeout)

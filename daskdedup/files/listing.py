@@ -3,8 +3,9 @@
 import glob
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -12,12 +13,16 @@ from typing import Any
 
 from daskdedup.errors import DataError
 from daskdedup.files import hub, remote, saved_datasets
+from daskdedup.files.access import is_denied
 from daskdedup.files.file import File
 from daskdedup.files.formats import ASK_FOR_TEXT, Format, Kind, of_documents, titles
+from daskdedup.files.hive import FolderColumns, folder_values
 from daskdedup.files.location import REQUESTS, Location, concurrently, explained, one_per_folder
 from daskdedup.files.markers import is_marker
 from daskdedup.files.saved_datasets import Description
 from daskdedup.files.table_formats import Tables
+from daskdedup.files.urls import escaped
+from daskdedup.files.versions import Version
 
 # What datasets come with. In a folder, these are skipped.
 COMPANION = re.compile(
@@ -39,6 +44,7 @@ class Listing:
     inputs: list[str]  # of each file
     documents: list[Format | None]  # of each file, if it was asked for as one document
     descriptions: dict[str, Description]  # of saved datasets, by relative path in the output
+    folders: list[FolderColumns]  # of each file: the key=value folders in its relative path
 
 
 @dataclass(frozen=True)
@@ -51,12 +57,14 @@ class _Found:
     sources: list[Location]
     documents: Format | None = None
     descriptions: dict[Location, Description] = field(default_factory=dict)
+    partition_values: Mapping[Location, FolderColumns] = field(default_factory=dict)  # from a log
 
 
 def list_files(inputs: Sequence[Location], format: Format | None = None) -> Listing:
     """List by the order of the inputs, then by path in plain string order, as datatrove does."""
     if not inputs:
         raise DataError("There is no input. Name a file, a folder, a glob or a URL.")
+    inputs = _told_apart(inputs)
     # One after another, the Hub's inputs share its answers, and so spare its rate limit.
     threads = 1 if any(map(hub.on_hub, inputs)) else REQUESTS
     with _forgetful(inputs):
@@ -67,21 +75,22 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
         raise DataError(f"{inputs[0]} is empty. Check the path.")
     _refuse_repeats(found)
     # Names start below the deepest folder that holds every input, so they cannot collide.
-    shared = len(Path(os.path.commonpath(["/".join(_parts(each.root)) for each in found])).parts)
+    shared = len(Path(os.path.commonpath(["/".join(each.root.parts) for each in found])).parts)
     files: dict[str, File] = {}
-    descriptions = {}
+    descriptions, folders = {}, []
     for each in found:
         for file in each.files:
-            name = _name(_parts(file.location)[shared:], each.documents)
+            name = _name(file.location, shared, each.documents)
             if files.setdefault(name, file) is not file:
                 raise DataError(
-                    f"{files[name]} and {file} would share the name {name}. Rename one."
+                    f"{files[name]} and {file} would share the name {escaped(name)}. Rename one."
                 )
+            folders.append(_folders(file, name, each.partition_values.get(file.location, {})))
         for path, description in each.descriptions.items():
-            descriptions[_name(_parts(path)[shared:], None)] = description
+            descriptions[_name(path, shared, None)] = description
     sources = tuple(source for each in found for source in each.sources)
     skipped = [
-        (any(map(is_hidden, _parts(path)[len(_parts(each.root)) :])), str(path))
+        (any(map(is_hidden, path.parts[len(each.root.parts) :])), str(path))
         for each in found
         for path in each.skipped
     ]
@@ -92,13 +101,46 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
         _labels(inputs, found),
         [each.documents for each in found for _ in each.files],
         descriptions,
+        folders,
     )
 
 
-def _name(parts: Sequence[str], documents: Format | None) -> str:
-    """Readers would pass over a hidden name in the output."""
+def _listing(source: Location) -> AbstractContextManager[None]:
+    return explained(DataError, f"Cannot list {source}", "Check the path and your access to it.")
+
+
+def _told_apart(inputs: Sequence[Location]) -> list[Location]:
+    """Number the inputs that look alike and are not, such as URLs that differ in their query."""
+    identities = defaultdict(set)
+    for source in inputs:
+        with _listing(source):
+            identities[str(source)].add(source.identity)
+    return [
+        replace(source, input_number=number) if len(identities[str(source)]) > 1 else source
+        for number, source in enumerate(inputs, 1)
+    ]
+
+
+def _name(file: Location, shared: int, documents: Format | None) -> str:
+    """A file's relative path in the output, which leaves out the `shared` first parts of its own.
+
+    No part is hidden, since readers would pass over it.
+    """
     hides = is_dotted if documents else is_hidden
+    parts = [f"input-{file.input_number}"] * bool(file.input_number) + file.parts[shared:]
     return "/".join(part.lstrip("._") or "-" if hides(part) else part for part in parts)
+
+
+def _folders(file: File, name: str, logged: FolderColumns) -> FolderColumns:
+    """The columns in the folders of `name`, with the types and values that a table has `logged`."""
+    folders = folder_values(name)
+    for key, value in folders.items():
+        if escaped(pair := f"{key}={value.text}") != pair:
+            raise DataError(
+                f"{file} lies in the folder {escaped(pair)}, which would become a column, but its "
+                "name is not UTF-8. Rename the folder."
+            )
+    return {key: logged.get(key, value) for key, value in folders.items()}
 
 
 def _labels(inputs: Sequence[Location], found: Sequence[_Found]) -> list[str]:
@@ -128,7 +170,7 @@ class _Finder:
 
     def find(self, source: Location) -> _Found:
         find = self._on_hub if hub.on_hub(source) else self._find
-        with explained(DataError, f"Cannot list {source}", "Check the path and your access to it."):
+        with _listing(source):
             return remote.retried(partial(find, source))
 
     def _on_hub(self, source: Location) -> _Found:
@@ -144,18 +186,24 @@ class _Finder:
             list(map(snapshot.unpin, each)) for each in (found.skipped, found.sources)
         )
         described = {snapshot.unpin(path): each for path, each in found.descriptions.items()}
+        values = {snapshot.unpin(path): each for path, each in found.partition_values.items()}
         return _Found(
-            snapshot.unpin(found.root), files, skipped, sources, found.documents, described
+            snapshot.unpin(found.root), files, skipped, sources, found.documents, described, values
         )
 
     def _find(self, source: Location) -> _Found:
         root, pattern = source, ""
         try:
             info = _info(source)
-        except FileNotFoundError:
-            if not glob.has_magic(str(source)):
+        except Exception as error:
+            # Without the right to list a whole bucket, a key that is missing is denied.
+            missing = isinstance(error, FileNotFoundError)
+            if _is_pattern(source) and (missing or is_denied(error)):
+                root, pattern = _split_pattern(source)
+            elif missing:
                 raise DataError(f"{source} does not exist. Check the path.") from None
-            root, pattern = _split_pattern(source)
+            else:
+                raise
         else:
             if info["type"] != "directory" and not _stands_for_folder(source, info):
                 return self._named(File.of(source, info))
@@ -165,12 +213,12 @@ class _Finder:
         listed = _local(root, pattern, links, hides) if source.local else _remote(root, pattern)
         every = sorted(listed, key=lambda file: file.location.path)
         _refuse_unfinished(every)
-        depth = len(_parts(root))
-        shown = [file for file in every if not any(map(hides, _parts(file.location)[depth:]))]
+        depth = len(root.parts)
+        shown = [file for file in every if not any(map(hides, file.location.parts[depth:]))]
         described, outdated = ({}, set()) if documents else saved_datasets.describe(shown)
         files = [file for file in shown if documents or not _skipped(file)]
-        dead = outdated | self._dead(files, None if pattern or source.local else root, every)
-        files = [file for file in files if file.location not in dead]
+        live = self._live(files, None if pattern else root, every)
+        files = [file for file in files if file.location in live and file.location not in outdated]
         if not pattern:
             self._tables.refuse_missing(root, [file.location for file in every])
         if not files:
@@ -182,7 +230,7 @@ class _Finder:
         skipped = [file.location for file in every if file.location not in kept]
         # A pattern says what lies within the input, but not what holds it.
         matched = one_per_folder(file.location for file in files) if pattern else []
-        return _Found(root, files, skipped, [source, *links, *matched], documents, described)
+        return _Found(root, files, skipped, [source, *links, *matched], documents, described, live)
 
     def _named(self, file: File) -> _Found:
         """What the user names is read or refused, unless it is as empty as `_SUCCESS`."""
@@ -190,24 +238,35 @@ class _Finder:
         _refuse_unfinished([file])
         if not (file.size or Kind.of(source.name).formats or self._documents):
             return _Found(source.parent, [], [source], [source])
-        if self._dead([file], None, []):
+        if not (live := self._live([file], None, [])):
             raise DataError(
                 f"{file} is not a live file of the Delta table that it lies in, so it may hold "
                 "deleted rows. Name the table's folder, and only its live files are read."
             )
-        return _Found(source.parent, [file], [], [source], self._documents)
+        return _Found(source.parent, [file], [], [source], self._documents, {}, live)
 
-    def _dead(self, files: list[File], root: Location | None, every: list[File]) -> set[Location]:
-        if not files or remote.on_web(files[0].location.resolve()):  # which may claim any path
-            return set()
-        listed = [file.location for file in every] if root else []
-        return self._tables.dead([file.location for file in files], root, listed)
+    def _live(
+        self, files: list[File], root: Location | None, every: list[File]
+    ) -> Mapping[Location, FolderColumns]:
+        """What `Tables.live` says of these files. `every` file below `root` has been listed."""
+        locations = [file.location for file in files]
+        if not files or remote.on_web(locations[0]):  # which may claim any path
+            return {location: {} for location in locations}
+        # Elsewhere, a listing may pass over a folder that it fails to read, such as a table's log.
+        if root and (root.fs.async_impl or hub.on_hub(root)):
+            return self._tables.live(locations, root, [file.location for file in every])
+        return self._tables.live(locations, None, [])
 
 
 def _info(source: Location) -> dict[str, Any]:
     if source.local and os.path.exists(source.path) and not os.path.exists(source.resolve().path):
         return {"type": "other"}  # /dev/stdin or /dev/fd/63, which lead to a pipe without a name
-    return remote.info(source.resolve(), fresh=False)
+    return source.info(fresh=False)
+
+
+def _is_pattern(source: Location) -> bool:
+    """Neither the query of a URL nor the name of an archive makes a glob."""
+    return glob.has_magic(source.path if source.in_archive else str(source))
 
 
 def _stands_for_folder(source: Location, info: Mapping[str, Any]) -> bool:
@@ -235,7 +294,8 @@ def _remote(root: Location, pattern: str) -> Iterator[File]:
     for path, info in list(found.items()):
         folder = info["type"] == "directory" or info["size"] == 0
         if folder and pattern and "**" not in pattern:
-            found.update(fs.find(path, detail=True))
+            inside = fs.find(path, detail=True)
+            found.update(inside if isinstance(inside, dict) else {})  # adlfs gives a file as a list
     folders = {path.rpartition("/")[0] for path in found}
     for path, info in found.items():
         stand_in = path.endswith("/") or (path in folders and not info["size"])
@@ -271,7 +331,7 @@ def _local(
         hidden = any(map(hides, path.relative_to(root.path).parts))
         with explained(DataError, f"Cannot read {location}", "Check it, or leave it out."):
             if hidden and not (path.is_dir() and os.access(path, os.R_OK)):
-                yield File(location, 0, "")
+                yield File(location, 0, Version(0))
             elif path.is_dir():
                 pending += map(str, path.iterdir())
             else:
@@ -280,17 +340,13 @@ def _local(
 
 def _refuse_repeats(found: Sequence[_Found]) -> None:
     """Two links to one file within an input are its owner's doing; inputs that overlap are not."""
-    seen: set[Location] = set()
+    seen: set[str] = set()
     for each in found:
-        files = {file.location.resolve(): file for file in each.files}
-        for real, file in files.items():
-            if real in seen:
+        files = {file.location.identity: file for file in each.files}
+        for identity, file in files.items():
+            if identity in seen:
                 raise DataError(f"{file} is in the input twice. Name each file once.")
         seen.update(files)
-
-
-def _parts(location: Location) -> list[str]:
-    return [part for part in str(location).replace("://", "/").split("/") if part]
 
 
 def is_hidden(part: str) -> bool:

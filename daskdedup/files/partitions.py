@@ -9,7 +9,6 @@ import pyarrow as pa
 from daskdedup.files.batch import Batch, Origin, Partition
 from daskdedup.files.file import REQUEST_BYTES, File
 from daskdedup.files.formats import Format, Kind, Span
-from daskdedup.files.hive import folder_values
 from daskdedup.files.remote import ahead
 from daskdedup.files.schemas import conform
 from daskdedup.files.tables import no_columns
@@ -47,7 +46,7 @@ class FilePart:
         self, schema: pa.Schema, whole: pa.Schema, checked: Collection[str] = ()
     ) -> Iterator[Batch]:
         """Stream the columns of `schema`, which is a choice from the corpus's `whole` one."""
-        rename, constants = dict(self.origin.rename), folder_values(self.origin.name)
+        rename = dict(self.origin.rename)
         old = {new: name for name, new in rename.items()}
         origin = replace(self.origin, schema=whole, checked=[old.get(n, n) for n in checked])
         asked = schema if self.inferred is None else _choice(self.inferred, schema.names)
@@ -58,6 +57,11 @@ class FilePart:
         )
         empty = True
         with self.file.explained():
+            constants = {
+                key: self.origin.folders[key].scalar(schema.field(key).type)
+                for key in self.origin.folder_columns
+                if key in schema.names
+            }
             for batch in self.format.read(self.file, self.span, stored, origin):
                 table = batch.table
                 if rename and table.num_columns:

@@ -53,7 +53,7 @@ def open_corpus(
         lambda each: _open(*each, wanted, options, rename),
         zip(listing.files.values(), listing.documents, strict=True),
     )
-    for key in {key for name in names for key in folder_values(name)} & rename.keys():
+    for key in {key for each in listing.folders for key in each} & rename.keys():
         raise OptionError(f"{key!r} is in the names of the input's folders, and cannot be renamed.")
     files, layouts = [each.file for each in opened], [each.layout for each in opened]
     schemas = [renamed(each.layout.schema, rename, str(each.file)) for each in opened]
@@ -72,12 +72,13 @@ def open_corpus(
     schemas = without_blank_types(files, layouts, origins, schemas, records or ())
     schema = pa.schema([])
     if len(by_format) == 1 or not apart:
-        schema = _schema(names, files, schemas, columns)
+        schema = _schema(listing, schemas, columns)
     for each in by_format:
         schema = each.storable(schema) if isinstance(each, RecordFormat) else schema
     identity = (
-        [(str(file), file.size, file.version, file.changed) for file in files],
+        [(str(file), file.token) for file in files],
         names,
+        listing.folders,
         rename,
         listing.inputs,
         options,
@@ -86,7 +87,7 @@ def open_corpus(
         schema,
         tuple(plan(files, [layout.spans for layout in layouts], origins, schema, inferred)),
         formats=tuple(by_format),
-        contents=dict(zip(files, _contents(names, opened, schemas, rename), strict=True)),
+        contents=dict(zip(files, _contents(listing, opened, schemas, rename), strict=True)),
         metadata={} if rename else _shared_metadata(schemas),
         descriptions=listing.descriptions,
         skipped=listing.skipped,
@@ -170,14 +171,14 @@ def _by_format(opened: Sequence[_Opened]) -> dict[Format, list[int]]:
 
 
 def _contents(
-    names: Sequence[str],
+    listing: Listing,
     opened: Sequence[_Opened],
     schemas: Sequence[pa.Schema],
     rename: Mapping[str, str],
 ) -> Iterator[Contents]:
     shared: dict[frozenset[str], frozenset[str]] = {}  # most files have the same
-    for name, (_, format, layout), schema in zip(names, opened, schemas, strict=True):
-        fields = layout.fields.union(paths(schema), folder_values(name))
+    for folders, (_, format, layout), schema in zip(listing.folders, opened, schemas, strict=True):
+        fields = layout.fields.union(paths(schema), folders)
         yield Contents(
             format.name,
             schema,
@@ -192,17 +193,17 @@ def _shared_metadata(schemas: Sequence[pa.Schema]) -> dict[bytes, bytes]:
 
 
 def _schema(
-    names: Sequence[str],
-    files: Sequence[File],
+    listing: Listing,
     schemas: Sequence[pa.Schema],
     columns: Sequence[str] | None,
 ) -> pa.Schema:
     """The files' columns, then those of the folders."""
+    files = list(map(str, listing.files.values()))
     schema = unify(
-        (str(file), [field for field in schema if columns is None or field.name in columns])
+        (file, [field for field in schema if columns is None or field.name in columns])
         for file, schema in zip(files, schemas, strict=True)
     )
-    schema = with_folder_columns(schema, names)
+    schema = with_folder_columns(schema, dict(zip(files, listing.folders, strict=True)))
     if columns is None:
         return schema
     for name in columns:
@@ -248,8 +249,9 @@ def _origins(
                 compression,
                 number=number,
                 series=series,
+                folders=listing.folders[number],
                 folder_columns=tuple(
-                    k for k in folder_values(name) if k not in schemas[number].names
+                    k for k in listing.folders[number] if k not in schemas[number].names
                 ),
                 rename=tuple(pair for pair in rename.items() if pair[0] in layout.schema.names),
                 input=listing.inputs[number],

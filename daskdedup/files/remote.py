@@ -9,20 +9,23 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from threading import Lock
-from typing import Any, TypeVar
-
-from fsspec.archive import AbstractArchiveFileSystem
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from daskdedup.errors import DataError
-from daskdedup.files.location import Location
+
+if TYPE_CHECKING:
+    from daskdedup.files.location import Location
 
 FIRST_WAIT_SECONDS = 0.5  # doubled for each retry
 MAX_WAIT_SECONDS = 300
 # How often each status is retried. A rate limit may last five minutes.
 RETRIES = {408: 5, 429: 10, 500: 5, 502: 5, 503: 5, 504: 5}
+
+# A server that compresses its answer, as nginx does with `gzip on`, ignores a request for a range.
+UNCOMPRESSED = {"Accept-Encoding": "identity"}
 
 _ARCHIVES = Lock()  # all members of an archive are read through one file position
 
@@ -30,14 +33,13 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def on_web(location: Location) -> bool:
+def on_web(location: "Location") -> bool:
     return "http" in location.fs.protocol
 
 
-def info(location: Location, fresh: bool = True) -> dict[str, Any]:
-    """`Location.info`. Unless it must be `fresh`, an earlier listing may answer."""
+def info(location: "Location") -> dict[str, Any]:
     try:
-        return location.info() if fresh else dict(location.fs.info(location.path))
+        return dict(location.fs.info(location.path))
     except FileNotFoundError as error:
         cause = error.__cause__  # fsspec reports any failure of a web server as a missing file
         if on_web(location) and cause and _status(cause) not in (404, 410):
@@ -45,17 +47,28 @@ def info(location: Location, fresh: bool = True) -> dict[str, Any]:
         raise
 
 
-def read_range(location: Location, size: int, start: int, stop: int) -> bytes:
+def read(location: "Location", **range: int) -> bytes:
+    """A whole file, or its bytes from `start` to `end`."""
+    cat_file = location.fs.cat_file  # before the lock, since this may open an archive
+    with _exclusive(location):
+        return bytes(cat_file(location.path, **range))
+
+
+def download(location: "Location", path: str) -> None:
+    get_file = location.fs.get_file
+    with _exclusive(location):
+        get_file(location.path, path)
+
+
+def read_range(location: "Location", size: int, start: int, stop: int) -> bytes:
     """Part of a file of `size` bytes. If that is all of it, the result shows if it has grown."""
-    fs, path = location.fs, location.path
     whole = stop - start == size
     if not on_web(location):  # with a range, since S3's client would ask for the size first
-        with _ARCHIVES if isinstance(fs, AbstractArchiveFileSystem) else nullcontext():
-            return bytes(fs.cat_file(path, start=start, end=stop + whole))
+        return read(location, start=start, end=stop + whole)
     if whole:
-        return bytes(fs.cat_file(path))
+        return read(location)
     # `cat_file` would take all that a server without ranges sends.
-    with fs.open(path, size=size, cache_type="none") as stream:
+    with location.fs.open(location.path, size=size, cache_type="none") as stream:
         stream.seek(start)
         try:
             return bytes(stream.read(stop - start))
@@ -92,6 +105,10 @@ def ahead(fetch: Callable[[T], R], items: Iterable[T], window: int) -> Iterator[
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _exclusive(location: "Location") -> AbstractContextManager[Any]:
+    return _ARCHIVES if location.in_archive else nullcontext()
 
 
 def _response(error: BaseException) -> Any:

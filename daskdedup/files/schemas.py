@@ -98,16 +98,16 @@ def _is_flat(path: str, type: pa.DataType, shared: Collection[str]) -> bool:
 
 
 def conform(
-    table: pa.Table, schema: pa.Schema, constants: Mapping[str, str | None], place: str
+    table: pa.Table, schema: pa.Schema, constants: Mapping[str, pa.Scalar], place: str
 ) -> pa.Table:
     """Give `table` exactly `schema`. A column that it lacks is one of `constants`, or null."""
     present = set(table.column_names)
 
     def column(field: pa.Field) -> pa.Array | pa.ChunkedArray:
         if field.name not in present:
-            if (value := constants.get(field.name)) is None:
+            if field.name not in constants:
                 return pa.nulls(len(table), field.type)
-            return pa.repeat(value, len(table)).cast(field.type)
+            return pa.repeat(constants[field.name], len(table))
         if pa.types.is_floating(table[field.name].type) and not pa.types.is_floating(field.type):
             values = table[field.name]
             if values.is_null(nan_is_null=True).to_numpy().all():

@@ -18,9 +18,17 @@ ON_THIS_MACHINE = {"file", "local", "memory"}
 
 def without_credentials(text: str | os.PathLike[str]) -> str:
     """Drop the user, the password and the query from every URL in `text`."""
-    # A password may hold a slash, but what follows "host:8080/" is a path.
-    text = re.sub(r"(?<=://)(?:[^/\s:\[]*:(?!\d+/)\S*|[^/\s]*)@", "", os.fspath(text))
+    # A password may hold a slash, but what follows "host:8080/" is a path, and "::" starts the
+    # next link of a chain.
+    text = re.sub(
+        r"(?<=://)(?:[^/\s:\[]*:(?!\d+/|:\w+(?:://|::))\S*|[^/\s]*)@", "", os.fspath(text)
+    )
     return re.sub(r"(\bhttps?://[^\s?]*)\?[^\s'\"/]*=[^\s'\"]*", r"\1", text)
+
+
+def escaped(path: str) -> str:
+    """The path as valid Unicode, in which a byte that is not UTF-8 appears as `\\xe9`."""
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def protocols_of(url: str | os.PathLike[str]) -> list[str]:

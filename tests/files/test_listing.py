@@ -168,6 +168,7 @@ def test_the_token_follows_the_files(make):
             "hf://datasets/org/name@main/part-?.parquet",
             "hf://datasets/org/name@main/part-?.parquet",
         ),
+        ("zip://a::simplecache::ftp://me:pw@host/a.zip", "zip://a::simplecache::ftp://host/a.zip"),
         ("/data/a@b?c=d", "/data/a@b?c=d"),
     ],
 )

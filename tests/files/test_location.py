@@ -1,8 +1,12 @@
 import os
 import zipfile
 
+import dask.dataframe as dd
+import fsspec
 import pytest
 
+import daskdedup.dataframe as dedup
+from daskdedup.engine.private.inputs import files_read_by
 from daskdedup.errors import OptionError, OutputError
 from daskdedup.files.location import locate, locate_all
 from daskdedup.files.reading import open_corpus
@@ -60,6 +64,22 @@ def test_spellings_on_s3(s3, here, target):
     assert s3.fs.find(url) == [f"{url[5:]}/{folder}/a.parquet" for folder in ("in", "out")]
 
 
+def test_what_dask_reads_under_dir_is_not_overwritten(s3, here):
+    url, options = s3.bucket(), {"s3": s3.options}
+    s3.fs.put_file("data/in/a.parquet", f"{url}/data/in/a.parquet")
+    frame = dd.read_parquet(f"dir://*/*.parquet::{url}/data", storage_options=options)
+    with pytest.raises(OutputError, match=rf"{url}/data/.*"):
+        dedup.write(dedup.exact(frame), f"{url}/data/in", overwrite=True, storage_options=options)
+    assert f"{url}/data/in/a.parquet" in map(str, files_read_by(frame))
+
+
+def test_a_web_server_gets_the_headers_that_were_given_or_configured(monkeypatch):
+    monkeypatch.setitem(fsspec.config.conf, "http", {"headers": {"From": "configured"}})
+    for options, sender in ((None, "configured"), ({"headers": {"From": "given"}}, "given")):
+        headers = locate("http://127.0.0.1/a", options).fs.kwargs["headers"]
+        assert headers == {"Accept-Encoding": "identity", "From": sender}
+
+
 def test_keys_keep_their_question_marks_and_at_signs(s3, here):
     url, names = s3.bucket(), ["a?x=1.parquet", "a?x=2.parquet", "me:you@b.parquet"]
     for name in names:
@@ -77,6 +97,7 @@ def test_keys_keep_their_question_marks_and_at_signs(s3, here):
         ("http://127.0.0.1:80/data@v1/a@b.jsonl", "http://127.0.0.1:80/data@v1/a@b.jsonl"),
         ("http://me:secret@127.0.0.1:80/data@v1/a.jsonl", "http://127.0.0.1:80/data@v1/a.jsonl"),
         ("https://127.0.0.1/a.jsonl?signature=x/y@z", "https://127.0.0.1/a.jsonl"),
+        ("dir://a::simplecache::http://me:secret@127.0.0.1/in", "http://127.0.0.1/in/a"),
     ],
 )
 def test_a_url_loses_its_credentials_and_keeps_its_path(url, shown):

@@ -5,6 +5,7 @@ import json
 import pickle
 import random
 import tarfile
+import zipfile
 
 import pytest
 
@@ -77,6 +78,18 @@ def test_a_large_file_comes_in_a_few_ranges(web, small_requests, name):
     assert len(web.requests) == -(-len(data) // 400_000) + 1
 
 
+@pytest.mark.parametrize("url", ["{}/a.jsonl", "{}/a.parquet", "zip://a.jsonl::{}/a.zip"])
+def test_a_server_that_compresses_its_answers_is_read(web, tmp_path, url):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.jsonl", LINES * 3)
+    put(tmp_path / "a.jsonl", LINES * 3)
+    put(tmp_path / "a.parquet", {"text": TEXTS * 3})
+    web.files = {f"/{path.name}": path.read_bytes() for path in tmp_path.iterdir()}
+    web.compresses = True
+    options = {"http": {"headers": {"Authorization": "Bearer testing"}}}
+    assert texts(url.format(web.url), storage_options=options) == TEXTS * 3
+
+
 @pytest.mark.parametrize("mode", ["w", "w:gz"])
 @pytest.mark.parametrize("inside", ["in", "in/*.parquet", ""])
 def test_a_tar_archive_is_read(tmp_path, mode, inside):
@@ -118,3 +131,24 @@ def test_the_hubs_rate_limit_is_waited_out(web, hub, repo, tmp_path):
     assert corpus.skipped == (f"hf://{REPO}/README.md",)
     assert len(names_in(copy(corpus, tmp_path / "out"))) == 30
     assert not web.failures
+
+
+@pytest.mark.parametrize("refused", ["/api/", "/tree/", "/resolve/"])
+def test_a_gated_repository_gets_the_hubs_own_explanation(web, hub, repo, refused):
+    reason = f"Access to org/name is restricted. Visit {web.url}/{REPO} to ask for access."
+    web.gate = refused, reason
+    with pytest.raises(DataError, match=f"hf://{REPO}") as error:
+        open_corpus(f"hf://{REPO}", storage_options=hub)
+    assert reason in str(error.value)
+    assert hub["token"] not in str(error.value)
+
+
+def test_a_cache_of_the_hub_holds_the_commit_that_was_listed(web, hub, tmp_path):
+    options = {"hf": hub, "simplecache.cache_storage": str(tmp_path)}
+    web.commit({"a.txt": b"old"})
+    listed = open_corpus(f"simplecache::hf://{REPO}/*.txt", storage_options=options)
+    web.commit({"a.txt": b"new"})
+    assert table_of(listed)["text"].to_pylist() == ["old"]
+    for _ in range(2):
+        assert texts(f"simplecache::hf://{REPO}/*.txt", storage_options=options) == ["new"]
+    assert sum("/resolve/" in request for request in web.requests) == 2

@@ -1,5 +1,6 @@
 """A web server on loopback that can misbehave, and that can pass for the Hugging Face Hub."""
 
+import gzip
 import json
 import re
 import socket
@@ -19,7 +20,10 @@ class Web(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.files = {}  # by path
+        self.files = {}  # by path, with or without a query
+        self.headers = {}  # of every file, such as its ETag
+        self.compresses = False  # as nginx does with `gzip on`
+        self.gate = None  # (part of a request, the Hub's reason for refusing it)
         self.commits = {}  # the files of each of the repository's commits
         self.ranges = True
         self.failures = deque()  # (part of a request, its status or "cut"), each used once
@@ -44,16 +48,22 @@ class Handler(BaseHTTPRequestHandler):
         if web.failures and web.failures[0][0] in request:
             if (status := web.failures.popleft()[1]) != "cut":
                 self.answer(status, b"", {"Retry-After": "0"})
+        elif web.gate and web.gate[0] in request:
+            self.answer(403, b"", {"X-Error-Code": "GatedRepo", "X-Error-Message": web.gate[1]})
         elif match := re.fullmatch(rf"/api/{REPO}/tree/(\w+)/?(.*)", path):
             self.tree(web.commits[match[1]], match[2])
         elif path.startswith(f"/api/{REPO}"):
             self.answer(200, json.dumps({"id": "org/name", "sha": web.head}).encode())
-        elif (data := web.files.get(path)) is None:
+        elif (data := web.files.get(self.path, web.files.get(path))) is None:
             self.answer(404, b"")
+        elif web.compresses and "gzip" in (self.headers["Accept-Encoding"] or ""):
+            # nginx then ignores a range, and announces no length.
+            headers = {"Content-Encoding": "gzip", "Content-Length": None}
+            self.answer(200, gzip.compress(data, 1), web.headers | headers)
         elif web.ranges and (match := re.match(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")):
-            self.answer(206, data[int(match[1]) : int(match[2]) + 1])
+            self.answer(206, data[int(match[1]) : int(match[2]) + 1], web.headers)
         else:
-            self.answer(200, data)
+            self.answer(200, data, web.headers)
 
     do_HEAD = do_GET
 
@@ -76,7 +86,8 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status, body, headers=None):
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **(headers or {})}.items():
-            self.send_header(name, value)
+            if value is not None:
+                self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
             with suppress(ConnectionError):
@@ -96,15 +107,20 @@ def web(monkeypatch):
 
 
 @pytest.fixture
-def hub(web, monkeypatch):
-    """The storage options that lead hf:// to `web`. No other host can be reached meanwhile."""
+def loopback_only(monkeypatch):
+    """No other host can be reached meanwhile."""
     look_up = socket.getaddrinfo
 
-    def loopback_only(host, *arguments, **options):
+    def checked(host, *arguments, **options):
         assert host == "127.0.0.1"
         return look_up(host, *arguments, **options)
 
-    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setattr(socket, "getaddrinfo", checked)
+
+
+@pytest.fixture
+def hub(web, loopback_only, monkeypatch):
+    """The storage options that lead hf:// to `web`."""
     # As HF_ENDPOINT would set them.
     template = web.url + "/{repo_id}/resolve/{revision}/{filename}"
     monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", web.url)

@@ -12,6 +12,7 @@ from dask.dataframe.dask_expr.io.parquet import ReadParquet
 from dask.delayed import Delayed
 from dask.task_spec import DataNode, Task
 from fsspec.core import OpenFile
+from fsspec.implementations.dirfs import DirFileSystem
 
 from daskdedup.engine.private.expressions import walk
 from daskdedup.engine.private.overwriting import Inputs, Reads
@@ -26,7 +27,9 @@ def files_read_by(frame: dd.DataFrame) -> Iterator[Location]:
             urls = expr.path if isinstance(expr.path, list | tuple) else [expr.path]
             yield from (named := [locate(url, expr.storage_options) for url in urls])
             found = expr._dataset_info.get("all_files") or expr._dataset_info["ds"].files
-            files = (replace(named[0], path=getattr(file, "path", file)) for file in found)
+            fs = expr._dataset_info.get("fs")  # under dir::, the paths are relative to its folder
+            root = Location(fs, "") if isinstance(fs, DirFileSystem) else named[0]
+            files = (replace(root, path=getattr(file, "path", file)) for file in found)
             yield from one_per_folder(file.resolve() for file in files)
         elif isinstance(expr, FromMap | ex.DelayedsExpr):
             yield from _files_among(expr.operands)

@@ -44,7 +44,7 @@ class Reads(ReadParquet):
 
     @cached_property
     def _name(self) -> str:
-        return f"reads-{tokenize(list(map(str, self.inputs.sources)))}"
+        return f"reads-{tokenize([source.identity for source in self.inputs.sources])}"
 
     def __dask_tokenize__(self) -> str:
         return self._name

@@ -15,10 +15,10 @@ def is_denied(error: BaseException) -> bool:
         # s3fs raises this for an expired token and a wrong clock too. Its cause has the code.
         response = getattr(error.__cause__, "response", None)
         return not isinstance(response, dict) or response["Error"]["Code"] in S3_DENIALS
-    if type(error).__module__.startswith("azure."):
+    client = type(error).__module__.partition(".")[0]
+    if client == "azure":
         return (getattr(error, "error_code", None) or "").startswith(AZURE_DENIALS)
     # gcsfs keeps only the message of a 403, which may also be about a quota or a rate limit.
-    # A caller without credentials gets a 401.
     forbidden = isinstance(error, OSError) and str(error).startswith("Forbidden: ")
-    refused = forbidden or getattr(error, "code", None) == 401
-    return refused and GCS_DENIAL.search(str(error).splitlines()[-1]) is not None
+    anonymous = client == "gcsfs" and getattr(error, "code", None) == 401
+    return (forbidden or anonymous) and GCS_DENIAL.search(str(error).splitlines()[-1]) is not None

@@ -206,6 +206,15 @@ def test_a_cache_fetches_each_version_once(web, tmp_path, cache, name, lasting):
     assert len(names_in(tmp_path)) == (2 if lasting else 0)
 
 
+def test_a_frame_with_a_cache_is_not_taken_for_one_without(web):
+    web.files["/a.txt"], web.headers = b"words", {"ETag": "1"}
+    direct, cached = (
+        dedup.read(f"{c}{web.url}/a.txt", format="text") for c in ("", "simplecache::")
+    )
+    assert direct.expr is not cached.expr
+    assert cached.compute()["text"].tolist() == ["words"]
+
+
 def test_a_download_that_fails_leaves_nothing_in_the_cache(web, tmp_path):
     web.files["/a.jsonl"], web.headers = lines("a"), {"ETag": "1"}
     url, options = f"simplecache::{web.url}/a.jsonl", {"cache_storage": str(tmp_path)}

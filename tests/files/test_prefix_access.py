@@ -19,6 +19,11 @@ os.environ.update(NO_GCE_CHECK="true", GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT="false"
 
 pytestmark = pytest.mark.parametrize("protocol", DENIALS)
 
+ANONYMOUS = {
+    "s3": DENIALS["s3"],
+    "gs": (401, "required", "Anonymous caller does not have storage.objects.get access."),
+    "az": (401, "NoAuthenticationInformation", "Server failed to authenticate the request."),
+}
 OTHER_FAILURES = {
     "s3": [(403, "RequestTimeTooSkewed", "Wrong clock"), (400, "ExpiredToken", "Expired")],
     "gs": [(403, "rateLimitExceeded", "Too many requests"), (400, "required", "Bad request")],
@@ -63,6 +68,12 @@ def test_access_to_the_input_alone_is_enough(serve, allowed, inside):
     url = f"{bucket.url}/team/crawl{inside}"
     summary = dedup.Job(url, ["exact"], dry_run=True, storage_options=bucket.options).run()
     assert (summary["documents_in"], summary["documents_out"]) == (3, 2)
+
+
+def test_a_public_folder_is_read_without_credentials(serve, protocol):
+    bucket = serve({"public/a.jsonl": b'{"text": "a"}'})
+    bucket.allowed, bucket.refusal = "public/", ANONYMOUS[protocol]
+    assert len(table_of(corpus_of(bucket, "public"))) == 1
 
 
 def test_input_outside_the_prefix_is_not_called_missing(table):

@@ -44,7 +44,8 @@ class Reads(ReadParquet):
 
     @cached_property
     def _name(self) -> str:
-        return f"reads-{tokenize([source.identity for source in self.inputs.sources])}"
+        # Dask reuses a live expression of the same name, which may have been made without a cache.
+        return f"reads-{tokenize([(each.identity, each.cache) for each in self.inputs.sources])}"
 
     def __dask_tokenize__(self) -> str:
         return self._name

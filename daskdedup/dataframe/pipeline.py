@@ -157,9 +157,9 @@ class Pipeline:
 
 
 def _refuse_shared_files(corpus: Corpus, other: Corpus) -> None:
-    own = {file.location.resolve() for file in corpus.contents}
+    own = {file.location.identity for file in corpus.contents}
     for file in other.contents:
-        if file.location.resolve() in own:
+        if file.location.identity in own:
             raise OptionError(
                 f"{file} is both an input and in against, so each of its rows would match itself. "
                 "Leave it out of the input, or pass --expect-overlap (expect_overlap=True)."

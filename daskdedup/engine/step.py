@@ -109,9 +109,9 @@ class Step:
     def token(self) -> str:
         """The same in every process, and whatever the credentials."""
         options = [each.value for each in options_of(self.method) if each.spec.section != "Running"]
-        indexes = [(str(each.location), each.parts, each.digest) for each in self.indexes]
+        indexes = [(i.location.identity, i.parts, i.digest, i.nonce) for i in self.indexes]
         against = self.against and self.against.source.token
-        work = self.checkpoints and str(self.checkpoints.folder)
+        work = self.checkpoints and self.checkpoints.folder.identity
         code = self.versions, _code_of(self.method.key_settings().get("language"))
         columns = self.text.columns, self.columns
         return tokenize(self.name, options, columns, indexes, against, work, code)

@@ -7,9 +7,10 @@ are read by range. Any file of version 2 is read whole, and held to its checksum
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from typing import NamedTuple, Self
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +49,8 @@ class Index:
     first: int = INDEXED  # what it adds to the numbers of its documents
     digest: str | None = None  # of the corpus, which only a manifest knows
     id_type: str | None = None
+    # Without a manifest nothing shows a change, so this keeps each opening apart in tokens.
+    nonce: str = field(default="", compare=False)
 
     @classmethod
     def open(cls, url: Url | Location, method: Indexed, first: int = INDEXED) -> Self:
@@ -57,7 +60,8 @@ class Index:
         if not sizes:
             raise DataError(f"There is no index at {location}. Check the path.")
         if MANIFEST not in sizes:
-            index = cls(location, layout, _datatrove_parts(location, sizes, method), first)
+            parts = _datatrove_parts(location, sizes, method)
+            index = cls(location, layout, parts, first, nonce=uuid4().hex)
         else:
             manifest = Manifest.read(location)
             check_settings(location, manifest, method)

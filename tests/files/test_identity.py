@@ -4,9 +4,11 @@ import io
 import json
 import os
 import pickle
+import shutil
 import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import dask.dataframe as dd
 import fsspec
@@ -267,3 +269,18 @@ def test_the_folder_of_an_archive_is_not_overwritten(here, kind):
     put(here / f"in/a.{kind}", packed(kind, lines("a")))
     with pytest.raises(OutputError, match=rf"holds {kind}://a\.jsonl::{here}/in/a\.{kind}"):
         copy(open_corpus(f"simplecache::{kind}://a.jsonl::in/a.{kind}"), "in", overwrite=True)
+
+
+def test_against_knows_an_input_under_other_credentials(s3):
+    s3.fs.pipe_file(url := f"{s3.bucket()}/a.jsonl", lines("a"))
+    own = dedup.read(url, storage_options=s3.options)
+    other = dedup.read(url, columns=["text"], storage_options=s3.options | {"key": "other"})
+    with pytest.raises(OptionError, match="both an input and in against"):
+        dedup.exact(own, against=other)
+
+
+def test_an_index_without_a_manifest_shares_no_token_with_an_earlier_read(here):
+    shutil.copytree(Path(__file__).parents[1] / "stored/data/version-1/minhash/index", "index")
+    docs = dedup.read(put(here / "a.jsonl", lines("a")))
+    options = {"index": "index", "preset": "datatrove", "num_buckets": 2, "trust_index": True}
+    assert len({pipeline_of(dedup.minhash(docs, **options)).token for _ in range(2)}) == 2

@@ -10,7 +10,7 @@ import pytest
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
 from daskdedup.files.reading import open_corpus
-from support.files import copy, names_in, put
+from support.files import copy, names_in, put, table_of
 
 NAME, SHOWN = os.fsdecode(b"caf\xe9"), r"caf\xe9"
 LINES = '{"text": "a"}\n{"text": "a"}\n{"text": "b"}\n'
@@ -72,3 +72,9 @@ def test_a_folder_that_would_become_a_column_is_refused(tmp_path):
     put(tmp_path / f"shop={NAME}/a.jsonl", LINES)
     with pytest.raises(DataError, match=r"folder shop=caf\\xe9, .*not UTF-8\. Rename"):
         open_corpus(tmp_path)
+
+
+def test_a_text_file_keeps_such_a_name_and_has_it_escaped_in_its_path(tmp_path):
+    corpus = open_corpus(put(tmp_path / f"in/{NAME}.txt", "words").parent, format="text")
+    assert table_of(corpus)["path"].to_pylist() == [f"{SHOWN}.txt"]
+    assert names_in(copy(corpus, tmp_path / "out")) == [f"{NAME}.txt"]

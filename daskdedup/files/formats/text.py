@@ -11,6 +11,7 @@ from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.file import File
 from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.urls import escaped
 
 MAX_BYTES = 256 * 2**20
 BOM = "\ufeff"
@@ -59,7 +60,7 @@ class Text(Format):
             )
         if text.startswith(BOM):
             text, origin = text[1:], replace(origin, format=replace(self, bom=BOM))
-        yield Batch(pa.table([[origin.name], [text]], schema=SCHEMA), origin)
+        yield Batch(pa.table([[escaped(origin.name)], [text]], schema=SCHEMA), origin)
 
     def check_columns(self, names: Collection[str], origin: Origin) -> None:
         path, text = (dict(origin.rename).get(name, name) for name in SCHEMA.names)

@@ -33,7 +33,7 @@ class Origin:
     compression: str | None = None
     codec: str | None = None  # that the user chose for the output, in a format with its own
     number: int = 0  # of the file, in the corpus
-    series: str = ""  # the folder whose rows may share shards with these
+    series: str = ""  # rows of one series may share shards, whose names start with it
     folders: FolderColumns = field(default_factory=dict, compare=False)  # key=value, in `name`
     folder_columns: tuple[str, ...] = ()  # those of `folders` that the file itself lacks
     rename: tuple[tuple[str, str], ...] = ()  # from names in `schema` to those in the batches

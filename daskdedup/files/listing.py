@@ -14,12 +14,14 @@ from typing import Any
 from daskdedup.errors import DataError
 from daskdedup.files import hub, remote, saved_datasets
 from daskdedup.files.access import is_denied
+from daskdedup.files.cards import CARD, Card
 from daskdedup.files.file import File
 from daskdedup.files.formats import ASK_FOR_TEXT, Format, Kind, of_documents, titles
 from daskdedup.files.hive import FolderColumns, folder_values
 from daskdedup.files.location import REQUESTS, Location, concurrently, explained, one_per_folder
 from daskdedup.files.markers import is_marker
 from daskdedup.files.saved_datasets import Description
+from daskdedup.files.splits import Split, split_of
 from daskdedup.files.table_formats import Tables
 from daskdedup.files.urls import escaped
 from daskdedup.files.versions import Version
@@ -45,6 +47,7 @@ class Listing:
     documents: list[Format | None]  # of each file, if it was asked for as one document
     descriptions: dict[str, Description]  # of saved datasets, by relative path in the output
     folders: list[FolderColumns]  # of each file: the key=value folders in its relative path
+    splits: list[Split | None]  # of each file
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class _Found:
     documents: Format | None = None
     descriptions: dict[Location, Description] = field(default_factory=dict)
     partition_values: Mapping[Location, FolderColumns] = field(default_factory=dict)  # from a log
+    cards: dict[tuple[str, ...], Card] = field(default_factory=dict)  # by folder, below `root`
 
 
 def list_files(inputs: Sequence[Location], format: Format | None = None) -> Listing:
@@ -77,8 +81,9 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
     # Names start below the deepest folder that holds every input, so they cannot collide.
     shared = len(Path(os.path.commonpath(["/".join(each.root.parts) for each in found])).parts)
     files: dict[str, File] = {}
-    descriptions, folders = {}, []
+    descriptions, folders, splits = {}, [], []
     for each in found:
+        cards = {(*each.root.parts, *folder): card for folder, card in each.cards.items()}
         for file in each.files:
             name = _name(file.location, shared, each.documents)
             if files.setdefault(name, file) is not file:
@@ -86,6 +91,7 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
                     f"{files[name]} and {file} would share the name {escaped(name)}. Rename one."
                 )
             folders.append(_folders(file, name, each.partition_values.get(file.location, {})))
+            splits.append(split_of(name, file.location.parts, cards))
         for path, description in each.descriptions.items():
             descriptions[_name(path, shared, None)] = description
     sources = tuple(source for each in found for source in each.sources)
@@ -102,6 +108,7 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
         [each.documents for each in found for _ in each.files],
         descriptions,
         folders,
+        splits,
     )
 
 
@@ -187,8 +194,9 @@ class _Finder:
         )
         described = {snapshot.unpin(path): each for path, each in found.descriptions.items()}
         values = {snapshot.unpin(path): each for path, each in found.partition_values.items()}
+        root = snapshot.unpin(found.root)
         return _Found(
-            snapshot.unpin(found.root), files, skipped, sources, found.documents, described, values
+            root, files, skipped, sources, found.documents, described, values, found.cards
         )
 
     def _find(self, source: Location) -> _Found:
@@ -230,7 +238,8 @@ class _Finder:
         skipped = [file.location for file in every if file.location not in kept]
         # A pattern says what lies within the input, but not what holds it.
         matched = one_per_folder(file.location for file in files) if pattern else []
-        return _Found(root, files, skipped, [source, *links, *matched], documents, described, live)
+        sources, cards = [source, *links, *matched], {} if documents else _cards(shown, depth)
+        return _Found(root, files, skipped, sources, documents, described, live, cards)
 
     def _named(self, file: File) -> _Found:
         """What the user names is read or refused, unless it is as empty as `_SUCCESS`."""
@@ -256,6 +265,13 @@ class _Finder:
         if root and (root.fs.async_impl or hub.on_hub(root)):
             return self._tables.live(locations, root, [file.location for file in every])
         return self._tables.live(locations, None, [])
+
+
+def _cards(files: Sequence[File], depth: int) -> dict[tuple[str, ...], Card]:
+    """The cards among `files`, by the parts of their folders' paths from `depth` on."""
+    readmes = [file for file in files if file.location.name == CARD]
+    cards = zip(readmes, concurrently(Card.read, readmes), strict=True)
+    return {tuple(file.location.parts[depth:-1]): card for file, card in cards if card}
 
 
 def _info(source: Location) -> dict[str, Any]:

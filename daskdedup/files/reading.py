@@ -19,11 +19,12 @@ from daskdedup.files.corpus import Contents, Corpus
 from daskdedup.files.file import File
 from daskdedup.files.formats import Format, Kind, Layout, RecordFormat
 from daskdedup.files.formats.options import TextOptions
-from daskdedup.files.hive import folder_values, with_folder_columns
+from daskdedup.files.hive import with_folder_columns
 from daskdedup.files.listing import Listing, list_files
 from daskdedup.files.location import Location, StorageOptions, Url, concurrently, locate_all
 from daskdedup.files.partitions import plan
 from daskdedup.files.schemas import MissingColumnError, renamed, unify
+from daskdedup.files.splits import series_of
 from daskdedup.files.tables import paths
 
 
@@ -79,6 +80,7 @@ def open_corpus(
         [(str(file), file.token) for file in files],
         names,
         listing.folders,
+        listing.splits,
         rename,
         listing.inputs,
         options,
@@ -225,7 +227,7 @@ def _origins(
     names, saved = list(listing.files), saved_datasets.folders_in(listing.descriptions)
     kinds = [Kind.of(name) for name in names]
     stems = [name.removesuffix(kind.suffix) for name, kind in zip(names, kinds, strict=True)]
-    uses = Counter(stems)
+    uses, series = Counter(stems), series_of(names, listing.splits)
     origins = []
     for number, (file, format, layout) in enumerate(opened):
         name, stem, kind = names[number], stems[number], kinds[number]
@@ -236,10 +238,7 @@ def _origins(
             stem, suffix = name, "" if kind.formats else suffix
         if format.one_document:
             stem, suffix = name, ""
-        *folders, base = name.split("/")
-        series = name.removesuffix(base)
-        if series not in saved:
-            series = "".join(f"{each}/" for each in folders if folder_values(f"{each}/"))
+        folder = saved_datasets.folder_of(name)
         origins.append(
             Origin(
                 str(file),
@@ -248,7 +247,7 @@ def _origins(
                 format,
                 compression,
                 number=number,
-                series=series,
+                series=folder if folder in saved else series[number],
                 folders=listing.folders[number],
                 folder_columns=tuple(
                     k for k in listing.folders[number] if k not in schemas[number].names

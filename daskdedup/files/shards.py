@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from daskdedup.errors import OptionError
 from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.encoding import Encoding
+from daskdedup.files.splits import shard_name
 from daskdedup.files.staging import Staged, StagedFolder
 from daskdedup.files.writer import Writer
 
@@ -176,11 +177,10 @@ def plan(
     """As few shards as the size allows, for the files of one series."""
     *starts, total = accumulate((file.weight for file in spooled), initial=0)
     count = max(-(-total // size.most), 1)
-    digits = max(5, len(str(count)))
     for first in range(0, count, step := max(count // len(spooled), 1)):
         shards = range(first, min(first + step, count))
         cuts = [-(-total * shard // count) for shard in (*shards, shards.stop)]
         low = bisect_right(starts, cuts[0]) - 1
         files = spooled[low : max(bisect_left(starts, cuts[-1]), low + 1)]
-        names = [f"{origin.series}part-{shard:0{digits}}" for shard in shards]
+        names = [shard_name(origin.series, shard, count) for shard in shards]
         yield Shards(folder, encoding, size, origin, files, starts[low], names, cuts)

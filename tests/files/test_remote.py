@@ -122,7 +122,9 @@ def test_a_job_on_the_hub_sees_one_commit_and_lists_it_a_few_times(
     assert texts(tmp_path / "out") == TEXTS[:30]
     assert names_in(tmp_path / "out")[0] in ("00.parquet", "data/00.parquet")
     assert sum("/api/" in request for request in web.requests) <= 8
-    assert sum("/resolve/" in request for request in web.requests) == 3 * 30
+    fetched = [request for request in web.requests if "/resolve/" in request]
+    cards = sum(request.endswith("README.md") for request in fetched)
+    assert (len(fetched) - cards, cards) == (3 * 30, inputs == [""])
 
 
 def test_the_hubs_rate_limit_is_waited_out(web, hub, repo, tmp_path):

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from multiprocessing import resource_tracker
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from daskdedup.errors import DedupError, OptionError
@@ -93,7 +92,7 @@ class Compute(Options):
                 yield
             return
 
-        from distributed import Client, KilledWorker
+        from distributed import Client
         from distributed.client import FutureCancelledError
 
         for name in ("distributed", "asyncio", "tornado"):  # errors reach us as exceptions
@@ -110,15 +109,8 @@ class Compute(Options):
             if not self.quiet:
                 link = without_credentials(client.dashboard_link)
                 print(f"Dashboard: {printable(link)}", file=sys.stderr)
-            if not client.nthreads():
-                logging.getLogger(__name__).warning("Waiting for a worker to join the cluster.")
             try:
                 yield
-            except KilledWorker:
-                raise DedupError(
-                    "Workers died again and again on one task, most likely for lack of memory. "
-                    "Give each more, or fewer threads."
-                ) from None
             except FutureCancelledError:
                 raise DedupError("The scheduler was lost. Run the command again.") from None
 
@@ -128,7 +120,8 @@ class Compute(Options):
         from dask.utils import parse_bytes
         from distributed import LocalCluster
 
-        from daskdedup.engine.shuffle.scratch import writing_scratch
+        from daskdedup.engine.private.clusters import kill_workers
+        from daskdedup.engine.shuffle.scratch import temporary_folder
 
         assert self.workers
         try:
@@ -137,30 +130,44 @@ class Compute(Options):
             raise OptionError(
                 f"--memory-limit is {self.memory_limit!r}. Write it as 4GB."
             ) from None
-        with writing_scratch() as parent:
-            folder = TemporaryDirectory(prefix="daskdedup-", dir=parent, ignore_cleanup_errors=True)
-        scratch = stack.enter_context(folder)
+        scratch = stack.enter_context(temporary_folder()).path
         stack.enter_context(dask.config.set({**LOCAL_CLUSTER, "temporary-directory": scratch}))
-        with _deaf_children():
-            cluster = LocalCluster(
-                n_workers=self.workers,
-                threads_per_worker=self.threads or max(1, CPU_COUNT // self.workers),
-                memory_limit=limit,
-                host="127.0.0.1",
-                dashboard_address="127.0.0.1:0",
-                silence_logs=logging.CRITICAL,
-            )
-            return stack.enter_context(cluster)
+        with _terminal_signals_blocked():
+            try:
+                cluster = LocalCluster(
+                    n_workers=self.workers,
+                    threads_per_worker=self.threads or max(1, CPU_COUNT // self.workers),
+                    memory_limit=limit,
+                    host="127.0.0.1",
+                    dashboard_address="127.0.0.1:0",
+                    silence_logs=logging.CRITICAL,
+                )
+            except RuntimeError as error:
+                raise DedupError(
+                    f"The local workers could not be started: {error.__cause__ or error}. If the "
+                    "machine is short of memory or processes, ask for fewer --workers. To run in "
+                    "one process, pass --threads without --workers."
+                ) from None
+            stack.enter_context(cluster)
+
+        def on_exit(error: type[BaseException] | None, *_: object) -> None:
+            # A worker may be restarting then, and would print tracebacks if it were closed.
+            if error:
+                kill_workers(cluster)
+
+        stack.push(on_exit)
+        return cluster
 
 
 @contextmanager
-def _deaf_children() -> Iterator[None]:
-    """Ctrl-C reaches every process of a terminal, but only this one may act on it.
+def _terminal_signals_blocked() -> Iterator[None]:
+    """Ctrl-C and a hang-up reach every process of a terminal, but only this one may act on them.
 
-    Threads and processes that start in here inherit the blocked signal.
+    Threads and processes that start in here inherit the blocked signals.
     """
-    resource_tracker.ensure_running()  # or it would unblock the signal when it starts
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
+    resource_tracker.ensure_running()  # which unblocks SIGINT, so that is blocked only afterwards
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
     finally:

@@ -1,17 +1,14 @@
 """How running tasks tell their job how far they are, and learn that it has stopped."""
 
-import sys
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import dask
 from dask.system import CPU_COUNT
 
-if TYPE_CHECKING:
-    from distributed import Worker
+from daskdedup.engine.private.clusters import current_worker, task_is_cancelled, threads_of
 
 Progress = Callable[[str, float], None]
 """Gets a stage's name and its finished share, from 0 to 1. It may be called from any thread."""
@@ -37,15 +34,14 @@ class Stage:
                 raise Stopped
             watch.update(self.name, self.tasks, task, share)
         elif worker := current_worker():
-            state = worker.state.tasks.get(worker.get_current_task())
-            if state is None or state.state == "cancelled":
+            if task_is_cancelled(worker):
                 raise Stopped
             worker.log_event(TOPIC, [self.token, self.name, self.tasks, task, share])
 
     def threads(self) -> int:
         """How many threads a task may use: more than one only if there are too few tasks."""
         worker = current_worker()
-        return max(1, (worker.state.nthreads if worker else local_threads()) // self.tasks)
+        return max(1, (threads_of(worker) if worker else local_threads()) // self.tasks)
 
 
 @dataclass
@@ -68,24 +64,6 @@ class Watch:
 
 
 watching: ContextVar[Watch | None] = ContextVar("watch", default=None)
-
-
-def may_be_distributed() -> bool:
-    """No process has a client or a worker unless it has imported them."""
-    return "distributed" in sys.modules
-
-
-def current_worker() -> "Worker | None":
-    """The worker whose task this thread is running, if any."""
-    if not may_be_distributed():
-        return None
-    from distributed import get_worker
-
-    try:
-        (worker := get_worker()).get_current_task()
-    except (ValueError, KeyError):  # no worker, or a thread that one of its tasks has started
-        return None
-    return worker
 
 
 def local_threads() -> int:

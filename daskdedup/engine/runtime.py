@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -22,18 +22,12 @@ from dask.typing import Key
 from daskdedup import __version__
 from daskdedup.engine import waves
 from daskdedup.engine.builder import TaskGraph
-from daskdedup.engine.progress import (
-    TOPIC,
-    Progress,
-    Stage,
-    Watch,
-    local_threads,
-    may_be_distributed,
-    watching,
-)
+from daskdedup.engine.private.clusters import may_be_distributed, running_keys
+from daskdedup.engine.progress import TOPIC, Progress, Stage, Watch, local_threads, watching
 from daskdedup.engine.results import Kept, Remade, discard
 from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.engine.shuffle.pages import DamagedError
+from daskdedup.engine.stalls import failing_on_stall
 from daskdedup.errors import DedupError
 
 if TYPE_CHECKING:
@@ -123,11 +117,11 @@ def _nested(function: Callable[[Any], Any], items: Any) -> Any:
 
 
 @contextmanager
-def _running(keys: Iterable[Key], watch: Watch) -> Iterator[Get]:
+def _running(keys: Collection[Key], watch: Watch) -> Iterator[Get]:
     """The active scheduler, for tasks that report to `watch` and stop when the block is left."""
     get = scheduler()
     if client := client_of(get):
-        with _watching_cluster(client, _tokens(keys), watch):
+        with _watching_cluster(client, _tokens(keys), watch), failing_on_stall(client, keys):
             yield get
         return
     reset = watching.set(watch)
@@ -187,7 +181,7 @@ def _busy(client: "Client", tokens: set[str]) -> bool:
 
 
 def _running_tokens(dask_worker: "Worker") -> list[str]:
-    return list(_tokens(dask_worker.active_keys))
+    return list(_tokens(running_keys(dask_worker)))
 
 
 def _tokens(keys: Iterable[Key]) -> set[str]:

@@ -3,40 +3,44 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
-from uuid import uuid4
 
 from dask.tokenize import tokenize
 
 from daskdedup import __version__
 from daskdedup.engine import runtime
-from daskdedup.engine.private.clusters import any_cluster
-from daskdedup.engine.results import discard
+from daskdedup.engine.private.clusters import any_cluster, given_directory, local_cluster
+from daskdedup.engine.run_folders import remove_abandoned, run_folder
 from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.engine.shuffle.pages import Store
-from daskdedup.engine.shuffle.scratch import Scratch, writing_scratch
+from daskdedup.engine.shuffle.scratch import Scratch, scratch_folder, temporary_folder
 from daskdedup.engine.sources import FileSource, Source
 from daskdedup.engine.step import Step
 from daskdedup.files.location import Location, locate
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import LocalCluster
 
 _running: ContextVar[Store | None] = ContextVar("store", default=None)
 
 
 def of_frame(source: Source, steps: Sequence[Step]) -> Store:
     """For a lazy frame, which any scheduler may compute, unless it feeds the job being built."""
-    return _running.get() or resumable(source, steps) or Scratch(shared=not any_cluster())
+    if store := _running.get() or resumable(source, steps):
+        return store
+    remove_abandoned(locate(scratch_folder()))
+    return Scratch(shared=not any_cluster())
 
 
 @contextmanager
 def of_job(source: Source, steps: Sequence[Step]) -> Iterator[Store]:
     """For a job that is built and run within this block, on the active scheduler."""
+    remove_abandoned(locate(scratch_folder()))
+    if work := _work_folder(steps):
+        remove_abandoned(work)
     with ExitStack() as stack:
-        store = resumable(source, steps) or _for_one_run(stack, _work_folder(steps))
+        store = resumable(source, steps) or _for_one_run(stack, work)
         stack.callback(_running.reset, _running.set(store))
         yield store
 
@@ -64,20 +68,15 @@ def _for_one_run(stack: ExitStack, work: Location | None) -> Store:
     if not (client := runtime.client_of(get)):
         return Scratch(shared=runtime.is_local(get))
     if work:
-        stack.callback(discard, folder := work / f"run-{uuid4().hex}")
-        return Folder(folder)
-    if not _on_this_machine(client):
+        return Folder(stack.enter_context(run_folder(work)))
+    cluster = local_cluster(client)
+    if not (cluster and _on_this_machine(cluster)):
         return Scratch(shared=False)
-    with writing_scratch() as parent:
-        temporary = TemporaryDirectory(prefix="daskdedup-", dir=parent, ignore_cleanup_errors=True)
-    return Folder(locate(stack.enter_context(temporary)), is_scratch=True)
+    folder = stack.enter_context(temporary_folder(given_directory(cluster)))
+    return Folder(folder, is_scratch=True)
 
 
-def _on_this_machine(client: "Client") -> bool:
-    """Whether this process started the workers, and none can join from elsewhere."""
-    from distributed import LocalCluster
-
-    if not isinstance(client.cluster, LocalCluster):
-        return False
-    address = urlsplit(client.cluster.scheduler_address)
+def _on_this_machine(cluster: "LocalCluster") -> bool:
+    """Whether no worker can join from elsewhere."""
+    address = urlsplit(cluster.scheduler_address)
     return address.scheme == "inproc" or address.hostname in ("127.0.0.1", "::1", "localhost")

@@ -1,7 +1,8 @@
 """The store of a job without a work folder: files on the disk of each process.
 
 The files have no names. The system frees such a file when the last reference to it goes, so not
-even a killed process leaves scratch data behind.
+even a killed process leaves scratch data behind. Data that several processes must open needs names,
+and lies in a folder that a later run can remove (see `run_folders`).
 """
 
 import multiprocessing
@@ -22,17 +23,25 @@ import dask
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from daskdedup.engine.progress import current_worker
+from daskdedup.engine import run_folders
+from daskdedup.engine.private.clusters import current_worker
 from daskdedup.engine.shuffle.blocks import Bytes
 from daskdedup.errors import OutputError
+from daskdedup.files.location import Location, locate
 
 FILE_BYTES = 128 * 2**20  # at least, before the next file is begun
 FILE_SHARE = 1 / 24  # or this share of all that is open, so that a terabyte needs 200 descriptors
 MAPPED_BYTES = 128 * 2**20
-CURE = "Set DASK_TEMPORARY_DIRECTORY to a folder on a disk with room."
+CURE = (
+    "Set DASK_TEMPORARY_DIRECTORY to a folder on a disk with room, or the workers' "
+    "local_directory if they were given one."
+)
 
 
 def scratch_folder() -> str:
+    """Where this process keeps scratch data. A worker's folder follows the same settings."""
+    if worker := current_worker():
+        return worker.local_directory
     return str(dask.config.get("temporary-directory", None) or tempfile.gettempdir())
 
 
@@ -47,6 +56,19 @@ def writing_scratch(folder: str | None = None) -> Iterator[str]:
     except OSError as error:
         failure = f"Cannot write scratch data in {folder}: {error.strerror}."
         raise OutputError(f"{failure} {CURE}") from None
+
+
+@contextmanager
+def temporary_folder(parent: str | None = None) -> Iterator[Location]:
+    """A new folder that only this user can open, for the time of the block.
+
+    It lies in `parent` or the scratch folder, from which those of dead runs are removed first.
+    """
+    run_folders.remove_abandoned(place := locate(parent or scratch_folder()))
+    with run_folders.run_folder(place) as folder:
+        with writing_scratch(place.path):
+            os.mkdir(folder.path, mode=0o700)
+        yield folder
 
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -129,7 +151,7 @@ class Scratch:
 
     shared: bool
     parent: int = field(default_factory=os.getpid)
-    folder: Path = field(default_factory=lambda: Path(scratch_folder(), f"daskdedup-{uuid4().hex}"))
+    folder: Path = field(default_factory=lambda: Path(scratch_folder(), run_folders.new_name()))
 
     def __post_init__(self) -> None:
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)

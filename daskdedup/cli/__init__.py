@@ -1,9 +1,9 @@
 """The `daskdedup` command. It loads Dask, pandas and spaCy only once there is work to do."""
 
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from typing import Any
 
 import click
@@ -12,6 +12,7 @@ from daskdedup import __version__
 from daskdedup.cli import stages
 from daskdedup.cli.languages import languages
 from daskdedup.cli.methods import method_command, run
+from daskdedup.cli.terminal import OptionalStream, stop_on_signals
 from daskdedup.errors import DedupError
 from daskdedup.files.interrupts import Outcome, outcome
 from daskdedup.methods import METHODS
@@ -70,9 +71,14 @@ def daskdedup() -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    stop_on_signals()
     warnings.formatwarning = _format_warning
     reuse_freed_memory()
+    with redirect_stderr(sys.stderr and OptionalStream(sys.stderr)):
+        _run_command()
+
+
+def _run_command() -> None:
     try:
         sys.exit(daskdedup(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

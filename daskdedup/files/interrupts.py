@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM around a commit: when they wait, and what is true after them."""
+"""Ctrl-C, SIGTERM and SIGHUP around a commit: when they wait, and what is true after them."""
 
 import logging
 import signal
@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from enum import Enum
 from types import FrameType
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Outcome(Enum):
@@ -24,7 +24,11 @@ outcome: ContextVar[Outcome] = ContextVar("outcome", default=Outcome.UNCHANGED)
 
 @contextmanager
 def signals_deferred() -> Iterator[None]:
-    """Deliver the first signal only after the block. A second one is delivered at once."""
+    """Deliver the first signal only after the block. A second one is delivered at once.
+
+    SIGHUP never counts as the second: a terminal that closes often causes two, one from the shell
+    and one from the system, and neither is a request to stop at once.
+    """
     main = threading.current_thread() is threading.main_thread()  # only it gets signals
     handlers = {number: signal.getsignal(number) for number in SIGNALS if main}
     handlers = {n: each for n, each in handlers.items() if each not in (None, signal.SIG_IGN)}
@@ -37,13 +41,13 @@ def signals_deferred() -> Iterator[None]:
             signal.raise_signal(waiting.pop())
 
     def defer(number: int, _: FrameType | None) -> None:
-        if waiting:
-            deliver()
-        else:
+        if not waiting:
             waiting.append(number)
             logging.getLogger(__name__).warning(
                 "Completing the output first. Interrupt again to stop now."
             )
+        elif number != signal.SIGHUP:
+            deliver()
 
     for number in handlers:
         signal.signal(number, defer)

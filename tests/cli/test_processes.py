@@ -20,7 +20,7 @@ from support.jobs import COMMAND, command, corpus, load, save, table_of
 
 # Stops the job for good at the first report from a stage, so that a signal can meet it there.
 STALL = """
-import os, time
+import os, signal, time
 from daskdedup.engine.progress import Stage
 
 def advance(self, task, share=1.0, original=Stage.advance):
@@ -32,6 +32,26 @@ def advance(self, task, share=1.0, original=Stage.advance):
 
 Stage.advance = advance
 if __name__ == "__main__":
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # whatever the tests were started with
+    from daskdedup.cli import main
+    main()
+"""
+
+# At one step of the commit, waits until its terminal has been closed, and then gets two SIGHUP.
+HANG_UP = """
+import os, signal, sys
+from daskdedup.files.replacement import Replacement
+
+def step(*arguments, original=Replacement.{step}):
+    os.write(1, b"ready")
+    sys.stdin.readline()
+    os.killpg(0, signal.SIGHUP)
+    signal.raise_signal(signal.SIGHUP)
+    original(*arguments)
+
+Replacement.{step} = step
+if __name__ == "__main__":
+    signal.signal(signal.SIGHUP, signal.{handler})
     from daskdedup.cli import main
     main()
 """
@@ -85,6 +105,19 @@ class Stalled:
         os.close(self.terminal)
         return self.process.returncode
 
+    def hang_up(self):
+        """Close the terminal. Both the shell and the system then send the signal."""
+        os.close(self.terminal)
+        for _ in range(2):
+            os.killpg(self.process.pid, signal.SIGHUP)
+            time.sleep(0.01)
+        status = self.process.wait(120)
+        deadline = time.monotonic() + 120
+        while any(map(running, self.family)):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return status
+
 
 def running(process):
     with suppress(psutil.NoSuchProcess):
@@ -111,6 +144,50 @@ def test_ctrl_c_shows_progress_and_leaves_nothing(expected, tmp_path, stage, opt
     assert "Interrupted" in job.shown
     assert "Traceback" not in job.shown
     assert sorted(os.listdir(tmp_path)) == ["expected", "in", "scratch", "stall.py", "stalled"]
+    assert os.listdir(tmp_path / "scratch") == []
+
+
+@pytest.mark.parametrize("options", [[], ["--workers", "1"]])
+def test_a_closed_terminal_stops_the_job_and_leaves_nothing(expected, tmp_path, options):
+    assert Stalled(tmp_path, "write", *options).hang_up() == 130
+    assert sorted(os.listdir(tmp_path)) == ["expected", "in", "scratch", "stall.py", "stalled"]
+    assert os.listdir(tmp_path / "scratch") == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
+def test_a_signal_to_all_processes_gives_one_message(expected, tmp_path, number):
+    job = Stalled(tmp_path, "write", "--workers", "1")
+    assert job.end(number) == 130
+    assert "Interrupted" in job.shown
+    assert "Traceback" not in job.shown and "Warning" not in job.shown
+    assert os.listdir(tmp_path / "scratch") == []
+
+
+@pytest.mark.parametrize(
+    ("handler", "step", "options"),
+    [("SIG_DFL", "mark", []), ("SIG_DFL", "mark", ["--workers", "1"]), ("SIG_IGN", "prepare", [])],
+    ids=["in the commit", "in the commit, with workers", "under nohup"],
+)
+def test_a_hang_up_that_must_not_stop_the_job(expected, tmp_path, handler, step, options):
+    (tmp_path / "hang_up.py").write_text(HANG_UP.format(handler=handler, step=step))
+    terminal, screen = pty.openpty()
+    line = [sys.executable, "hang_up.py", "exact", "in", "-o", "out", *options]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": screen}
+    with subprocess.Popen(line, cwd=tmp_path, start_new_session=True, **pipes) as process:
+        os.close(screen)
+        while process.stdout not in select.select([process.stdout, terminal], [], [])[0]:
+            os.read(terminal, 2**16)
+        os.close(terminal)
+        process.communicate(b"\n", timeout=120)
+    assert (process.returncode, load(tmp_path / "out")) == (0, expected)
+    assert sorted(os.listdir(tmp_path)) == ["expected", "hang_up.py", "in", "out"]
+
+
+def test_the_next_command_removes_the_scratch_data_of_killed_workers(expected, tmp_path):
+    Stalled(tmp_path, "write", "--workers", "1").end(signal.SIGKILL)
+    assert list(tmp_path.glob("scratch/**/blocks/*"))
+    settings = os.environ | {"TMPDIR": tmp_path / "scratch"}
+    assert command("exact", "in", "-o", "out", cwd=tmp_path, env=settings).returncode == 0
     assert os.listdir(tmp_path / "scratch") == []
 
 

@@ -1,6 +1,5 @@
 """Checks on the arguments that the in-memory functions share."""
 
-import os
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -38,7 +37,9 @@ def integer(name: str, value: Any, least: int) -> int:
 
 
 def thread_count(threads: int | None) -> int:
-    """None stands for every core that this process may use."""
+    """None stands for every core that this process may use, by its affinity and its CPU quota."""
     if threads is not None:
         return integer("threads", threads, least=1)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from dask.system import cpu_count
+
+    return cpu_count()

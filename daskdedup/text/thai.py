@@ -6,8 +6,6 @@ from importlib.resources.abc import Traversable
 
 import numpy as np
 import pyarrow as pa
-from pythainlp.tokenize.newmm import _PAT_NONTHAI
-from pythainlp.tokenize.tcc_p import _PAT_TCC
 
 from _daskdedup.sentences.crfcut import NGRAMS, Tagger
 from _daskdedup.tokenize.newmm import Segmenter
@@ -17,8 +15,10 @@ from daskdedup.text.arrow import offsets_of
 from daskdedup.text.automaton import compile_pattern
 from daskdedup.text.located import LocatingTokenizer
 from daskdedup.text.pieces import owners
+from daskdedup.text.pythainlp_import import import_pythainlp
 from daskdedup.text.tokenizer import Pieces, Spans
 
+import_pythainlp()
 CORPUS = files("pythainlp.corpus")
 
 
@@ -28,6 +28,9 @@ class ThaiTokenizer(LocatingTokenizer):
         words: Traversable = CORPUS / "words_th.txt",
         model: Traversable = CORPUS / "sentenceseg_crfcut.model",
     ) -> None:
+        from pythainlp.tokenize.newmm import _PAT_NONTHAI
+        from pythainlp.tokenize.tcc_p import _PAT_TCC
+
         lines = words.read_text("utf-8-sig").splitlines()
         self._segmenter = Segmenter(
             pa.array([line.strip() for line in lines], pa.large_string()),

@@ -66,6 +66,21 @@ def test_arrays_and_lines_convert_into_each_other_with_marks(tmp_path):
     assert json.loads((tmp_path / "array/a.json").read_text()) == rows
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n", "\n"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_no_line_of_json_lines_holds_the_line_ending_of_an_array(tmp_path, ending, indent):
+    records = ",\n".join(json.dumps(row, indent=indent) for row in ROWS)
+    source = put(tmp_path / "a.json", f"[\n{records}\n]\n".replace("\n", ending))
+    exact(source, tmp_path / "out", format="jsonl")
+    expected = "".join(json.dumps(row, separators=",:") + "\n" for row in ROWS[:2])
+    assert (tmp_path / "out/a.jsonl").read_bytes() == expected.encode()
+
+
+def test_a_line_ending_within_a_string_is_escaped_for_json_lines(tmp_path):
+    exact(put(tmp_path / "a.json", '[{"text": "a\r\nb"}]'), tmp_path / "out", format="jsonl")
+    assert (tmp_path / "out/a.jsonl").read_bytes() == b'{"text":"a\\r\\nb"}\n'
+
+
 @given(st.lists(values, max_size=6), st.sampled_from([None, 2]), st.integers(1, 40))
 def test_an_array_is_split_as_python_parses_it(tmp_path_factory, items, indent, size):
     rows = [{"text": "x", "value": item} for item in items]

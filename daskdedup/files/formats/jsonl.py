@@ -9,6 +9,7 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from _daskdedup.json import scanner
@@ -29,7 +30,7 @@ from daskdedup.files.formats.json_records import (
 
 SPAN_BYTES = 4 * 2**20  # a plain file can be split at every multiple of this
 LINE_ROOM = 2**18  # after a batch, for the rest of its last line
-NEWLINE = ord("\n")
+NEWLINE, RETURN = ord("\n"), ord("\r")
 
 
 @dataclass(frozen=True)
@@ -112,10 +113,17 @@ class JsonLinesSink:
 
     def write(self, table: pa.Table) -> None:
         for records in records_of(table, self.origin):
-            indented = (np.frombuffer(bytes_of(records), np.uint8) == NEWLINE).any()
-            self.stream.write(
-                bytes_of(join(scanner.compact(records) if indented else records, "\n"))
-            )
+            self.stream.write(bytes_of(join(_on_one_line(records), "\n")))
 
     def close(self) -> None:
         pass
+
+
+def _on_one_line(records: pa.LargeStringArray) -> pa.LargeStringArray:
+    """Drop the space between the tokens of each record that has an LF or a CR."""
+    data = np.frombuffer(bytes_of(records), np.uint8)
+    if data.min() > RETURN:  # a quick test for both, which most records pass
+        return records
+    broken = pc.or_(pc.match_substring(records, "\n"), pc.match_substring(records, "\r"))
+    # A CR that is left lies within a string, where `compact` has escaped any LF.
+    return pc.if_else(broken, pc.replace_substring(scanner.compact(records), "\r", r"\r"), records)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OptionError
+from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.reading import open_corpus
 from support.files import put, table_of
 
@@ -127,7 +128,11 @@ def test_the_usual_tools_read_back_what_pandas_wrote(tmp_path, name, separator):
 def test_any_cells_are_read_as_they_were_written(tmp_path_factory, rows):
     source = put(tmp_path_factory.mktemp("in") / "a.csv", written([["a", "b"], *rows]))
     expected = [{"a": a or None, "b": b or None} for a, b in rows if a or b]
-    assert table_of(open_corpus(source)).to_pylist() == expected
+    assert table_of(open_corpus(source, options=TextOptions(quotes=True))).to_pylist() == expected
+    try:
+        assert table_of(open_corpus(source)).to_pylist() == expected
+    except DataError:  # which is right only if the file is a valid table without quoting too
+        assert len(table_of(open_corpus(source, options=TextOptions(quotes=False)))) > len(expected)
 
 
 @pytest.mark.parametrize(

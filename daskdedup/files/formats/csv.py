@@ -1,16 +1,15 @@
-"""CSV and TSV. Every value is a string, and a row that no method edits keeps its characters.
+"""CSV and TSV. Every value is a string, and a row that no method edits keeps its bytes.
 
 Python's parser refuses broken quoting. Arrow's would drop the quotation marks of `"Hi," she said`,
 and take all that follows an unclosed one for a single cell.
 """
 
 import csv
-import io
 import re
 from codecs import getincrementalencoder
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from math import inf
@@ -23,26 +22,29 @@ from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, RECORD, Batch, Origin
 from daskdedup.files.file import HEAD_BYTES, File
 from daskdedup.files.formats.base import Format, Layout, Span, estimate
+from daskdedup.files.formats.charsets import Charset, is_misread, needs_mark
+from daskdedup.files.formats.csv_lines import MAX_CELL, Lines, read_lines
+from daskdedup.files.formats.csv_quotes import QuotingCheck
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.tables import no_columns
 
-MAX_CELL = 256 * 2**20  # characters
 TRIAL_ROWS = 20  # read before the job, so that a wrong option does not show as a missing column
-BOM = "\ufeff"
 FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
 
 
 class Row(NamedTuple):
     line: int  # its first
     cells: list[str]
-    text: str  # as in the file, with its line ending
+    source: Lines
 
 
 @dataclass(frozen=True)
 class Csv(Format):
     options: TextOptions = TextOptions()
-    above: str = ""  # the byte-order mark and any title
-    header: str = ""
+    codec: str = "utf-8"  # which neither reads nor writes a byte-order mark
+    mark: bytes = field(default=b"", compare=False)  # files may share a shard without sharing it
+    above: Lines = Lines()  # any title
+    header: Lines = Lines()
 
     name = "csv"
     title = "CSV"
@@ -55,12 +57,22 @@ class Csv(Format):
     def configured(self, file: File, options: TextOptions) -> Self:
         tabs = re.search(r"\.tsv(\.\w+)?$", file.location.name, re.IGNORECASE)
         separator = options.separator or ("\t" if tabs else ",")
-        format, above = replace(self, options=replace(options, separator=separator)), list[str]()
-        rows = format._parse(file, above, HEAD_BYTES)
+        codec, mark = Charset.of(options.encoding, start := next(file.head(), b""))
+        if start and not mark and needs_mark(options.encoding):
+            raise DataError(
+                f"{file} does not start with the byte-order mark of {options.encoding}. Name its "
+                "byte order, as in --encoding utf-16-le or utf-16-be (encoding=), or its encoding "
+                "if that is another."
+            )
+        format = replace(
+            self, options=replace(options, separator=separator), codec=codec, mark=mark
+        )
+        above: list[tuple[str, bytes]] = []
+        rows = format._rows(file, above, HEAD_BYTES)
         if (header := next(rows, None)) is None:
             return format
-        format = replace(format, above="".join(above), header=header.text)
-        others = [each for each in ";\t|," if each in header.text and each != separator]
+        format = replace(format, above=Lines.joined(above, codec), header=header.source)
+        others = [each for each in ";\t|," if each in header.source.text and each != separator]
         if others and len(header.cells) == 1 and options.separator is None:
             shown = "tab" if others[0] == "\t" else repr(others[0])
             raise DataError(
@@ -75,16 +87,16 @@ class Csv(Format):
 
     def inspect(self, file: File) -> Layout:
         """A line break may lie within a cell, so a file cannot be split."""
-        whole = estimate(file, b"\n", 0)[1] if self.header else Span(0, 0, 0, 0)
+        whole = estimate(file, b"\n", 0)[1] if self.header.text else Span(0, 0, 0, 0)
         return Layout([whole], pa.schema((name, pa.string()) for name in self.columns()))
 
     def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
         columns = self.columns()
-        for rows in _batched(self._checked(file, islice(self._parse(file, []), 1, None))):
+        for rows in _batched(self._checked(file, islice(self._rows(file, []), 1, None))):
             table = no_columns(len(rows))
             for name in schema.names:
                 if name == RECORD:
-                    values = pa.array([row.text for row in rows], pa.large_binary())
+                    values = pa.array([row.source.record() for row in rows], pa.large_binary())
                     table = table.append_column(name, values)
                 elif (index := columns.get(name)) is not None:
                     values = pa.array([row.cells[index] or None for row in rows], pa.string())
@@ -102,44 +114,60 @@ class Csv(Format):
     @property
     def dialect(self) -> dict[str, Any]:
         plain = {"quoting": csv.QUOTE_NONE, "quotechar": None}
-        return {"delimiter": self.options.separator} | ({} if self.options.quotes else plain)
+        return {"delimiter": self.options.separator} | (
+            plain if self.options.quotes is False else {}
+        )
 
     @property
     def names(self) -> list[str]:
-        return next(self.split([self.header]), [])
+        return next(self.split([self.header.text]), [])
 
     def columns(self) -> dict[str, int]:
         """Only the first may lack a name, as the index of pandas does. Others like it are blank."""
         return {name: index for index, name in enumerate(self.names) if name or not index}
 
-    def _parse(self, file: File, above: list[str], stop: float = inf) -> Iterator[Row]:
+    def _rows(self, file: File, above: list[tuple[str, bytes]], stop: float = inf) -> Iterator[Row]:
+        """What `_parse` gives. After the last row, refuse a file whose quoting is in doubt."""
+        if self.options.quotes is not None:
+            yield from self._parse(file, above, stop)
+            return
+        check = QuotingCheck(self.dialect["delimiter"])
+        for row in self._parse(file, above, stop):
+            check.add(row.line, row.cells, row.source.text)
+            yield row
+        if lines := check.doubtful_lines:
+            raise DataError(
+                f"{file}, line {lines[0]}: a quotation mark opens there and closes on line "
+                f"{lines[-1]}. That could be one row with line breaks in a cell, or a row on each "
+                "line, and nothing else in the file shows which. If its quotation marks are mere "
+                "text, pass --no-quotes (quotes=False). If they enclose cells, pass --quotes "
+                "(quotes=True)."
+            )
+
+    def _parse(self, file: File, above: list[tuple[str, bytes]], stop: float) -> Iterator[Row]:
         """The header and the rows that are not empty. What precedes the header goes to `above`."""
-        taken: list[str] = []  # the lines of the current row
+        taken: list[tuple[str, bytes]] = []  # the lines of the current row
         line, started = 1, False
 
-        def lines(text: IO[str]) -> Iterator[str]:
-            for number, each in enumerate(iter(partial(text.readline, MAX_CELL), ""), 1):
-                if len(each) == MAX_CELL:
-                    raise csv.Error("a line is too long")
-                if number == 1 and "\0" in each:  # UTF-16 without a byte-order mark
+        def lines(stream: IO[bytes]) -> Iterator[str]:
+            for number, each in enumerate(read_lines(stream, self.codec), 1):
+                if number == 1 and is_misread(each[0]):
                     raise UnicodeError
-                if number == 1 and each.startswith(BOM):
-                    above.append(BOM)
-                    each = each[1:]
                 (above if number < self.options.header_line else taken).append(each)
-                yield each if taken else ""
+                yield each[0] if taken else ""
 
         with file.decompressed(0, stop) as stream:
-            reader = self.split(lines(io.TextIOWrapper(stream, self.options.encoding, newline="")))
+            stream.read(len(self.mark))
+            reader = self.split(lines(stream))
             try:
                 for cells in reader:
-                    text = "".join(taken)
-                    taken.clear()
-                    if any(cells) if len(cells) > 1 else text.strip():
+                    source = Lines.joined(taken, self.codec)
+                    if any(cells) if len(cells) > 1 else source.text.strip():
                         started = True
-                        yield Row(line, cells, text)
+                        yield Row(line, cells, source)
                     elif not started:
-                        above.append(text)
+                        above += taken
+                    taken.clear()
                     line = reader.line_num + 1
             except UnicodeError:
                 raise DataError(
@@ -170,11 +198,14 @@ class Csv(Format):
             else:
                 yield row
                 continue
+            quoted = self.options.quotes is not False and '"' in row.source.text
+            mere_text = "If quotation marks are mere text, pass --no-quotes (quotes=False). "
             raise DataError(
-                f"{file}, line {row.line} {cause}, given the header {self.header.strip()[:60]!r}. "
-                "If that is a title, give the header's line with --header-line (header_line=). If "
-                f"{self.options.separator!r} is not what separates the cells, pass --separator "
-                "(separator=). Otherwise repair that row."
+                f"{file}, line {row.line} {cause}, given the header "
+                f"{self.header.text.strip()[:60]!r}. If that is a title, give the header's line "
+                f"with --header-line (header_line=). If {self.options.separator!r} is not what "
+                "separates the cells, pass --separator (separator=). "
+                f"{mere_text if quoted else ''}Otherwise repair that row."
             )
 
 
@@ -183,7 +214,7 @@ def _batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
     size = 0
     for row in rows:
         batch.append(row)
-        size += len(row.text) + 32 * len(row.cells)
+        size += len(row.source.text) + 32 * len(row.cells)
         if size >= BATCH_BYTES // 4 or len(batch) == BATCH_ROWS:  # it is held several times over
             yield batch
             batch, size = [], 0
@@ -201,8 +232,8 @@ class CsvSink:
     def __init__(self, format: Csv, stream: IO[bytes], origin: Origin) -> None:
         assert origin.schema is not None
         self._format, self._stream, self._known = format, stream, set(origin.schema.names)
-        self._encoder = getincrementalencoder(format.options.encoding)("backslashreplace")
-        self._ending = format.header[len(format.header.rstrip("\r\n")) :] or "\n"
+        self._encoder = getincrementalencoder(format.codec)("backslashreplace")
+        self._ending = format.header.text[len(format.header.text.rstrip("\r\n")) :] or "\n"
         rename = dict(origin.rename)
         self._columns = {rename.get(name, name): at for name, at in format.columns().items()}
         self._started = False
@@ -220,42 +251,49 @@ class CsvSink:
                 header[at] = name
         if not self._started:
             same = header == self._format.names
-            self._put([self._format.above])
-            self._put([self._line(self._format.header if same else self._join(header), added)])
+            above = self._format.above
+            self._stream.write(self._format.mark + (above.data or self._encoder.encode(above.text)))
+            self._stream.write(
+                self._line(self._format.header if same else self._row(header), added)
+            )
             self._started = True
         for batch in table.to_batches():
             marks = [_cells(batch[name], name, guard=True) for name in added]
             rows = zip(self._rows(batch, own, whole), *marks, strict=True)
-            self._put(self._line(row, cells) for row, *cells in rows)
+            self._stream.write(b"".join(self._line(row, cells) for row, *cells in rows))
 
     def close(self) -> None:
         pass
 
-    def _rows(self, batch: pa.RecordBatch, own: list[str], whole: bool) -> Iterator[str]:
+    def _rows(self, batch: pa.RecordBatch, own: list[str], whole: bool) -> Iterator[Lines]:
         columns = [_cells(batch[name], name) for name in own]
         if RECORD not in batch.schema.names and not whole:
-            yield from map(self._join, zip(*columns, strict=True))
+            yield from map(self._row, zip(*columns, strict=True))
             return
         width, places = len(self._format.names), [self._columns.get(name) for name in own]
-        texts = [""] * len(batch)
+        sources = [Lines()] * len(batch)
         if RECORD in batch.schema.names:
-            texts = batch[RECORD].view(pa.large_string()).to_pylist()
-        for text, old, *values in zip(texts, self._format.split(texts), *columns, strict=True):
+            sources = list(map(Lines.of_record, batch[RECORD].to_pylist()))
+        parsed = self._format.split(source.text for source in sources)
+        for source, old, *values in zip(sources, parsed, *columns, strict=True):
             cells = (old + [""] * width)[:width]
             for index, (at, value) in enumerate(zip(places, values, strict=True)):
                 if at is not None:
                     # A cut may bring a sign to the front of a text that was no formula.
-                    if text and value[:1] != cells[at][:1]:
+                    if source.text and value[:1] != cells[at][:1]:
                         value = values[index] = _guarded(value)
                     cells[at] = value
-            yield text if whole and cells == old else self._join(cells if whole else values)
+            yield source if whole and cells == old else self._row(cells if whole else values)
 
-    def _line(self, row: str, added: Sequence[str]) -> str:
-        more = self._join_added(["", *added]).rstrip("\r\n") if added else ""
-        return row.rstrip("\r\n") + more + self._ending
+    def _row(self, cells: Sequence[str]) -> Lines:
+        return Lines(self._join(cells))
 
-    def _put(self, texts: Iterable[str]) -> None:
-        self._stream.write(self._encoder.encode("".join(texts)))
+    def _line(self, row: Lines, added: Sequence[str]) -> bytes:
+        """The row's bytes, then the `added` cells and the file's line ending."""
+        end = (self._join_added(["", *added]).rstrip("\r\n") if added else "") + self._ending
+        if row.data:
+            return row.data.rstrip(b"\r\n") + self._encoder.encode(end)
+        return self._encoder.encode(row.text.rstrip("\r\n") + end)
 
 
 class _Echo:

@@ -19,7 +19,11 @@ class TextOptions(Options):
         "What stands between the cells of CSV. By default a comma, or tab in a file named *.tsv.",
         metavar="CHARACTER",
     )
-    quotes: bool = _option(True, "Whether quotation marks in CSV enclose cells, or are mere text.")
+    quotes: bool | None = _option(
+        None,
+        "Whether quotation marks in CSV enclose cells, or are mere text. By default they enclose "
+        "cells, but a file whose rows could be read either way is an error.",
+    )
     header_line: int = _option(
         1, "The line of a CSV file that names its columns, below any title.", least=1, metavar="N"
     )

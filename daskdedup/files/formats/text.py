@@ -1,7 +1,7 @@
 """Text and source files, each of which is one document."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import IO, Self
 
 import pyarrow as pa
@@ -10,11 +10,11 @@ from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.file import File
 from daskdedup.files.formats.base import Format, Layout, Span
+from daskdedup.files.formats.charsets import Charset, is_misread
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.urls import escaped
 
 MAX_BYTES = 256 * 2**20
-BOM = "\ufeff"
 SCHEMA = pa.schema({"path": pa.string(), "text": pa.string()})
 SUFFIXES = (
     ".txt .text .md .markdown .mdx .rst .adoc .org .tex .html .htm .xml .srt .vtt "
@@ -26,7 +26,9 @@ SUFFIXES = (
 @dataclass(frozen=True)
 class Text(Format):
     encoding: str = "utf-8"
-    bom: str = ""  # no part of the text, but written again
+    # The file's bytes, once it has been read. Encoding its text again need not give the same ones:
+    # cp932, for one, has two codes for hundreds of characters.
+    original: bytes = field(default=b"", compare=False, repr=False)
 
     name = "text"
     title = "text"
@@ -50,17 +52,28 @@ class Text(Format):
         with file.unchanged() as stream:
             data = stream.read()
         try:
-            text = data.decode(self.encoding)
+            text = self.decode(data)
         except UnicodeError:
             text = "\0"
-        if "\0" in text:  # as in binary files, and in UTF-16 that is taken for UTF-8
+        if is_misread(text):
             raise DataError(
                 f"{file} is not text in the encoding {self.encoding}. Name the files' encoding "
                 "with --encoding (encoding=), or leave it out with a glob such as '**/*.txt'."
             )
-        if text.startswith(BOM):
-            text, origin = text[1:], replace(origin, format=replace(self, bom=BOM))
+        origin = replace(origin, format=replace(self, original=data))
         yield Batch(pa.table([[escaped(origin.name)], [text]], schema=SCHEMA), origin)
+
+    def decode(self, data: bytes) -> str:
+        """The text of a file, of which a byte-order mark is no part."""
+        codec, mark = Charset.of(self.encoding, data)
+        return data[len(mark) :].decode(codec)
+
+    def encode(self, text: str) -> bytes:
+        """The original bytes if `text` is unedited, or else the text with their order and mark."""
+        if text == self.decode(self.original):
+            return self.original
+        codec, mark = Charset.of(self.encoding, self.original)
+        return mark + text.encode(codec)
 
     def check_columns(self, names: Collection[str], origin: Origin) -> None:
         path, text = (dict(origin.rename).get(name, name) for name in SCHEMA.names)
@@ -84,7 +97,7 @@ class TextSink:
 
     def write(self, table: pa.Table) -> None:
         [text] = table[self.column].to_pylist()
-        self.stream.write((self.format.bom + text).encode(self.format.encoding))
+        self.stream.write(self.format.encode(text))
 
     def close(self) -> None:
         pass

@@ -21,9 +21,10 @@ import pyarrow.compute as pc
 from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, RECORD, Batch, Origin
 from daskdedup.files.file import HEAD_BYTES, File
+from daskdedup.files.formats import csv_lines
 from daskdedup.files.formats.base import Format, Layout, Span, estimate
 from daskdedup.files.formats.charsets import Charset, is_misread, needs_mark
-from daskdedup.files.formats.csv_lines import MAX_CELL, Lines, read_lines
+from daskdedup.files.formats.csv_lines import MAX_CELL, NO_LINES, Lines
 from daskdedup.files.formats.csv_quotes import QuotingCheck
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.tables import no_columns
@@ -35,7 +36,8 @@ FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
 class Row(NamedTuple):
     line: int  # its first
     cells: list[str]
-    source: Lines
+    text: str  # as in the file, with its line ending
+    data: bytes  # as in `Lines`
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,9 @@ class Csv(Format):
     options: TextOptions = TextOptions()
     codec: str = "utf-8"  # which neither reads nor writes a byte-order mark
     mark: bytes = field(default=b"", compare=False)  # files may share a shard without sharing it
-    above: Lines = Lines()  # any title
-    header: Lines = Lines()
+    above: Lines = NO_LINES  # any title
+    header: str = ""
+    header_data: bytes = b""  # as in `Lines`
 
     name = "csv"
     title = "CSV"
@@ -67,12 +70,13 @@ class Csv(Format):
         format = replace(
             self, options=replace(options, separator=separator), codec=codec, mark=mark
         )
-        above: list[tuple[str, bytes]] = []
+        above: list[Lines] = []
         rows = format._rows(file, above, HEAD_BYTES)
         if (header := next(rows, None)) is None:
             return format
-        format = replace(format, above=Lines.joined(above, codec), header=header.source)
-        others = [each for each in ";\t|," if each in header.source.text and each != separator]
+        title = csv_lines.joined(above, codec)
+        format = replace(format, above=title, header=header.text, header_data=header.data)
+        others = [each for each in ";\t|," if each in header.text and each != separator]
         if others and len(header.cells) == 1 and options.separator is None:
             shown = "tab" if others[0] == "\t" else repr(others[0])
             raise DataError(
@@ -87,7 +91,7 @@ class Csv(Format):
 
     def inspect(self, file: File) -> Layout:
         """A line break may lie within a cell, so a file cannot be split."""
-        whole = estimate(file, b"\n", 0)[1] if self.header.text else Span(0, 0, 0, 0)
+        whole = estimate(file, b"\n", 0)[1] if self.header else Span(0, 0, 0, 0)
         return Layout([whole], pa.schema((name, pa.string()) for name in self.columns()))
 
     def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
@@ -96,7 +100,7 @@ class Csv(Format):
             table = no_columns(len(rows))
             for name in schema.names:
                 if name == RECORD:
-                    values = pa.array([row.source.record() for row in rows], pa.large_binary())
+                    values = csv_lines.to_records((row.text, row.data) for row in rows)
                     table = table.append_column(name, values)
                 elif (index := columns.get(name)) is not None:
                     values = pa.array([row.cells[index] or None for row in rows], pa.string())
@@ -120,20 +124,20 @@ class Csv(Format):
 
     @property
     def names(self) -> list[str]:
-        return next(self.split([self.header.text]), [])
+        return next(self.split([self.header]), [])
 
     def columns(self) -> dict[str, int]:
         """Only the first may lack a name, as the index of pandas does. Others like it are blank."""
         return {name: index for index, name in enumerate(self.names) if name or not index}
 
-    def _rows(self, file: File, above: list[tuple[str, bytes]], stop: float = inf) -> Iterator[Row]:
+    def _rows(self, file: File, above: list[Lines], stop: float = inf) -> Iterator[Row]:
         """What `_parse` gives. After the last row, refuse a file whose quoting is in doubt."""
         if self.options.quotes is not None:
             yield from self._parse(file, above, stop)
             return
         check = QuotingCheck(self.dialect["delimiter"])
         for row in self._parse(file, above, stop):
-            check.add(row.line, row.cells, row.source.text)
+            check.add(row.line, row.cells, row.text)
             yield row
         if lines := check.doubtful_lines:
             raise DataError(
@@ -144,13 +148,13 @@ class Csv(Format):
                 "(quotes=True)."
             )
 
-    def _parse(self, file: File, above: list[tuple[str, bytes]], stop: float) -> Iterator[Row]:
+    def _parse(self, file: File, above: list[Lines], stop: float) -> Iterator[Row]:
         """The header and the rows that are not empty. What precedes the header goes to `above`."""
-        taken: list[tuple[str, bytes]] = []  # the lines of the current row
+        taken: list[Lines] = []  # the lines of the current row
         line, started = 1, False
 
         def lines(stream: IO[bytes]) -> Iterator[str]:
-            for number, each in enumerate(read_lines(stream, self.codec), 1):
+            for number, each in enumerate(csv_lines.read_lines(stream, self.codec), 1):
                 if number == 1 and is_misread(each[0]):
                     raise UnicodeError
                 (above if number < self.options.header_line else taken).append(each)
@@ -161,10 +165,12 @@ class Csv(Format):
             reader = self.split(lines(stream))
             try:
                 for cells in reader:
-                    source = Lines.joined(taken, self.codec)
-                    if any(cells) if len(cells) > 1 else source.text.strip():
+                    text, data = (
+                        taken[0] if len(taken) == 1 else csv_lines.joined(taken, self.codec)
+                    )
+                    if any(cells) if len(cells) > 1 else text.strip():
                         started = True
-                        yield Row(line, cells, source)
+                        yield Row(line, cells, text, data)
                     elif not started:
                         above += taken
                     taken.clear()
@@ -198,11 +204,11 @@ class Csv(Format):
             else:
                 yield row
                 continue
-            quoted = self.options.quotes is not False and '"' in row.source.text
+            quoted = self.options.quotes is not False and '"' in row.text
             mere_text = "If quotation marks are mere text, pass --no-quotes (quotes=False). "
             raise DataError(
                 f"{file}, line {row.line} {cause}, given the header "
-                f"{self.header.text.strip()[:60]!r}. If that is a title, give the header's line "
+                f"{self.header.strip()[:60]!r}. If that is a title, give the header's line "
                 f"with --header-line (header_line=). If {self.options.separator!r} is not what "
                 "separates the cells, pass --separator (separator=). "
                 f"{mere_text if quoted else ''}Otherwise repair that row."
@@ -214,7 +220,7 @@ def _batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
     size = 0
     for row in rows:
         batch.append(row)
-        size += len(row.source.text) + 32 * len(row.cells)
+        size += len(row.text) + 32 * len(row.cells)
         if size >= BATCH_BYTES // 4 or len(batch) == BATCH_ROWS:  # it is held several times over
             yield batch
             batch, size = [], 0
@@ -233,7 +239,7 @@ class CsvSink:
         assert origin.schema is not None
         self._format, self._stream, self._known = format, stream, set(origin.schema.names)
         self._encoder = getincrementalencoder(format.codec)("backslashreplace")
-        self._ending = format.header.text[len(format.header.text.rstrip("\r\n")) :] or "\n"
+        self._ending = format.header[len(format.header.rstrip("\r\n")) :] or "\n"
         rename = dict(origin.rename)
         self._columns = {rename.get(name, name): at for name, at in format.columns().items()}
         self._started = False
@@ -251,11 +257,10 @@ class CsvSink:
                 header[at] = name
         if not self._started:
             same = header == self._format.names
-            above = self._format.above
-            self._stream.write(self._format.mark + (above.data or self._encoder.encode(above.text)))
-            self._stream.write(
-                self._line(self._format.header if same else self._row(header), added)
-            )
+            title, title_data = self._format.above
+            self._stream.write(self._format.mark + (title_data or self._encoder.encode(title)))
+            as_read = self._format.header, self._format.header_data
+            self._stream.write(self._line(as_read if same else self._row(header), added))
             self._started = True
         for batch in table.to_batches():
             marks = [_cells(batch[name], name, guard=True) for name in added]
@@ -271,29 +276,30 @@ class CsvSink:
             yield from map(self._row, zip(*columns, strict=True))
             return
         width, places = len(self._format.names), [self._columns.get(name) for name in own]
-        sources = [Lines()] * len(batch)
+        sources = [NO_LINES] * len(batch)
         if RECORD in batch.schema.names:
-            sources = list(map(Lines.of_record, batch[RECORD].to_pylist()))
-        parsed = self._format.split(source.text for source in sources)
+            sources = csv_lines.from_records(batch[RECORD])
+        parsed = self._format.split(text for text, _ in sources)
         for source, old, *values in zip(sources, parsed, *columns, strict=True):
             cells = (old + [""] * width)[:width]
             for index, (at, value) in enumerate(zip(places, values, strict=True)):
                 if at is not None:
                     # A cut may bring a sign to the front of a text that was no formula.
-                    if source.text and value[:1] != cells[at][:1]:
+                    if source != NO_LINES and value[:1] != cells[at][:1]:
                         value = values[index] = _guarded(value)
                     cells[at] = value
             yield source if whole and cells == old else self._row(cells if whole else values)
 
     def _row(self, cells: Sequence[str]) -> Lines:
-        return Lines(self._join(cells))
+        return self._join(cells), b""
 
     def _line(self, row: Lines, added: Sequence[str]) -> bytes:
         """The row's bytes, then the `added` cells and the file's line ending."""
         end = (self._join_added(["", *added]).rstrip("\r\n") if added else "") + self._ending
-        if row.data:
-            return row.data.rstrip(b"\r\n") + self._encoder.encode(end)
-        return self._encoder.encode(row.text.rstrip("\r\n") + end)
+        text, data = row
+        if data:
+            return data.rstrip(b"\r\n") + self._encoder.encode(end)
+        return self._encoder.encode(text.rstrip("\r\n") + end)
 
 
 class _Echo:

@@ -7,45 +7,49 @@ edits must be written with the codes that it had.
 import csv
 import io
 from codecs import getincrementaldecoder
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import IO, NamedTuple, Self
+from itertools import repeat
+from typing import IO
+
+import pyarrow as pa
 
 MAX_CELL = 256 * 2**20  # characters
 _BETWEEN = b"\xff"  # parts the text from the bytes in a record, and never occurs in UTF-8
 
 
-class Lines(NamedTuple):
-    """One or more lines of a file, with their line endings."""
-
-    text: str = ""
-    data: bytes = b""  # the file's bytes, but only if encoding `text` would give others
-
-    @classmethod
-    def joined(cls, parts: Sequence[tuple[str, bytes]], codec: str) -> Self:
-        if len(parts) == 1:
-            return cls(*parts[0])
-        text = "".join([text for text, _ in parts])
-        if not any(data for _, data in parts):
-            return cls(text)
-        return cls(text, b"".join(data or text.encode(codec) for text, data in parts))
-
-    @classmethod
-    def of_record(cls, record: bytes) -> Self:
-        text, _, data = record.partition(_BETWEEN)
-        return cls(text.decode(), data)
-
-    def record(self) -> bytes:
-        """Both fields as one value, for the hidden column in which a row travels to the writer."""
-        return self.text.encode() + _BETWEEN + self.data if self.data else self.text.encode()
+# The text of some lines with their endings, and their bytes in the file, or b"" if encoding the
+# text gives those. It is a plain tuple because a class would slow down files of short rows.
+Lines = tuple[str, bytes]
+NO_LINES: Lines = "", b""
 
 
-def read_lines(stream: IO[bytes], codec: str) -> Iterator[tuple[str, bytes]]:
-    """The fields of a `Lines` for each line. Any of LF, CRLF and CR ends one."""
+def joined(parts: Sequence[Lines], codec: str) -> Lines:
+    whole = "".join([text for text, _ in parts])
+    if not any(data for _, data in parts):
+        return whole, b""
+    return whole, b"".join(data or text.encode(codec) for text, data in parts)
+
+
+def to_records(rows: Iterable[Lines]) -> pa.LargeBinaryArray:
+    """One value for each row, for the hidden column in which it travels to the writer."""
+    records = [text.encode() + _BETWEEN + data if data else text for text, data in rows]
+    return pa.array(records, pa.large_binary())
+
+
+def from_records(records: pa.LargeBinaryArray) -> list[Lines]:
+    parts = (record.partition(_BETWEEN) for record in records.to_pylist())
+    return [(text.decode(), data) for text, _, data in parts]
+
+
+def read_lines(stream: IO[bytes], codec: str) -> Iterator[Lines]:
+    """One line at a time. Any of LF, CRLF and CR ends one."""
     if codec == "utf-8" or "\n".encode(codec) != b"\n":  # the others are UTF-16, UTF-32 and EBCDIC
-        for text in _split(stream, codec):
-            yield text, b""
-        return
+        return zip(_split(stream, codec), repeat(b""))
+    return _with_bytes(stream, codec)
+
+
+def _with_bytes(stream: IO[bytes], codec: str) -> Iterator[Lines]:
     decoder = getincrementaldecoder(codec)()
     initial = decoder.getstate()
     for line in _split(stream, "latin-1"):  # which has a character for each byte

@@ -34,7 +34,7 @@ class Job(_Job):
         *,
         encoding: str = "utf-8",
         separator: str | None = None,
-        quotes: bool = True,
+        quotes: bool | None = None,
         header_line: int = 1,
         removed: str | PathLike[str] | None = None,
         explain: bool = False,
@@ -76,7 +76,8 @@ class Job(_Job):
         separator
             What stands between the cells of CSV. By default a comma, or tab in a file named *.tsv.
         quotes
-            Whether quotation marks in CSV enclose cells, or are mere text.
+            Whether quotation marks in CSV enclose cells, or are mere text. By default they enclose
+            cells, but a file whose rows could be read either way is an error.
         header_line
             The line of a CSV file that names its columns, below any title.
         removed
@@ -577,7 +578,7 @@ def read(
     storage_options: Mapping[str, Any] | None = None,
     encoding: str = "utf-8",
     separator: str | None = None,
-    quotes: bool = True,
+    quotes: bool | None = None,
     header_line: int = 1,
 ) -> DataFrame:
     r"""Read the files, folders, globs or fsspec URLs in `path`, in any format that is supported.
@@ -594,7 +595,8 @@ def read(
     separator
         What stands between the cells of CSV. By default a comma, or tab in a file named *.tsv.
     quotes
-        Whether quotation marks in CSV enclose cells, or are mere text.
+        Whether quotation marks in CSV enclose cells, or are mere text. By default they enclose
+        cells, but a file whose rows could be read either way is an error.
     header_line
         The line of a CSV file that names its columns, below any title.
     """

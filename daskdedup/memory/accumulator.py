@@ -12,7 +12,7 @@ from daskdedup.errors import OptionError
 from daskdedup.keywords import keywords
 from daskdedup.memory.containers import Container, Texts, container_of
 from daskdedup.memory.log import RowLog
-from daskdedup.memory.options import Arguments, integer, thread_count
+from daskdedup.memory.options import Arguments, integer, thread_count, threads_for
 from daskdedup.methods.documents import Documents, Rows
 from daskdedup.methods.examples import Example, Shortlist
 from daskdedup.methods.outcome import Outcome
@@ -85,7 +85,9 @@ class Accumulator(ABC):
     def _judged(self, threads: int | None = None) -> tuple[State, Rows]:
         with self._lock:
             if self._state.verdicts is None:
-                self._state.verdicts = self._judge(self._log.blocks, threads or self._threads)
+                blocks = self._log.blocks
+                threads = threads_for(threads or self._threads, sum(each.nbytes for each in blocks))
+                self._state.verdicts = self._judge(blocks, threads)
             return self._state, self._state.verdicts
 
     @abstractmethod

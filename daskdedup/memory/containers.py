@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from _daskdedup.common.encode import encode
 from daskdedup.errors import InputError
+from daskdedup.memory.options import threads_for
 from daskdedup.methods.documents import (
     ROW_BYTES,
     SLICE_BYTES,
@@ -37,7 +38,7 @@ T = TypeVar("T")
 Edit = Callable[[Documents], pa.LargeStringArray]
 
 
-def container_of(texts: Texts, threads: int) -> "Container":
+def container_of(texts: Texts, threads: int | None) -> "Container":
     pandas = sys.modules.get("pandas")  # whoever has a Series has imported it
     datasets: Any = sys.modules.get("datasets")
     if isinstance(texts, str):
@@ -122,7 +123,9 @@ def _bounds(count: int, size: int, threads: int) -> list[int]:
 
 
 class _Sequence(Container):
-    def __init__(self, texts: tuple[str, ...], wrap: Callable[[list[Any]], Any], threads: int):
+    def __init__(
+        self, texts: tuple[str, ...], wrap: Callable[[list[Any]], Any], threads: int | None
+    ):
         try:
             self._lengths = np.fromiter(map(str.__len__, texts), np.int64, len(texts))
         except TypeError:
@@ -131,7 +134,8 @@ class _Sequence(Container):
                 f"texts[{row}] must be a str, not {type(texts[row]).__name__}. "
                 "Only an Arrow column or a Series may hold nulls."
             ) from None
-        super().__init__(_bounds(len(texts), int(self._lengths.sum()), threads), threads)
+        threads = threads_for(threads, size := int(self._lengths.sum()))
+        super().__init__(_bounds(len(texts), size, threads), threads)
         self._texts, self._wrap = texts, wrap
 
     def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
@@ -159,9 +163,10 @@ class _Sequence(Container):
 
 
 class _Column(Container):
-    def __init__(self, column: pa.Array | pa.ChunkedArray, threads: int):
+    def __init__(self, column: pa.Array | pa.ChunkedArray, threads: int | None):
         if not is_text(column.type):
             raise InputError(f"texts must be {ACCEPTED}, not a column of {column.type}.")
+        threads = threads_for(threads, column.nbytes)
         bounds = _bounds(len(column), column.nbytes, threads)
         chunks = column.chunks if isinstance(column, pa.ChunkedArray) else []
         if len(bounds) > 2 and column.nbytes > len(chunks) * SLICE_BYTES:
@@ -200,7 +205,7 @@ class _Column(Container):
 class _Objects(_Column):
     """Python strings and nulls. `wrap` turns a NumPy array into the caller's container."""
 
-    def __init__(self, values: list[Any], wrap: Callable[[Any], Any], threads: int):
+    def __init__(self, values: list[Any], wrap: Callable[[Any], Any], threads: int | None):
         try:
             column = pa.array(values, pa.large_string(), from_pandas=True)
         except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
@@ -223,7 +228,7 @@ def _as_numpy(like: np.dtype[Any], values: Any) -> Any:
 
 
 class _Series(_Column):
-    def __init__(self, series: Any, threads: int):
+    def __init__(self, series: Any, threads: int | None):
         try:
             column = pa.array(series, from_pandas=True)
         except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from daskdedup.errors import OptionError, OptionTypeError
+from daskdedup.methods.documents import SLICE_BYTES
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.minhash import MinHash
 from daskdedup.options import Options, option, same_as
@@ -36,10 +37,19 @@ def integer(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def thread_count(threads: int | None) -> int:
-    """None stands for every core that this process may use, by its affinity and its CPU quota."""
-    if threads is not None:
-        return integer("threads", threads, least=1)
+def thread_count(threads: int | None) -> int | None:
+    """The argument `threads`, validated."""
+    return None if threads is None else integer("threads", threads, least=1)
+
+
+def threads_for(threads: int | None, size: int) -> int:
+    """The threads to use for `size` bytes of work.
+
+    None stands for every core that this process may use, by its affinity and its CPU quota. Dask
+    knows that number, but importing it would take longer than a small amount of work does.
+    """
+    if threads is not None or size <= SLICE_BYTES:
+        return threads or 1
     from dask.system import cpu_count
 
     return cpu_count()

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 from daskdedup.errors import TokenizerError
 from daskdedup.text.indic import IndicTokenizer
 from daskdedup.text.languages import Language, needs
+from daskdedup.text.pythainlp_import import import_pythainlp
 from daskdedup.text.python import PythonTokenizer
 from daskdedup.text.rules import RuleTokenizer
 from daskdedup.text.tokenizer import Tokenizer
@@ -67,6 +68,8 @@ class Route(NamedTuple):
 
     def load(self) -> Tokenizer:
         with _LOADING:
+            if "pythainlp" in self.packages:  # which datatrove's tokenizer would import later
+                import_pythainlp()
             return _theirs(self.code) if self.in_datatrove else _ours(*self.language[:2], self.data)
 
 

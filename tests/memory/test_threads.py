@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from daskdedup.memory.options import thread_count
+from daskdedup.memory.options import threads_for
 
 
 @pytest.mark.parametrize(("quota", "threads"), [("100000", 1), ("250000", 3), ("max", 64)])
@@ -25,4 +25,4 @@ def test_a_cgroups_cpu_quota_limits_the_threads(monkeypatch, quota, threads):
     monkeypatch.setattr(builtins, "open", open_in_container)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
     monkeypatch.setattr("psutil.Process.cpu_affinity", lambda _: list(range(64)))
-    assert (thread_count(None), thread_count(8)) == (threads, 8)
+    assert (threads_for(None, 2**30), threads_for(8, 2**30)) == (threads, 8)

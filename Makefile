@@ -24,7 +24,7 @@ generate: build
 docs: build
 	$(BIN)/mkdocs build --strict
 
-# A failure and a kill at every operation of a commit, where `test` takes a sample on S3.
+# A failure, a kill and a pause past the lease at every operation of a commit. `test` takes a sample.
 faults: build
 	EVERY_FAULT=1 $(BIN)/pytest -q -n auto tests/files/test_commit_faults.py
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
-from daskdedup.files.commit import Finished, run_and_commit
+from daskdedup.files.commit import Commit, Finished
 from daskdedup.files.output import Output
 from daskdedup.files.reading import open_corpus
 
@@ -21,15 +21,12 @@ from daskdedup.files.reading import open_corpus
 def copy(path, target, records=None, format=None):
     corpus = open_corpus(path, records=records)
     output = Output(target, inputs=[corpus], format=format)
-
-    def work():
+    with Commit([output.folder], job=corpus.token) as commit:
         with output.writer() as writer:
             for partition in corpus.partitions:
                 for batch in partition.read():
                     writer.write(batch)
-        return Finished([writer.files])
-
-    run_and_commit(work, [output.folder], job=corpus.token)
+        commit.finish(Finished([writer.files]))
     [written] = target.iterdir()
     return written
 

@@ -20,6 +20,7 @@ from daskdedup.files import formats
 from daskdedup.files.batch import RECORD
 from daskdedup.files.commit import Finished
 from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.lease import DEFAULT_TIMING, Timing
 from daskdedup.files.reading import open_corpus
 from daskdedup.files.urls import refuse_ambiguous
 from daskdedup.inputs.lists import names_files
@@ -84,6 +85,7 @@ class Job:
         progress: Progress | bool | None = None,
         *,
         on_start: Callable[[], object] | None = None,
+        _timing: Timing = DEFAULT_TIMING,
     ) -> Summary:
         """Run on Dask's active scheduler, and return the counts as JSON data.
 
@@ -97,15 +99,16 @@ class Job:
             columns = None if outputs.removed else self.columns
             for corpus in pipeline.corpora:
                 corpus.check_writable(columns or pipeline.schema.names)
-
-        def work() -> Finished:
-            if on_start:
-                on_start()
-            self.check_languages(watch)
-            return self._compute(outputs, watch)
-
-        with watched(progress) as watch:
-            return JobSummary(outputs.commit(work, repr(self.columns), watch), self.methods)
+        with (
+            watched(progress) as watch,
+            outputs.commit(repr(self.columns), watch, _timing) as commit,
+        ):
+            if (summary := commit.resume()) is None:
+                if on_start:
+                    on_start()
+                self.check_languages(watch)
+                summary = commit.finish(self._compute(outputs, watch))
+        return JobSummary(summary, self.methods)
 
     def _compute(self, outputs: Outputs, progress: Progress | None) -> Finished:
         started, pipeline, options = time(), self.pipeline, self.options

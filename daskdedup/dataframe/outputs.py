@@ -1,6 +1,6 @@
 """All that a job writes. Every refusal comes before the job, which may take hours."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -14,12 +14,13 @@ from daskdedup.engine.last_pass import StepResult, Written
 from daskdedup.engine.progress import Progress
 from daskdedup.engine.sharding import write_shards
 from daskdedup.errors import DataError, OptionError, OutputError
-from daskdedup.files.commit import Finished, run_and_commit
+from daskdedup.files.commit import Commit
+from daskdedup.files.lease import DEFAULT_TIMING, Timing
+from daskdedup.files.limits import refuse_irreplaceable, refuse_target
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.output import Output, refuse_overlap
 from daskdedup.files.staging import Staged
 from daskdedup.methods import METHODS
-from daskdedup.methods.base import Summary
 from daskdedup.methods.indexed import Indexed
 from daskdedup.options import options_of
 from daskdedup.stored.index import Entry, IndexWriter
@@ -50,9 +51,9 @@ class Outputs:
             self.kept = self.removed = self.index = None
 
     def commit(
-        self, work: Callable[[], Finished], token: str, progress: Progress | None
-    ) -> Summary:
-        """Do the `work` and commit its files, or complete an interrupted commit of the same job.
+        self, token: str, progress: Progress | None, timing: Timing = DEFAULT_TIMING
+    ) -> Commit:
+        """The commit of all these outputs, within which the job does its work.
 
         `token` is of whatever else decides the files, beside the pipeline and the options.
         """
@@ -64,13 +65,13 @@ class Outputs:
             if not (each.takes_path or each.name == "overwrite")
         ]
         texts = {"summary": self.summary, "report": self.report}
-        return run_and_commit(
-            work,
+        return Commit(
             [writer.folder for writer in writers if writer],
             job=tokenize(self._pipeline.token, token, settings, list(map(bool, writers))),
             text_files={key: file for key, file in texts.items() if file},
             resumable=stores.resumable(self._pipeline.source, self._pipeline.steps) is not None,
             progress=progress,
+            timing=timing,
         )
 
     def finish(self, written: Written, progress: Progress | None) -> Written:
@@ -143,17 +144,20 @@ class Outputs:
 
     def _file(self, url: Url) -> Location:
         file = locate(url, self._storage)
+        refuse_target(file)
         for other in self._taken:
             if other.holds(file) or file.holds(other):
                 raise OutputError(
                     f"{file} overlaps {other}, which the job uses. Name another file."
                 )
         file.check_writable()
+        refuse_irreplaceable(file)
         self._taken.append(file)
         return file
 
     def _claim(self, url: Url) -> Location:
         folder = locate(url, self._storage)
+        refuse_target(folder)
         refuse_overlap(folder, self._taken)
         for step in self._steps:
             if step.checkpoints:

@@ -62,9 +62,10 @@ def write_index(
     refuse_ambiguous(storage_options, path, paths_of(chosen))
     pipeline = Pipeline.of(frame, chosen.named_columns).then(chosen)
     outputs = Outputs(pipeline, JobOptions(save_index=path, overwrite=overwrite), storage_options)
-
-    def work() -> Finished:
-        assert outputs.index
+    assert outputs.index
+    with watched(progress) as watch, outputs.commit("write_index", watch) as commit:
+        if (summary := commit.resume()) is not None:
+            return summary
         with stores.of_job(pipeline.source, pipeline.steps) as store:
             graph = plans.plan(pipeline.source, pipeline.steps, store)
             wanted = [
@@ -74,9 +75,5 @@ def write_index(
             entries, statistics = runtime.compute(graph.tasks, wanted, watch)
         files = outputs.index.finish(entries, statistics.digest, statistics.documents)
         configuration = [pipeline.steps[-1].describe()]
-        return Finished(
-            [files], {"configuration": configuration, "documents_in": statistics.documents}
-        )
-
-    with watched(progress) as watch:
-        return outputs.commit(work, "write_index", watch)
+        summary = {"configuration": configuration, "documents_in": statistics.documents}
+        return commit.finish(Finished([files], summary))

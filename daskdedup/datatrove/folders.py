@@ -6,7 +6,10 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import IO
 
+from xxhash import xxh3_64_hexdigest
+
 from daskdedup.errors import OutputError
+from daskdedup.files.limits import name_fits
 from daskdedup.files.location import Location, explained
 from daskdedup.files.staging import Staged
 from daskdedup.files.writer import Folder
@@ -26,7 +29,7 @@ class SharedFolder:
     @contextmanager
     def create(self, name: str, staged: list[Staged]) -> Iterator[IO[bytes]]:
         location, fs = self.target / name, self.target.fs
-        path = location.path + DRAFT if location.local else location.path
+        path = _draft_of(location).path if location.local else location.path
         with self.explained():
             if not self.overwrite and fs.exists(location.path):
                 raise OutputError(f"{location} exists. Pass --overwrite to replace it.")
@@ -49,6 +52,13 @@ class SharedFolder:
 
     def explained(self) -> AbstractContextManager[None]:
         return explained(OutputError, f"Cannot write {self.target}")
+
+
+def _draft_of(file: Location) -> Location:
+    draft = file.parent / (file.name + DRAFT)
+    if name_fits(draft):
+        return draft
+    return file.parent / (xxh3_64_hexdigest(os.fsencode(file.name)) + DRAFT)
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,10 @@ from daskdedup.engine.columns import Column
 from daskdedup.engine.progress import Progress, Stage
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch
-from daskdedup.files.commit import Finished, run_and_commit
+from daskdedup.files.commit import Commit, Finished
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.file import File
+from daskdedup.files.limits import refuse_target
 from daskdedup.files.location import Location, explained
 from daskdedup.files.output import Output, refuse_overlap
 from daskdedup.files.partitions import FilePartition
@@ -95,6 +96,8 @@ class Job:
         return self._write_records("sign", tasks, [corpus], (layouts.SIGNATURES_SUFFIX,))
 
     def buckets(self, stage: stages.Buckets) -> Counter[str]:
+        if stage.index_folder and stage.create_index_name:
+            refuse_target(stage.index_folder)
         count = stage.method.buckets
         first, beyond = (stage.signatures / layouts.bucket_name(each) for each in (0, count))
         if not records.list_sizes(first):
@@ -148,6 +151,7 @@ class Job:
         inputs: Sequence[Corpus | Location],
         suffixes: tuple[str, ...],
     ) -> Counter[str]:
+        refuse_target(self.output)
         for each in inputs:
             refuse_overlap(self.output, each.sources if isinstance(each, Corpus) else [each])
         replaceable = methodcaller("endswith", suffixes)
@@ -171,18 +175,17 @@ class Job:
             Task((f"{name}-{stage.token}", number), _watched, task, stage, number)
             for number, task in enumerate(tasks)
         ]
-
-        def work() -> Finished:
+        job = tokenize(name, self.settings, len(tasks), list(map(_token, inputs)))
+        with Commit(folders, job=job, progress=self.progress) as commit:
+            if (earlier := commit.resume()) is not None:
+                return Counter(earlier)
             graph, wanted = {task.key: task for task in keyed}, [task.ref() for task in keyed]
             results: list[Result] = runtime.compute(graph, wanted, self.progress)
             counts = Counter(tasks=len(tasks))
             for result in results:
                 counts.update(result.counts)
             files = [[file for r in results for file in r.files[i]] for i in range(len(folders))]
-            return Finished(list(map(with_rows, files)), counts)
-
-        job = tokenize(name, self.settings, len(tasks), list(map(_token, inputs)))
-        return Counter(run_and_commit(work, folders, job=job, progress=self.progress))
+            return Counter(commit.finish(Finished(list(map(with_rows, files)), counts)))
 
 
 def _token(source: Corpus | Location) -> str:

@@ -1,9 +1,12 @@
 """One run at a time for each output, on storage that has no locks.
 
-A run keeps a file in each of its stages, whose name says which process it is, and rewrites it
-every few seconds. It writes the file first and then looks for others, so of two runs at least one
-sees the other. A process of this machine is asked for directly. One elsewhere counts as dead once
-its file has stopped changing, which needs no agreement between clocks.
+A run keeps a heartbeat file in each of its stages, whose name says which process it is, and
+rewrites it every few seconds. It writes the file first and then looks for others, so of two runs at
+least one sees the other. A process of this machine is asked for directly. One elsewhere counts as
+dead once its file has stopped changing, which needs no agreement between clocks.
+
+Such a run may only be suspended. So the run that takes over closes its fences, after which the
+suspended run can change nothing. See `fence`.
 """
 
 import logging
@@ -12,8 +15,10 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from uuid import uuid4
@@ -22,104 +27,173 @@ import psutil
 from xxhash import xxh3_64_hexdigest
 
 from daskdedup.errors import OutputError
+from daskdedup.files.fence import Fence, FolderFence, ObjectFence, lost
 from daskdedup.files.location import Location, explained
 from daskdedup.files.tree import Tree
 
-RENEW_SECONDS = 5.0
-EXPIRY_SECONDS = 30.0
-
 PREFIX = "run-"
 NAME = re.compile(PREFIX + r"(?P<host>.*)-(?P<pid>\d+)-(?P<start>\d+)-(?P<machine>\w+)-\w+")
+PRIVATE = ".d"  # added to the name of a heartbeat file, it gives the run's private folder
 
 _held: set[str] = set()  # by this process, which may outlive a run that failed to remove its file
 
 
-class Lease:
-    """`stages` gives the stage of each target."""
+@dataclass(frozen=True)
+class Timing:
+    """The times of a commit, in seconds."""
 
-    def __init__(self, stages: Mapping[Location, Tree]) -> None:
-        self._stages = stages
-        process = f"{socket.gethostname()}-{os.getpid()}-{int(psutil.Process().create_time())}"
+    renew: float = 5.0  # between two heartbeats
+    expiry: float = 30.0  # without a heartbeat, after which a run on another machine takes over
+    copy: float = 600.0  # to wait for a store on which no further copy finishes
+
+
+DEFAULT_TIMING = Timing()
+
+
+class Lease:
+    """`stages` gives the stage of each target. `files` are the single files that the run writes.
+
+    `fences` has a `Fence` for each target and each file. That of a file lies beside the file, and
+    is opened only when it is needed.
+    """
+
+    def __init__(
+        self, stages: Mapping[Location, Tree], files: Collection[Location], timing: Timing
+    ) -> None:
+        self._stages, self._files, self._timing = stages, files, timing
+        process = f"{socket.gethostname()[:64]}-{os.getpid()}-{int(psutil.Process().create_time())}"
         self._name = f"{PREFIX}{process}-{_machine()}-{uuid4().hex[:8]}"
+        self.fences = {place: self._fence(place, self._name) for place in (*stages, *files)}
+        self._renewed: dict[Location, tuple[float, float]] = {}  # for each target that is held
+        self._locks = {target: threading.RLock() for target in stages}
+        self._beats = count(1)
         self._ended = threading.Event()
-        self._renewal = threading.Thread(target=self._renew, daemon=True)
+        self._renewal = threading.Thread(target=self._keep_renewing, daemon=True)
 
     def acquire(self) -> None:
         """Raise if a live run has one of the targets. Call `release` in any case."""
         _held.add(self._name)
         self._renewal.start()
-        others = []
+        others, beating = [], []
         for target, stage in self._stages.items():
             with explained(OutputError, f"Cannot write {target}"):
+                started = _now()
+                self.fences[target].open()
                 stage.put(self._name, b"0")
-                names = stage.sizes().keys() - {self._name}
-            others += [(target, name) for name in names if name.startswith(PREFIX)]
-        for target, name in others:
+                self._renewed[target] = started
+                names = {*stage.sizes(), *stage.folders()}
+            runs = {name.partition("/")[0].removesuffix(PRIVATE) for name in names} - {self._name}
+            others += [(target, run) for run in sorted(runs) if run.startswith(PREFIX)]
+            beating += [(target, run) for each, run in others if each == target and run in names]
+        for target, name in beating:
             if _runs_here(name):
                 raise _taken(target, name)
-        self._await_expiry([other for other in others if _runs_here(other[1]) is None])
+        if others:
+            self.confirm()  # one of them may already have taken over from this run
+        expired = self._await_expiry([other for other in beating if _runs_here(other[1]) is None])
         for target, name in others:
-            self._remove(target, name)
+            self._end(target, name, expired.get((target, name)))
 
-    def holds(self, target: Location) -> bool:
-        """Whether the lease is still there. A store that does not answer has not ended it."""
-        try:
-            return self._read(target, self._name) is not None
-        except OutputError:
-            return True
-
-    def check(self) -> None:
-        """Raise if another run has taken this one for dead."""
+    def confirm(self) -> None:
+        """Ask the stores, and raise if another run has taken over any of the targets."""
         for target in self._stages:
-            if not self.holds(target):
-                raise OutputError(
-                    f"This run no longer has {target}: its staged files were deleted, or it stood "
-                    "still for so long that another run took the folder over."
-                )
+            with explained(OutputError, f"Cannot read {target}"):
+                self.fences[target].confirm()
+
+    def loss(self) -> OutputError | None:
+        """The error to report, if a store says that the lease has been lost."""
+        for target in self._renewed:
+            with suppress(Exception):
+                if not self.fences[target].is_open():
+                    return lost(target)
+        return None
 
     def release(self) -> None:
-        """Remove the files, and the stages that hold no others."""
+        """Remove what the lease consists of, and the stages that hold nothing else."""
         self._ended.set()
         if self._renewal.is_alive():
             self._renewal.join()
+        self._renewed.clear()
         _held.discard(self._name)
         with ExitStack() as stack:  # so that one failure does not keep the others
             for target in self._stages:
-                stack.callback(self._remove, target, self._name)
+                stack.callback(self._end, target, self._name)
 
-    def _remove(self, target: Location, name: str) -> None:
+    def _fence(self, place: Location, name: str) -> Fence:
+        """The fence that the run `name` has for a target or a file."""
+        if place in self._stages:
+            private = self._stages[place].root / (name + PRIVATE)
+            check = partial(self._check, place)
+        else:
+            private = place.parent / f".{xxh3_64_hexdigest(os.fsencode(name + place.name))}.tmp"
+            check = partial(Lease.confirm, self)
+        kind = ObjectFence if Tree(place).flat else FolderFence
+        return kind(private, place, check, self._timing.copy)
+
+    def _end(self, target: Location, name: str, last_beat: bytes | None = None) -> None:
+        """End a run's lease. Its heartbeat goes last, so that a later run can finish this."""
+        for place in (target, *self._files):
+            with explained(OutputError, f"Cannot write {place}"):
+                self._fence(place, name).close()
+        if last_beat is not None and self._read(target, name) not in (None, last_beat):
+            time.sleep(self._timing.expiry / 2)  # it woke just now, and trusts its lease that long
         with explained(OutputError, f"Cannot write {target}"):
             self._stages[target].remove([name])
             self._stages[target].prune([""])
 
-    def _renew(self) -> None:
-        for number in count(1):
-            if self._ended.wait(RENEW_SECONDS):
-                return
-            for stage in self._stages.values():
-                with suppress(Exception):  # the next attempt may succeed
-                    if stage.read(self._name) is not None:  # a lost lease stays lost
-                        stage.put(self._name, b"%d" % number)
+    def _check(self, target: Location) -> None:
+        """Raise unless the lease is held. That takes no request if it was renewed just now."""
+        if not self._is_fresh(target):
+            with self._locks[target]:
+                if not self._is_fresh(target):
+                    self._renew(target)
 
-    def _await_expiry(self, others: list[tuple[Location, str]]) -> None:
+    def _is_fresh(self, target: Location) -> bool:
+        ages = (now - then for now, then in zip(_now(), self._renewed[target], strict=True))
+        return max(ages) < self._timing.expiry / 2
+
+    def _renew(self, target: Location) -> None:
+        with self._locks[target]:
+            started = _now()
+            self.fences[target].confirm()  # a run that has lost its lease writes nothing
+            self._stages[target].put(self._name, b"%d" % next(self._beats))
+            self.fences[target].confirm()  # so a run that takes over later sees that heartbeat
+            self._renewed[target] = started
+
+    def _keep_renewing(self) -> None:
+        while not self._ended.wait(self._timing.renew):
+            for target in list(self._renewed):
+                with suppress(Exception):  # the next attempt may succeed
+                    self._renew(target)
+
+    def _await_expiry(
+        self, others: list[tuple[Location, str]]
+    ) -> dict[tuple[Location, str], bytes | None]:
+        """Raise if one of these runs is alive. Returns their last heartbeats."""
         seen = {other: self._read(*other) for other in others}
         if others:
             logging.getLogger(__name__).warning(
                 "%s was being written by %s. Waiting up to %.0f s to see whether that has ended.",
-                *(others[0][0], _holder(others[0][1]), EXPIRY_SECONDS),
+                *(others[0][0], _holder(others[0][1]), self._timing.expiry),
             )
-        deadline = time.monotonic() + EXPIRY_SECONDS
+        deadline = time.monotonic() + self._timing.expiry
         while seen and time.monotonic() < deadline:
-            time.sleep(RENEW_SECONDS / 5)
+            time.sleep(min(self._timing.renew, self._timing.expiry) / 5)
             for other, before in list(seen.items()):
                 if (now := self._read(*other)) is None:
                     del seen[other]
                 elif now != before:
                     raise _taken(*other)
+        return seen
 
     def _read(self, target: Location, name: str) -> bytes | None:
         with explained(OutputError, f"Cannot read {target}"):
             return self._stages[target].read(name)
+
+
+def _now() -> tuple[float, float]:
+    """Two clocks: the first stands still while the machine sleeps, and the second can be set."""
+    return time.monotonic(), time.time()
 
 
 def _machine() -> str:

@@ -13,6 +13,7 @@ from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.corpus import Corpus
 from daskdedup.files.encoding import Encoding
 from daskdedup.files.formats import Format, Kind
+from daskdedup.files.limits import refuse_names, refuse_target
 from daskdedup.files.listing import is_dotted, is_hidden
 from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.partitions import FilePart
@@ -23,7 +24,7 @@ from daskdedup.files.writer import RowWriter, Writer
 
 
 class Output:
-    """Use a `writer` in each task, and give `folder` and their files to `run_and_commit`.
+    """Use a `writer` in each task, and give `folder` and their files to a `Commit`.
 
     `inputs` is everything that the job reads. The output may neither lie within any of it nor
     hold any. The rows come straight from the corpus among them, unless `mirrored` is off. They
@@ -49,6 +50,7 @@ class Output:
         storage_options: StorageOptions = None,
     ) -> None:
         self.location = locate(path, storage_options)
+        refuse_target(self.location)
         inputs = list(inputs)
         corpora = [each for each in inputs if isinstance(each, Corpus)]
         for each in inputs:
@@ -74,6 +76,7 @@ class Output:
         documents = any(each.format and each.format.one_document for each in written)
         replaceable = partial(_is_data_file, endings=endings, documents=documents)
         self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=replaceable)
+        refuse_names(self.folder.target, self._foreseen_files(written))
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_corpus": None}
@@ -123,6 +126,19 @@ class Output:
             with self.folder.create(path, files) as stream, self.folder.explained():
                 stream.write(text)
         return files
+
+    def _foreseen_files(self, written: Sequence[Origin]) -> list[tuple[str, str]]:
+        """The name of each file, if all input files keep rows, and the input that it is for."""
+        if self._size:  # the first shard of a series stands for all
+            suffixes = (each.suffix or Kind.of(each.name).suffix for each in written)
+            shards = map("{0.series}part-00000{1}".format, written, suffixes)
+            files = [(name, "") for name in dict.fromkeys(shards)]
+        elif self._corpus:
+            files = [(each.name + each.suffix, each.path) for each in written]
+        else:
+            files = [(f"part-0000000{written[0].suffix}", "")]
+        descriptions = self._corpus.descriptions if self._corpus and self._saved else ()
+        return [*files, *((name, "") for name in descriptions)]
 
     def _schema_of(self, part: FilePart) -> pa.Schema:
         assert self._corpus

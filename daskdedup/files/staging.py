@@ -12,12 +12,15 @@ from dataclasses import dataclass
 from typing import IO
 from uuid import uuid4
 
+from xxhash import xxh3_64_hexdigest
+
 from daskdedup.errors import OutputError
+from daskdedup.files.limits import name_fits
 from daskdedup.files.location import Location, explained
 
 STAGE = ".daskdedup-staging"
 FILES = "files"
-IDENTITY = "identity"
+OWNER = "job"  # the token of the job whose later runs may use the stage, and a random one
 
 
 @dataclass(frozen=True)
@@ -43,18 +46,18 @@ class StagedFolder:
         self.target = target = target.resolve()
         self.overwrite = overwrite
         self.replaceable = replaceable
-        beside = target.parent / f".{target.name}{STAGE}"
-        new = target.local and (os.path.exists(beside.path) or not os.path.exists(target.path))
-        self.stage = beside if new else target / STAGE
+        self.beside = beside = target.parent / f".{target.name}{STAGE}"
+        if target.local and not name_fits(beside):
+            self.beside = target.parent / f".{xxh3_64_hexdigest(os.fsencode(target.name))}{STAGE}"
+        new = target.local and (os.path.exists(self.beside.path) or not os.path.exists(target.path))
+        self.stage = self.beside if new else target / STAGE
 
     def identity(self) -> str:
         """A token that stays the same until the stage is cleared. For the client alone."""
-        file = self.stage / IDENTITY
-        with self.explained(), suppress(FileNotFoundError):
+        file = self.stage / OWNER
+        with self.explained():
             file.fs.invalidate_cache(file.path)
             return str(file.fs.cat_file(file.path).decode(errors="replace"))
-        file.write((token := uuid4().hex).encode())
-        return token
 
     @contextmanager
     def create(self, name: str, staged: list[Staged]) -> Iterator[IO[bytes]]:

@@ -1,14 +1,20 @@
-"""The file operations of a commit, alike on a disk, a file server and an object store."""
+"""Plain file operations, alike on a disk, a file server and an object store."""
 
 import glob
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from daskdedup.files import objects
 from daskdedup.files.location import Location, concurrently
 
-ONE_COPY_BYTES = 2**30  # S3 copies up to 5 GB in one request, which must not time out
+
+class Entry(NamedTuple):
+    """A file as it was when it was listed."""
+
+    size: int
+    version: str  # on an object store
 
 
 @dataclass(frozen=True)
@@ -25,13 +31,24 @@ class Tree:
     def path(self, name: str) -> str:
         return (self.root / name).path
 
-    def sizes(self) -> dict[str, int]:
-        """The size of every file. A link counts as a file."""
+    def files(self) -> dict[str, Entry]:
+        """Every file. A link counts as a file."""
         return {
-            name: info["size"]
+            name: Entry(info["size"], objects.version_of(info))
             for name, info in self._entries()
             if info["type"] != "directory" and not name.endswith("/")  # a console's folder
         }
+
+    def sizes(self) -> dict[str, int]:
+        return {name: entry.size for name, entry in self.files().items()}
+
+    def entry(self, name: str) -> Entry | None:
+        """One file as it is now, or None if it does not exist."""
+        try:
+            info = (self.root / name).info()
+        except FileNotFoundError:
+            return None
+        return Entry(info["size"], objects.version_of(info))
 
     def folders(self) -> list[str]:
         """Every folder below the root, empty ones too."""
@@ -52,31 +69,18 @@ class Tree:
         if not self.flat:  # on S3 this would create a bucket
             self.root.fs.makedirs(self.path(name).rstrip("/"), exist_ok=True)
 
-    def take(self, source: Location, name: str, size: int) -> None:
-        """Move a file of the same store here. An object store copies it, and keeps `source`."""
-        fs, path = self.root.fs, self.path(name)
-        if not self.flat:
-            with suppress(FileNotFoundError):  # SFTP and HDFS do not rename onto a file
-                fs.rm_file(path)
-            fs.mv(source.path, path)
-        elif "s3" in fs.protocol and size <= ONE_COPY_BYTES:  # cp_file would ask for the size
-            (bucket, key, _), (_, original, _) = fs.split_path(path), fs.split_path(source.path)
-            origin = {"Bucket": bucket, "Key": original}
-            fs.call_s3("copy_object", Bucket=bucket, Key=key, CopySource=origin)
-        else:
-            fs.cp_file(source.path, path)
-
     def remove(self, names: Collection[str]) -> None:
         """Remove files that exist, and the folders that this leaves empty."""
         fs, paths = self.root.fs, [self.path(name) for name in names]
-        if not self.flat or len(paths) < 2:
-            concurrently(self._remove_file, paths)
-            self.prune({folder for name in names for folder in folders_of(name)})
-            return
-        # `rm` deletes hundreds with a request. But it expands patterns, and s3fs hides refusals.
-        if plain := [path for path in paths if not glob.has_magic(path)]:
-            fs.rm(plain)
-        concurrently(self._remove_file, map(self.path, self.sizes().keys() & names))
+        if self.flat and len(paths) > 1:  # hundreds can go with one request
+            if objects.is_s3(fs):
+                paths = objects.delete_versions(fs, dict.fromkeys(paths, ""))
+            elif not any(map(glob.has_magic, paths)):  # `rm` would expand a pattern
+                with suppress(FileNotFoundError):
+                    fs.rm(paths)
+                paths = list(map(self.path, self.sizes().keys() & names))
+        concurrently(self._remove_file, paths)
+        self.prune({folder for name in names for folder in folders_of(name)})
 
     def prune(self, folders: Iterable[str]) -> None:
         """Remove those of these folders that are empty."""

@@ -52,7 +52,7 @@ class Writer:
         self.files: list[Staged] = []
         self._folder, self._encoding = folder, encoding or Encoding()
         self._gathering = False  # whether the open file takes the documents of further files
-        self._name: str | None = None
+        self._name: tuple[str, str] | None = None  # and the suffix, of the open file's origin
         self._no_rows: Batch | None = None
         self._file, self._encoders = ExitStack(), ExitStack()
         self._pool, self._uploads = ThreadPoolExecutor(UPLOADS), deque[Future[None]]()
@@ -89,13 +89,14 @@ class Writer:
         source, format = batch.origin.format, self._encoding.format
         table = self._encoding.table(batch)
         gathering = bool(source and source.one_document and format and not format.one_document)
-        if batch.origin.name != self._name and not (gathering and self._gathering):
+        name = batch.origin.name, batch.origin.suffix
+        if name != self._name and not (gathering and self._gathering):
             origin = self._encoding.origin(batch.origin)
             assert origin.format
             if origin.format.one_document and not len(table):
                 return
             self._finish()
-            self._name, self._gathering = batch.origin.name, gathering
+            self._name, self._gathering = name, gathering
             self._start(origin, origin.format)
         with self._folder.explained():
             self._sink.write(table)

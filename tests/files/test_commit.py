@@ -17,12 +17,13 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 from daskdedup.errors import DataError, OutputError
 from daskdedup.files import replacement
-from daskdedup.files.commit import Finished, run_and_commit
+from daskdedup.files.commit import Commit, Finished
+from daskdedup.files.fence import FolderFence
 from daskdedup.files.interrupts import Outcome, outcome
+from daskdedup.files.lease import Timing
 from daskdedup.files.location import locate
 from daskdedup.files.markers import MARKER, markers_for
 from daskdedup.files.reading import open_corpus
-from daskdedup.files.tree import Tree
 from support.faults import fail, forked, kill
 from support.files import commit, put
 from support.folders import NEW, OLD, content_of, folder_at, no_work, stage, write
@@ -36,13 +37,13 @@ def out(tmp_path):
 def interrupt(url, content=NEW, **keywords):
     """Write, and fail to move the last file."""
 
-    def take(self, source, name, size, take=Tree.take):
+    def move(self, source, tree, name, size, move=FolderFence.move):
         if name == max(content):
             fail()
-        take(self, source, name, size)
+        move(self, source, tree, name, size)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Tree, "take", take)
+        patch.setattr(FolderFence, "move", move)
         write(url, content, **keywords)
 
 
@@ -80,7 +81,8 @@ def test_another_job_replaces_an_interrupted_commit_without_a_trace(interrupted)
 @pytest.mark.parametrize("damage", ["journal", "stage"])
 def test_a_commit_that_cannot_be_completed_is_not_begun(interrupted, damage):
     if damage == "journal":
-        put(interrupted / MARKER, (interrupted / MARKER).read_bytes().replace(b"b.bin", b"c.bin"))
+        for journal in (*interrupted.glob(f"{MARKER}-*"), *interrupted.glob(".*/journal")):
+            put(journal, journal.read_bytes().replace(b"b.bin", b"c.bin"))
     else:
         shutil.rmtree(folder_at(interrupted).stage.path)
     with pytest.raises(OutputError, match="cannot complete it"):
@@ -250,7 +252,9 @@ def test_a_commit_works_in_any_thread(out):
 
 def test_without_a_folder_only_the_texts_are_written(tmp_path):
     finished, files = Finished([], {"n": 1}, {"a": "text"}), {"a": locate(tmp_path / "a.txt")}
-    assert run_and_commit(lambda: finished, [], job="job", text_files=files) == {"n": 1}
+    with Commit([], job="job", text_files=files) as running:
+        assert running.resume() is None
+        assert running.finish(finished) == {"n": 1}
     assert content_of(tmp_path) == {"a.txt": b"text"}
 
 
@@ -297,6 +301,15 @@ class SlowCopies(MemoryFileSystem):
         self.pipe_file(target, b"")
         self.pending.append((source, target))
 
+    def info(self, path, **keywords):
+        """Whoever waits for a single file sees its copy finish at the second look."""
+        info = super().info(path, **keywords)
+        for source, target in list(self.pending):
+            if target == path and not target.endswith(".bin"):
+                self.pending.remove((source, target))
+                self.pipe_file(target, self.cat_file(source))
+        return info
+
     def find(self, *arguments, **keywords):
         if any(target.endswith(".bin") for _, target in self.pending):
             self.listings -= 1
@@ -308,13 +321,12 @@ class SlowCopies(MemoryFileSystem):
 
 
 @pytest.mark.parametrize("listings", [3, 10**9])
-def test_staged_files_stay_until_their_copies_are_whole(monkeypatch, listings):
-    monkeypatch.setattr(replacement, "COPY_SECONDS", 0.2)
+def test_staged_files_stay_until_their_copies_are_whole(listings):
     out = replace(locate("memory://out"), fs=SlowCopies(listings))
     out.fs.pipe({f"/out/{name}": data for name, data in OLD.items()})
     if listings > 3:
         with pytest.raises(OutputError, match=r"a\.bin was not stored whole.*kept"):
-            write(out, overwrite=True)
+            write(out, overwrite=True, timing=Timing(copy=0.2))
         out.fs.listings = 0
         write(out, then=no_work)
     else:

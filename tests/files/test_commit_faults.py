@@ -1,16 +1,17 @@
-"""A failure, and then a kill, at every file operation of a commit in turn.
+"""A failure, a kill and a pause past the lease, at every file operation of a commit in turn.
 
-The suite tries every operation on a disk, and a sample on S3. `make faults` tries them all.
+The suite tries every failure and kill on a disk, and a sample of the rest. `make faults` tries all.
 """
 
 import json
 import os
+import random
 import re
 import shutil
 import signal
 from collections import Counter
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,9 +25,8 @@ import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import OutputError
-from daskdedup.files import lease
-from daskdedup.files.markers import MARKER
-from support.faults import Fault, fail, forked, kill
+from daskdedup.files.markers import JOURNAL_MARKER, MARKER
+from support.faults import IMPATIENT, UNAWARE, Elsewhere, Fault, fail, forked, kill, pause
 from support.files import put
 
 # Each version has a name that the other lacks, and one that both have.
@@ -34,8 +34,9 @@ INPUTS = {
     "old": ["train-0.parquet", "train-1.parquet"],
     "new": ["train-1.parquet", "x/train-2.parquet"],
 }
+EVERY_FAULT = bool(os.environ.get("EVERY_FAULT"))
 FOLDERS = ("out", "removed", "index")
-FINISHED, FAILED, UNTOUCHED = range(3)
+FINISHED, FAILED, UNTOUCHED, LOST = range(4)
 
 READERS = [
     lambda path: pq.read_table(path)["text"].to_pylist(),
@@ -91,7 +92,6 @@ class Bucket:
 
 @pytest.fixture(autouse=True)
 def quiet(monkeypatch, tmp_path):
-    monkeypatch.setattr(lease, "RENEW_SECONDS", 1000)  # or it would count as operations
     monkeypatch.setattr(os, "fsync", lambda _: None)  # a kill is no power cut
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     with dask.config.set(scheduler="sync"):
@@ -104,19 +104,19 @@ class Job:
             put(folder / version / name, {"text": [f"{version} {name}"] * 2})
         self.frame, self.store = dedup.exact(dedup.read_parquet(folder / version)), store
 
-    def run(self, overwrite):
-        """Return whether it computed anything."""
+    def run(self, overwrite, timing=UNAWARE):
+        """Return whether it computed anything. It sends no heartbeats, which would be counted."""
         root, progress = self.store.root, []
-        dedup.write(
+        job = dedup.Job(
             self.frame,
-            f"{root}/out",
+            output=f"{root}/out",
             removed=f"{root}/removed",
             save_index=f"{root}/index",
             summary=f"{root}/summary.json",
             overwrite=overwrite,
             storage_options=self.store.options,
-            progress=lambda *update: progress.append(update),
         )
+        self.summary = job.run(lambda *update: progress.append(update), _timing=timing)
         return any(stage != "commit" for stage, _ in progress)
 
     def run_with(self, fault, overwrite):
@@ -124,8 +124,8 @@ class Job:
             try:
                 with self.store.watch(fault):
                     self.run(overwrite)
-            except OutputError:
-                return FAILED
+            except OutputError as error:
+                return LOST if "lost its lease" in str(error) else FAILED
             return FINISHED if fault.reached else UNTOUCHED
 
         return forked(run) if fault.action is kill else run()
@@ -135,9 +135,18 @@ def within(files, folder):
     return {name: data for name, data in files.items() if name.startswith(f"{folder}/")}
 
 
+def is_recorded(files):
+    names = (name.rpartition("/")[2] for name in files)
+    return any(name == "journal" or JOURNAL_MARKER.fullmatch(name) for name in names)
+
+
+def numbers(stride):
+    return count() if stride == 1 or EVERY_FAULT else count(9, stride)
+
+
 def without_random_parts(file):
     name, data = file
-    return re.sub(r"/run-.*|[0-9a-f]{32}", "", name), data if name.endswith(".parquet") else None
+    return re.sub(r"/run-.*|[0-9a-f]{16}", "", name), data if name.endswith(".parquet") else None
 
 
 def data_of(files):
@@ -190,7 +199,7 @@ def test_nothing_is_lost_or_misread_and_the_same_command_completes_it(
     assert len(readable(new)) == 3
 
     computed_again, states = [], set()
-    for number in count() if stride == 1 or os.environ.get("EVERY_FAULT") else count(9, stride):
+    for number in numbers(stride):
         store.restore(old)
         status = job.run_with(Fault(number, action), overwrite)
         if status == UNTOUCHED:
@@ -209,15 +218,66 @@ def test_nothing_is_lost_or_misread_and_the_same_command_completes_it(
             continue
         states.add(state)
         if status != FINISHED:
-            recorded = any(name.endswith(("/journal", MARKER)) for name in files)
-            if job.run(overwrite=overwrite and not recorded):
+            if job.run(overwrite=overwrite and not is_recorded(files)):
                 computed_again.append(number)
             files = store.load()
         assert data_of(files) == data_of(new), number
         assert json.loads(files["summary.json"])["documents_out"] == 2
-        assert all(name.endswith(".tmp") for name in files.keys() - new.keys()), number
+        assert files.keys() == new.keys(), number
 
     print(f"{number} operations, {len(states)} states, computed again after {computed_again}")
     assert len(states) > 25 // stride
     # Only up to the journal's write: a look at each lease, and the steps of that write.
     assert set(computed_again) <= set(range(8))
+
+
+PAUSES = [
+    (place, stride, second, wakes)
+    for place, stride in [("disk", 17), ("s3", 53)]
+    for second in INPUTS
+    for wakes in ("afterwards", "meanwhile")
+    if EVERY_FAULT or place == "disk" or (second, wakes) == ("old", "afterwards")
+]
+
+
+@pytest.mark.parametrize(("place", "stride", "second", "wakes"), PAUSES)
+def test_a_run_that_wakes_after_a_takeover_changes_nothing(
+    request, tmp_path, place, stride, second, wakes
+):
+    """The second run completes the same job, or writes the old files again, byte for byte."""
+    store = Disk(tmp_path / "store") if place == "disk" else Bucket(request.getfixturevalue("s3"))
+    jobs, outputs = {version: Job(tmp_path, version, store) for version in INPUTS}, {}
+    for version, job in jobs.items():
+        job.run(overwrite=True)
+        outputs[version] = store.load()
+
+    statuses = Counter()
+    for number in numbers(stride):
+        store.restore(outputs["old"])
+        with Elsewhere(partial(jobs["new"].run_with, Fault(number, pause), True)) as first:
+            if first.status is not None:
+                assert first.status == UNTOUCHED
+                break
+            paused = store.load()
+            holds = any(name.endswith("/token") for name in paused)
+            complete = readable(paused) == readable(outputs["new"])
+
+            overwrite = second == "old" or not is_recorded(paused)
+            moment = random.Random(number).randrange(60) if holds and wakes == "meanwhile" else -1
+            with store.watch(Fault(moment, first.wake)):
+                jobs[second].run(overwrite, IMPATIENT)
+            finished = store.load()
+            statuses[status := first.wake()] += 1
+
+        files = store.load()
+        if not (holds or complete):  # it had no lease yet, and so simply runs after the second
+            assert data_of(files) in map(data_of, outputs.values()), number
+            continue
+        assert status in ((LOST, FINISHED) if complete else (LOST,)), number
+        assert files == finished, number
+        assert files.keys() == outputs[second].keys(), number
+        assert data_of(files) == data_of(outputs[second]), number
+        assert json.loads(files["summary.json"]) == jobs[second].summary, number
+
+    print(f"{number} operations, {statuses[LOST]} times the lease was lost")
+    assert statuses[LOST] > 100 // stride

@@ -9,7 +9,7 @@ import pytest
 
 from daskdedup.errors import OutputError
 from daskdedup.files.batch import Batch, Origin
-from daskdedup.files.commit import Finished, run_and_commit
+from daskdedup.files.commit import Commit, Finished
 from daskdedup.files.location import locate
 from daskdedup.files.output import Output
 from daskdedup.files.reading import open_corpus
@@ -120,13 +120,11 @@ def test_frames_from_elsewhere_go_to_two_outputs_at_once(tmp_path):
     kept, removed = (Output(tmp_path / "new" / name, inputs=[]) for name in ("kept", "removed"))
     batch = Batch(pa.table({"n": [1]}), Origin(path="", name="part-00007"))
 
-    def work():
+    with Commit([kept.folder, removed.folder], job="job") as running:
         with kept.writer() as first, removed.writer() as second:
             for writer in (first, second, first):
                 writer.write(batch)
-        return Finished([first.files, second.files])
-
-    run_and_commit(work, [kept.folder, removed.folder], job="job")
+        running.finish(Finished([first.files, second.files]))
     assert names_in(tmp_path / "new") == ["kept/part-00007.parquet", "removed/part-00007.parquet"]
     assert len(pq.read_table(tmp_path / "new/kept")) == 2
 

@@ -14,8 +14,11 @@ import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OutputError
 from daskdedup.files import partitions
 from daskdedup.files.formats import jsonl, parquet_decode
+from daskdedup.files.location import locate
 from daskdedup.files.output import Output
 from daskdedup.files.reading import open_corpus
+from daskdedup.files.replacement import Replacement
+from support.faults import fail
 from support.files import commit, copy, put, stage, table_of
 from support.folders import NEW, no_work, write
 
@@ -161,6 +164,18 @@ def test_writing_costs_two_requests_a_file(s3):
     assert counts[1] - counts[0] == 2 * 40
 
 
+def test_an_old_file_whose_name_is_not_used_again_costs_one_request(s3):
+    counts = []
+    for files in (10, 30):
+        out = f"{s3.bucket()}/out"
+        s3.fs.pipe({f"{out}/{n}.bin": b"old" for n in range(files)})
+        before = len(s3.requests())
+        write(out, overwrite=True, options=s3.options)
+        counts.append(sum("/run-" not in request for request in s3.requests()[before:]))
+        assert keys(s3, out) == list(NEW)
+    assert counts[1] - counts[0] == 20
+
+
 @contextmanager
 def answering(status, code, chosen):
     """The requests that are `chosen` get an error in place of the server's answer."""
@@ -188,6 +203,31 @@ def test_a_store_that_refuses_to_copy_or_delete_is_found_out_before_the_work(s3,
     with answering(403, "AccessDenied", refused), pytest.raises(OutputError, match="AccessDenied"):
         write(old.removesuffix("/a.bin"), overwrite=True, options=s3.options, then=no_work)
     assert s3.fs.cat_file(old) == b"old"
+
+
+def test_a_store_that_knows_no_conditional_deletion_will_do(s3):
+    s3.fs.pipe_file(old := f"{s3.bucket()}/out/z.bin", b"old")
+    with answering(400, "MalformedXML", lambda request: request.url.endswith("?delete")):
+        write(out := old.removesuffix("/z.bin"), overwrite=True, options=s3.options)
+    assert keys(s3, out) == list(NEW)
+
+
+def test_a_summary_that_cannot_be_copied_is_found_out_before_the_work(s3, tmp_path):
+    files = {"summary": locate(f"{(url := s3.bucket())}/s.json", s3.options)}
+    with answering(403, "AccessDenied", is_copy), pytest.raises(OutputError, match=r"s\.json"):
+        write(tmp_path / "out", text_files=files, then=no_work)
+    assert keys(s3, url) == list(tmp_path.iterdir()) == []
+
+
+def test_an_old_file_is_not_taken_for_a_new_one_of_its_size(s3, monkeypatch):
+    out = f"{s3.bucket()}/out"
+    s3.fs.pipe({f"{out}/{name}": data.upper() for name, data in NEW.items()})
+    with monkeypatch.context() as patch, pytest.raises(OutputError, match="finished and kept"):
+        patch.setattr(Replacement, "replace", lambda *_, **__: fail())
+        write(out, overwrite=True, options=s3.options)
+    s3.fs.rm(f"{out}/.daskdedup-staging", recursive=True)
+    with pytest.raises(OutputError, match="cannot complete it"):
+        write(out, options=s3.options, then=no_work)
 
 
 def test_the_client_retries_each_kind_of_request(s3, monkeypatch):

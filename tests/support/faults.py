@@ -1,8 +1,9 @@
-"""Make a commit fail, or kill its process, at a chosen file operation."""
+"""Make a commit fail, or kill or suspend its process, at a chosen file operation."""
 
 import errno
 import os
 import signal
+import socket
 import sys
 import traceback
 from contextlib import contextmanager
@@ -13,20 +14,61 @@ import pytest
 from aiobotocore.client import AioBaseClient
 
 from daskdedup.files import commit
+from daskdedup.files.lease import Timing
 
 DISK_OPERATIONS = {"open", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.scandir"}
 
+# A run whose lease stays fresh by its own clock, as in a virtual machine that is frozen.
+UNAWARE = Timing(renew=1000, expiry=10_000)
+# A run that takes another machine's lease over at once.
+IMPATIENT = Timing(renew=1000, expiry=0.01)
 
-def forked(function):
-    """The exit status of a process that calls `function`: what it returns, or minus a signal."""
+
+def _fork(function):
     if pid := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        return pid
     try:
-        signal.alarm(60)
+        signal.alarm(120)
         os._exit(function() or 0)
     except BaseException:
         traceback.print_exc()
         os._exit(99)
+
+
+def forked(function):
+    """The exit status of a process that calls `function`: what it returns, or minus a signal."""
+    return os.waitstatus_to_exitcode(os.waitpid(_fork(function), 0)[1])
+
+
+class Elsewhere:
+    """A process that passes for another machine's. It runs until `function` pauses or returns."""
+
+    def __init__(self, function):
+        def run():
+            socket.gethostname = lambda: "elsewhere"
+            return function()
+
+        self._pid = _fork(run)
+        status = os.waitpid(self._pid, os.WUNTRACED)[1]
+        self.status = None if os.WIFSTOPPED(status) else os.waitstatus_to_exitcode(status)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.wake()
+
+    def wake(self):
+        """Let it run to its end, and return its exit status."""
+        if self.status is None:
+            os.kill(self._pid, signal.SIGCONT)
+            self.status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        return self.status
+
+
+def pause():
+    """Suspend every thread of this process, each wherever it is."""
+    signal.raise_signal(signal.SIGSTOP)
 
 
 def kill():
@@ -52,12 +94,15 @@ def _disk_listeners():
 
 
 class Fault:
-    """Calls `action` before the operation of this number, counted from the start of the commit."""
+    """Calls `action` before the operation of this number, counted from the end of the work.
+
+    A pause is counted from the very start, since a run holds its lease during the work too.
+    """
 
     def __init__(self, number, action):
         self.number, self.action = number, action
         self.reached = False
-        self._numbers = None
+        self._numbers = count() if action is pause else None
 
     def operation(self, changes):
         if self.action is kill and not changes:
@@ -69,7 +114,7 @@ class Fault:
     @contextmanager
     def _armed(self):
         def start(deferred=commit.signals_deferred):
-            self._numbers = count()
+            self._numbers = self._numbers or count()
             return deferred()
 
         with pytest.MonkeyPatch.context() as patch:

@@ -5,7 +5,7 @@ import pickle
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from daskdedup.files.commit import Finished, run_and_commit
+from daskdedup.files.commit import Commit, Finished
 from daskdedup.files.output import Output
 from daskdedup.files.writer import with_rows
 
@@ -42,7 +42,9 @@ def stage(corpus, output, change=lambda table: table):
 
 def commit(folder, work, job="job", **options):
     """Commit the staged files that `work` returns."""
-    run_and_commit(lambda: Finished([work()]), [folder], job=job, **options)
+    with Commit([folder], job=job, **options) as running:
+        if running.resume() is None:
+            running.finish(Finished([work()]))
 
 
 def copy(corpus, path, change=lambda table: table, **options):

@@ -82,7 +82,7 @@ class Fence(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Delete the private folder. Any run may do so, also while the folder's own is active."""
+        """Delete the private folder. Another run may do so, even while its own run is active."""
 
     @abstractmethod
     def put(self, tree: Tree, name: str, data: bytes) -> None:
@@ -105,6 +105,8 @@ class FolderFence(Fence):
 
     def close(self) -> None:
         stage = Tree(self._private.root.parent)
+        if stage.entry(self._private.root.name) is None:
+            return
         for attempt in range(1, ATTEMPTS + 1):
             found = self._private.sizes()
             # NFS keeps a deleted file under such a name while a reader has it open.

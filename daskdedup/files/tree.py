@@ -87,7 +87,9 @@ class Tree:
         if not self.flat:
             for folder in sorted(folders, reverse=True):
                 with suppress(OSError):
-                    self.root.fs.rmdir(self.path(folder).rstrip("/"))
+                    fs, path = self.root.fs, self.path(folder).rstrip("/")
+                    if self.root.local or not fs.ls(path):  # on HDFS, `rmdir` takes the content too
+                        fs.rmdir(path)
 
     def _entries(self) -> Iterator[tuple[str, dict[str, Any]]]:
         fs, prefix = self.root.fs, self.path("")

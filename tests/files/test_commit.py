@@ -11,8 +11,10 @@ from dataclasses import replace
 
 import datasets
 import duckdb
+import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
+from fsspec.implementations.arrow import ArrowFSWrapper
 from fsspec.implementations.memory import MemoryFileSystem
 
 from daskdedup.errors import DataError, OutputError
@@ -21,7 +23,7 @@ from daskdedup.files.commit import Commit, Finished
 from daskdedup.files.fence import FolderFence
 from daskdedup.files.interrupts import Outcome, outcome
 from daskdedup.files.lease import Timing
-from daskdedup.files.location import locate
+from daskdedup.files.location import Location, locate
 from daskdedup.files.markers import MARKER, markers_for
 from daskdedup.files.reading import open_corpus
 from support.faults import fail, forked, kill
@@ -242,6 +244,18 @@ def test_a_remote_commit_shows_its_progress(tmp_path):
     updates = []
     write(f"memory:/{tmp_path}", progress=lambda *update: updates.append(update))
     assert updates == [("commit", 0.5), ("commit", 1.0)]
+
+
+def test_a_file_server_whose_rmdir_takes_the_content_too(out, tmp_path):
+    """fsspec reaches HDFS through this wrapper."""
+    fs = ArrowFSWrapper(pyarrow.fs.LocalFileSystem())
+    texts = {"summary": Location(fs, str(tmp_path / "summary"))}
+    for content in (OLD | {"sub/[c].bin": b"c"}, NEW):
+        folder = folder_at(Location(fs, str(out)), overwrite=True)
+        with Commit([folder], job="job", text_files=texts) as running:
+            running.finish(Finished([stage(folder, content)], texts={"summary": min(content)}))
+        assert content_of(out) == content
+    assert sorted(os.listdir(tmp_path)) == ["out", "summary"]
 
 
 def test_a_commit_works_in_any_thread(out):

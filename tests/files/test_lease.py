@@ -12,6 +12,7 @@ from daskdedup.files.commit import Commit, Finished
 from daskdedup.files.fence import FolderFence
 from daskdedup.files.lease import Lease, Timing
 from daskdedup.files.location import locate
+from daskdedup.files.replacement import Replacement
 from daskdedup.files.tree import Tree
 from support.faults import IMPATIENT, UNAWARE, Elsewhere, forked, kill, pause
 from support.files import commit
@@ -123,10 +124,12 @@ def test_a_run_that_fails_after_a_takeover_does_not_clear_the_stage(out):
     assert content(out) == NEW
 
 
-@pytest.mark.parametrize("job", ["job", "another"])
-@pytest.mark.parametrize("wakes", ["afterwards", "in the work"])
+@pytest.mark.parametrize(
+    ("job", "wakes_before"),
+    [("job", "replace"), ("job", "end"), ("another", "change"), ("another", "verify")],
+)
 @pytest.mark.parametrize("step", ["remove", "move"])
-def test_many_operations_that_are_under_way_do_no_harm(out, monkeypatch, step, wakes, job):
+def test_many_operations_that_are_under_way_do_no_harm(out, monkeypatch, step, job, wakes_before):
     """Every thread of the first run is past its last check, and about to ask the store."""
     old = {f"old-{n}.bin": b"old" for n in range(16)}
     new = {f"new-{n}.bin": b"new" for n in range(16)}
@@ -147,9 +150,16 @@ def test_many_operations_that_are_under_way_do_no_harm(out, monkeypatch, step, w
         write(again(out), new, overwrite=True, timing=UNAWARE)
 
     with Elsewhere(losing(first_run)) as first:
-        then = first.wake if wakes == "in the work" else lambda: None
-        write(out, old, job=job, overwrite=True, then=then, timing=IMPATIENT)
-        assert first.wake() == 0
+        original = getattr(Replacement, wakes_before)
+
+        def after_waking(*arguments, **keywords):
+            first.wake()
+            return original(*arguments, **keywords)
+
+        monkeypatch.setattr(Replacement, wakes_before, after_waking)
+        assert first.status is None
+        write(out, old, job=job, overwrite=True, timing=IMPATIENT)
+        assert first.status == 0
     assert content(out) == (new if job == "job" else old)
 
 

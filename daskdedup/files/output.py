@@ -19,6 +19,7 @@ from daskdedup.files.location import Location, StorageOptions, Url, locate
 from daskdedup.files.partitions import FilePart
 from daskdedup.files.saved_datasets import folder_of
 from daskdedup.files.shards import Shards, ShardSize, Spool
+from daskdedup.files.splits import shard_name
 from daskdedup.files.staging import Staged, StagedFolder
 from daskdedup.files.writer import RowWriter, Writer
 
@@ -131,7 +132,9 @@ class Output:
         """The name of each file, if all input files keep rows, and the input that it is for."""
         if self._size:  # the first shard of a series stands for all
             suffixes = (each.suffix or Kind.of(each.name).suffix for each in written)
-            shards = map("{0.series}part-00000{1}".format, written, suffixes)
+            shards = (
+                shard_name(o.series, 0, 1) + s for o, s in zip(written, suffixes, strict=True)
+            )
             files = [(name, "") for name in dict.fromkeys(shards)]
         elif self._corpus:
             files = [(each.name + each.suffix, each.path) for each in written]

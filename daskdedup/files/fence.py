@@ -172,7 +172,7 @@ class FolderFence(Fence):
     def _rename(self, source: str, target: str) -> None:
         if self._private.root.local:
             os.replace(source, target)  # `mv` would answer any failure with a copy
-        elif type(self._fs).mv is not AbstractFileSystem.mv:
+        elif getattr(type(self._fs), "mv", None) is not AbstractFileSystem.mv:
             self._fs.mv(source, target)
         else:  # the inherited `mv` does the same, but takes a name with brackets for a pattern
             self._fs.cp_file(source, target)

@@ -14,7 +14,8 @@ import psutil
 from benchmarks.harness import fresh, markdown, peak_bytes
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.scratch import Scratch, allocate
-from daskdedup.methods import checked, clustering
+from daskdedup.methods import checked
+from daskdedup.methods.minhash import chained as clustering
 
 LIMIT, UNBACKED_LIMIT = 16, 4
 REMOVED = 0.3

@@ -29,8 +29,8 @@ INSTRUCTION = (
 def time_method(corpus, pairs, options):
     """Megabytes of text a second, once the table is made."""
     from daskdedup.engine.benchmarks import with_benchmarks
+    from daskdedup.methods.core.documents import Documents
     from daskdedup.methods.decontaminate import Decontaminate
-    from daskdedup.methods.documents import Documents
 
     method, _ = with_benchmarks(Decontaminate.of(benchmarks=dict(enumerate(pairs)), **options))
     table, documents = method.tabulate(), Documents.of(load_texts(corpus))

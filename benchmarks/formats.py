@@ -90,7 +90,7 @@ def run(case, folder):
     import dask
 
     from daskdedup.dataframe import Job
-    from daskdedup.files import partitions
+    from daskdedup.files.read import partitions
 
     # A small corpus would be cut finer, and so have smaller batches.
     partitions.MIN_PARTITION_BYTES = partitions.PARTITION_BYTES

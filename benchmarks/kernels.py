@@ -18,15 +18,15 @@ from benchmarks.clustering import bucket_pairs
 from benchmarks.harness import WARM_UP, load_texts, markdown, timed
 from daskdedup.config import HashConfig, TextNormConfig
 from daskdedup.cpu import chosen_path
-from daskdedup.methods.clustering import cluster
-from daskdedup.methods.documents import Documents
-from daskdedup.methods.hashing import hash_windows
+from daskdedup.methods.core.documents import Documents
+from daskdedup.methods.core.windows import hash_windows
 from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.minhash.chained import cluster
+from daskdedup.methods.minhash.signing import permutations
 from daskdedup.methods.sentences import Sentences
-from daskdedup.methods.signatures import permutations
 from daskdedup.methods.sketches import band_keys, distinct, shingle
-from daskdedup.text.choice import TokenizerChoice
+from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.normalize import simplify
 from daskdedup.text.words import hash_words
 
@@ -37,8 +37,8 @@ SAMPLE_INTERVAL = 97e-6
 
 def each_step(documents, step):
     """Call `step` with a name, a function and inputs that cover the corpus, for the outputs."""
-    tokenizer, method, path = TokenizerChoice().tokenizer(), MinHash.reference(), chosen_path()
-    for each in (method, MinHash.of(), Sentences.reference(), Lines.reference()):
+    tokenizer, method, path = TokenizerChoice().tokenizer(), MinHash.compatible(), chosen_path()
+    for each in (method, MinHash.of(), Sentences.compatible(), Lines.compatible()):
         each.sign(Documents.of(pa.array(WARM_UP, pa.large_string())))
     slices = documents.map(lambda part: part)
     texts = [part.texts for part in slices]
@@ -58,11 +58,11 @@ def each_step(documents, step):
     step("Pair", method.find, keys)
     step("Cluster", cluster, [list(bucket_pairs(0, CLUSTERED, 3))], CLUSTERED)
     step("Split sentences", tokenizer.spans, texts)
-    step("Hash lines", Lines.reference().places, slices)
+    step("Hash lines", Lines.compatible().places, slices)
     step("Hash documents", xxh128, texts)
     step("All of the preset's `sign`", method.sign, [documents])
-    step("All of the sentences' `sign`", Sentences.reference().sign, [documents])
-    step("All of the lines' `sign`", Lines.reference().sign, [documents])
+    step("All of the sentences' `sign`", Sentences.compatible().sign, [documents])
+    step("All of the lines' `sign`", Lines.compatible().sign, [documents])
 
 
 def run(function, inputs):

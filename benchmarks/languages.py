@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.harness import WARM_UP, fresh, markdown, timed
-from daskdedup.text.languages import names
+from daskdedup.text.languages.table import names
 
 TARGETS = {
     "deu_Latn": 70,

@@ -34,7 +34,7 @@ def signatures(hash_fc):
 
 def default_signatures():
     """The keys of the default `minhash`. They have no reference to agree with."""
-    from daskdedup.methods.documents import Documents
+    from daskdedup.methods.core.documents import Documents
     from daskdedup.methods.minhash import MinHash
     from daskdedup.text.arrow import as_texts
 

@@ -27,7 +27,7 @@ from daskdedup.cli import daskdedup
 from daskdedup.dataframe.job import Job
 from daskdedup.files.formats import Origin, named
 from daskdedup.files.formats.json_decode import Slices
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
 from daskdedup.stored.index import Index
 
 RECORDS = [

@@ -22,11 +22,11 @@ import pyarrow.parquet as pq
 from datatrove.pipeline.dedup import MinhashDedupSignature
 
 from daskdedup.errors import FallbackWarning, TokenizerError
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.core.documents import Documents
 from daskdedup.methods.minhash import MinHash
-from daskdedup.text.choice import TokenizerChoice
-from daskdedup.text.languages import Language, languages
-from daskdedup.text.python import in_bytes
+from daskdedup.text.languages.choice import TokenizerChoice
+from daskdedup.text.languages.python import in_bytes
+from daskdedup.text.languages.table import Language, languages
 
 QUICK_CHARACTERS = 1500
 
@@ -53,7 +53,7 @@ def compare(choice: TokenizerChoice, texts: list[str]) -> Counter[str]:
         shingles = step.get_shingles(text)
         return np.ravel(np.uint64(step.get_signature(shingles))).tolist() if shingles.size else None
 
-    method = MinHash.reference(
+    method = MinHash.compatible(
         language=choice.language,
         python_tokenizer=choice.python_tokenizer,
         ambiguous_codes=choice.ambiguous_codes,

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
-from daskdedup.files.commit import Commit, Finished
-from daskdedup.files.output import Output
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.write.output import Output
 
 
 def copy(path, target, records=None, format=None):

@@ -1,9 +1,11 @@
 """Removes duplicates from text corpora.
 
-These names work in memory, with the decisions of datatrove 0.10.1. `daskdedup.dataframe` has the
-methods for corpora of any size, which by default remove only what they can justify.
+`read`, `write`, `Job` and a function for each method work on corpora of any size, and by default
+remove only what they can justify. The functions whose names end in `_dedup`, and their classes,
+work in memory and make the decisions of datatrove 0.10.1.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +29,7 @@ from daskdedup.errors import (
 )
 
 if TYPE_CHECKING:
+    from daskdedup.dataframe import *  # noqa: F403
     from daskdedup.memory import *  # noqa: F403
 
 # ruff: noqa: F405
@@ -64,12 +67,22 @@ __all__ = [
 ]
 
 
+_IN_MEMORY = frozenset(__all__)
+__all__ += [
+    *("Job", "read", "read_jsonl", "read_parquet", "read_recipe", "write", "write_index"),
+    *("decontaminate", "exact", "lines", "minhash", "sentences", "substrings"),
+]
+
+
 def __getattr__(name: str) -> Any:
-    """Load NumPy, Arrow and the kernels on first use."""
+    """Load NumPy, Arrow, Dask and the kernels only when a name needs them."""
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name in __all__:
+    if name in _IN_MEMORY:
         return getattr(import_module("daskdedup.memory"), name)
+    registered = getattr(sys.modules.get("daskdedup.methods"), "METHODS", ())
+    if name in __all__ or name in registered:
+        return getattr(import_module("daskdedup.dataframe"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

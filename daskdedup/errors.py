@@ -24,6 +24,14 @@ class DataError(DedupError, ValueError):
     """A file, a column or a document cannot be used as it is."""
 
 
+class RowError(DataError):
+    """A `DataError` about one row of a batch. The batch's reader adds the file and the line."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row
+
+
 class OutputError(DedupError):
     """The output cannot be written, or not without harm to other data."""
 

@@ -2,7 +2,7 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, get_origin
 
@@ -13,32 +13,35 @@ T = TypeVar("T")
 
 
 def keywords(
-    *kinds: type[Options], meanings: type[Options] = Options
+    *groups: type[Options] | Iterable[Option],
+    meanings: type[Options] = Options,
+    also: Iterable[str] = (),
 ) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Let a function's `**` stand for the options of `kinds`, in its signature and its docstring.
+    """Put the options of `groups` in place of a function's `**`, in its signature and docstring.
 
-    `meanings` describes its own parameters. A keyword that is neither gets an error with the
-    nearest one that is.
+    `meanings` has the descriptions of the function's own parameters. The function then refuses any
+    keyword but those and the ones in `also`, with an error that names the nearest that it takes.
     """
-    options = [each for kind in kinds for each in options_of(kind)]
+    kinds = [each for each in groups if isinstance(each, type)]
+    options = [o for each in groups for o in (options_of(each) if isinstance(each, type) else each)]
     known_options = {each.name: each for each in (*options_of(meanings), *options)}
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
         signature = inspect.signature(function)
         own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
         more = [_parameter(each) for each in options if each.name not in signature.parameters]
-        known = {each.name for each in own}.union(*map(names_of, kinds)) - {"self"}
+        known = {each.name for each in (*own, *more)}.union(also, *map(names_of, kinds)) - {"self"}
 
         @wraps(function)
-        def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+        def strict(*args: P.args, **kwargs: P.kwargs) -> T:
             reject_unknown(kwargs, known)
             return function(*args, **kwargs)
 
         described = [known_options[p.name] for p in (*own, *more) if p.name in known_options]
         parts = inspect.cleandoc(function.__doc__ or ""), _parameters(described)
-        checked.__doc__ = "\n\n".join(filter(None, parts))
-        checked.__signature__ = signature.replace(parameters=[*own, *more])  # type: ignore[attr-defined]
-        return checked
+        strict.__doc__ = "\n\n".join(filter(None, parts))
+        strict.__signature__ = signature.replace(parameters=[*own, *more])  # type: ignore[attr-defined]
+        return strict
 
     return decorate
 

@@ -1,20 +1,21 @@
 """Options are declared once, as the fields of a frozen dataclass.
 
-Keywords, command options, recipe keys, help, summaries and the settings that an index or a work
-folder must share with a run all come from those fields.
+Keywords, command options, recipe keys, help texts and summaries all come from those fields, and so
+do the settings that an index or a work folder must share with a run.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields, replace
-from functools import partial
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
+from functools import cache, partial
 from numbers import Integral, Real
 from os import PathLike
 from types import NoneType, UnionType
-from typing import Any, NamedTuple, Self, TypeVar, get_args, get_origin
+from typing import Any, NamedTuple, Self, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from daskdedup.errors import OptionError, OptionTypeError, did_you_mean
 
 C = TypeVar("C", bound="Options")
+_type_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 SECTIONS = "Input", "Output", "Method", "Normalisation", "Language", "Other corpora", "Running"
 
@@ -24,7 +25,7 @@ class Spec:
     """What an option means, and which values it takes."""
 
     help: str
-    changes_keys: bool = False  # an index or a work folder holds for one value only
+    changes_keys: bool = False  # if so, stored keys can be used only with the value that made them
     choices: Collection[Any] = ()
     least: float | None = None
     above: float | None = None
@@ -33,9 +34,11 @@ class Spec:
     section: str = "Method"  # its heading in `--help`, one of SECTIONS
     flag: str | None = None  # on the command line, if not its name with dashes
     short: str | None = None
-    # On the command line the option repeats, with a word for each of `metavar`. This reads them.
+    # For an option that repeats on the command line, and takes one word for each word of its
+    # `metavar`: makes the option's value from all those words.
     parse: Callable[[Sequence[Sequence[str]]], Any] | None = None
-    repeats: bool = False  # on the command line, as it does anyway if its type is a tuple
+    repeats: bool = False  # whether it may repeat on the command line, as any tuple option may
+    feature: str | None = None  # for an option of a step: what the method must support
 
 
 def option(default: Any, help: str, **spec: Any) -> Any:
@@ -51,20 +54,16 @@ def same_as(kind: "type[Options]", name: str) -> Any:
 
 @dataclass(frozen=True)
 class Options:
-    """Checks its options when it is made. A field may hold another `Options`, with more."""
+    """Validates its options when it is made. A field may hold further `Options`."""
 
     def __post_init__(self) -> None:
         for each in fields(self):
             value = getattr(self, each.name)
-            if nested := _nested(each.type):
+            if nested := _nested(kind := _types(type(self))[each.name]):
                 object.__setattr__(self, each.name, resolve(nested, value))
             elif Spec in each.metadata:
-                value = _checked(each.name, each.type, each.metadata[Spec], value)
+                value = _validated(each.name, kind, each.metadata[Spec], value)
                 object.__setattr__(self, each.name, value)
-
-    def inner_paths(self) -> list[Any]:
-        """The paths and URLs that are only a part of an option's value."""
-        return []
 
 
 @dataclass(frozen=True)
@@ -105,6 +104,7 @@ class Option(NamedTuple):
 
 def options_of(source: Options | type[Options]) -> Iterator[Option]:
     """The options of a class or an instance, and of those nested in it."""
+    types = _types(source if isinstance(source, type) else type(source))
     for each in fields(source):
         if isinstance(source, Options):
             value = getattr(source, each.name)
@@ -113,20 +113,29 @@ def options_of(source: Options | type[Options]) -> Iterator[Option]:
         if isinstance(value, Options):
             yield from options_of(value)
         elif Spec in each.metadata:
-            yield Option(each.name, each.type, value, each.metadata[Spec])
+            yield Option(each.name, types[each.name], value, each.metadata[Spec])
 
 
 def paths_of(source: Options) -> list[Any]:
-    return [each.value for each in options_of(source) if each.takes_path] + source.inner_paths()
+    return [each.value for each in options_of(source) if each.takes_path]
 
 
 def names_of(kind: type[Options]) -> frozenset[str]:
     """Every keyword that `resolve` takes for `kind`."""
-    nested = {each.name for each in fields(kind) if _nested(each.type)}
-    return frozenset(nested).union(
-        (each.name for each in options_of(kind)),
-        *(names_of(inner) for each in fields(kind) if (inner := _nested(each.type))),
-    )
+    return frozenset(_configs_in(kind)).union(each.name for each in options_of(kind))
+
+
+def as_json(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Values of options as JSON data, without those that are not set."""
+    return {
+        name: asdict(value) if isinstance(value, Options) else _listed(value)
+        for name, value in values.items()
+        if value not in (None, ())
+    }
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value
 
 
 def resolve(kind: type[C], config: Any = None, /, **keywords: Any) -> C:
@@ -147,7 +156,7 @@ def flatten(kind: type[Options], config: Any) -> dict[str, Any]:
         reject_unknown(config, names_of(kind))
     else:
         config = _given(kind, config)
-    nested = _nested_kinds(kind)
+    nested = _configs_in(kind)
     values: dict[str, Any] = {}
     for name in (name for name in nested if name in config):
         values |= flatten(nested[name], config[name])
@@ -167,7 +176,7 @@ def _given(kind: type[Options], config: Any) -> dict[str, Any]:
 
 
 def build(kind: type[C], values: Mapping[str, Any], **others: Any) -> C:
-    """A `kind` with these flat `values`. `others` are fields that are no options."""
+    """Make a `kind` from those flat `values` that are its options, and `others` for the rest."""
     defaults = {each.name: each.default for each in fields(kind)}
     return kind(**_arguments(defaults, values), **others)
 
@@ -192,26 +201,33 @@ def _nested(annotation: Any) -> type[Options] | None:
     return annotation if plain and issubclass(annotation, Options) else None
 
 
-def _nested_kinds(kind: type[Options]) -> dict[str, type[Options]]:
-    """The classes nested in `kind`, the outer ones first."""
-    found = {each.name: inner for each in fields(kind) if (inner := _nested(each.type))}
-    return found | {name: k for inner in found.values() for name, k in _nested_kinds(inner).items()}
+def _configs_in(kind: type[Options]) -> dict[str, type[Options]]:
+    """The config classes nested in `kind`, by their fields' names, the outer ones first."""
+    inner = {name: each for name, hint in _types(kind).items() if (each := _nested(hint))}
+    found = {name: each for name, each in inner.items() if issubclass(each, Config)}
+    return found | {name: k for each in inner.values() for name, k in _configs_in(each).items()}
+
+
+def _types(kind: type[Options]) -> dict[str, Any]:
+    """The type of each field, even if annotations are strings in the module that declares it."""
+    hints = _type_hints(kind)
+    return {each.name: hints[each.name] for each in fields(kind)}
 
 
 def _alternatives(annotation: Any) -> tuple[Any, ...]:
-    return get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
 
 
-def _checked(name: str, annotation: Any, spec: Spec, value: Any) -> Any:
+def _validated(name: str, annotation: Any, spec: Spec, value: Any) -> Any:
     if annotation is Any:
         return value
     if get_origin(annotation) is tuple:  # an option that repeats takes one value too
         several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
         values = value if several else () if value is None else [value]
-        return tuple(_checked(name, get_args(annotation)[0], spec, each) for each in values)
+        return tuple(_validated(name, get_args(annotation)[0], spec, each) for each in values)
     types = [get_origin(each) or each for each in _alternatives(annotation)]
     if tuple in types and isinstance(value, list | tuple):  # one value, or several of its type
-        values = tuple(_checked(name, types[0], spec, each) for each in value)
+        values = tuple(_validated(name, types[0], spec, each) for each in value)
         return values[0] if len(values) == 1 else values
     if isinstance(value, Real) and not isinstance(value, bool):
         if float in types:
@@ -237,7 +253,7 @@ def _bounded(name: str, spec: Spec, value: float) -> float:
     whole = isinstance(value, int)
     least = -(2**31) if whole and spec.least is None else spec.least
     most = 2**31 - 1 if whole and spec.most is None else spec.most
-    # Each test is one that NaN fails.
+    # The comparisons are negated so that NaN fails each of them.
     if spec.above is not None and not value > spec.above:
         raise OptionError(f"{name} must be above {spec.above:,}, not {value}.")
     if least is not None and not value >= least:

@@ -1,6 +1,6 @@
-"""Write daskdedup/text/languages.toml from the installed datatrove's table.
+"""Write daskdedup/text/languages/languages.toml from the installed datatrove's table.
 
-python scripts/derive_languages.py > daskdedup/text/languages.toml
+python scripts/derive_languages.py > daskdedup/text/languages/languages.toml
 """
 
 import csv

@@ -12,6 +12,7 @@ import daskdedup
 import daskdedup.dataframe
 from daskdedup.cli.compute import Compute
 from daskdedup.dataframe.options import JobOptions
+from daskdedup.dataframe.specs import options_for
 from daskdedup.methods import METHODS
 from daskdedup.options import SECTIONS, Options, options_of
 
@@ -41,7 +42,7 @@ def prose(value):
 def options_page():
     owners = defaultdict(list)
     for name, kind in METHODS.items():
-        for option in options_of(kind):
+        for option in options_for(kind):
             owners[option.spec.section, row(option)].append(name)
 
     yield "# Options"
@@ -103,6 +104,8 @@ def api_page():
     for package in daskdedup.dataframe, daskdedup:
         yield f"## {package.__name__}"
         values = {name: getattr(package, name) for name in package.__all__}
+        if package is daskdedup:  # which has the names of daskdedup.dataframe too
+            values = {k: v for k, v in values.items() if k not in daskdedup.dataframe.__all__}
         for name in sorted(values, key=lambda name: (isinstance(values[name], type), name)):
             if callable(values[name]):
                 yield from entry(name, values[name])

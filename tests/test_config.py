@@ -8,13 +8,13 @@ from daskdedup.config import (
     MinhashConfig,
     SentDedupConfig,
 )
-from daskdedup.methods.bands import match_chance
 from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.minhash.bands import match_chance
 from daskdedup.options import resolve
 
 
 def minhash_config(config=None, **keywords):
-    return MinHash.reference(config, **keywords).config
+    return MinHash.compatible(config, **keywords).config
 
 
 SHA1 = MinhashConfig(n_grams=3, hash_config=HashConfig(hash_fc="sha1"))

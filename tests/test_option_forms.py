@@ -12,7 +12,8 @@ from datatrove.pipeline.dedup import minhash as datatrove
 
 import daskdedup.dataframe as dedup
 from daskdedup import DedupError, MinhashConfig, OptionError, TextNormConfig
-from daskdedup.dataframe.options import SHARED, JobOptions
+from daskdedup.dataframe.options import JobOptions
+from daskdedup.dataframe.specs import SHARED, keywords_for, options_for
 from daskdedup.methods import METHODS
 from daskdedup.options import Options, names_of, options_of
 from support.files import put
@@ -61,8 +62,8 @@ def values_of(option):
 
 
 def as_flags(options):
-    kinds = JobOptions, *METHODS.values()
-    declared = {each.name: each for kind in kinds for each in options_of(kind)}
+    groups = options_of(JobOptions), *map(options_for, METHODS.values())
+    declared = {each.name: each for group in groups for each in group}
     for name, value in options.items():
         flag = declared[name].spec.flag or name.replace("_", "-")
         if isinstance(value, bool):
@@ -100,11 +101,11 @@ def settings(run, monkeypatch):
 
     def describe(job, *_, **__):
         [step] = job.pipeline.steps
-        raise OptionError(f"{step.token} {step.describe()} {job.options}")
+        raise OptionError(f"{job.pipeline.token} {step.settings} {job.options}")
 
     def settings(action):
         with monkeypatch.context() as patch:
-            patch.setattr(dedup.Job, "run", describe)
+            patch.setattr("daskdedup.dataframe.job.begin", describe)
             if isinstance(action, str):
                 return run(action)[1].removeprefix("Error: ").strip()
             with pytest.raises(DedupError) as error:
@@ -117,11 +118,11 @@ def settings(run, monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_option_means_the_same_in_every_form(settings, method):
     kind, function = METHODS[method], getattr(dedup, method)
-    required = {"benchmarks": VALUES["benchmarks"]} if "benchmarks" in names_of(kind) else {}
-    if "index" in names_of(kind):
+    required = {"benchmarks": VALUES["benchmarks"]} if "benchmarks" in keywords_for(kind) else {}
+    if "index" in keywords_for(kind):
         dedup.write_index(["z"], "index", method)
     accepted = set()
-    for option in options_of(kind):
+    for option in options_for(kind):
         for value in values_of(option):
             others = required | NEEDS.get(option.name, {})
             given = others | {option.name: value}
@@ -134,7 +135,7 @@ def test_every_option_means_the_same_in_every_form(settings, method):
                 "step": f"run corpus --dry-run --step {shlex.quote(f'{method} {flags}')}",
                 "recipe": "run corpus --dry-run --recipe recipe.toml",
             }
-            if option.name in names_of(SHARED):
+            if option.name in [each.name for each in SHARED]:
                 own = " ".join(as_flags(required))
                 shared = " ".join(as_flags({k: v for k, v in given.items() if k not in required}))
                 forms["shared"] = f"run corpus --dry-run --step '{method} {own}' {shared}"
@@ -146,8 +147,7 @@ def test_every_option_means_the_same_in_every_form(settings, method):
                 forms, expected
             ), given
             accepted.update([option.name] if "'method':" in expected else [])
-    refused = {each.name for each in options_of(kind)} - accepted
-    assert refused <= {"roles"}  # which a method that edits has no use for
+    assert accepted == {each.name for each in options_for(kind)}
 
 
 def test_every_option_of_a_job_means_the_same_as_a_keyword_and_in_a_command(settings):

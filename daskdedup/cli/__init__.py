@@ -14,10 +14,10 @@ from daskdedup.cli.languages import languages
 from daskdedup.cli.methods import method_command, run
 from daskdedup.cli.terminal import OptionalStream, stop_on_signals
 from daskdedup.errors import DedupError
-from daskdedup.files.interrupts import Outcome, outcome
+from daskdedup.files.commit.interrupts import Outcome, outcome
 from daskdedup.methods import METHODS
-from daskdedup.methods.documents import reuse_freed_memory
-from daskdedup.report.text import printable
+from daskdedup.methods.core.documents import reuse_freed_memory
+from daskdedup.report.terminal import printable
 
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:

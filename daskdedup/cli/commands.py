@@ -8,7 +8,7 @@ import click
 from daskdedup.options import SECTIONS
 
 
-class Option(click.Option):
+class CommandOption(click.Option):
     def __init__(self, *declarations: Any, section: str, **attributes: Any) -> None:
         super().__init__(*declarations, **attributes)
         self.section = section

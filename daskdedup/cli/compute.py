@@ -12,9 +12,9 @@ from multiprocessing import resource_tracker
 from typing import Any, Self
 
 from daskdedup.errors import DedupError, OptionError
-from daskdedup.files.urls import without_credentials
+from daskdedup.files.storage.urls import without_credentials
 from daskdedup.options import Options, names_of, option
-from daskdedup.report.text import printable
+from daskdedup.report.terminal import printable
 
 CONNECT_SECONDS = 15
 

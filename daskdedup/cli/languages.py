@@ -14,8 +14,7 @@ def languages(wanted: str) -> None:
 
     FILTER is a label such as pt-BR, or part of a code, of a language's name or of a tokenizer's.
     """
-    from daskdedup.text import labels
-    from daskdedup.text import languages as table
+    from daskdedup.text.languages import labels, table
 
     meant, names, lines = None, table.names(), []
     with suppress(OptionError):

@@ -5,23 +5,20 @@ import inspect
 import shlex
 from contextlib import ExitStack
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import Any
 
 import click
 
 from daskdedup import methods
-from daskdedup.cli.commands import Command, Option
+from daskdedup.cli.commands import Command, CommandOption
 from daskdedup.cli.compute import Compute
 from daskdedup.cli.options import declared, given, inputs
-from daskdedup.dataframe.options import SHARED, JobOptions
-from daskdedup.files.urls import refuse_ambiguous
-from daskdedup.methods.base import Method
-from daskdedup.methods.indexed import Indexed
-from daskdedup.options import names_of
-from daskdedup.report.progress import progress_bars
-
-if TYPE_CHECKING:
-    from daskdedup.dataframe.job import Job
+from daskdedup.dataframe.options import JobOptions
+from daskdedup.dataframe.specs import SHARED, options_for
+from daskdedup.files.storage.urls import refuse_ambiguous
+from daskdedup.methods.core.method import Method
+from daskdedup.report.bars import progress_bars
 
 INPUT_HELP = "INPUT is files, folders, globs or fsspec URLs."
 RUN_HELP = f"""Apply several methods, one after another.
@@ -39,16 +36,15 @@ RESULTS = "output", "removed", "report", "summary", "save_index", "dry_run"
 def method_command(kind: type[Method]) -> Command:
     def callback(**values: Any) -> None:
         options = given(values)
-        own = {
-            name: options.pop(name) for name in options.keys() & names_of(kind) - names_of(SHARED)
-        }
+        names = {each.name for each in options_for(kind)} - {each.name for each in SHARED}
+        own = {name: options.pop(name) for name in options.keys() & names}
         _run([{"method": kind.name, **own}], options)
 
-    job = declared(JobOptions, without=() if issubclass(kind, Indexed) else ["save_index"])
+    job = declared(JobOptions, without=() if "index" in kind.supports else ["save_index"])
     return Command(
         kind.name,
         callback=callback,
-        params=[inputs(), *job[-1:], *declared(kind), *job[:-1], *declared(Compute)],
+        params=[inputs(), *job[-1:], *declared(options_for(kind)), *job[:-1], *declared(Compute)],
         help=f"{inspect.getdoc(kind)}\n\n{INPUT_HELP}",
     )
 
@@ -71,14 +67,14 @@ run = Command(
     callback=_run_steps,
     params=[
         inputs(),
-        Option(
+        CommandOption(
             ["--step", "steps"],
             multiple=True,
             metavar="'METHOD [OPTIONS]'",
             help="A method, with the options of its own command. Repeat it for each step.",
             section="Method",
         ),
-        Option(
+        CommandOption(
             ["--recipe"],
             metavar="FILE.toml",
             help="The steps as [[steps]] tables, each with a method and its options.",
@@ -98,7 +94,7 @@ def _parse_step(step: str) -> dict[str, Any]:
         name, *arguments = shlex.split(step) or [""]
     except ValueError as error:
         raise click.UsageError(f"A --step cannot be split into words: {error}.") from None
-    command = Command(name, params=declared(methods.named(name)))
+    command = Command(name, params=declared(options_for(methods.named(name))))
     try:
         return {"method": name, **given(command.make_context(name, arguments).params)}
     except click.UsageError as error:
@@ -106,14 +102,14 @@ def _parse_step(step: str) -> dict[str, Any]:
 
 
 @cache
-def _import_job() -> type["Job"]:
-    """Modules are never garbage, so the collector is spared from searching them, now and later."""
+def _import_job() -> ModuleType:
+    """Import the engine without the garbage collector, which could free nothing of a module."""
     gc.disable()
-    from daskdedup.dataframe.job import Job
+    from daskdedup.dataframe import job
 
     gc.freeze()
     gc.enable()
-    return Job
+    return job
 
 
 def _run(steps: list[dict[str, Any]], options: dict[str, Any]) -> None:
@@ -121,16 +117,16 @@ def _run(steps: list[dict[str, Any]], options: dict[str, Any]) -> None:
         raise click.UsageError("Name a folder with -o (--output), or pass --dry-run to only count.")
     compute = Compute.take(options)
     with progress_bars(compute.quiet) as progress, ExitStack() as stack:
-        job = _import_job()(options.pop("inputs"), steps, **options)
+        jobs = _import_job()
+        job = jobs.Job(options.pop("inputs"), steps, **options)
         size = job.pipeline.source.bytes
         if progress:
             progress.input_bytes = size
-
-        def start_workers() -> None:
-            with compute.without_local_cluster().active():
-                holds_gil = job.check_languages(progress)
-            stack.enter_context(compute.for_job(size, holds_gil).active())
-
-        summary = job.run(progress, on_start=start_workers)
+        with jobs.begin(job, progress) as run:
+            if run.has_work:
+                with compute.without_local_cluster().active():
+                    holds_gil = job.check_languages(progress)
+                stack.enter_context(compute.for_job(size, holds_gil).active())
+            summary = run.finish()
     if not compute.quiet:
         click.echo(summary, err=True)

@@ -1,18 +1,24 @@
 """Command options, made from their declarations. Each is a Python keyword with dashes."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, get_origin
 
 import click
 
-from daskdedup.cli.commands import Option
+from daskdedup.cli.commands import CommandOption
 from daskdedup.options import Option as Declared
 from daskdedup.options import Options, options_of
 
-SECRET_WORDS = ("key", "secret", "token", "password", "name")  # text, even if all digits
+SECRET_WORDS = (
+    "key",
+    "secret",
+    "token",
+    "password",
+    "name",
+)  # values that stay text, even if all digits
 
 
 def inputs() -> click.Argument:
@@ -20,24 +26,25 @@ def inputs() -> click.Argument:
 
 
 def declared(
-    kind: type[Options],
+    options: type[Options] | Iterable[Declared],
     *,
     only: Collection[str] | None = None,
     without: Collection[str] = (),
 ) -> list[click.Parameter]:
-    """An option for each of `kind`. `given` tells those that a user has set."""
+    """A command option for each declared one. Its value is None or () unless the user sets it."""
     return [
         _option(each)
-        for each in options_of(kind)
+        for each in (options_of(options) if isinstance(options, type) else options)
         if each.name not in without and (only is None or each.name in only)
     ]
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Of the values of a command's options, those that the user has set."""
     return {name: value for name, value in values.items() if value not in (None, ())}
 
 
-def _option(declared: Declared) -> Option:
+def _option(declared: Declared) -> CommandOption:
     name, kind, default, spec = declared
     flag, help = f"--{spec.flag or name.replace('_', '-')}", spec.help
     attributes: dict[str, Any] = {
@@ -61,7 +68,7 @@ def _option(declared: Declared) -> Option:
         as_text = Mapping[str, str] in declared.types
         attributes |= {"multiple": True, "callback": partial(_mapping, as_text)}
     flags = filter(None, [spec.short, flag, name])
-    return Option(list(flags), help=help, section=spec.section, **attributes)
+    return CommandOption(list(flags), help=help, section=spec.section, **attributes)
 
 
 def _mapping(

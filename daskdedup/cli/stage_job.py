@@ -11,15 +11,14 @@ from dask.tokenize import tokenize
 from daskdedup.cli.compute import Compute
 from daskdedup.cli.options import given
 from daskdedup.datatrove import stages
-from daskdedup.datatrove.jobs import Job
+from daskdedup.datatrove.jobs import StageJob
 from daskdedup.errors import OptionError
-from daskdedup.files.corpus import Corpus
-from daskdedup.files.location import Location, StorageOptions, locate
-from daskdedup.files.reading import open_fields
-from daskdedup.files.urls import refuse_ambiguous
-from daskdedup.methods.minhash import MinHash
-from daskdedup.report.progress import progress_bars
-from daskdedup.report.text import printable
+from daskdedup.files.read.corpus import Corpus
+from daskdedup.files.read.reading import open_fields
+from daskdedup.files.storage.location import Location, StorageOptions, locate
+from daskdedup.files.storage.urls import refuse_ambiguous
+from daskdedup.report.bars import progress_bars
+from daskdedup.report.terminal import printable
 
 COUNTS = {
     "tasks": "tasks",
@@ -41,8 +40,8 @@ def run(name: str, values: dict[str, Any]) -> None:
     output = locate(options.pop("output"), storage_options)
     tasks = {key: options.pop(key) for key in options.keys() & {"world_size", "rank", "overwrite"}}
     with progress_bars(compute.quiet) as progress:
-        job = Job(output, **tasks, progress=progress, settings=tokenize(options))
-        counts = getattr(_Commands(job, compute, storage_options), name)(**options)
+        job = StageJob(output, **tasks, progress=progress, settings=tokenize(options))
+        counts = getattr(_StageCommands(job, compute, storage_options), name)(**options)
     if not compute.quiet:
         lines = [f"{name}: wrote {job.output} in {time() - started:.1f} s"]
         lines += (f"{counts[key]:>13,}  {label}" for key, label in COUNTS.items() if key in counts)
@@ -50,24 +49,28 @@ def run(name: str, values: dict[str, Any]) -> None:
 
 
 @dataclass(frozen=True)
-class _Commands:
+class _StageCommands:
     """Each method takes the options that were given to the command of its name."""
 
-    job: Job
+    job: StageJob
     compute: Compute
     storage_options: StorageOptions
 
     def signatures(
         self,
         inputs: tuple[str, ...],
-        column: str = str(MinHash.column),
+        column: str,
         python_tokenizer: bool = False,
         language: str | None = None,
         **config: Any,
     ) -> Counter[str]:
         method = stages.minhash(config, language, python_tokenizer)
         corpus, compute = self._corpus(inputs, column), self.compute
-        if method.holds_gil and self.job.rank is None:
+        if (
+            method.signer.tokenizers
+            and method.signer.tokenizers.holds_gil()
+            and self.job.rank is None
+        ):
             compute = compute.with_processes()
         with compute.active():
             return self.job.signatures(method, corpus, column)
@@ -86,7 +89,7 @@ class _Commands:
         stage = stages.Buckets(
             method,
             self._locate(signatures),
-            self.job.world_size or method.buckets,
+            self.job.world_size or method.layout.buckets,
             self._locate(index_folder) if index_folder else None,
             only_dedup_in_index,
             create_index_name,
@@ -115,7 +118,7 @@ class _Commands:
         clusters: str,
         load_cluster_ids: bool,
         load_cluster_sizes: bool,
-        column: str = str(MinHash.column),
+        column: str,
         removed: str | None = None,
     ) -> Counter[str]:
         corpus = self._corpus(inputs, column)

@@ -5,15 +5,16 @@ from typing import Any
 
 import click
 
-from daskdedup.cli.commands import Command, Option
+from daskdedup.cli.commands import Command, CommandOption
 from daskdedup.cli.compute import Compute
 from daskdedup.cli.options import declared, inputs
 from daskdedup.config import MinhashConfig
-from daskdedup.dataframe.options import SHARED, JobOptions
+from daskdedup.dataframe.options import JobOptions
+from daskdedup.dataframe.specs import SHARED
 
 
-def _option(flag: str, help: str, section: str = "Method", **attributes: Any) -> Option:
-    return Option(flag.split(), help=help, section=section, **attributes)
+def _option(flag: str, help: str, section: str = "Method", **attributes: Any) -> CommandOption:
+    return CommandOption(flag.split(), help=help, section=section, **attributes)
 
 
 def _column() -> click.Parameter:
@@ -26,7 +27,7 @@ def _column() -> click.Parameter:
     )
 
 
-def _switch(name: str, help: str, default: bool = False) -> Option:
+def _switch(name: str, help: str, default: bool = False) -> CommandOption:
     return _option(f"--{name}/--no-{name}", help, default=default)
 
 

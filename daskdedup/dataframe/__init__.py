@@ -24,7 +24,7 @@ __all__ = sorted([*METHODS, *_MODULES])
 def __getattr__(name: str) -> Any:
     """Load Dask on first use, which `daskdedup --help` never makes."""
     if name in METHODS:
-        return import_module(f"{__name__}.methods").function_of(METHODS[name])
+        return import_module(f"{__name__}.functions").function_of(METHODS[name])
     if name in _MODULES:
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

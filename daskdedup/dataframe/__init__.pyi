@@ -55,13 +55,13 @@ class Job(_Job):
         ignore_field: Any = (),
         id_column: str | None = None,
         group_by: str | None = None,
-        mark: bool = False,
-        work_dir: str | PathLike[str] | None = None,
-        storage_options: Mapping[str, Any] | None = None,
-        language: Any = None,
         language_column: str | None = None,
+        mark: bool = False,
+        language: Any = None,
         python_tokenizer: bool = False,
         ambiguous_codes: str = "usual",
+        work_dir: str | PathLike[str] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
     ) -> None:
         r"""Check everything that can be checked without reading the text.
 
@@ -121,23 +121,23 @@ class Job(_Job):
             The column by which a row's match is named.
         group_by
             Compare only within each value of this column.
+        language_column
+            The column that has each row's own language code.
         mark
             Keep every row and text, and add columns that say what would go.
-        work_dir
-            Keep the keys in this folder, to reuse them.
-        storage_options
-            For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
-            may be JSON.
         language
             The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
             lists them. In Python it may be a tokenizer object too.
-        language_column
-            The column that has each row's own language code.
         python_tokenizer
             Use datatrove's own tokenizer, as rare languages need.
         ambiguous_codes : {'usual', 'refuse', 'datatrove'}
             Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
             script that datatrove gives them.
+        work_dir
+            Keep the keys in this folder, to reuse them.
+        storage_options
+            For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+            may be JSON.
         """
 
 def decontaminate(
@@ -149,14 +149,8 @@ def decontaminate(
     roles: Any = (),
     ignore_field: Any = (),
     id_column: str | None = None,
-    group_by: str | None = None,
     mark: bool = False,
-    work_dir: str | PathLike[str] | None = None,
-    storage_options: Mapping[str, Any] | None = None,
     benchmarks: Mapping[str, Any] | None = None,
-    language: Any = None,
-    python_tokenizer: bool = False,
-    ambiguous_codes: str = "usual",
     preset: str | None = None,
     min_overlap: float = 0.7,
     n_grams: int = 5,
@@ -169,6 +163,11 @@ def decontaminate(
     norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
+    language: Any = None,
+    python_tokenizer: bool = False,
+    ambiguous_codes: str = "usual",
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
     r"""Remove documents that hold an item of a benchmark.
 
@@ -193,26 +192,11 @@ def decontaminate(
         A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
-    group_by
-        Compare only within each value of this column.
     mark
         Keep every row and text, and add columns that say what would go.
-    work_dir
-        Keep the keys in this folder, to reuse them.
-    storage_options
-        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
-        may be JSON.
     benchmarks
         A benchmark's files, and the column of its items, or several with commas. Repeat it for
         each. In Python: {name: (path or frame, column)} or {name: list of strings}.
-    language
-        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
-        lists them. In Python it may be a tokenizer object too.
-    python_tokenizer
-        Use datatrove's own tokenizer, as rare languages need.
-    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
-        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
-        script that datatrove gives them.
     preset : {'datatrove'}
         datatrove: its n-gram filter, with a question's column and then an answer's. Other
         options override it.
@@ -238,6 +222,19 @@ def decontaminate(
         Treat all English weekdays as one word.
     norm_monthnames
         Treat all English months as one word.
+    language
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
+    python_tokenizer
+        Use datatrove's own tokenizer, as rare languages need.
+    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
+        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
+        script that datatrove gives them.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
     """
 
 def exact(
@@ -251,8 +248,7 @@ def exact(
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
-    work_dir: str | PathLike[str] | None = None,
-    storage_options: Mapping[str, Any] | None = None,
+    keep: str | None = None,
     against: Any = None,
     against_column: str | tuple[str, ...] | None = None,
     against_only: bool = False,
@@ -260,7 +256,6 @@ def exact(
     index: Any = (),
     index_only: bool = False,
     trust_index: bool = False,
-    keep: str | None = None,
     preset: str | None = None,
     match_empty: bool = False,
     normalize: bool | TextNormConfig | Mapping[str, Any] = False,
@@ -271,6 +266,8 @@ def exact(
     norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
     r"""Remove identical documents.
 
@@ -297,11 +294,8 @@ def exact(
         Compare only within each value of this column.
     mark
         Keep every row and text, and add columns that say what would go.
-    work_dir
-        Keep the keys in this folder, to reuse them.
-    storage_options
-        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
-        may be JSON.
+    keep
+        Which copy stays: first, longest, max:COLUMN or min:COLUMN.
     against
         Also remove what matches this corpus, which is never changed or written. Repeat it for
         each path. In Python it may be a list of paths, or a frame.
@@ -317,8 +311,6 @@ def exact(
         Remove only what an index holds.
     trust_index
         Accept an index of datatrove's, whose settings are unknown.
-    keep
-        Which copy stays: first, longest, max:COLUMN or min:COLUMN.
     preset : {'datatrove'}
         datatrove: empty texts match, and normalize makes all numbers alike. Other options
         override it.
@@ -341,6 +333,11 @@ def exact(
         Treat all English weekdays as one word.
     norm_monthnames
         Treat all English months as one word.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
     """
 
 def lines(
@@ -349,13 +346,9 @@ def lines(
     *,
     progress: Callable[[str, float], None] | bool | None = None,
     column: str | tuple[str, ...] = "text",
-    roles: Any = (),
-    ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
-    work_dir: str | PathLike[str] | None = None,
-    storage_options: Mapping[str, Any] | None = None,
     preset: str | None = None,
     spare_first: bool = True,
     spare_sentences: bool = True,
@@ -368,6 +361,8 @@ def lines(
     skip_latex_env: bool = True,
     skip_html_tags: bool = True,
     drop_empty: bool = False,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
     r"""Cut the lines that many documents share.
 
@@ -384,22 +379,12 @@ def lines(
     column
         The text column, or a dotted path to it. A method that removes whole rows takes several,
         each with a string, a list of strings or a list of chat messages.
-    roles
-        The roles that count in a chat. By default exact takes all, and the other methods all
-        but system.
-    ignore_field
-        A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
     group_by
         Compare only within each value of this column.
     mark
         Keep every row and text, and add columns that say what would go.
-    work_dir
-        Keep the keys in this folder, to reuse them.
-    storage_options
-        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
-        may be JSON.
     preset : {'data-juicer'}
         data-juicer: its decisions, bit for bit. Other options override it.
     spare_first
@@ -424,6 +409,11 @@ def lines(
         Spare lines that are one HTML tag.
     drop_empty
         Drop the documents that are left empty.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
     """
 
 def minhash(
@@ -436,9 +426,9 @@ def minhash(
     ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
+    language_column: str | None = None,
     mark: bool = False,
-    work_dir: str | PathLike[str] | None = None,
-    storage_options: Mapping[str, Any] | None = None,
+    keep: str | None = None,
     against: Any = None,
     against_column: str | tuple[str, ...] | None = None,
     against_only: bool = False,
@@ -446,11 +436,6 @@ def minhash(
     index: Any = (),
     index_only: bool = False,
     trust_index: bool = False,
-    keep: str | None = None,
-    language: Any = None,
-    language_column: str | None = None,
-    python_tokenizer: bool = False,
-    ambiguous_codes: str = "usual",
     preset: str | None = None,
     threshold: float | None = 0.7,
     verify: bool = True,
@@ -469,6 +454,11 @@ def minhash(
     norm_monthnames: bool = False,
     precision: int = 64,
     hash_fc: str = "xxhash",
+    language: Any = None,
+    python_tokenizer: bool = False,
+    ambiguous_codes: str = "usual",
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
     r"""Remove near-duplicate documents.
 
@@ -494,13 +484,12 @@ def minhash(
         The column by which a row's match is named.
     group_by
         Compare only within each value of this column.
+    language_column
+        The column that has each row's own language code.
     mark
         Keep every row and text, and add columns that say what would go.
-    work_dir
-        Keep the keys in this folder, to reuse them.
-    storage_options
-        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
-        may be JSON.
+    keep
+        Which copy stays: first, longest, max:COLUMN or min:COLUMN.
     against
         Also remove what matches this corpus, which is never changed or written. Repeat it for
         each path. In Python it may be a list of paths, or a frame.
@@ -516,18 +505,6 @@ def minhash(
         Remove only what an index holds.
     trust_index
         Accept an index of datatrove's, whose settings are unknown.
-    keep
-        Which copy stays: first, longest, max:COLUMN or min:COLUMN.
-    language
-        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
-        lists them. In Python it may be a tokenizer object too.
-    language_column
-        The column that has each row's own language code.
-    python_tokenizer
-        Use datatrove's own tokenizer, as rare languages need.
-    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
-        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
-        script that datatrove gives them.
     preset : {'datatrove', 'code'}
         datatrove: its decisions, bit for bit. code: case, digits and symbols all count. Other
         options override it.
@@ -567,6 +544,19 @@ def minhash(
         Bits in one of datatrove's hashes.
     hash_fc : {'xxhash', 'sha1'}
         datatrove's hash function.
+    language
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
+    python_tokenizer
+        Use datatrove's own tokenizer, as rare languages need.
+    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
+        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
+        script that datatrove gives them.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
     """
 
 def read(
@@ -640,13 +630,10 @@ def sentences(
     *,
     progress: Callable[[str, float], None] | bool | None = None,
     column: str | tuple[str, ...] = "text",
-    roles: Any = (),
-    ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
+    language_column: str | None = None,
     mark: bool = False,
-    work_dir: str | PathLike[str] | None = None,
-    storage_options: Mapping[str, Any] | None = None,
     against: Any = None,
     against_column: str | tuple[str, ...] | None = None,
     against_only: bool = False,
@@ -654,10 +641,6 @@ def sentences(
     index: Any = (),
     index_only: bool = False,
     trust_index: bool = False,
-    language: Any = None,
-    language_column: str | None = None,
-    python_tokenizer: bool = False,
-    ambiguous_codes: str = "usual",
     preset: str | None = None,
     exact_cuts: bool = True,
     drop_empty: bool = False,
@@ -676,6 +659,11 @@ def sentences(
     norm_monthnames: bool = False,
     precision: int = 64,
     hash_fc: str = "xxhash",
+    language: Any = None,
+    python_tokenizer: bool = False,
+    ambiguous_codes: str = "usual",
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
     r"""Cut runs of sentences that were seen before.
 
@@ -692,22 +680,14 @@ def sentences(
     column
         The text column, or a dotted path to it. A method that removes whole rows takes several,
         each with a string, a list of strings or a list of chat messages.
-    roles
-        The roles that count in a chat. By default exact takes all, and the other methods all
-        but system.
-    ignore_field
-        A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
     group_by
         Compare only within each value of this column.
+    language_column
+        The column that has each row's own language code.
     mark
         Keep every row and text, and add columns that say what would go.
-    work_dir
-        Keep the keys in this folder, to reuse them.
-    storage_options
-        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
-        may be JSON.
     against
         Also remove what matches this corpus, which is never changed or written. Repeat it for
         each path. In Python it may be a list of paths, or a frame.
@@ -723,16 +703,6 @@ def sentences(
         Remove only what an index holds.
     trust_index
         Accept an index of datatrove's, whose settings are unknown.
-    language
-        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
-        lists them. In Python it may be a tokenizer object too.
-    language_column
-        The column that has each row's own language code.
-    python_tokenizer
-        Use datatrove's own tokenizer, as rare languages need.
-    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
-        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
-        script that datatrove gives them.
     preset : {'datatrove'}
         datatrove: its decisions as one task, bit for bit. Other options override it.
     exact_cuts
@@ -770,6 +740,19 @@ def sentences(
         Bits in one of datatrove's hashes.
     hash_fc : {'xxhash', 'sha1'}
         datatrove's hash function.
+    language
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
+    python_tokenizer
+        Use datatrove's own tokenizer, as rare languages need.
+    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
+        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
+        script that datatrove gives them.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
     """
 
 def substrings(
@@ -778,13 +761,9 @@ def substrings(
     *,
     progress: Callable[[str, float], None] | bool | None = None,
     column: str | tuple[str, ...] = "text",
-    roles: Any = (),
-    ignore_field: Any = (),
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
-    work_dir: str | PathLike[str] | None = None,
-    storage_options: Mapping[str, Any] | None = None,
     against: Any = None,
     against_column: str | tuple[str, ...] | None = None,
     against_only: bool = False,
@@ -792,6 +771,8 @@ def substrings(
     min_bytes: int = 500,
     all_copies: bool = False,
     whole_words: bool = True,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
     r"""Cut long passages that were seen before, byte for byte.
 
@@ -809,22 +790,12 @@ def substrings(
     column
         The text column, or a dotted path to it. A method that removes whole rows takes several,
         each with a string, a list of strings or a list of chat messages.
-    roles
-        The roles that count in a chat. By default exact takes all, and the other methods all
-        but system.
-    ignore_field
-        A field of chat messages that does not count, as ids, times and weights never do.
     id_column
         The column by which a row's match is named.
     group_by
         Compare only within each value of this column.
     mark
         Keep every row and text, and add columns that say what would go.
-    work_dir
-        Keep the keys in this folder, to reuse them.
-    storage_options
-        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
-        may be JSON.
     against
         Also remove what matches this corpus, which is never changed or written. Repeat it for
         each path. In Python it may be a list of paths, or a frame.
@@ -840,6 +811,11 @@ def substrings(
         Cut the first copy of a passage too.
     whole_words
         Shrink each cut to whitespace, where there is some within 64 bytes.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
     """
 
 def write(

@@ -1,4 +1,4 @@
-"""Runs a method at once on a frame in memory."""
+"""Runs a step at once on a frame in memory."""
 
 from typing import Any
 
@@ -6,30 +6,31 @@ import numpy as np
 import pyarrow as pa
 
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine import plans, runtime, stores
-from daskdedup.engine.builder import call
-from daskdedup.engine.frames import frame_of
+from daskdedup.dataframe.specs import StepSpec
+from daskdedup.engine.graph.builder import call
 from daskdedup.engine.progress import Progress
-from daskdedup.engine.scan import Scan
-from daskdedup.engine.values import unite
-from daskdedup.methods.base import Method
+from daskdedup.engine.run import runtime
+from daskdedup.engine.scan.batches import Scan
+from daskdedup.inputs.frames import frame_of
+from daskdedup.inputs.values import unite
 
 
-def apply(method: Method, data: Any, progress: Progress | None) -> Any:
-    """The surviving rows, in a frame of the same type."""
-    frame = frame_of(data, method.columns[0])
-    pipeline = Pipeline.of(frame, method.named_columns).then(method)
+def apply(spec: StepSpec, data: Any, progress: Progress | None) -> Any:
+    """The surviving rows, in a frame of the same type as `data`."""
+    frame = frame_of(data, spec.options.columns[0])
+    pipeline = Pipeline.of(frame, spec.options.named_columns).then(spec)
     [step] = pipeline.steps
     changed = [name for name in pipeline.schema.names if name in step.outputs]
-    with stores.of_job(pipeline.source, pipeline.steps) as store:
-        graph = plans.plan(pipeline.source, pipeline.steps, store)
+    with pipeline.job_store() as store:
+        graph = pipeline.plan(store)
         parts = zip(graph.scans("apply", ()), pipeline.source.divisions, strict=False)
-        tasks = graph.add("apply", (call(_remains, *each, changed) for each in parts))
+        tasks = graph.add("apply", (call(_survivors, *each, changed) for each in parts))
         rows, tables = zip(*runtime.compute(graph.tasks, tasks, progress), strict=True)
     table = unite(tables)
     return frame.result(np.concatenate(rows), {name: table[name] for name in changed})
 
 
-def _remains(scan: Scan, start: int, columns: list[str]) -> tuple[Any, pa.Table]:
-    parts = [(start + each.rows_in_partition, each.table.select(columns)) for each in scan]
+def _survivors(scan: Scan, start: int, columns: list[str]) -> tuple[Any, pa.Table]:
+    """The positions in the frame of a partition's surviving rows, and their `columns`."""
+    parts = [(start + batch.rows_in_partition, batch.table.select(columns)) for batch in scan]
     return np.concatenate([rows for rows, _ in parts]), unite(table for _, table in parts)

@@ -1,35 +1,40 @@
-"""A job: inputs, steps and outputs. The command line and `write` both run one."""
+"""A job: inputs, steps and outputs. The command line and `write` both run one.
+
+A job is opened, then planned, then computed, and then committed. `Job` does the first of these, and
+`Run` the others.
+"""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from time import time
 from typing import Any
 
-from daskdedup.dataframe.options import SHARED, JobOptions
+from daskdedup.dataframe.job_input import open_input
+from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.outputs import Outputs
-from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.dataframe.recipes import StepSpec, method_of
-from daskdedup.dataframe.summary import summarize
-from daskdedup.engine import indexing, languages, plans, private, runtime, stores
-from daskdedup.engine.last_pass import LastPass, Wanted
+from daskdedup.dataframe.recipes import StepTable, spec_of
+from daskdedup.dataframe.specs import SHARED, keywords_for
+from daskdedup.dataframe.summary import findings, summarize
+from daskdedup.engine.output.destination import Destination
+from daskdedup.engine.output.indexing import save_index
+from daskdedup.engine.output.last_pass import LastPass, Products
 from daskdedup.engine.progress import Progress
-from daskdedup.engine.sources import FileSource
+from daskdedup.engine.run import runtime
+from daskdedup.engine.scan.passes import JobGraph
+from daskdedup.engine.shuffle.pages import Store
+from daskdedup.engine.stages import languages
 from daskdedup.errors import OptionError
-from daskdedup.files import formats
-from daskdedup.files.batch import RECORD
-from daskdedup.files.commit import Finished
-from daskdedup.files.formats.options import TextOptions
-from daskdedup.files.lease import DEFAULT_TIMING, Timing
-from daskdedup.files.reading import open_corpus
-from daskdedup.files.urls import refuse_ambiguous
-from daskdedup.inputs.lists import names_files
+from daskdedup.files.commit.lease import DEFAULT_TIMING, Timing
+from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.storage.urls import refuse_ambiguous
 from daskdedup.keywords import keywords
-from daskdedup.methods.base import Method, Summary
-from daskdedup.options import build, names_of, options_of, paths_of
-from daskdedup.report.page import Findings, render
-from daskdedup.report.progress import watched
-from daskdedup.report.text import JobSummary
+from daskdedup.methods.core.method import Method, Summary
+from daskdedup.options import paths_of
+from daskdedup.report.bars import watched
+from daskdedup.report.page import render
+from daskdedup.report.terminal import JobSummary
 
 
 class Job:
@@ -39,7 +44,7 @@ class Job:
     def __init__(
         self,
         inputs: Any,
-        steps: Sequence[StepSpec] = (),
+        steps: Sequence[StepTable] = (),
         **options: Any,
     ) -> None:
         """Check everything that can be checked without reading the text.
@@ -48,16 +53,17 @@ class Job:
         method's name, or a dict with `method` and its options. Options such as `column`, given
         here, hold for each step that does not set them.
         """
-        shared = {name: options.pop(name) for name in options.keys() & names_of(SHARED)}
+        shared = {each.name: options.pop(each.name) for each in SHARED if each.name in options}
         self.options = JobOptions(**options)
-        self.storage_options = shared.get("storage_options")
-        methods = [method_of(step, shared) for step in _listed(steps)]
+        self.storage_options = storage = shared.get("storage_options")
+        tables = [steps] if isinstance(steps, str | dict) else steps
+        specs = [spec_of(step, shared) for step in tables]
         for name in shared.keys() - {"storage_options"}:
-            if not any(name in names_of(type(method)) for method in methods):
+            if not any(name in keywords_for(type(spec.method)) for spec in specs):
                 raise OptionError(f"No step has the option {name}. Leave it out.")
-        sharing = [each for each in methods if each.storage_options == self.storage_options]
-        refuse_ambiguous(self.storage_options, inputs, *map(paths_of, (self.options, *sharing)))
-        self.pipeline, self.columns = self._open(inputs, methods)
+        sharing = [spec.paths for spec in specs if spec.access.storage_options == storage]
+        refuse_ambiguous(storage, inputs, paths_of(self.options), sharing)
+        self.pipeline, self.columns = open_input(inputs, specs, self.options, storage)
         self._holds_gil: bool | None = None
 
     def __repr__(self) -> str:
@@ -71,13 +77,13 @@ class Job:
     def check_languages(self, progress: Progress | None = None) -> bool:
         """Refuse languages that cannot be right. Returns whether their tokenizers hold the GIL."""
         if self._holds_gil is None:
-            checked = [
-                languages.check(each.source, step, progress)
+            holds_gil = [
+                languages.inspect(JobGraph(each.source, each.frame_store), step, progress)
                 for each in self.pipeline.applied
-                if not each.feeders  # whose rows would have to be decided twice
+                if not each.feeders  # reading its rows would run the earlier steps an extra time
                 for step in each.steps
             ]
-            self._holds_gil = any(checked)
+            self._holds_gil = any(holds_gil)
         return self._holds_gil
 
     def run(
@@ -85,7 +91,6 @@ class Job:
         progress: Progress | bool | None = None,
         *,
         on_start: Callable[[], object] | None = None,
-        _timing: Timing = DEFAULT_TIMING,
     ) -> Summary:
         """Run on Dask's active scheduler, and return the counts as JSON data.
 
@@ -93,112 +98,78 @@ class Job:
         gets a stage's name and finished share. `on_start` is called once the outputs are accepted
         and there is work to do, and may start a cluster.
         """
-        pipeline = self.pipeline
-        outputs = Outputs(pipeline, self.options, self.storage_options, self.columns)
-        if outputs.kept or outputs.removed:
-            columns = None if outputs.removed else self.columns
-            for corpus in pipeline.corpora:
-                corpus.check_writable(columns or pipeline.schema.names)
-        with (
-            watched(progress) as watch,
-            outputs.commit(repr(self.columns), watch, _timing) as commit,
-        ):
-            if (summary := commit.resume()) is None:
-                if on_start:
-                    on_start()
-                self.check_languages(watch)
-                summary = commit.finish(self._compute(outputs, watch))
-        return JobSummary(summary, self.methods)
+        with watched(progress) as watch, begin(self, watch) as run:
+            if on_start and run.has_work:
+                on_start()
+            return run.finish()
 
-    def _compute(self, outputs: Outputs, progress: Progress | None) -> Finished:
-        started, pipeline, options = time(), self.pipeline, self.options
-        counted = Wanted(examples=outputs.report is not None)
-        wanted = replace(
-            counted,
-            kept=outputs.kept,
-            columns=self.columns,
-            removed=outputs.removed,
-            explain=options.explain,
-        )
-        with stores.of_job(pipeline.source, pipeline.steps) as store:
-            # A feeder's counts cannot travel through pandas, so it is applied once more.
-            feeders = (plans.plan(each.source, each.steps, store) for each in pipeline.feeders)
-            graph = plans.plan(pipeline.source, pipeline.steps, store, explain=options.explain)
-            passes = [*(LastPass(each, counted) for each in feeders), LastPass(graph, wanted)]
-            saves = [indexing.save_index(graph, outputs.index)] if outputs.index else []
+
+@contextmanager
+def begin(job: Job, progress: Progress | None, timing: Timing = DEFAULT_TIMING) -> Iterator["Run"]:
+    """Refuse outputs that cannot be written, and hold the others while the block lasts."""
+    pipeline = job.pipeline
+    outputs = Outputs(pipeline, job.options, job.storage_options, job.columns)
+    if outputs.kept or outputs.removed:
+        columns = None if outputs.removed else job.columns
+        for corpus in pipeline.corpora:
+            corpus.check_writable(columns or pipeline.schema.names)
+    with outputs.commit(repr(job.columns), progress, timing) as commit:
+        yield Run(job, outputs, commit, progress)
+
+
+class Run:
+    """One attempt at a job. It completes the commit of an earlier one, if that was cut short."""
+
+    def __init__(
+        self, job: Job, outputs: Outputs, commit: Commit, progress: Progress | None
+    ) -> None:
+        self._job, self._outputs, self._commit, self._progress = job, outputs, commit, progress
+        self._earlier_summary = commit.resume()
+
+    @property
+    def has_work(self) -> bool:
+        return self._earlier_summary is None
+
+    def finish(self) -> JobSummary:
+        """Compute the job on Dask's active scheduler, and commit its outputs."""
+        if self._earlier_summary is not None:
+            return JobSummary(self._earlier_summary)
+        self._job.check_languages(self._progress)
+        return JobSummary(self._commit.finish(self._compute()))
+
+    def _compute(self) -> Finished:
+        started, pipeline, outputs = time(), self._job.pipeline, self._outputs
+        with pipeline.job_store() as store:
+            passes = self._plan(store)
+            graph = passes[-1].graph
+            saves = [save_index(graph, outputs.index, pipeline.work)] if outputs.index else []
             tasks = {key: task for each in passes for key, task in each.graph.tasks.items()}
-            values, saved = runtime.compute(
-                tasks, [[each.wanted for each in passes], saves], progress
-            )
-            results = [each.results(value) for each, value in zip(passes, values, strict=True)]
-            written, steps = results[-1][0], [step for _, steps in results for step in steps]
-
-        written = outputs.finish(written, progress)
+            wanted = [[each.wanted for each in passes], saves]
+            values, saved = runtime.compute(tasks, wanted, self._progress)
+        results = [each.results(value) for each, value in zip(passes, values, strict=True)]
+        steps = [step for _, steps in results for step in steps]
+        written = outputs.finish(results[-1][0], self._progress)
         summary = summarize(pipeline, steps, outputs.kept, written, started)
         texts = {"summary": json.dumps(summary, indent=2) + "\n"}
         if outputs.report:
-            findings = [
-                Findings(each.step.method, each.tally.examples, each.statistics.numbering.position)
-                for each in steps
-            ]
-            texts["report"] = render(summary, findings)
+            texts["report"] = render(summary, list(map(findings, steps, summary["steps"])))
         return Finished(outputs.files(written, saved[0] if saved else [], steps), summary, texts)
 
-    def _open(self, inputs: Any, methods: list[Method]) -> tuple[Pipeline, list[str] | None]:
-        """The pipeline to run, and the columns to write, or None for all of them.
+    def _plan(self, store: Store) -> list[LastPass]:
+        """The graph of each pipeline, with its last pass. Only the last one writes rows.
 
-        Records that are written in their own format keep their bytes, and only the fields that
-        the methods name are parsed.
+        The counts of a pipeline that feeds another cannot travel through the pandas frames between
+        them, so it gets a pass of its own that only counts.
         """
-        format = formats.named(self.options.format) if self.options.format else None
-        as_records = not format or format.keeps_records
-        if names_files(inputs):
-            records = _fields(methods) if as_records else None
-            corpus = open_corpus(
-                inputs,
-                format=self.options.input_format,
-                columns=self.options.select or None,
-                rename=self.options.rename,
-                options=build(TextOptions, vars(self.options)),
-                storage_options=self.storage_options,
-                records=records,
-            )
-            return Pipeline(FileSource(corpus)).then(*methods), None
-        for name, _, value, spec in options_of(self.options):
-            if spec.section == "Input" and value != getattr(JobOptions, name):
-                raise OptionError(f"{name} is for files. For a frame, tell its reader.")
-        if not private.is_dask_frame(inputs):
-            writes = self.options.output is not None or self.options.removed is not None
-            return Pipeline.of(inputs, None if writes else _fields(methods)).then(*methods), None
-        pipeline, columns = Pipeline.of(inputs), None
-        if inputs.columns.empty:
-            raise OptionError("The frame has no columns, so there is nothing to write.")
-        whole = private.expressions.pipeline_of(inputs)
-        if whole and whole is not pipeline and whole.reads_files and not methods:
-            pipeline, columns = whole, list(inputs.columns)  # so the files are still mirrored
-        pipeline = pipeline.then(*methods)
-        if isinstance(pipeline.source, FileSource) and as_records:
-            if columns and len(pipeline.source.corpus.formats) > 1:  # which all files are to get
-                return pipeline, columns
-            fields = _fields([step.method for step in pipeline.steps])
-            fields += (name for name in columns or () if name in pipeline.source.schema.names)
-            corpus = pipeline.source.corpus.with_records(list(dict.fromkeys(fields)))
-            pipeline = replace(pipeline, source=FileSource(corpus))
-            headed = not isinstance(corpus.formats[0], formats.RecordFormat)
-            if columns and headed and RECORD in corpus.schema.names:
-                columns.append(RECORD)  # which tells the writer what a method has changed
-        return pipeline, columns
-
-
-def _listed(steps: Sequence[StepSpec] | StepSpec) -> Sequence[StepSpec]:
-    return [steps] if isinstance(steps, str | dict) else steps  # type: ignore[return-value]
-
-
-def _fields(methods: Sequence[Method]) -> list[str]:
-    """The columns that methods name, and that no earlier one adds."""
-    named: list[str] = []
-    added: set[str] = set()
-    for method in methods:
-        named += (name for name in method.named_columns if name not in added)
-        added |= {f"{method.name}_{mark}" for mark in method.marks if method.mark}
-    return list(dict.fromkeys(named))
+        job, outputs = self._job, self._outputs
+        counts = Products(examples=outputs.report is not None)
+        rows = replace(
+            counts,
+            kept=Destination.of(outputs.kept, store) if outputs.kept else None,
+            columns=job.columns,
+            removed=Destination.of(outputs.removed, store) if outputs.removed else None,
+            explain=job.options.explain,
+        )
+        graph = job.pipeline.plan(store, job.options.explain)
+        feeders = [LastPass(each.plan(store), counts) for each in job.pipeline.feeders]
+        return [*feeders, LastPass(graph, rows)]

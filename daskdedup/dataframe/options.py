@@ -1,15 +1,15 @@
-"""The options of a job. This file loads no Dask, since the command's help is made from it."""
+"""The options of a job. This file does not import Dask, as the commands' help is made from it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
+from typing import Any
 
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
 from daskdedup.files.formats.options import TextOptions
-from daskdedup.files.shards import ShardSize
-from daskdedup.methods.tokenizing import Tokenizing
+from daskdedup.files.write.shards import ShardSize
 from daskdedup.options import Options, option
 
 _option = partial(option, section="Output")
@@ -84,4 +84,18 @@ class JobOptions(OutputOptions, TextOptions):
     )
 
 
-SHARED: type[Options] = Tokenizing  # a job hands these options to each step that has and lacks them
+@dataclass(frozen=True, kw_only=True)
+class AccessOptions(Options):
+    """A job's work folder and credentials. A method's function takes them too, for a lazy frame."""
+
+    work_dir: str | PathLike[str] | None = option(
+        None, "Keep the keys in this folder, to reuse them.", metavar="FOLDER", section="Running"
+    )
+    storage_options: Mapping[str, Any] | None = option(
+        None,
+        "For fsspec, such as credentials or anon=true. On the command line, repeat it. A value "
+        "may be JSON.",
+        flag="storage-option",
+        metavar="KEY=VALUE",
+        section="Running",
+    )

@@ -1,29 +1,29 @@
-"""All that a job writes. Every refusal comes before the job, which may take hours."""
+"""Everything that a job writes. An output that cannot work is refused before the job starts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
-from dask.tokenize import tokenize
 
 from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine import stores
-from daskdedup.engine.explanations import EXPLANATION
-from daskdedup.engine.last_pass import StepResult, Written
+from daskdedup.engine.graph.tokens import token_of
+from daskdedup.engine.output.explanations import EXPLANATION
+from daskdedup.engine.output.last_pass import StepResult, Written
+from daskdedup.engine.output.sharding import write_shards
 from daskdedup.engine.progress import Progress
-from daskdedup.engine.sharding import write_shards
+from daskdedup.engine.run import stores
 from daskdedup.errors import DataError, OptionError, OutputError
-from daskdedup.files.commit import Commit
-from daskdedup.files.lease import DEFAULT_TIMING, Timing
-from daskdedup.files.limits import refuse_irreplaceable, refuse_target
-from daskdedup.files.location import Location, StorageOptions, Url, locate
-from daskdedup.files.output import Output, refuse_overlap
-from daskdedup.files.staging import Staged
+from daskdedup.files.commit.lease import DEFAULT_TIMING, Timing
+from daskdedup.files.commit.limits import refuse_irreplaceable, refuse_target
+from daskdedup.files.commit.staging import Staged
+from daskdedup.files.commit.transaction import Commit
+from daskdedup.files.storage.location import Location, StorageOptions, Url, locate
+from daskdedup.files.write.output import Output, refuse_overlap
 from daskdedup.methods import METHODS
-from daskdedup.methods.indexed import Indexed
 from daskdedup.options import options_of
-from daskdedup.stored.index import Entry, IndexWriter
+from daskdedup.stored.index import IndexWriter, StagedPart
+from daskdedup.stored.settings import TextSettings
 
 
 class Outputs:
@@ -37,8 +37,8 @@ class Outputs:
         columns: Sequence[str] | None = None,
     ) -> None:
         self._pipeline, self._options, self._storage = pipeline, options, storage
-        self._steps = [step for each in pipeline.within() for step in each.steps]
-        self._taken = [index.location for step in self._steps for index in step.indexes]
+        steps = [step for each in pipeline.within() for step in each.steps]
+        self._taken = [index.location for step in steps for index in step.other.indexes]
         self._taken += pipeline.sources
         self.kept = (
             None if options.output is None else self._rows(options.output, pipeline.added, columns)
@@ -55,7 +55,7 @@ class Outputs:
     ) -> Commit:
         """The commit of all these outputs, within which the job does its work.
 
-        `token` is of whatever else decides the files, beside the pipeline and the options.
+        `token` stands for anything else that decides the files, besides the pipeline and options.
         """
         options, writers = self._options, (self.kept, self.removed, self.index)
         # The commit adds the folders to the token itself, whatever their spelling.
@@ -64,12 +64,12 @@ class Outputs:
             for each in options_of(options)
             if not (each.takes_path or each.name == "overwrite")
         ]
-        texts = {"summary": self.summary, "report": self.report}
+        pipeline, texts = self._pipeline, {"summary": self.summary, "report": self.report}
         return Commit(
             [writer.folder for writer in writers if writer],
-            job=tokenize(self._pipeline.token, token, settings, list(map(bool, writers))),
+            job=token_of(self._pipeline.token, token, settings, list(map(bool, writers))),
             text_files={key: file for key, file in texts.items() if file},
-            resumable=stores.resumable(self._pipeline.source, self._pipeline.steps) is not None,
+            resumable=stores.resumable(pipeline.source, pipeline.steps, pipeline.work) is not None,
             progress=progress,
             timing=timing,
         )
@@ -77,24 +77,24 @@ class Outputs:
     def finish(self, written: Written, progress: Progress | None) -> Written:
         """Cut the rows into shards, if that was asked for, and describe saved datasets."""
 
-        def finished(output: Output | None, files: list[Staged], stage: str) -> list[Staged]:
+        def finished(output: Output | None, files: list[Staged], name: str) -> list[Staged]:
             if output and (shards := output.shards(files)):
-                files = write_shards(shards, stage, progress)
-            return output.described(files, f"{self._pipeline.token} {stage}") if output else files
+                files = write_shards(shards, name, progress)
+            return output.described(files, f"{self._pipeline.token} {name}") if output else files
 
         kept = finished(self.kept, written.kept, "shard")
         removed = finished(self.removed, written.removed, "shard removed")
         return replace(written, kept=kept, removed=removed)
 
     def files(
-        self, written: Written, entries: list[Entry], steps: Sequence[StepResult]
+        self, written: Written, index_files: list[StagedPart], steps: Sequence[StepResult]
     ) -> list[list[Staged]]:
         """The content of each folder, in the order in which `commit` names them."""
         rows = (self.kept, written.kept), (self.removed, written.removed)
         files = [staged for output, staged in rows if output]
         if self.index:
             statistics = steps[-1].statistics
-            files.append(self.index.finish(entries, statistics.digest, statistics.documents))
+            files.append(self.index.finish(index_files, statistics.digest, statistics.documents))
         return files
 
     def _rows(self, url: Url, added: Sequence[pa.Field], columns: Sequence[str] | None) -> Output:
@@ -122,7 +122,7 @@ class Outputs:
                 "removed needs a method, and this job has none. A method on a frame in memory has "
                 "run already, so give the frame and the steps to a Job instead."
             )
-        if all(step.method.mark for step in self._pipeline.steps):
+        if all(step.mark for step in self._pipeline.steps):
             raise OptionError("removed needs a method that removes rows, and mark keeps them all.")
         for name in EXPLANATION.names if self._options.explain else ():
             if name in self._pipeline.source.schema.names:
@@ -131,16 +131,16 @@ class Outputs:
 
     def _index(self, url: Url) -> IndexWriter:
         steps = self._pipeline.steps
-        if not (steps and isinstance(method := steps[-1].method, Indexed)):
-            names = [name for name, kind in METHODS.items() if issubclass(kind, Indexed)]
+        if not (steps and "index" in (step := steps[-1]).method.supports):
+            names = [name for name, kind in METHODS.items() if "index" in kind.supports]
             raise OptionError(
                 f"An index needs one of these as the last method: {', '.join(names)}."
             )
-        if method.group_by is not None:
+        if step.reader.group_by:
             raise OptionError("An index knows no groups. Give either group_by or save_index.")
-        return IndexWriter(
-            self._claim(url), method, id_type=steps[-1].id_type, overwrite=self._options.overwrite
-        )
+        text, overwrite = TextSettings.of(step.reader.content), self._options.overwrite
+        folder = self._claim(url)
+        return IndexWriter(folder, step.method, text, id_type=step.id_type, overwrite=overwrite)
 
     def _file(self, url: Url) -> Location:
         file = locate(url, self._storage)
@@ -159,8 +159,7 @@ class Outputs:
         folder = locate(url, self._storage)
         refuse_target(folder)
         refuse_overlap(folder, self._taken)
-        for step in self._steps:
-            if step.checkpoints:
-                step.checkpoints.keep_out_of(folder)
+        for pipeline in self._pipeline.within():
+            pipeline.keep_work_out_of(folder)
         self._taken.append(folder)
         return folder

@@ -1,7 +1,8 @@
-"""A source and its steps, and the Dask DataFrame that they make."""
+"""A pipeline: a source of rows and the steps that follow it, which also makes a lazy DataFrame."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,21 +10,26 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from dask.task_spec import Task
-from dask.tokenize import tokenize
 
-from daskdedup.engine import private, stores
-from daskdedup.engine.builder import TaskGraph
-from daskdedup.engine.frames import frame_of, series_of
-from daskdedup.engine.plans import plan
-from daskdedup.engine.results import discarding_damage
-from daskdedup.engine.scan import Scan
+from daskdedup.dataframe.opening import open_step
+from daskdedup.dataframe.specs import StepSpec
+from daskdedup.engine import private
+from daskdedup.engine.graph.builder import TaskGraph
+from daskdedup.engine.graph.cache import discarding_damage
+from daskdedup.engine.graph.dask_source import FramePartition, FrameSource
+from daskdedup.engine.graph.tokens import token_of
+from daskdedup.engine.run import stores
+from daskdedup.engine.scan.batches import Scan
+from daskdedup.engine.scan.passes import JobGraph
 from daskdedup.engine.shuffle.pages import Store
-from daskdedup.engine.sources import FileSource, FramePartition, FrameSource, Source, TableSource
+from daskdedup.engine.stages.planner import plan
 from daskdedup.engine.step import Step
-from daskdedup.errors import DataError, OptionError
-from daskdedup.files.corpus import Corpus
-from daskdedup.files.location import Location
-from daskdedup.methods.base import Method
+from daskdedup.errors import DataError, OptionError, OutputError
+from daskdedup.files.commit.limits import refuse_target
+from daskdedup.files.read.corpus import Corpus
+from daskdedup.files.storage.location import Location, locate
+from daskdedup.inputs.frames import frame_of, series_of
+from daskdedup.inputs.sources import FileSource, Source, TableSource
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
@@ -33,12 +39,15 @@ if TYPE_CHECKING:
 class Pipeline:
     source: Source
     steps: tuple[Step, ...] = ()
+    work: Location | None = None  # the work folder, which the first step that names one chooses
+    benchmark_files: tuple[Location, ...] = ()
 
     @classmethod
     def of(cls, frame: Any, columns: Iterable[str] | None = None) -> Self:
-        """The frame's own pipeline, so that methods chain without pandas between them.
+        """The pipeline for a frame of any kind. Of a frame in memory, only `columns` are read.
 
-        Of a frame in memory, only some `columns` may be needed.
+        A frame that our functions made gives its own pipeline back, so that methods can be chained
+        without converting the rows to pandas between them.
         """
         if not private.is_dask_frame(frame):
             return cls(TableSource(frame_of(frame).table(columns)))
@@ -47,28 +56,45 @@ class Pipeline:
             return pipeline
         return cls(FrameSource(frame))
 
-    def then(self, *methods: Method) -> Self:
-        if not methods:
+    def then(self, *specs: StepSpec) -> Self:
+        """The pipeline with more steps. Raises if a step does not fit the rows that reach it."""
+        if not specs:
             return self
-        step = Step.of(methods[0], self.schema)
+        spec = specs[0]
+        step, benchmark_files = open_step(spec, self.schema)
         if isinstance(self.source, FileSource):
             added = {field.name for field in self.added}
-            self.source.corpus.require(set(step.method.named_columns) - added)
-            if step.against and step.guards_overlap and isinstance(step.against.source, FileSource):
-                _refuse_shared_files(self.source.corpus, step.against.source.corpus)
+            self.source.corpus.require(set(spec.options.named_columns) - added)
+            against = step.other.against
+            if against and step.guards_overlap and isinstance(against.source, FileSource):
+                _refuse_shared_files(self.source.corpus, against.source.corpus)
         for field in step.added.values():
             if field.name in self.schema.names:
                 raise DataError(f"mark would add {field.name!r}, a column that exists. Rename it.")
-        if step.checkpoints:
-            for source in (*self.sources, *step.benchmark_sources):
-                step.checkpoints.keep_out_of(source)
-        return type(self)(self.source, (*self.steps, step)).then(*methods[1:])
+        work = self.work
+        if not work and spec.access.work_dir is not None:
+            refuse_target(work := locate(spec.access.work_dir, spec.access.storage_options))
+        files = *self.benchmark_files, *benchmark_files
+        longer = replace(self, steps=(*self.steps, step), work=work, benchmark_files=files)
+        for source in longer.sources if work else ():
+            longer.keep_work_out_of(source)
+        return longer.then(*specs[1:])
+
+    def keep_work_out_of(self, data: Location) -> None:
+        if self.work and data.holds(self.work):
+            raise OutputError(f"The work folder {self.work} lies within {data}. Name one outside.")
+
+    def job_store(self) -> AbstractContextManager[Store]:
+        return stores.of_job(self.source, self.steps, self.work)
+
+    def plan(self, store: Store, explain: bool = False) -> JobGraph:
+        return plan(self.source, self.steps, store, self.work, explain)
 
     def frame(self) -> "dd.DataFrame":
         return private.expressions.frame_of(self, self.sources)
 
     def within(self) -> list["Pipeline"]:
-        """The pipelines that feed this one through other Dask operations, then itself."""
+        """The pipelines whose rows reach this one through other Dask operations, then itself."""
         feeders = []
         if isinstance(self.source, FrameSource):
             inner = private.expressions.pipelines_in(self.source.frame)
@@ -77,12 +103,12 @@ class Pipeline:
 
     @property
     def feeders(self) -> list["Pipeline"]:
-        """Those of the others within it that apply a method."""
+        """The other pipelines `within` this one that have steps."""
         return [each for each in self.within()[:-1] if each.steps]
 
     @property
     def applied(self) -> list["Pipeline"]:
-        """All that a job of it applies, in order."""
+        """The pipelines whose steps a job of this one applies, in order."""
         return [*self.feeders, self]
 
     @property
@@ -100,14 +126,14 @@ class Pipeline:
         for each in self.within():
             if isinstance(each.source, FrameSource):
                 found += private.inputs.files_read_by(each.source.frame)
-            for step in each.steps:
-                found += step.benchmark_sources
-                found += Pipeline(step.against.source).sources if step.against else []
+            found += each.benchmark_files
+            for against in filter(None, (step.other.against for step in each.steps)):
+                found += Pipeline(against.source).sources
         return found
 
     @cached_property
     def token(self) -> str:
-        return tokenize(self.source.token, [step.token for step in self.steps])
+        return token_of(self.source, self.steps, self.work)
 
     @property
     def added(self) -> list[pa.Field]:
@@ -115,7 +141,7 @@ class Pipeline:
 
     @property
     def edited(self) -> set[str]:
-        return {step.text.inputs[0] for step in self.steps if step.edits}
+        return {step.reader.content.inputs[0] for step in self.steps if step.edits}
 
     @property
     def schema(self) -> pa.Schema:
@@ -129,7 +155,7 @@ class Pipeline:
     def meta(self) -> pd.DataFrame:
         from dask.dataframe.utils import clear_known_categories
 
-        assert not isinstance(self.source, TableSource)  # which is run at once
+        assert isinstance(self.source, FileSource | FrameSource)  # a table in memory is never lazy
         meta = self.source.meta.copy()
         for field in self.added:
             dtype = object if pa.types.is_null(field.type) else pd.ArrowDtype(field.type)
@@ -138,16 +164,21 @@ class Pipeline:
         return clear_known_categories(meta, categorical, index=False)
 
     @property
-    def store(self) -> Store:
-        return stores.of_frame(self.source, self.steps)
+    def frame_store(self) -> Store:
+        return stores.of_frame(self.source, self.steps, self.work)
+
+    @property
+    def store_token(self) -> str:
+        return token_of(self.frame_store)
 
     def frame_graph(self, name: str, columns: list[Any]) -> TaskGraph:
-        graph, meta = plan(self.source, self.steps, self.store), self.meta[columns]
+        """The graph of the lazy frame with these columns. Its partitions' keys are `(name, i)`."""
+        graph, meta = self.plan(self.frame_store), self.meta[columns]
         names = set(map(str, columns))
         if self.reads_files:
             scans = graph.scans("read", names)
         else:
-            scans = graph.scans("read", (), beside=names)
+            scans = graph.scans("read", (), pandas_columns=names)
         starts = self.divisions if self.reads_files else [0] * len(scans)
         rows = [
             Task((name, i), _to_pandas, graph.store, scan, meta, self.edited, starts[i])
@@ -170,7 +201,7 @@ def _to_pandas(
     store: Store, scan: Scan, meta: pd.DataFrame, edited: set[str], start: int
 ) -> pd.DataFrame:
     with discarding_damage(store):
-        parts = [(remains.table, remains.rows_in_partition) for remains in scan]
+        parts = [(batch.table, batch.rows_in_partition) for batch in scan]
     table = pa.concat_tables([table for table, _ in parts], promote_options="permissive")
     rows = np.concatenate([rows for _, rows in parts])
     if isinstance(scan.partition, FramePartition):

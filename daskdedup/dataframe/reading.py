@@ -6,10 +6,10 @@ from typing import Any
 import dask.dataframe as dd
 
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine.sources import FileSource
 from daskdedup.files.formats.options import TextOptions
-from daskdedup.files.location import StorageOptions, Url
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.location import StorageOptions, Url
+from daskdedup.inputs.sources import FileSource
 from daskdedup.keywords import keywords
 
 

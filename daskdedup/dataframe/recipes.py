@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from daskdedup import methods
+from daskdedup.dataframe.specs import StepSpec, keywords_for
 from daskdedup.errors import DedupError, OptionError, OptionTypeError
-from daskdedup.files.location import StorageOptions, Url, explained, locate
-from daskdedup.methods.base import Method
-from daskdedup.options import names_of, reject_unknown
+from daskdedup.files.storage.location import StorageOptions, Url, explained, locate
+from daskdedup.methods.core.method import Method
+from daskdedup.options import reject_unknown
 
-StepSpec = str | Mapping[str, Any]  # a method's name, or a table
+StepTable = str | Mapping[str, Any]  # a method's name, or a dict with `method` and its options
 
 
 def read_recipe(path: Url, *, storage_options: StorageOptions = None) -> list[dict[str, Any]]:
@@ -36,18 +37,20 @@ def read_recipe(path: Url, *, storage_options: StorageOptions = None) -> list[di
     return steps
 
 
-def method_of(step: StepSpec, shared: Mapping[str, Any]) -> Method:
-    """Of the `shared` options a step takes those that its method has, unless it sets them."""
+def spec_of(step: StepTable, shared: Mapping[str, Any]) -> StepSpec:
+    """The step gets each of the `shared` options that it accepts and has not set itself."""
     kind, options = _parse(step)
-    return kind.of(**{k: v for k, v in shared.items() if k in names_of(kind)} | options)
+    return StepSpec.of(
+        kind, **{k: v for k, v in shared.items() if k in keywords_for(kind)} | options
+    )
 
 
-def _parse(step: StepSpec) -> tuple[type[Method], dict[str, Any]]:
+def _parse(step: StepTable) -> tuple[type[Method], dict[str, Any]]:
     if isinstance(step, str):
         return methods.named(step), {}
     if not (isinstance(step, Mapping) and isinstance(step.get("method"), str)):
         raise OptionTypeError('A step must name its method, as in method = "minhash".')
     kind = methods.named(step["method"])
     options = {name: value for name, value in step.items() if name != "method"}
-    reject_unknown(options, names_of(kind))
+    reject_unknown(options, keywords_for(kind))
     return kind, options

@@ -1,5 +1,6 @@
 """What a job returns: plain JSON data about a run. docs/summary.md describes each key."""
 
+from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
 from time import time
@@ -7,12 +8,16 @@ from time import time
 from daskdedup import __version__
 from daskdedup.config import DATATROVE_VERSION
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine.last_pass import StepResult, Written
-from daskdedup.files.output import Output
-from daskdedup.methods.base import Summary
-from daskdedup.methods.outcome import Tally
+from daskdedup.engine.output.last_pass import StepResult, Written
+from daskdedup.engine.output.tallies import COUNTED_LABELS
+from daskdedup.files.write.output import Output
+from daskdedup.methods.core.method import Context, Summary
+from daskdedup.methods.core.outcome import Tally
+from daskdedup.report.page import Findings
+from daskdedup.report.steps import LABELS_SHOWN, notes
+from daskdedup.text.languages.choice import TokenizerChoice
 
-MAX_SKIPPED = 100  # files that are named
+MAX_SKIPPED = 100  # of the skipped files, how many are named
 
 
 def summarize(
@@ -24,18 +29,19 @@ def summarize(
 ) -> Summary:
     corpora = pipeline.corpora
     skipped = [path for corpus in corpora for path in corpus.skipped]
-    steps = [_step(result, started) for result in results]
+    caching = [each.work is not None for each in pipeline.applied for _ in each.steps]
+    steps = [_step(*each, started) for each in zip(results, caching, strict=True)]
+    configuration = [result.step.settings for result in results]
     versions = {"daskdedup": __version__, "datatrove": DATATROVE_VERSION}
     versions |= {name: version(name) for name in ("dask", "pyarrow")}
     for result in results:
         versions |= result.step.versions
     finished = time()
     decided = max([started, *(result.finished for result in results)])
-    methods = [result.step.method for result in results]
     return {
         "versions": versions,
-        "configuration": [result.step.describe() for result in results],
-        "documents_in": _documents_in(pipeline, results) if results else written.rows,
+        "configuration": configuration,
+        "documents_in": _documents_in(pipeline, steps) if results else written.rows,
         "documents_out": written.rows,
         "output": output and str(output.location),
         "files_in": sum(corpus.files for corpus in corpora),
@@ -46,34 +52,60 @@ def summarize(
         "seconds": _seconds(started, finished),
         "seconds_writing": _seconds(decided, finished),
         "steps": steps,
-        "notes": [note for m, step in zip(methods, steps, strict=True) for note in m.notes(step)],
+        "notes": [note for step in zip(configuration, steps, strict=True) for note in notes(*step)],
     }
 
 
-def _documents_in(pipeline: Pipeline, results: Sequence[StepResult]) -> int:
-    """The documents that reached a first method. Frames that were concatenated have one each."""
-    firsts = [each.steps[0] for each in pipeline.within() if each.steps and not each.feeders]
-    return sum(
-        result.statistics.documents
-        for result in results
-        if any(result.step.method is s.method for s in firsts)
+def findings(result: StepResult, counts: Summary) -> Findings:
+    """What the report needs of a step besides its `counts` in the summary."""
+    context = _context(result)
+    benchmarks = {each.name: each for each in context.benchmarks}
+    items = counts.get("frequent_items", ())
+    return Findings(
+        result.step.method.annotate(result.tally.examples, context),
+        context.position,
+        [benchmarks[each["benchmark"]].text(each["item"]) for each in items],
+        has_own_pass=bool(result.finished),
     )
 
 
-def _step(result: StepResult, started: float) -> Summary:
+def _context(result: StepResult) -> Context:
+    return Context(result.statistics.numbering.position, result.step.other.benchmarks)
+
+
+def _documents_in(pipeline: Pipeline, steps: Sequence[Summary]) -> int:
+    """The documents that reached a first step. Frames that were concatenated have one each."""
+    is_first = [i == 0 and not p.feeders for p in pipeline.applied for i in range(len(p.steps))]
+    return sum(step["documents_in"] for step, first in zip(steps, is_first, strict=True) if first)
+
+
+def _step(result: StepResult, has_work_folder: bool, started: float) -> Summary:
     step, statistics, finished, tally, reused = result
-    # With a work folder, a stage may have begun or ended in an earlier run.
+    # With a work folder, signing may have begun or ended in an earlier run.
     begun, signed = max(statistics.started, started), max(statistics.finished, started)
+    tokenizers = step.method.tokenizers
     return {
         "method": step.name,
-        **tally.counts,
+        **tally.general.counts,
+        **tally.own.counts,
+        **tally.own.maxima,
         **statistics.counts,
-        **({"documents_reused": reused} if step.checkpoints and statistics.signed else {}),
-        **step.method.summarize(tally, statistics.numbering.position),
-        **_by_input(tally),
+        **({"documents_reused": reused} if has_work_folder and statistics.signed else {}),
+        **step.method.summarize(tally.own, _context(result)),
+        **(_languages(tally.general, tokenizers) if tokenizers else {}),
+        **_by_input(tally.general),
         "seconds_signing": _seconds(begun, signed),
         "seconds_finding": _seconds(signed, finished),
     }
+
+
+def _languages(tally: Tally, tokenizers: TokenizerChoice) -> Summary:
+    summary: Summary = {"tokenizers": dict(tally.histogram("tokenizers"))}
+    if labels := dict(tally.histogram("fallback_labels")[:COUNTED_LABELS]):
+        commonest = Counter(labels).most_common(LABELS_SHOWN)
+        cures = (tokenizers.fallback(label) for label, _ in commonest)
+        summary |= {"fallback_labels": labels, "fallback_cure": next(filter(None, cures), "")}
+    return summary
 
 
 def _by_input(tally: Tally) -> Summary:
@@ -83,4 +115,4 @@ def _by_input(tally: Tally) -> Summary:
 
 
 def _seconds(start: float, stop: float) -> float:
-    return round(max(stop - start, 0.0), 3)  # the clocks of a cluster may differ
+    return round(max(stop - start, 0.0), 3)  # the clocks of a cluster's machines may differ

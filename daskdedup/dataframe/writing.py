@@ -4,23 +4,24 @@ from typing import Any
 
 from daskdedup import methods
 from daskdedup.dataframe.job import Job
-from daskdedup.dataframe.options import SHARED, JobOptions, OutputOptions
+from daskdedup.dataframe.options import AccessOptions, JobOptions, OutputOptions
 from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine import indexing, plans, runtime, stores
-from daskdedup.engine.frames import frame_of
+from daskdedup.dataframe.specs import StepSpec
+from daskdedup.engine.output.indexing import save_index
 from daskdedup.engine.progress import Progress
-from daskdedup.files.commit import Finished
-from daskdedup.files.location import StorageOptions, Url
-from daskdedup.files.urls import refuse_ambiguous
-from daskdedup.inputs.lists import refuse_paths
+from daskdedup.engine.run import runtime
+from daskdedup.files.commit.transaction import Finished
+from daskdedup.files.storage.location import StorageOptions, Url
+from daskdedup.files.storage.urls import refuse_ambiguous
+from daskdedup.inputs.arguments import refuse_paths
+from daskdedup.inputs.frames import frame_of
 from daskdedup.keywords import keywords
-from daskdedup.methods.base import Summary
-from daskdedup.options import paths_of
-from daskdedup.report.progress import watched
+from daskdedup.methods.core.method import Summary
+from daskdedup.report.bars import watched
 
 
-@keywords(OutputOptions, meanings=SHARED)
+@keywords(OutputOptions, meanings=AccessOptions)
 def write(
     frame: Any,
     path: Url | None = None,
@@ -36,7 +37,7 @@ def write(
     is True for a bar, or a function that gets a stage's name and its finished share. Returns the
     run's counts as a dict.
     """
-    if isinstance(frame, list | tuple):  # to a Job, those are paths
+    if isinstance(frame, list | tuple):  # a Job would take a list of strings for paths
         refuse_paths(frame, "The list")
         frame = frame_of(frame)
     return Job(frame, output=path, storage_options=storage_options, **options).run(progress)
@@ -58,22 +59,21 @@ def write_index(
     `config` and `options` are those of `method`, which its own function lists. `overwrite`,
     `storage_options` and `progress` are as in `write`.
     """
-    chosen = methods.named(method).of(config, storage_options=storage_options, **options)
-    refuse_ambiguous(storage_options, path, paths_of(chosen))
-    pipeline = Pipeline.of(frame, chosen.named_columns).then(chosen)
+    spec = StepSpec.of(methods.named(method), config, storage_options=storage_options, **options)
+    refuse_ambiguous(storage_options, path, spec.paths)
+    pipeline = Pipeline.of(frame, spec.options.named_columns).then(spec)
     outputs = Outputs(pipeline, JobOptions(save_index=path, overwrite=overwrite), storage_options)
     assert outputs.index
     with watched(progress) as watch, outputs.commit("write_index", watch) as commit:
         if (summary := commit.resume()) is not None:
             return summary
-        with stores.of_job(pipeline.source, pipeline.steps) as store:
-            graph = plans.plan(pipeline.source, pipeline.steps, store)
-            wanted = [
-                indexing.save_index(graph, outputs.index, everything=True),
-                graph.decisions[-1].statistics,
-            ]
-            entries, statistics = runtime.compute(graph.tasks, wanted, watch)
-        files = outputs.index.finish(entries, statistics.digest, statistics.documents)
-        configuration = [pipeline.steps[-1].describe()]
+        with pipeline.job_store() as store:
+            graph = pipeline.plan(store)
+            saving = save_index(graph, outputs.index, pipeline.work, everything=True)
+            signing = graph.decisions[-1].signing
+            assert signing
+            parts, statistics = runtime.compute(graph.tasks, [saving, signing.statistics], watch)
+        files = outputs.index.finish(parts, statistics.digest, statistics.documents)
+        configuration = [pipeline.steps[-1].settings]
         summary = {"configuration": configuration, "documents_in": statistics.documents}
         return commit.finish(Finished([files], summary))

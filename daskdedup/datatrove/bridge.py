@@ -10,8 +10,8 @@ from datatrove.utils.stats import MetricStats
 
 from daskdedup.datatrove.folders import RecordWriter, SharedFolder
 from daskdedup.errors import DataError
-from daskdedup.files.location import Location
-from daskdedup.methods.documents import ROW_BYTES, Documents
+from daskdedup.files.storage.location import Location
+from daskdedup.methods.core.documents import ROW_BYTES, Documents
 
 BATCH_CHARACTERS = 2**21
 

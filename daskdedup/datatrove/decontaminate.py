@@ -12,10 +12,10 @@ from daskdedup.config import HashConfig, TextNormConfig
 from daskdedup.datatrove.bridge import batches
 from daskdedup.datatrove.stages import language_options
 from daskdedup.errors import DataError
-from daskdedup.methods.documents import Documents, Rows
-from daskdedup.methods.hashing import hash_windows
+from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.windows import hash_windows
 from daskdedup.options import resolve
-from daskdedup.text.choice import TokenizerChoice
+from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.normalize import simplify
 
 SUFFIX = ".index.hashes"

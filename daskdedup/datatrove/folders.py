@@ -9,12 +9,12 @@ from typing import IO
 from xxhash import xxh3_64_hexdigest
 
 from daskdedup.errors import OutputError
-from daskdedup.files.limits import name_fits
-from daskdedup.files.location import Location, explained
-from daskdedup.files.staging import Staged
-from daskdedup.files.writer import Folder
-from daskdedup.methods.documents import Rows
-from daskdedup.stored.records import Layout
+from daskdedup.files.commit.limits import name_fits
+from daskdedup.files.commit.staging import Staged
+from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.write.writer import Folder
+from daskdedup.methods.core.documents import Rows
+from daskdedup.stored.records import RecordLayout
 
 DRAFT = ".draft"  # the task that left such a file replaces it when it runs again
 
@@ -69,7 +69,7 @@ class RecordWriter:
     files: list[Staged] = field(default_factory=list)
 
     @contextmanager
-    def open(self, name: str, layout: Layout) -> Iterator[Callable[[Rows], None]]:
+    def open(self, name: str, layout: RecordLayout) -> Iterator[Callable[[Rows], None]]:
         """A function that appends rows to a new file."""
 
         def append(rows: Rows) -> None:
@@ -79,7 +79,7 @@ class RecordWriter:
         with self.folder.create(name, self.files) as stream:
             yield append
 
-    def write(self, name: str, layout: Layout, chunks: Iterable[Rows]) -> None:
+    def write(self, name: str, layout: RecordLayout, chunks: Iterable[Rows]) -> None:
         with self.open(name, layout) as append:
             for rows in chunks:
                 append(rows)

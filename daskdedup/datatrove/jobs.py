@@ -19,23 +19,23 @@ from dask.tokenize import tokenize
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.folders import RecordWriter, SharedFolder
 from daskdedup.datatrove.verdicts import Verdicts
-from daskdedup.engine import runtime
-from daskdedup.engine.columns import Column
-from daskdedup.engine.progress import Progress, Stage
+from daskdedup.engine.progress import Progress, Tracker
+from daskdedup.engine.run import runtime
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch
-from daskdedup.files.commit import Commit, Finished
-from daskdedup.files.corpus import Corpus
-from daskdedup.files.file import File
-from daskdedup.files.limits import refuse_target
-from daskdedup.files.location import Location, explained
-from daskdedup.files.output import Output, refuse_overlap
-from daskdedup.files.partitions import FilePartition
-from daskdedup.files.staging import Staged, StagedFolder
+from daskdedup.files.commit.limits import refuse_target
+from daskdedup.files.commit.staging import Staged, StagedFolder
+from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.read.corpus import Corpus
+from daskdedup.files.read.partitions import FilePartition
+from daskdedup.files.storage.file import File
+from daskdedup.files.storage.location import Location, explained
 from daskdedup.files.tables import select_rows
-from daskdedup.files.writer import Folder, RowWriter, Writer, with_rows
-from daskdedup.methods.documents import Documents, Mask
-from daskdedup.methods.minhash import MinHash
+from daskdedup.files.write.output import Output, refuse_overlap
+from daskdedup.files.write.writer import Folder, RowWriter, Writer, with_rows
+from daskdedup.inputs.columns import Column
+from daskdedup.methods.core.documents import Documents, Mask
+from daskdedup.methods.minhash.chained import Chained
 from daskdedup.stored import layouts, records
 from daskdedup.text.arrow import InvalidTextError, as_texts, is_text, offsets_of
 
@@ -80,7 +80,7 @@ class Shard:
 
 
 @dataclass(frozen=True)
-class Job:
+class StageJob:
     """A run of one stage. Without a `rank`, its output appears whole or not at all."""
 
     output: Location
@@ -90,7 +90,7 @@ class Job:
     progress: Progress | None = None
     settings: str = ""  # a token of the command's options
 
-    def signatures(self, method: MinHash, corpus: Corpus, column: str) -> Counter[str]:
+    def signatures(self, method: Chained, corpus: Corpus, column: str) -> Counter[str]:
         shards = Shard.all(corpus, column, self.world_size or corpus.files)
         tasks = [partial(_sign, method, shard, rank) for rank, shard in enumerate(shards)]
         return self._write_records("sign", tasks, [corpus], (layouts.SIGNATURES_SUFFIX,))
@@ -98,7 +98,7 @@ class Job:
     def buckets(self, stage: stages.Buckets) -> Counter[str]:
         if stage.index_folder and stage.create_index_name:
             refuse_target(stage.index_folder)
-        count = stage.method.buckets
+        count = stage.method.layout.buckets
         first, beyond = (stage.signatures / layouts.bucket_name(each) for each in (0, count))
         if not records.list_sizes(first):
             raise DataError(f"{first} has no signatures. Check the path.")
@@ -170,9 +170,9 @@ class Job:
             if self.rank >= len(tasks):
                 raise OptionError(f"--rank must be below --world-size, which is {len(tasks)}.")
             tasks, inputs, folders = [tasks[self.rank]], [], []
-        stage = Stage(name, len(tasks), uuid4().hex)
+        tracker, layer = Tracker(name, len(tasks)), f"{name}-{uuid4().hex}"
         keyed = [
-            Task((f"{name}-{stage.token}", number), _watched, task, stage, number)
+            Task((layer, number), _watched, task, tracker, number)
             for number, task in enumerate(tasks)
         ]
         job = tokenize(name, self.settings, len(tasks), list(map(_token, inputs)))
@@ -210,7 +210,7 @@ def _check_ranks(clusters: Location, world_size: int) -> None:
         )
 
 
-def _watched(task: Callable[..., Result], stage: Stage, number: int) -> Result:
+def _watched(task: Callable[..., Result], stage: Tracker, number: int) -> Result:
     tick = partial(stage.advance, number)
     tick(0)
     result = task(tick, stage.threads())
@@ -219,7 +219,7 @@ def _watched(task: Callable[..., Result], stage: Stage, number: int) -> Result:
 
 
 def _sign(
-    method: MinHash, shard: Shard, rank: int, folder: Folder, tick: Tick, threads: int
+    method: Chained, shard: Shard, rank: int, folder: Folder, tick: Tick, threads: int
 ) -> Result:
     counts: Counter[str] = Counter()
 

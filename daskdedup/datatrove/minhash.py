@@ -12,7 +12,7 @@ from daskdedup.datatrove import stages
 from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
 from daskdedup.datatrove.verdicts import Verdicts
 from daskdedup.errors import OptionError
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.core.documents import Documents
 from daskdedup.stored import layouts, records
 
 VERDICTS_AT_ONCE = 2**14
@@ -116,14 +116,16 @@ class MinhashBuildIndex(theirs.MinhashBuildIndex):
     def run(self, data: None = None, bucket: int = 0, world_size: int = 1) -> None:
         _refuse_input(self, data)
         method = stages.minhash(self.config)
-        if world_size != method.buckets:
-            raise OptionError(f"An index takes one task a bucket. Set tasks={method.buckets}.")
+        if world_size != method.layout.buckets:
+            raise OptionError(
+                f"An index takes one task a bucket. Set tasks={method.layout.buckets}."
+            )
         with self.track_time():
             files, _ = stages.signature_files(method, location_of(self.input_folder), bucket)
             writer_for(self.output_folder).write(
                 layouts.minhash_index_name(bucket, self.index_name),
                 layouts.minhash_index(method.config),
-                records.distinct(files, method.hash_words),
+                records.distinct(files, method.layout.hash_columns),
             )
 
 

@@ -17,16 +17,17 @@ from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
 from daskdedup.datatrove.folders import DRAFT
 from daskdedup.datatrove.stages import HALF, halves, language_options
 from daskdedup.errors import DataError, OptionError
-from daskdedup.files.location import Location, concurrently
-from daskdedup.methods.documents import Documents, Rows
-from daskdedup.methods.references import unnamed
-from daskdedup.methods.sentences import Cuts, Sentences
+from daskdedup.files.storage.location import Location, concurrently
+from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.references import unnamed
+from daskdedup.methods.core.usage import Usage
+from daskdedup.methods.sentences import SentenceCuts, Sentences
 from daskdedup.stored import layouts, records
-from daskdedup.stored.records import Layout, RecordFile
+from daskdedup.stored.records import RecordFile, RecordLayout
 
 
 def _method(config: theirs.SentDedupConfig, language: object = None) -> Sentences:
-    return Sentences.reference(config, **language_options(language))
+    return Sentences.compatible(config, **language_options(language))
 
 
 class SentenceDedupSignature(theirs.SentenceDedupSignature):
@@ -71,7 +72,8 @@ class SentenceFindDedups(theirs.SentenceFindDedups):
             if self.index_folder:
                 layout = layouts.sentence_index(method.config)
                 index = list(_record_files(location_of(self.index_folder), layout).values())
-            method = replace(method, index_only=method.config.only_dedup_in_index and bool(index))
+            index_only = method.config.only_dedup_in_index and bool(index)
+            method = replace(method, usage=Usage(references_only=index_only))
             names = [layouts.repeats_name(name) for name in files]
             opened: dict[int, Callable[[Rows], None]] = {}
             merged = records.merge(list(files.values()), tag=_number_first, sieve=not index)
@@ -115,7 +117,7 @@ class SentenceDedupFilter(theirs.SentenceDedupFilter):
         method, verdicts = _method(self.config, self.language), self._verdicts(rank)
         marked: dict[int, str] = {}
 
-        def watch(documents: Documents, cuts: Cuts) -> None:
+        def watch(documents: Documents, cuts: SentenceCuts) -> None:
             totals = np.diff(cuts.sentences.starts).tolist()
             for total, removed in zip(totals, cuts.counts.tolist(), strict=True):
                 if removed:
@@ -155,7 +157,7 @@ class SentenceDedupFilter(theirs.SentenceDedupFilter):
         return sort_rows(np.concatenate([none, *concurrently(read, filter(str.isdigit, finders))]))
 
 
-def _marked(cuts: Cuts, separator: str) -> Iterator[str]:
+def _marked(cuts: SentenceCuts, separator: str) -> Iterator[str]:
     """Each document as an exclusion writer gets it, with its repeats between >>> and <<<."""
     sentences = list(zip(cuts.repeated.tolist(), cuts.sentences.strings.to_pylist(), strict=True))
     for start, stop in pairwise(cuts.sentences.starts.tolist()):
@@ -189,7 +191,9 @@ def _window_files(method: Sentences, folder: Location, finder: str = "") -> dict
     return {prefix + name: file for name, file in found.items() if (prefix + name).count("/") == 1}
 
 
-def _record_files(folder: Location, layout: Layout, suffix: str = "") -> dict[str, RecordFile]:
+def _record_files(
+    folder: Location, layout: RecordLayout, suffix: str = ""
+) -> dict[str, RecordFile]:
     files = {}
     for name, size in records.list_sizes(folder).items():
         if name.endswith(DRAFT):

@@ -17,16 +17,16 @@ from _daskdedup.clusters.pairs import pair_neighbours
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.datatrove.folders import DRAFT, RecordWriter, SharedFolder
 from daskdedup.errors import DataError, OptionError, OutputError
-from daskdedup.files.location import Location, explained
-from daskdedup.methods import clustering
-from daskdedup.methods.documents import Documents, Rows
-from daskdedup.methods.minhash import MinHash
-from daskdedup.methods.references import UNNAMED
+from daskdedup.files.storage.location import Location, explained
+from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.references import UNNAMED
+from daskdedup.methods.minhash import as_datatrove, chained
+from daskdedup.methods.minhash.chained import Chained
 from daskdedup.stored import layouts, records
 from daskdedup.stored.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
 from daskdedup.stored.records import RecordFile
-from daskdedup.text.labels import DATATROVE, code_of
-from daskdedup.text.languages import by_code
+from daskdedup.text.languages.labels import DATATROVE, code_of
+from daskdedup.text.languages.table import by_code
 
 SPOOL_BYTES = 2**26  # of signatures in memory. More wait on disk, to be sorted a bucket at a time.
 HALF = np.uint64(32)  # bits
@@ -42,19 +42,19 @@ def language_options(language: Any, python_tokenizer: bool = False) -> dict[str,
     }
 
 
-def minhash(config: Any, language: Any = None, python_tokenizer: bool = False) -> MinHash:
-    return MinHash.reference(config, **language_options(language, python_tokenizer))
+def minhash(config: Any, language: Any = None, python_tokenizer: bool = False) -> Chained:
+    return as_datatrove(config, **language_options(language, python_tokenizer))
 
 
 def write_signatures(
-    method: MinHash, batches: Iterable[Documents], rank: int, output: RecordWriter, threads: int = 1
+    method: Chained, batches: Iterable[Documents], rank: int, output: RecordWriter, threads: int = 1
 ) -> int:
     """Returns the number of documents that have a signature."""
     layout, signed = layouts.signatures(method.config), 0
     with ExitStack() as stack:
         spools = [
-            stack.enter_context(SpooledTemporaryFile(SPOOL_BYTES // method.buckets))
-            for _ in range(method.buckets)
+            stack.enter_context(SpooledTemporaryFile(SPOOL_BYTES // method.layout.buckets))
+            for _ in range(method.layout.buckets)
         ]
         for documents in batches:
             keys = method.sign(documents, threads)
@@ -69,23 +69,23 @@ def write_signatures(
     return signed
 
 
-def sort_signatures(method: MinHash, folder: Location, rank: int, output: RecordWriter) -> None:
+def sort_signatures(method: Chained, folder: Location, rank: int, output: RecordWriter) -> None:
     """Finish a task of datatrove's, which writes its files unsorted at first."""
     layout = replace(layouts.signatures(method.config), ordered=False)
-    for bucket in range(method.buckets):
+    for bucket in range(method.layout.buckets):
         name = layouts.signatures_name(bucket, rank)
         if file := RecordFile.find(folder / name, layout):
             output.write(name, layout, [sort_rows(file.read())])
 
 
 def signature_files(
-    method: MinHash, folder: Location, bucket: int
+    method: Chained, folder: Location, bucket: int
 ) -> tuple[list[RecordFile], Rows]:
     """The files of a bucket, and the rank that wrote each."""
     here = folder / layouts.bucket_name(bucket)
     sizes = records.list_sizes(here)
     # A task writes as much to every bucket, which reveals a file that ends early on a whole record.
-    beside = records.list_sizes(folder / layouts.bucket_name((bucket + 1) % method.buckets))
+    beside = records.list_sizes(folder / layouts.bucket_name((bucket + 1) % method.layout.buckets))
     for name in sorted(sizes | beside):
         if name in sizes and not layouts.SIGNATURES_NAME.fullmatch(name):
             raise DataError(f"{here / name} is not a finished file of signatures. Remove it.")
@@ -107,7 +107,7 @@ def _file_first(rows: Rows, source: int) -> None:
 class Buckets:
     """The second stage. Each task finds the pairs in one range of one bucket's hashes."""
 
-    method: MinHash
+    method: Chained
     signatures: Location
     world_size: int
     index_folder: Location | None = None
@@ -115,15 +115,15 @@ class Buckets:
     create_index_name: str | None = None
 
     def __post_init__(self) -> None:
-        if self.world_size % self.method.buckets:
+        if self.world_size % self.method.layout.buckets:
             raise OptionError(
                 f"The number of tasks, {self.world_size}, must be divisible by num_buckets, "
-                f"{self.method.buckets}."
+                f"{self.method.layout.buckets}."
             )
 
     @property
     def workers(self) -> int:
-        return self.world_size // self.method.buckets
+        return self.world_size // self.method.layout.buckets
 
     def run(
         self, rank: int, output: RecordWriter, tick: Callable[[], None] = lambda: None
@@ -131,7 +131,7 @@ class Buckets:
         """Returns datatrove's statistics. `tick` is called after each chunk."""
         bucket, worker = divmod(rank, self.workers)
         files, ranks = signature_files(self.method, self.signatures, bucket)
-        index, words = self._index_files(bucket), self.method.hash_words
+        index, words = self._index_files(bucket), self.method.layout.hash_columns
         index_only = self.only_dedup_in_index and bool(index)
         counts: Counter[str] = Counter()
         with ExitStack() as stack:
@@ -189,7 +189,7 @@ class Buckets:
 class Cluster:
     """The third stage, which is one task."""
 
-    method: MinHash
+    method: Chained
     pairs: Location
     save_cluster_id: bool = False
     save_cluster_size: bool = False
@@ -202,16 +202,16 @@ class Cluster:
                 raise DataError(f"{self.pairs / name} is unfinished. Run its task again.")
             if name.endswith(layouts.PAIRS_SUFFIX) and "/" not in name:
                 files.append(RecordFile(self.pairs / name, layouts.PAIRS, size))
-        if len(files) % self.method.buckets:
+        if len(files) % self.method.layout.buckets:
             raise DataError(
                 f"{self.pairs} has {len(files)} {layouts.PAIRS_SUFFIX} files, which is not "
-                f"divisible by num_buckets, {self.method.buckets}. Run the missing tasks."
+                f"divisible by num_buckets, {self.method.layout.buckets}. Run the missing tasks."
             )
         return files
 
     def run(self, output: RecordWriter) -> Rows:
-        """Returns the rows of `clustering.cluster`, and one for the index if it has a cluster."""
-        verdicts = clustering.cluster(self._read_pairs())
+        """Returns the rows of `chained.cluster`, and one for the index if it has a cluster."""
+        verdicts = chained.cluster(self._read_pairs())
         if len(matches := np.flatnonzero(verdicts[:, 1] == UNNAMED)):
             # datatrove counts the index as a document, and writes files for its rank.
             verdicts = np.vstack([verdicts, verdicts[matches[0], [1, 1, 2, 3]]])
@@ -228,7 +228,7 @@ class Cluster:
             pairs = rows[:, 0::2] << HALF | rows[:, 1::2]
             held.append(pairs[pairs[:, 0] != UNNAMED] if self.ignore_index_matches else pairs)
             if (count := count + len(pairs)) > 2 * thinned:
-                held = [clustering.thin(held)]
+                held = [chained.without_cycles(held)]
                 count = thinned = len(held[0])
         return held
 

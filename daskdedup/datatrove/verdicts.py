@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from daskdedup.errors import DataError
-from daskdedup.files.location import Location
-from daskdedup.methods.documents import Mask, Rows
+from daskdedup.files.storage.location import Location
+from daskdedup.methods.core.documents import Mask, Rows
 from daskdedup.stored import layouts
 from daskdedup.stored.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
 from daskdedup.stored.records import RecordFile

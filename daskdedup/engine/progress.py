@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import dask
 from dask.system import CPU_COUNT
+from dask.typing import Key
 
 from daskdedup.engine.private.clusters import current_worker, task_is_cancelled, threads_of
 
@@ -21,14 +22,14 @@ class Stopped(Exception):
 
 
 @dataclass(frozen=True)
-class Stage:
-    """A set of like tasks, which tell it how far they are."""
+class Tracker:
+    """The tasks of one stage report their progress to it. Each stage has a progress bar."""
 
     name: str
     tasks: int
-    token: str  # tells this job's events from those of others on the same cluster
 
     def advance(self, task: int, share: float = 1.0) -> None:
+        """Report the finished `share` of one task. Raises `Stopped` if the job has ended."""
         if watch := watching.get():
             if watch.stopped.is_set():
                 raise Stopped
@@ -36,7 +37,8 @@ class Stage:
         elif worker := current_worker():
             if task_is_cancelled(worker):
                 raise Stopped
-            worker.log_event(TOPIC, [self.token, self.name, self.tasks, task, share])
+            layer = layer_of(worker.get_current_task())  # which tells this job from others
+            worker.log_event(TOPIC, [layer, self.name, self.tasks, task, share])
 
     def threads(self) -> int:
         """How many threads a task may use: more than one only if there are too few tasks."""
@@ -64,6 +66,11 @@ class Watch:
 
 
 watching: ContextVar[Watch | None] = ContextVar("watch", default=None)
+
+
+def layer_of(key: Key) -> str:
+    """The name that a task shares with the others of its layer."""
+    return str(key[0] if isinstance(key, tuple) else key)
 
 
 def local_threads() -> int:

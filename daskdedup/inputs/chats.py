@@ -16,7 +16,7 @@ import pyarrow as pa
 from daskdedup.errors import DataError
 from daskdedup.inputs import nested
 from daskdedup.inputs.nested import TEXT, Children, Strings
-from daskdedup.methods.roles import role_of
+from daskdedup.inputs.roles import role_of
 
 CONTENT = "content", "value"
 # These follow the content in this order, and the other fields follow them by name. Stored indexes

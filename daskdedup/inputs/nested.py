@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from xxhash import xxh3_128_intdigest
 
-from daskdedup.engine.values import storage_of
 from daskdedup.errors import DataError
 from daskdedup.files.formats import json_decode
+from daskdedup.inputs.values import storage_of
 from daskdedup.text.arrow import is_text, widen
 
 TEXT = pa.large_string()
@@ -78,7 +78,7 @@ def scalars(values: pa.ChunkedArray) -> Strings:
     elif pa.types.is_nested(values.type):
         return Strings.merge([])
     else:
-        texts = _as_strings(values)
+        texts = _to_strings(values)
     strings = Strings(np.arange(len(texts)), texts)
     return strings.filter(np.asarray(texts.is_valid())) if texts.null_count else strings
 
@@ -148,7 +148,7 @@ def _members(values: pa.ChunkedArray) -> tuple[pa.LargeStringArray, Children] | 
         entries := elements(values.cast(pa.list_(pa.struct([kind.key_field, kind.item_field]))))
     ):
         owners, (keys, items) = entries.owners, entries.values.flatten()
-        names, items = _as_strings(keys), items.combine_chunks()
+        names, items = _to_strings(keys), items.combine_chunks()
     else:
         return None
     keys = [("owner", "ascending"), ("name", "ascending")]
@@ -157,7 +157,7 @@ def _members(values: pa.ChunkedArray) -> tuple[pa.LargeStringArray, Children] | 
     return (names.take(order), members) if len(order) else None
 
 
-def _as_strings(values: pa.ChunkedArray) -> pa.LargeStringArray:
+def _to_strings(values: pa.ChunkedArray) -> pa.LargeStringArray:
     kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
     if not is_text(kind):
         try:

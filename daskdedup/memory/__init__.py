@@ -5,7 +5,7 @@ from daskdedup.memory.lines import FrequentLine, LineDedup, LineDedupResult, lin
 from daskdedup.memory.minhash import MinHashDedup, minhash_dedup, minhash_signatures
 from daskdedup.memory.sentences import SentenceDedup, SentenceDedupResult, sentence_dedup
 from daskdedup.memory.simplify import simplify_text
-from daskdedup.text.languages import Language, languages
+from daskdedup.text.languages.table import Language, languages
 
 __all__ = [
     "ExactDedup",

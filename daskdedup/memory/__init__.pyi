@@ -8,7 +8,7 @@ from daskdedup.memory.lines import LineDedup as _LineDedup
 from daskdedup.memory.minhash import MinHashDedup as _MinHashDedup
 from daskdedup.memory.sentences import SentenceDedup as _SentenceDedup
 from daskdedup.memory.sentences import SentenceDedupResult
-from daskdedup.text.languages import Language
+from daskdedup.text.languages.table import Language
 
 __all__ = [
     "ExactDedup",

@@ -13,10 +13,11 @@ from daskdedup.keywords import keywords
 from daskdedup.memory.containers import Container, Texts, container_of
 from daskdedup.memory.log import RowLog
 from daskdedup.memory.options import Arguments, integer, thread_count, threads_for
-from daskdedup.methods.documents import Documents, Rows
-from daskdedup.methods.examples import Example, Shortlist
-from daskdedup.methods.outcome import Outcome
-from daskdedup.methods.survivors import KeepsOne
+from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.examples import Example, Shortlist
+from daskdedup.methods.core.outcome import Outcome
+from daskdedup.methods.core.survivors import KeepsOne
+from daskdedup.methods.core.usage import Usage
 from daskdedup.wording import number
 
 
@@ -152,6 +153,6 @@ class EditingAccumulator(Accumulator):
         """Carry out the verdicts on these documents."""
 
 
-def clustered(method: KeepsOne, count: int, verdicts: Rows) -> Outcome:
+def clustered(count: int, verdicts: Rows) -> Outcome:
     """The outcome for documents 0 to `count`, whose texts are not needed for it."""
-    return method.apply(Documents.of(pa.nulls(count, pa.large_string())), verdicts)
+    return KeepsOne(Usage()).apply(Documents.of(pa.nulls(count, pa.large_string())), verdicts)

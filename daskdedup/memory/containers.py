@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from _daskdedup.common.encode import encode
 from daskdedup.errors import InputError
 from daskdedup.memory.options import threads_for
-from daskdedup.methods.documents import (
+from daskdedup.methods.core.documents import (
     ROW_BYTES,
     SLICE_BYTES,
     Documents,

@@ -11,9 +11,9 @@ from daskdedup.keywords import keywords
 from daskdedup.memory.accumulator import clustered
 from daskdedup.memory.containers import Texts, container_of
 from daskdedup.memory.options import Arguments, thread_count
-from daskdedup.methods.documents import Rows
+from daskdedup.methods.core.documents import Rows
+from daskdedup.methods.core.references import unnamed
 from daskdedup.methods.exact import Exact
-from daskdedup.methods.references import unnamed
 from daskdedup.wording import number
 
 
@@ -22,7 +22,7 @@ class ExactDedup:
 
     @keywords(meanings=Arguments)
     def __init__(self, *, normalize: Any = False) -> None:
-        self._method = Exact.reference(normalize=normalize)
+        self._method = Exact.compatible(normalize=normalize)
         self._lock = Lock()
         self._tables: list[Rows] = []  # sorted, and each more than twice as long as the next
 
@@ -48,7 +48,7 @@ class ExactDedup:
             for table in self._tables:
                 seen |= look_up(table, keys, words) >= 0
             verdicts = self._method.arrange(self._method.find(keys, unnamed(seen)))
-            keep = clustered(self._method, len(batch), verdicts).keep
+            keep = clustered(len(batch), verdicts).keep
             self._remember(np.ascontiguousarray(keys[keep[keys[:, words]], :words]))
         return batch.mask(keep)
 

@@ -7,9 +7,9 @@ from daskdedup.keywords import keywords
 from daskdedup.memory.accumulator import EditingAccumulator
 from daskdedup.memory.containers import Texts, container_of, short_repr
 from daskdedup.memory.options import Arguments, thread_count
-from daskdedup.methods.documents import Documents, Rows
+from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.outcome import Outcome
 from daskdedup.methods.lines import Lines, Places, Removals
-from daskdedup.methods.outcome import Outcome
 from daskdedup.options import resolve
 
 
@@ -37,7 +37,7 @@ class LineDedup(EditingAccumulator):
 
     @keywords(LineDedupConfig, meanings=Arguments)
     def __init__(self, config: Any = None, *, threads: int | None = None, **fields: Any) -> None:
-        self._method = Lines.reference(resolve(LineDedupConfig, config, **fields))
+        self._method = Lines.compatible(resolve(LineDedupConfig, config, **fields))
         super().__init__(self._method.key_words + 2, threads)
 
     @property
@@ -109,6 +109,6 @@ def line_hashes(
 
     A str gives one list, and anything else a list of them, with None for a null.
     """
-    method = Lines.reference(resolve(LineDedupConfig, config, **fields))
+    method = Lines.compatible(resolve(LineDedupConfig, config, **fields))
     hashes = container_of(texts, thread_count(threads)).each(method.md5s)
     return hashes[0] if isinstance(texts, str) else hashes

@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 import numpy as np
 
-from daskdedup.methods.documents import Rows
+from daskdedup.methods.core.documents import Rows
 
 BLOCK_BYTES = 2**16  # a smaller block takes in the next, so that the arrays' headers do not count
 

@@ -11,12 +11,12 @@ from daskdedup.keywords import keywords
 from daskdedup.memory.accumulator import Accumulator, clustered
 from daskdedup.memory.containers import Texts
 from daskdedup.memory.options import Arguments
-from daskdedup.methods.clustering import cluster
-from daskdedup.methods.documents import Documents, Rows, map_on_threads
-from daskdedup.methods.minhash import MinHash
-from daskdedup.methods.outcome import Outcome
+from daskdedup.methods.core.documents import Documents, Rows, map_on_threads
+from daskdedup.methods.core.outcome import Outcome
+from daskdedup.methods.minhash import as_datatrove
+from daskdedup.methods.minhash.chained import cluster
 from daskdedup.options import flatten, names_of, reject_unknown
-from daskdedup.text.choice import DEFAULT_LANGUAGE
+from daskdedup.text.languages.choice import DEFAULT_LANGUAGE
 
 UNSIGNED = 2**64 - 1  # fills the row of a document without a signature. No hash is so large.
 
@@ -46,10 +46,12 @@ class MinHashDedup(Accumulator):
             config = flatten(MinhashConfig, config)
             config = {k: v for k, v in config.items() if v != getattr(MinhashConfig, k, None)}
         fields |= {} if threshold is None else {"threshold": threshold}
-        self._method = method = MinHash.reference(
+        self._method = method = as_datatrove(
             config, language=language, python_tokenizer=python_tokenizer, **fields
         )
-        super().__init__(method.buckets * method.hash_words, threads, method.holds_gil)
+        self._language, layout, tokenizers = language, method.layout, method.signer.tokenizers
+        holds_gil = bool(tokenizers and tokenizers.holds_gil())
+        super().__init__(layout.buckets * layout.hash_columns, threads, holds_gil)
 
     @property
     def config(self) -> MinhashConfig:
@@ -57,14 +59,14 @@ class MinHashDedup(Accumulator):
 
     @property
     def language(self) -> Any:
-        return self._method.language
+        return self._language
 
     @keywords(meanings=Arguments)
     def fit(self, texts: Texts, *, threads: int | None = None) -> Any:
         """Replace the documents with `texts`, and return their keep mask."""
         batch = self._container(texts, threads)
         _, verdicts = self._replace(batch)
-        return batch.mask(clustered(self._method, len(batch), verdicts).keep)
+        return batch.mask(clustered(len(batch), verdicts).keep)
 
     def keep_mask(self) -> list[bool]:
         """True for each document to keep."""
@@ -107,25 +109,26 @@ class MinHashDedup(Accumulator):
 
     def _outcome(self) -> Outcome:
         state, verdicts = self._judged()
-        return clustered(self._method, state.count, verdicts)
+        return clustered(state.count, verdicts)
 
     def _sign(self, documents: Documents) -> Rows:
-        signatures, signed = self._method.signatures(documents)
-        signatures[~signed] = UNSIGNED
+        bands, signed = zip(*documents.map(self._method.hashes), strict=True)
+        signatures = np.concatenate(bands).reshape(len(documents), self._columns)
+        signatures[~np.concatenate(signed)] = UNSIGNED
         return signatures
 
     def _renumber(self, block: Rows, first: int) -> None:
         """A signature's place is its document's number."""
 
     def _judge(self, blocks: list[Rows], threads: int) -> Rows:
-        words = self._method.hash_words
+        words = self._method.layout.hash_columns
 
         def pairs(bucket: int) -> Rows:
             bands = np.concatenate([block[:, bucket * words :][:, :words] for block in blocks])
             keys = np.column_stack([bands, np.arange(len(bands), dtype=np.uint64)])
             return self._method.find(sort_rows(keys.compress(bands[:, 0] != UNSIGNED, axis=0)))
 
-        return cluster(map_on_threads(pairs, range(self._method.buckets), threads))
+        return cluster(map_on_threads(pairs, range(self._method.layout.buckets), threads))
 
 
 def _as_lists(signatures: Rows) -> list[Signature]:

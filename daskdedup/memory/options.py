@@ -5,9 +5,9 @@ from numbers import Integral
 from typing import Any
 
 from daskdedup.errors import OptionError, OptionTypeError
-from daskdedup.methods.documents import SLICE_BYTES
+from daskdedup.methods.core.documents import SLICE_BYTES
+from daskdedup.methods.core.tokenizing import Tokenizing
 from daskdedup.methods.exact import Exact
-from daskdedup.methods.minhash import MinHash
 from daskdedup.options import Options, option, same_as
 
 
@@ -23,8 +23,8 @@ class Arguments(Options):
     config: Any = option(None, "Several options at once: a dict, our config class or datatrove's.")
     threads: int | None = option(None, "The threads to use. None stands for every core.")
     start: int = option(0, "The number that `add` gave to the first of the texts.")
-    language: Any = same_as(MinHash, "language")
-    python_tokenizer: bool = same_as(MinHash, "python_tokenizer")
+    language: Any = same_as(Tokenizing, "language")
+    python_tokenizer: bool = same_as(Tokenizing, "python_tokenizer")
     threshold: float | None = option(None, "Choose the buckets and hashes for this similarity.")
     normalize: Any = same_as(Exact, "normalize")
 

@@ -10,11 +10,11 @@ from daskdedup.keywords import keywords
 from daskdedup.memory.accumulator import EditingAccumulator
 from daskdedup.memory.containers import Texts, short_repr
 from daskdedup.memory.options import Arguments
-from daskdedup.methods.documents import MAX_DOCUMENT_BYTES, Documents, Rows
-from daskdedup.methods.outcome import Outcome
+from daskdedup.methods.core.documents import MAX_DOCUMENT_BYTES, Documents, Rows
+from daskdedup.methods.core.outcome import Outcome
 from daskdedup.methods.sentences import Sentences
 from daskdedup.options import resolve
-from daskdedup.text.choice import DEFAULT_LANGUAGE
+from daskdedup.text.languages.choice import DEFAULT_LANGUAGE
 
 # A window is held as its hash and `document * WINDOWS + window`. A sentence takes a byte at least.
 WINDOWS = MAX_DOCUMENT_BYTES
@@ -47,11 +47,12 @@ class SentenceDedup(EditingAccumulator):
         **fields: Any,
     ) -> None:
         config = resolve(SentDedupConfig, config, **fields)
-        self._method = Sentences.reference(
+        self._method = Sentences.compatible(
             config, language=language, python_tokenizer=python_tokenizer
         )
         self._language = language
-        super().__init__(2, threads, self._method.holds_gil)
+        tokenizers = self._method.tokenizers
+        super().__init__(2, threads, bool(tokenizers and tokenizers.holds_gil()))
 
     @property
     def config(self) -> SentDedupConfig:

@@ -8,7 +8,7 @@ from daskdedup.config import TextNormConfig
 from daskdedup.keywords import keywords
 from daskdedup.memory.containers import Texts, container_of
 from daskdedup.memory.options import Arguments, thread_count
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.core.documents import Documents
 from daskdedup.options import resolve
 from daskdedup.text.normalize import simplify
 

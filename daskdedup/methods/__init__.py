@@ -1,17 +1,25 @@
-"""The methods, one a file, and their registry. Nothing here knows of Dask or of files."""
+"""The methods and their registry. Nothing in this package knows of Dask, files or columns.
+
+Each method is a file, or a folder if it has several parts. `core` holds what they share.
+"""
 
 from typing import TypeVar
 
 from _daskdedup.hashing.digests import xxh128
 from _daskdedup.keys.rows import run_starts
 from daskdedup.errors import OptionError, did_you_mean
-from daskdedup.methods.base import Method
+from daskdedup.methods.core.by_key import ByKey, Round
+from daskdedup.methods.core.indexed import Indexed
+from daskdedup.methods.core.method import Input, Method
+from daskdedup.methods.core.outcome import Outcome, Tally
+from daskdedup.methods.core.stages import KeyLayout
+from daskdedup.methods.core.survivors import KeepsOne
+from daskdedup.methods.core.tokenizing import Tokenizing
+from daskdedup.methods.core.verification import Verification
 from daskdedup.methods.decontaminate import Decontaminate
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
-from daskdedup.methods.outcome import Outcome
-from daskdedup.methods.plans import ByKey, Clustered, Round
 from daskdedup.methods.sentences import Sentences
 from daskdedup.methods.substrings import Substrings
 from daskdedup.options import option
@@ -20,10 +28,16 @@ from daskdedup.options import option
 __all__ = [
     "METHODS",
     "ByKey",
-    "Clustered",
+    "Indexed",
+    "Input",
+    "KeepsOne",
+    "KeyLayout",
     "Method",
     "Outcome",
     "Round",
+    "Tally",
+    "Tokenizing",
+    "Verification",
     "named",
     "option",
     "register",
@@ -37,7 +51,7 @@ METHODS: dict[str, type[Method]] = {}
 
 
 def register(method: M) -> M:
-    """Make a method a function of `daskdedup.dataframe`, a command and a step of `run`."""
+    """Make a method a function of `daskdedup`, a command, and a step of `run`."""
     METHODS[method.name] = method
     return method
 

@@ -1,30 +1,34 @@
-"""Removes identical documents. A key is the XXH3-128 of the text."""
+"""Removes identical documents. A document's key is the XXH3-128 hash of its text."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
 from xxhash import xxh3_128_intdigest
 
 from _daskdedup.keys.rows import run_starts
 from daskdedup.config import TextNormConfig
 from daskdedup.errors import OptionError
-from daskdedup.methods.base import Summary, preset_option
-from daskdedup.methods.documents import Documents, Rows
-from daskdedup.methods.outcome import Matches
-from daskdedup.methods.plans import ByKey
-from daskdedup.methods.survivors import KeepsOne, Members
+from daskdedup.methods.core.by_key import ByKey
+from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.indexed import Indexed
+from daskdedup.methods.core.method import Input, preset_option
+from daskdedup.methods.core.outcome import Outcome
+from daskdedup.methods.core.stages import Blocks, Stages, Stream
+from daskdedup.methods.core.survivors import KeepsOne, Members
+from daskdedup.methods.core.usage import Usage
 from daskdedup.options import flatten, names_of, option
 from daskdedup.text.normalize import fingerprint, simplify
 
 NORMALIZATION = names_of(TextNormConfig)
-EMPTY = np.array(divmod(xxh3_128_intdigest(b""), 2**64), np.uint64)
+EMPTY = np.array(divmod(xxh3_128_intdigest(b""), 2**64), np.uint64)  # the key of an empty text
 PRESETS = {"datatrove": {"match_empty": True, "norm_numbers": True}}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exact(KeepsOne, ByKey):
+class Exact(ByKey):
     """Remove identical documents.
 
     The first copy stays. `mark` adds `exact_keep`, `exact_cluster_id` and `exact_cluster_size`.
@@ -34,7 +38,8 @@ class Exact(KeepsOne, ByKey):
     purpose: ClassVar = "identical documents"
     presets: ClassVar = PRESETS
     ignored_roles: ClassVar = ()
-    index_file: ClassVar = "{name}.exact.index"
+    supports: ClassVar = "group_by", "keep", "against", "index"
+    reads: ClassVar = Input.FIELDS
 
     preset: str | None = preset_option(
         PRESETS, "datatrove: empty texts match, and normalize makes all numbers alike."
@@ -49,15 +54,6 @@ class Exact(KeepsOne, ByKey):
     )
     config: TextNormConfig = TextNormConfig(norm_numbers=False)
 
-    def check(self) -> None:
-        super().check()
-        theirs = self.against_column or self.columns
-        if (1 if isinstance(theirs, str) else len(theirs)) != len(self.columns):
-            raise OptionError(
-                "exact compares rows column by column, so against_column must name as many "
-                "columns as column does."
-            )
-
     @classmethod
     def given(cls, config: Any) -> dict[str, Any]:
         values = super().given(config)
@@ -70,7 +66,7 @@ class Exact(KeepsOne, ByKey):
         return values | {"normalize": True} if is_object else values
 
     @classmethod
-    def derive(cls, values: dict[str, Any], named: Collection[str]) -> dict[str, Any]:
+    def derive(cls, values: dict[str, Any], named: Collection[str], usage: Usage) -> dict[str, Any]:
         if NORMALIZATION.intersection(named) and not values.setdefault("normalize", True):
             name = min(NORMALIZATION.intersection(named))
             raise OptionError(f"{name} needs normalize, which is off. Leave one of them out.")
@@ -83,18 +79,35 @@ class Exact(KeepsOne, ByKey):
     def fingerprint(self) -> dict[str, str]:
         return fingerprint() if self.normalize else {}
 
-    def describe(self) -> Summary:
-        settings = {k: v for k, v in super().describe().items() if k not in NORMALIZATION}
+    def settings(self) -> dict[str, Any]:
+        settings = {k: v for k, v in super().settings().items() if k not in NORMALIZATION}
         return settings | {"normalize": self.normalize and asdict(self.config)}
+
+    @property
+    def marks(self) -> dict[str, pa.DataType]:
+        return KeepsOne(self.usage).marks
+
+    @property
+    def indexed(self) -> Indexed:
+        return Indexed(layout=self.layout, file=f"{{name}}.{self.name}.index")
+
+    def plan(self, stages: Stages) -> Stream:
+        verdicts, ids = super().plan(stages), Members._fields.index("cluster_id")
+        return stages.renumber(verdicts, ids) if self.usage.marked else verdicts
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         digests = np.concatenate(documents.unlabelled.map(self._digest, threads))
         return documents.key_rows(digests).compress(documents.present, axis=0)[np.newaxis]
 
     def find(self, keys: Rows, known: Rows | None = None) -> Rows:
-        """A cluster's id is its first document, which costs no coordination between tasks."""
+        """The `Members` of the clusters.
+
+        A cluster's id is the number of its first document, so tasks need not agree on ids.
+        """
         firsts = run_starts(keys, self.key_words)
-        wanted = np.zeros_like(firsts) if self.references_only else ~(firsts & np.roll(firsts, -1))
+        wanted = (
+            np.zeros_like(firsts) if self.usage.references_only else ~(firsts & np.roll(firsts, -1))
+        )
         if known is not None:
             wanted |= known != 0
         if not self.match_empty:
@@ -102,7 +115,7 @@ class Exact(KeepsOne, ByKey):
         keys, starts = keys[wanted], np.flatnonzero(firsts[wanted])
         documents, sizes = keys[:, self.key_words], np.diff(starts, append=len(keys))
         survivors = first = documents[starts].repeat(sizes)
-        if self.ranking:
+        if self.usage.ranked:
             ranks = keys[:, -1]
             best = ranks == np.minimum.reduceat(ranks, starts).repeat(sizes)
             survivors = documents[best].repeat(sizes)
@@ -115,28 +128,26 @@ class Exact(KeepsOne, ByKey):
             )
         return members.stacked()
 
-    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
+    def find_frequent(self, keys: Blocks, known: Rows | None) -> Iterator[Rows]:
         old = 0 if known is None else int(known[0])
-        empty = (next(iter(keys))[0, : self.hash_words] == EMPTY).all()
-        if (self.references_only and not old) or (empty and not self.match_empty):
+        empty = (next(iter(keys))[0, : len(EMPTY)] == EMPTY).all()
+        if (self.usage.references_only and not old) or (empty and not self.match_empty):
             return
         survivor = first = int(next(iter(keys))[0, self.key_words])
-        if self.ranking:
+        if self.usage.ranked:
             bests = (block[block[:, -1].argmin(), [-1, self.key_words]].tolist() for block in keys)
             _, survivor = min(bests)
         shared = np.array([old or survivor, first, sum(map(len, keys)) + bool(old)], np.uint64)
         for block in keys:
             yield np.column_stack([block[:, self.key_words], np.tile(shared, (len(block), 1))])
 
-    @property
-    def renumbered_column(self) -> int | None:
-        return Members._fields.index("cluster_id") if self.mark else None
+    def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
+        outcome = KeepsOne(self.usage, cluster_labels=self._labels).apply(documents, verdicts)
+        assert outcome.matches
+        ones = np.ones(len(outcome.matches.rows))
+        return replace(outcome, matches=outcome.matches._replace(similarities=ones))
 
-    def explain(self, documents: Documents, verdicts: Rows) -> Matches:
-        matches = super().explain(documents, verdicts)
-        return matches._replace(similarities=np.ones(len(matches.rows)))
-
-    def cluster_labels(self, documents: Documents, members: Members) -> Rows:
+    def _labels(self, documents: Documents) -> Rows:
         labels: Rows = documents.key_rows(self._digest(documents))[:, :-1].sum(axis=1)
         return labels
 

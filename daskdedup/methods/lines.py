@@ -1,12 +1,13 @@
 """Removes the lines that many documents share.
 
-A line's key is a 128-bit hash and any group. Each batch counts its own documents first, so a line
-that is in every document costs one key row a batch, and one verdict that goes back to that batch.
+A line's key is a hash of 128 bits. Each batch first counts how many of its own documents have each
+line. So a line that is in every document costs one key row and one verdict for each batch.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import md5
 from itertools import islice
 from typing import ClassVar, NamedTuple, Self
@@ -22,9 +23,9 @@ from _daskdedup.lines.cuts import cut_lines
 from _daskdedup.lines.keys import digest_lines, drop_special
 from _daskdedup.lines.running import in_running_sentence
 from daskdedup.config import LineDedupConfig
-from daskdedup.methods.base import Summary, preset_option
-from daskdedup.methods.documents import Documents, Rows
-from daskdedup.methods.examples import (
+from daskdedup.methods.core.by_key import ByKey
+from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.examples import (
     PASSAGES,
     Example,
     Examples,
@@ -33,20 +34,19 @@ from daskdedup.methods.examples import (
     Stretch,
     cut_pieces,
 )
-from daskdedup.methods.outcome import Matches, Outcome, Tally
-from daskdedup.methods.plans import ByKey
+from daskdedup.methods.core.method import Context, Input, Summary, preset_option
+from daskdedup.methods.core.outcome import Matches, Outcome, Tally
+from daskdedup.methods.core.stages import Blocks, KeyLayout
 from daskdedup.options import option
 from daskdedup.text import normalize
-from daskdedup.wording import clip, documents_among
+from daskdedup.wording import clip
 
-COUNTER = 2**64 - 1  # the number of a made-up line in every document, which counts the documents
-
-FREQUENT_LINES = 20
-HOLDERS = 3  # the documents named for each of those
+# Each document is given one made-up line with this number, so that the documents are counted too.
+COUNTER = 2**64 - 1
+HASH_COLUMNS = 2
+FREQUENT_LINES = 20  # in the summary
+HOLDERS = 3  # the documents that are named for each of those lines
 LINE_CHARS = 2000
-TERMINAL_LINES, TERMINAL_CHARS = 5, 70
-EMPTIED_SHARE = 0.01
-
 PRESETS = {"data-juicer": {"spare_first": False, "spare_sentences": False}}
 
 
@@ -99,11 +99,7 @@ class Lines(ByKey):
     name: ClassVar = "lines"
     purpose: ClassVar = "lines that many documents share"
     presets: ClassVar = PRESETS
-    count_labels: ClassVar = {
-        "lines_removed": "lines removed",
-        "documents_edited": "documents edited",
-        "documents_emptied": "documents left empty",
-    }
+    reads: ClassVar = Input.STRING
 
     preset: str | None = preset_option(PRESETS, "data-juicer: its decisions, bit for bit.")
     spare_first: bool = option(True, "Leave each line in the first document that has it.")
@@ -118,11 +114,12 @@ class Lines(ByKey):
     def fingerprint(self) -> dict[str, str]:
         return normalize.fingerprint()
 
-    def key_bytes(self, documents: int, text_bytes: int) -> int:
-        return (documents + text_bytes // 24) * 8 * (self.key_words + 2)
+    @property
+    def layout(self) -> KeyLayout:
+        return KeyLayout(grouped=self.usage.grouped, extra_columns=1, keys_per_byte=1 / 24)
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
-        """The counter is always among the keys, so that they hold for any threshold."""
+        """The keys always include the `COUNTER`, so that cached keys serve for any threshold."""
         places = documents.unlabelled.map(lambda part: self.places(part, counter=True), threads)
         return self.count(np.concatenate(places))[np.newaxis]
 
@@ -135,10 +132,10 @@ class Lines(ByKey):
         frequent = Frequent(key[over], totals[over], documents[starts].repeat(sizes)[over])
         return np.column_stack([documents[over], *frequent])
 
-    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
+    def find_frequent(self, keys: Blocks, known: Rows | None) -> Iterator[Rows]:
         total, first = sum(block[:, -1].sum() for block in keys), next(iter(keys))[:1].copy()
         for block in keys:
-            first[0, -1] = total - block[:, -1].sum()  # it stands for all the other blocks
+            first[0, -1] = total - block[:, -1].sum()  # this row counts for all the other blocks
             yield self.find(np.concatenate([first, block]))[1:]
 
     def arrange(self, verdicts: Rows) -> Rows:
@@ -146,43 +143,43 @@ class Lines(ByKey):
         return frequent[run_starts(frequent, self.key_words)]
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
-        return self.cut(documents, self._removals(documents, verdicts, threads))
+        rows = self._removals(documents, verdicts, threads)
+        outcome, removals = self.cut(documents, rows), Removals.of(rows)
+        numbers, firsts = np.unique(removals.document, return_index=True)
+        matches = Matches(documents.numbers.searchsorted(numbers), removals.first[firsts])
+        return replace(outcome, matches=matches, examples=partial(_examples, removals, outcome))
 
     def matches(self, verdicts: Rows) -> Rows:
         return Frequent.of(verdicts).first
 
-    def explain(self, documents: Documents, verdicts: Rows) -> Matches:
-        removals = Removals.of(self._removals(documents, verdicts))
-        numbers, firsts = np.unique(removals.document, return_index=True)
-        return Matches(documents.numbers.searchsorted(numbers), removals.first[firsts])
-
     def places(self, documents: Documents, counter: bool = False) -> Rows:
-        """The `Places` of the lines that no rule spares, in order, and then of any counter.
+        """The `Places` of the lines that no rule spares, in order, followed by any `COUNTER` lines.
 
-        Data-Juicer leaves a corpus of one document as it is. Any threshold but 0 does so anyway.
+        Data-Juicer leaves a corpus of one document as it is. Only a threshold of 0 would cut such
+        a corpus, so only that threshold needs the documents to be counted.
         """
         if not documents.present.all():
             documents = documents[np.flatnonzero(documents.present)]
         texts, numbers, groups = documents.texts, documents.numbers, documents.groups
         places = digest_lines(texts, self._comparable(texts), numbers, self.config)
         if counter or self.config.frequency_threshold == 0:
-            key = np.zeros((len(documents), self.hash_words), np.uint64)
+            key = np.zeros((len(documents), HASH_COLUMNS), np.uint64)
             key[:, 0] = 0 if groups is None else groups  # so that groups go to different tasks
             counters = Places(key, numbers, np.full_like(numbers, COUNTER))
             places = np.concatenate([places, np.column_stack(counters)])
         if groups is None:
             return places
         owners = numbers.searchsorted(Places.of(places).document)
-        return np.insert(places, self.hash_words, groups[owners], axis=1)
+        return np.insert(places, HASH_COLUMNS, groups[owners], axis=1)
 
     def count(self, places: Rows) -> Rows:
         """`[key..., first document, documents]` for each distinct key among `places`, sorted."""
         return count_documents(sort_rows(places))
 
     def suspects(self, places: list[Rows]) -> Rows:
-        """Of all the places of a corpus, those whose line may be frequent, which are few.
+        """Of all the places in a corpus, keep the few whose line may be frequent.
 
-        Places are counted by the top bits of their hash. No line has more documents than that.
+        Places are counted by the top bits of their hash, which can only overstate a line's count.
         """
         bits = max(sum(map(len, places)).bit_length() - 1, 1)
         slots = [(part[:, 0] >> np.uint64(64 - bits)).view(np.int64) for part in places]
@@ -201,7 +198,7 @@ class Lines(ByKey):
         return rows.compress(~counters & ~np.isin(removals.document, alone), axis=0)
 
     def cut(self, documents: Documents, rows: Rows, list_frequent: bool = True) -> Outcome:
-        """Remove what `judge` chose among the places of these documents."""
+        """Cut the lines in `rows`, which are `Removals` in these documents."""
         removals = Removals.of(rows)
         owners = documents.numbers.searchsorted(removals.document)
         removed = np.bincount(owners, minlength=len(documents))
@@ -228,53 +225,17 @@ class Lines(ByKey):
             digests[row][line] = md5(key, usedforsecurity=False).hexdigest()
         return digests
 
-    def summarize(self, tally: Tally, position: Callable[[int], int]) -> Summary:
+    def summarize(self, tally: Tally, context: Context) -> Summary:
         return {
             "frequent_lines": [
                 {
                     "line": holders[0].text,
                     "documents": holders[0].count,
-                    "examples": [position(each.document) for each in holders],
+                    "examples": [context.position(each.document) for each in holders],
                 }
                 for holders in map(list, tally.frequent)
             ]
         }
-
-    def notes(self, summary: Summary) -> Iterator[str]:
-        emptied, total = summary["documents_emptied"], summary["documents_in"]
-        if not self.config.drop_empty and emptied >= EMPTIED_SHARE * max(total, 1):
-            cure = "" if self.spare_first else " Run exact first, so that one copy of a page stays."
-            left = documents_among(emptied, total)
-            yield f"Cutting lines leaves {left} empty, which drop_empty would drop.{cure}"
-
-    def details(self, summary: Summary) -> Iterator[str]:
-        if summary["frequent_lines"]:
-            yield "The most frequent removed lines, by the documents that held them:"
-        for each in summary["frequent_lines"][:TERMINAL_LINES]:
-            yield f"{each['documents']:>13,}  {each['line'][:TERMINAL_CHARS]}"
-
-    @property
-    def captions(self) -> dict[str, str]:
-        return {
-            "unit": "line",
-            "passages": "The most repeated lines",
-            "passages_aside": "Each with the number of documents that held it, and the first of "
-            "them that loses it.",
-        }
-
-    def examples(self, picker: Picker, verdicts: Rows, outcome: Outcome) -> Examples:
-        passages = {}
-        for rank, (first, *_) in islice(outcome.tally.frequent.entries.items(), PASSAGES):
-            row = int(picker.documents.numbers.searchsorted(np.uint64(first.document)))
-            passages[rank] = picker.example(row, first.count, first.text)
-        edited = super().examples(picker, verdicts, outcome)
-        return replace(edited, passages=Shortlist(PASSAGES, passages))
-
-    def stretches(self, document: Documents, verdicts: Rows, after: pa.Scalar) -> Iterator[Stretch]:
-        lines = document.texts[0].as_py().split("\n")
-        removed = np.zeros(len(lines), np.bool_)
-        removed[Removals.of(self._removals(document, verdicts)).line] = True
-        return cut_pieces(lines, removed, "\n")
 
     def _removals(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Rows:
         def judge(part: Documents) -> Rows:
@@ -291,14 +252,31 @@ class Lines(ByKey):
         return rows.compress(~spared, axis=0)
 
     def _comparable(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
-        """The texts with each line as it is compared, once it is stripped."""
+        """The texts with their lines in the form that is compared, but not yet stripped."""
         if self.config.lowercase:
             texts = normalize.lower(texts)
         return drop_special(texts) if self.config.ignore_special_character else texts
 
 
+def _examples(removals: Removals, outcome: Outcome, picker: Picker) -> Examples:
+    documents = picker.documents
+
+    def stretches(row: int) -> Iterator[Stretch]:
+        lines = documents.texts[row].as_py().split("\n")
+        removed = np.zeros(len(lines), np.bool_)
+        removed[removals.line[removals.document == documents.numbers[row]]] = True
+        return cut_pieces(lines, removed, "\n")
+
+    passages = {}
+    for rank, (first, *_) in islice(outcome.tally.frequent.entries.items(), PASSAGES):
+        row = int(documents.numbers.searchsorted(np.uint64(first.document)))
+        passages[rank] = picker.example(row, first.count, first.text)
+    edited = picker.changes(outcome.text, stretches, outcome.marks["removed"])
+    return replace(edited, passages=Shortlist(PASSAGES, passages))
+
+
 def _frequent(removals: Removals, lines: pa.LargeStringArray) -> Shortlist[Shortlist[Example]]:
-    """The most frequent of the removed `lines`, each in the first documents that lose it."""
+    """The most frequent of the removed `lines`, each with the first documents that lose it."""
 
     def example(at: int) -> Example:
         text = clip(lines[at].as_py(), LINE_CHARS)

@@ -1,11 +1,13 @@
-"""C4's rule: of equal windows of sentences, only the first stays.
+"""SentenceCuts repeated sentences by the rule of the C4 corpus.
 
-A key row is `[hash, group (if grouped), document, window]`.
+A window is a run of consecutive sentences. Of all equal windows, only the first stays. A key row
+is `[hash, group, document, window]`, where the last column numbers the windows of the document.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -18,9 +20,9 @@ from _daskdedup.sentences.spaces import with_spaces
 from _daskdedup.sentences.splitlines import splitlines
 from _daskdedup.sentences.window_keys import window_keys
 from daskdedup.config import SentDedupConfig, TextNormConfig
-from daskdedup.methods.base import preset_option
-from daskdedup.methods.documents import Documents, Mask, Rows
-from daskdedup.methods.examples import (
+from daskdedup.methods.core.by_key import ByKey
+from daskdedup.methods.core.documents import Documents, Mask, Rows
+from daskdedup.methods.core.examples import (
     PASSAGES,
     Example,
     Examples,
@@ -29,19 +31,21 @@ from daskdedup.methods.examples import (
     Stretch,
     cut_pieces,
 )
-from daskdedup.methods.hashing import hash_windows
-from daskdedup.methods.indexed import Indexed
-from daskdedup.methods.outcome import Outcome, Tally
-from daskdedup.methods.plans import ByKey
-from daskdedup.methods.tokenizing import Tokenizing
+from daskdedup.methods.core.indexed import Indexed
+from daskdedup.methods.core.method import Input, preset_option
+from daskdedup.methods.core.outcome import Outcome, Tally
+from daskdedup.methods.core.stages import Blocks, KeyLayout
+from daskdedup.methods.core.tokenizing import Tokenizing, text_fingerprint
+from daskdedup.methods.core.windows import hash_windows
 from daskdedup.options import option
 from daskdedup.text import normalize
 from daskdedup.text.arrow import offsets_of
+from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.located import spans_of_sentences
 from daskdedup.text.pieces import between, join, owners, tiles
-from daskdedup.text.tokenizer import Pieces
-from daskdedup.wording import number
+from daskdedup.text.tokenizer import Pieces, Tokenizer
 
+INDEX_FILE = "{name}..c4_index"  # two dots, as datatrove has
 PRESETS = {
     "datatrove": {
         "exact_cuts": False,
@@ -52,7 +56,7 @@ PRESETS = {
 }
 
 
-class Repeats(NamedTuple):
+class RepeatedWindows(NamedTuple):
     """The columns of the verdicts: one for each window that goes."""
 
     document: Rows
@@ -62,7 +66,7 @@ class Repeats(NamedTuple):
     first: Rows  # the document that keeps the window
 
 
-class Cuts(NamedTuple):
+class SentenceCuts(NamedTuple):
     """What the verdicts do to documents of one language. The masks run over all their sentences."""
 
     sentences: Pieces  # each with the whitespace before it
@@ -77,7 +81,7 @@ class Cuts(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sentences(Tokenizing, Indexed, ByKey):
+class Sentences(ByKey):
     """Cut runs of sentences that were seen before.
 
     The first copy of each run stays, and a document that is cut down to too little is dropped.
@@ -87,12 +91,8 @@ class Sentences(Tokenizing, Indexed, ByKey):
     name: ClassVar = "sentences"
     purpose: ClassVar = "repeated runs of sentences"
     presets: ClassVar = PRESETS
-    count_labels: ClassVar = {
-        "sentences_removed": "sentences removed",
-        "documents_edited": "documents edited",
-    }
-    index_file: ClassVar = "{name}..c4_index"  # two dots, as datatrove has
-    datatrove_index_file: ClassVar = r".*\.c4_index"
+    reads: ClassVar = Input.STRING
+    supports: ClassVar = "group_by", "language_column", "against", "index"
 
     preset: str | None = preset_option(
         PRESETS, "datatrove: its decisions as one task, bit for bit."
@@ -104,19 +104,16 @@ class Sentences(Tokenizing, Indexed, ByKey):
     )
     drop_empty: bool = option(False, "Drop the documents whose text is empty to begin with.")
     config: SentDedupConfig = SentDedupConfig(norm_config=TextNormConfig(norm_numbers=False))
+    tokenizing: Tokenizing = Tokenizing()
 
-    @property
-    def needs_tokenizer(self) -> bool:
+    @cached_property
+    def tokenizers(self) -> TokenizerChoice | None:
         config = self.config
         limits = config.min_doc_words, config.min_num_sentences, config.min_words_to_remove_span
-        return config.split_sentences or max(limits) > 0
+        needed = config.split_sentences or max(limits) > 0
+        return self.tokenizing.choice(self.usage) if needed else None
 
-    @property
-    def signs_with_tokenizer(self) -> bool:
-        return self.config.split_sentences
-
-    def check(self) -> None:
-        super().check()
+    def validate(self) -> None:
         if self.tokenizers and (self.config.split_sentences or self.config.min_num_sentences > 1):
             self.tokenizers.check_sentences()
 
@@ -125,15 +122,23 @@ class Sentences(Tokenizing, Indexed, ByKey):
         return {"keep": pa.bool_(), "text": pa.large_string(), "removed": pa.int64()}
 
     @property
-    def hash_words(self) -> int:
-        return 1
+    def layout(self) -> KeyLayout:
+        return KeyLayout(
+            hash_columns=1, grouped=self.usage.grouped, extra_columns=1, keys_per_byte=1 / 32
+        )
 
     @property
-    def hash_bits(self) -> int:
-        return self.config.hash_config.precision
+    def indexed(self) -> Indexed:
+        return Indexed(
+            layout=self.layout,
+            file=INDEX_FILE,
+            hash_bits=self.config.hash_config.precision,
+            datatrove_file=r".*\.c4_index",
+            tokenized=self.config.split_sentences,
+        )
 
-    def key_bytes(self, documents: int, text_bytes: int) -> int:
-        return (documents + text_bytes // 32) * 8 * (self.key_words + 2)
+    def fingerprint(self) -> dict[str, str]:
+        return text_fingerprint(self.tokenizers)
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         return np.concatenate(documents.map(self._sign, threads))[np.newaxis]
@@ -143,7 +148,7 @@ class Sentences(Tokenizing, Indexed, ByKey):
 
     def find(self, keys: Rows, known: Rows | None = None) -> Rows:
         first = run_starts(keys, self.key_words)
-        repeats = np.zeros_like(first) if self.references_only else ~first
+        repeats = np.zeros_like(first) if self.usage.references_only else ~first
         rows = np.flatnonzero(repeats if known is None else repeats | (known != 0))
         bounds = np.flatnonzero(np.append(first, True))
         runs = bounds.searchsorted(rows, side="right") - 1
@@ -153,28 +158,28 @@ class Sentences(Tokenizing, Indexed, ByKey):
             holders = np.where(known[rows], known[rows], holders)
         occurrences = (bounds[runs + 1] - bounds[runs]).astype(np.uint64)
         return np.column_stack(
-            Repeats(documents[rows], windows[rows], keys[rows, 0], occurrences, holders)
+            RepeatedWindows(documents[rows], windows[rows], keys[rows, 0], occurrences, holders)
         )
 
-    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
+    def find_frequent(self, keys: Blocks, known: Rows | None) -> Iterator[Rows]:
         occurrences, first = sum(map(len, keys)), next(iter(keys))[:1]
         for i, block in enumerate(keys):
             rows = np.concatenate([first, block]) if i else block
             verdicts = self.find(rows, None if known is None else known.repeat(len(rows)))
-            Repeats(*verdicts.T).occurrences[:] = occurrences
-            yield verdicts[-len(block) :]  # the first row has had its turn
+            RepeatedWindows(*verdicts.T).occurrences[:] = occurrences
+            yield verdicts[-len(block) :]  # the key's first row was judged with the first block
 
     def matches(self, verdicts: Rows) -> Rows:
-        return Repeats(*verdicts.T).first
+        return RepeatedWindows(*verdicts.T).first
 
     def apply(
         self,
         documents: Documents,
         verdicts: Rows,
         threads: int = 1,
-        watch: Callable[[Documents, Cuts], None] | None = None,
+        watch: Callable[[Documents, SentenceCuts], None] | None = None,
     ) -> Outcome:
-        """`watch` sees each slice of the documents that have a verdict, and their cuts."""
+        """`watch` is called with each slice of the documents that have a verdict, and its cuts."""
         keep = (documents.sizes > 0) | ~documents.present | (not self.drop_empty)
         edited = np.zeros(len(documents), np.bool_)
         removed = np.zeros(len(documents), np.int64)
@@ -201,19 +206,21 @@ class Sentences(Tokenizing, Indexed, ByKey):
             documents_edited=int(edited.sum()),
             documents_dropped=int((~keep).sum()),
         )
-        return Outcome(keep, documents.with_nulls(texts), {"removed": removed}, Tally(counts))
+        outcome = Outcome(keep, documents.with_nulls(texts), {"removed": removed}, Tally(counts))
+        return replace(outcome, examples=partial(self._examples, verdicts, outcome))
 
-    def cut(self, documents: Documents, verdicts: Rows) -> Cuts:
+    def cut(self, documents: Documents, verdicts: Rows) -> SentenceCuts:
         """Rebuild documents of one language without the windows of sorted `[document, window]`.
 
-        That can strip whitespace from their ends, so it is only for those with a verdict.
+        Rebuilding can strip whitespace from the ends of a text, so pass only documents that have
+        a verdict.
         """
         if self.exact_cuts:
             spans = spans_of_sentences(documents.texts, self.split(documents))
             sentences = tiles(documents.texts, spans)
         elif self.config.split_sentences:
             # As in datatrove, these include blank sentences, which `sign` did not count.
-            sentences = between(documents.texts, self.tokenizer(documents).spans(documents.texts))
+            sentences = between(documents.texts, self._tokenizer(documents).spans(documents.texts))
         else:
             sentences = Pieces(*splitlines(documents.texts))
         repeated = self._repeated(documents, sentences.starts, verdicts)
@@ -223,13 +230,13 @@ class Sentences(Tokenizing, Indexed, ByKey):
             opens = np.diff(owners(sentences.starts), prepend=-1) > 0
             opens[1:] |= ~repeated[:-1]
             heads = np.flatnonzero(repeated & opens)
-            words = self.tokenizer(documents).count_words(sentences.strings.take(heads), least)
+            words = self._tokenizer(documents).count_words(sentences.strings.take(heads), least)
             removed[heads] = words >= least
         left = join(sentences, ~removed, self._separator)
         stripped = pc.utf8_ltrim_whitespace(left)
         if self.exact_cuts:  # only the whitespace that followed a cut
             stripped = pc.if_else(removed[sentences.starts[:-1]], stripped, left)
-        return Cuts(sentences, repeated, removed, stripped)
+        return SentenceCuts(sentences, repeated, removed, stripped)
 
     @property
     def _separator(self) -> str:
@@ -238,24 +245,25 @@ class Sentences(Tokenizing, Indexed, ByKey):
     def split(self, documents: Documents) -> Pieces:
         """The sentences, or lines, by which windows are numbered in documents of one language."""
         if self.config.split_sentences:
-            return self.tokenizer(documents).sentences(documents.texts)
+            return self._tokenizer(documents).sentences(documents.texts)
         return Pieces(*splitlines(documents.texts))
 
-    @property
-    def captions(self) -> dict[str, str]:
-        unit = "sentence" if self.config.split_sentences else "line"
-        return {
-            "unit": unit,
-            "passages": "The most repeated passages",
-            "passages_aside": "Each with the number of times that its windows of "
-            f"{number(self.config.n_sentences, unit)} occur, after normalisation, and a document "
-            "that repeats it." + " Occurrences in an index are not counted." * bool(self.index),
-        }
+    def _tokenizer(self, documents: Documents) -> Tokenizer:
+        assert self.tokenizers
+        return self.tokenizers.tokenizer(documents.language)
 
-    def examples(self, picker: Picker, verdicts: Rows, outcome: Outcome) -> Examples:
-        """A passage is a run of windows that are equally frequent, known by its first one."""
+    def _examples(self, verdicts: Rows, outcome: Outcome, picker: Picker) -> Examples:
+        def stretches(row: int) -> Iterator[Stretch]:
+            sentences, _, removed, _ = self.cut(picker.documents[row : row + 1], verdicts)
+            return cut_pieces(sentences.strings.to_pylist(), removed, self._separator)
+
+        edited = picker.changes(outcome.text, stretches, outcome.marks["removed"])
+        return replace(edited, passages=self._passages(picker, verdicts))
+
+    def _passages(self, picker: Picker, verdicts: Rows) -> Shortlist[Example]:
+        """The most repeated passages. A passage is a run of windows that are equally frequent."""
         rows, own = picker.documents.judged(verdicts)
-        documents, windows, hashes, counts, _ = Repeats(*own.T)
+        documents, windows, hashes, counts, _ = RepeatedWindows(*own.T)
         runs = np.column_stack([documents, windows - np.arange(len(rows), dtype=np.uint64), counts])
         starts = np.flatnonzero(run_starts(runs, 3))
         lengths = np.diff(starts, append=len(windows)) + self.config.n_sentences - 1
@@ -269,12 +277,7 @@ class Sentences(Tokenizing, Indexed, ByKey):
             return picker.example(row, int(counts[start]), text)
 
         ranks = [~counts[starts], hashes[starts], *([] if groups is None else [groups[rows]])]
-        passages = Shortlist.of(PASSAGES, ranks, passage)
-        return replace(super().examples(picker, verdicts, outcome), passages=passages)
-
-    def stretches(self, document: Documents, verdicts: Rows, after: pa.Scalar) -> Iterator[Stretch]:
-        sentences, _, removed, _ = self.cut(document, verdicts)
-        return cut_pieces(sentences.strings.to_pylist(), removed, self._separator)
+        return Shortlist.of(PASSAGES, ranks, passage)
 
     def _sign(self, documents: Documents) -> Rows:
         sentences, starts = self.split(documents)
@@ -299,10 +302,10 @@ class Sentences(Tokenizing, Indexed, ByKey):
     def _long_enough(self, documents: Documents, texts: pa.LargeStringArray) -> Mask:
         keep = np.diff(offsets_of(texts)) > 0
         if (words := self.config.min_doc_words) > 0:
-            keep &= self.tokenizer(documents).count_words(texts, words) >= words
+            keep &= self._tokenizer(documents).count_words(texts, words) >= words
         # To datatrove every text has one sentence at least.
         if (sentences := self.config.min_num_sentences) > 1:
-            spans = self.tokenizer(documents).spans(texts.filter(keep))
+            spans = self._tokenizer(documents).spans(texts.filter(keep))
             keep[keep] = np.diff(spans.starts) >= sentences
         return keep
 

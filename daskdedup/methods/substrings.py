@@ -1,17 +1,19 @@
-"""Cuts every byte that lies in a repeated window, without a key for each window.
+"""Cuts every byte that lies in a repeated window, without making a key for each window.
 
-A window is `min_bytes` bytes of one text. Its anchor is a long part of it that its content chooses,
-so equal windows have equal anchors. A span is a run of windows that share one anchor.
+A window is `min_bytes` consecutive bytes of one text. Its anchor is a long part of it that is
+chosen by content (a minimizer), so equal windows have equal anchors. A span is a run of
+consecutive windows that share one anchor. The bytes on both sides of an anchor are its flanks.
 
-1. Spans meet by anchor. One that is alone there has no repeated window, and one that equals an
-   earlier span is repeated as a whole. That settles nearly all.
-2. Where different spans share an anchor, one copy of each is asked for the bytes on both sides of
-   the anchor. Those meet by anchor again, and tell exactly which windows are equal.
+1. Spans meet by anchor. A span that is alone there has no repeated window, and one that equals an
+   earlier span is repeated as a whole. That settles nearly all spans.
+2. Where different spans share an anchor, one copy of each is asked for its flanks. Those meet by
+   anchor again, and show exactly which windows are equal.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -23,8 +25,9 @@ from _daskdedup.keys.sorted_keys import look_up
 from _daskdedup.substrings.cuts import cut_ranges, without_ranges
 from _daskdedup.substrings.flanks import equal_windows, flank_keys
 from _daskdedup.substrings.spans import periodic, span_density, span_keys
-from daskdedup.methods.documents import Documents, Mask, Rows
-from daskdedup.methods.examples import (
+from daskdedup.methods.core.by_key import ByKey, Round
+from daskdedup.methods.core.documents import Documents, Mask, Rows
+from daskdedup.methods.core.examples import (
     PASSAGE_CHARS,
     PASSAGES,
     Example,
@@ -33,24 +36,26 @@ from daskdedup.methods.examples import (
     Shortlist,
     Stretch,
 )
-from daskdedup.methods.outcome import Matches, Outcome, Tally
-from daskdedup.methods.plans import ByKey, Round
-from daskdedup.methods.references import REFERENCE, Referencing, turns
+from daskdedup.methods.core.method import Input
+from daskdedup.methods.core.outcome import Matches, Outcome, Tally
+from daskdedup.methods.core.references import REFERENCE, references_first
+from daskdedup.methods.core.stages import Blocks, KeyLayout
 from daskdedup.options import option
 
 ASKED = 2**64 - 1  # in place of a match: the second round needs this span's flanks
 
 
-class Spans(NamedTuple):
+class SpanKeys(NamedTuple):
     """The columns of the first round's keys."""
 
-    anchor: Rows  # a hash of it and of any group
+    anchor: Rows  # the hash of the anchor and of any group
     document: Rows
     place: Rows  # the first window, and how many there are
-    content: Rows  # a hash. In a periodic span, which repeats what is just before it, the period
+    # The hash of the span. A periodic span, which repeats the bytes just before it, has its period.
+    content: Rows
 
 
-class Repeats(NamedTuple):
+class RepeatedSpans(NamedTuple):
     """The columns of the verdicts: one for each run of repeated windows."""
 
     document: Rows
@@ -64,7 +69,7 @@ class Copies(NamedTuple):
 
     anchor: Rows
     content: Rows
-    turn: Rows  # see `turns`
+    order: Rows  # the document, as `references_first` gives it
     place: Rows
     copies: Rows
 
@@ -73,33 +78,33 @@ class Variants(NamedTuple):
     """The different spans among some keys."""
 
     rows: Rows  # the sorted `Copies` of the first of each
-    second: Rows  # the turn of the next copy, if there is one
-    contested: Mask  # another has the same anchor
-    referenced: Mask  # a span of a reference has the same anchor
+    second: Rows  # the `order` of the next copy, if there is one
+    contested: Mask  # whether a different span has the same anchor
+    referenced: Mask  # whether a span of a reference has the same anchor
 
     @classmethod
-    def of(cls, blocks: Iterable[Rows]) -> Self:
+    def of(cls, blocks: Blocks) -> Self:
         """The memory that this takes does not grow with the number of copies."""
         rows = _first_two(np.concatenate([_first_two(_copies(keys)) for keys in blocks]))
         firsts = np.flatnonzero(run_starts(rows, 2))
-        second = Copies(*rows.T).turn.take(firsts + 1, mode="clip")
+        second = Copies(*rows.T).order.take(firsts + 1, mode="clip")
         rows = rows[firsts]
         anchors = run_starts(rows, 1).cumsum()
-        references = np.bincount(anchors, Copies(*rows.T).turn < REFERENCE)
+        references = np.bincount(anchors, Copies(*rows.T).order < REFERENCE)
         return cls(rows, second, np.bincount(anchors)[anchors] > 1, references[anchors] > 0)
 
 
-class Cuts(NamedTuple):
+class ByteRanges(NamedTuple):
     """The columns of the ranges of bytes that go."""
 
     row: NDArray[np.int64]
     start: NDArray[np.int64]
     stop: NDArray[np.int64]
-    verdict: NDArray[np.int64]  # the one with the most copies, among those on the same batch
+    verdict: NDArray[np.int64]  # the position, among the batch's verdicts, of its most repeated one
 
 
 @dataclass(frozen=True, kw_only=True)
-class Substrings(Referencing, ByKey):
+class Substrings(ByKey):
     """Cut long passages that were seen before, byte for byte.
 
     A byte goes if it lies in `min_bytes` bytes of a text that also occur earlier in the corpus. A
@@ -109,10 +114,8 @@ class Substrings(Referencing, ByKey):
 
     name: ClassVar = "substrings"
     purpose: ClassVar = "long repeated passages"
-    count_labels: ClassVar = {
-        "passages_removed": "passages removed",
-        "documents_edited": "documents edited",
-    }
+    reads: ClassVar = Input.STRING
+    supports: ClassVar = "group_by", "against"
 
     min_bytes: int = option(
         500,
@@ -131,24 +134,14 @@ class Substrings(Referencing, ByKey):
         return {"keep": pa.bool_(), "text": pa.large_string(), "removed": pa.int64()}
 
     @property
-    def hash_words(self) -> int:
-        return 1
-
-    @property
-    def key_words(self) -> int:
-        return 1
-
-    @property
-    def compresses(self) -> bool:
-        return True
+    def layout(self) -> KeyLayout:
+        """There is no column for the group, since the anchor's hash includes it."""
+        density = span_density(self.min_bytes)
+        return KeyLayout(hash_columns=1, extra_columns=2, keys_per_byte=density, compressed=True)
 
     @property
     def rounds(self) -> tuple[Round, ...]:
         return (Flanks(self),)
-
-    def key_bytes(self, documents: int, text_bytes: int) -> int:
-        spans = documents + int(text_bytes * span_density(self.min_bytes))
-        return spans * 8 * len(Spans._fields)
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         def keys(part: Documents) -> Rows:
@@ -158,26 +151,31 @@ class Substrings(Referencing, ByKey):
 
     def find(self, keys: Rows, known: Rows | None = None) -> Rows:
         starts = run_starts(keys, self.key_words)
-        alone = starts & np.roll(starts, -1) & ~periodic(Spans(*keys.T).place)
+        alone = starts & np.roll(starts, -1) & ~periodic(SpanKeys(*keys.T).place)
         return np.concatenate(list(self.find_frequent([keys.compress(~alone, axis=0)], None)))
 
-    def find_frequent(self, keys: Iterable[Rows], known: Rows | None) -> Iterator[Rows]:
+    def find_frequent(self, keys: Blocks, known: Rows | None) -> Iterator[Rows]:
         variants = Variants.of(keys)
         for block in keys:
-            document, place, period = Spans(*block[periodic(Spans(*block.T).place)].T)[1:]
-            verdicts = [Repeats(document, place, document, period), *self._judge(block, variants)]
+            document, place, period = SpanKeys(*block[periodic(SpanKeys(*block.T).place)].T)[1:]
+            verdicts = [
+                RepeatedSpans(document, place, document, period),
+                *self._judge(block, variants),
+            ]
             rows = np.concatenate([np.column_stack(each) for each in verdicts])
-            found = Repeats(*rows.T)
+            found = RepeatedSpans(*rows.T)
             yield rows.compress((found.document < REFERENCE) | (found.match == ASKED), axis=0)
 
     def arrange(self, verdicts: Rows) -> Rows:
-        return sort_rows(verdicts.compress(Repeats(*verdicts.T).match != ASKED, axis=0))
+        return sort_rows(verdicts.compress(RepeatedSpans(*verdicts.T).match != ASKED, axis=0))
 
     def matches(self, verdicts: Rows) -> Rows:
-        return Repeats(*verdicts.T).match
+        return RepeatedSpans(*verdicts.T).match
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
-        ranges = self._ranges(documents, verdicts)
+        rule = self.min_bytes, self.all_copies, self.usage.references_only, self.whole_words
+        rows, own = documents.judged(verdicts)
+        ranges = cut_ranges(documents.texts, rows, own, *rule)
         left, blank = without_ranges(documents.texts, ranges)
         removed = documents.sizes - Documents.of(left).sizes
         keep = ~blank | (removed == 0)
@@ -186,78 +184,35 @@ class Substrings(Referencing, ByKey):
             documents_edited=int(np.count_nonzero(removed)),
             documents_dropped=int((~keep).sum()),
         )
-        return Outcome(keep, documents.with_nulls(left), {"removed": removed}, Tally(counts))
+        outcome = Outcome(keep, documents.with_nulls(left), {"removed": removed}, Tally(counts))
+        cuts = ByteRanges(*ranges.T)
+        repeats = RepeatedSpans(*own[cuts.verdict].T)
+        examples = partial(_examples, cuts, repeats, outcome)
+        return replace(outcome, matches=_match_of_longest(cuts, repeats), examples=examples)
 
-    def explain(self, documents: Documents, verdicts: Rows) -> Matches:
-        """A document's match is that of its longest cut."""
-        cuts = Cuts(*self._ranges(documents, verdicts).T)
-        order = np.lexsort([cuts.start - cuts.stop, cuts.row])
-        rows, firsts = np.unique(cuts.row[order], return_index=True)
-        longest = cuts.verdict[order[firsts]]
-        return Matches(rows, self.matches(documents.judged(verdicts)[1][longest]))
-
-    @property
-    def captions(self) -> dict[str, str]:
-        return {
-            "unit": "byte",
-            "passages": "The most repeated passages",
-            "passages_aside": "Each with the number of times, at least, that its most repeated "
-            "part occurs, and a document that loses it.",
-        }
-
-    def examples(self, picker: Picker, verdicts: Rows, outcome: Outcome) -> Examples:
-        """Cuts count as one passage if they are as frequent, and first seen in one document."""
-        documents = picker.documents
-        cuts = Cuts(*self._ranges(documents, verdicts).T)
-        repeats = Repeats(*documents.judged(verdicts)[1][cuts.verdict].T)
-        copies = np.where(periodic(repeats.place), np.uint64(2), repeats.copies)
-
-        def passage(places: NDArray[np.intp]) -> Example:
-            row, start, stop, _ = (int(column[places[0]]) for column in cuts)
-            data = documents.texts[row].as_buffer()[start : min(stop, start + 5 * PASSAGE_CHARS)]
-            text = data.to_pybytes().decode(errors="ignore")
-            return picker.example(row, int(copies[places[0]]), text)
-
-        first = np.minimum(turns(repeats.match), turns(repeats.document))
-        passages = Shortlist.of(PASSAGES, [~copies, first], passage)
-        return replace(super().examples(picker, verdicts, outcome), passages=passages)
-
-    def stretches(self, document: Documents, verdicts: Rows, after: pa.Scalar) -> Iterator[Stretch]:
-        cuts = Cuts(*self._ranges(document, verdicts).T)
-        data, done = document.texts[0].as_py().encode(), 0
-        for start, stop in zip(cuts.start.tolist(), cuts.stop.tolist(), strict=True):
-            yield data[done:start].decode(), data[done:start].decode()
-            yield data[start:stop].decode(), ""
-            done = stop
-        yield data[done:].decode(), data[done:].decode()
-
-    def _judge(self, keys: Rows, variants: Variants) -> tuple[Repeats, Repeats]:
+    def _judge(self, keys: Rows, variants: Variants) -> tuple[RepeatedSpans, RepeatedSpans]:
         """The spans that are repeated as a whole, and those to ask for their flanks."""
         rows = _copies(keys)
         at = look_up(variants.rows, rows, 2)
         span, first = Copies(*rows.T), Copies(*variants.rows[at].T)
-        is_first = (span.turn == first.turn) & (span.place == first.place)
+        is_first = (span.order == first.order) & (span.place == first.place)
         asked, stands_for = variants.contested[at] & is_first, first.copies
-        if self.references_only:
-            # No copy speaks for another here, because none is cut for being later.
-            repeated = first.turn < REFERENCE
+        if self.usage.references_only:
+            # A copy is not cut for following another of the corpus's own, so each is asked itself.
+            repeated = first.order < REFERENCE
             asked = variants.referenced[at] & np.where(repeated, asked, True)
             stands_for = np.where(repeated, first.copies, span.copies)
         else:
             repeated = first.copies > 1 if self.all_copies else ~is_first
-        document = turns(span.turn)
-        match = turns(np.where(is_first, variants.second[at], first.turn))
+        document = references_first(span.order)
+        match = references_first(np.where(is_first, variants.second[at], first.order))
         questions = document, span.place, np.full_like(match, ASKED), stands_for
         return (
-            Repeats(*(each[repeated] for each in (document, span.place, match, first.copies))),
-            Repeats(*(each[asked] for each in questions)),
+            RepeatedSpans(
+                *(each[repeated] for each in (document, span.place, match, first.copies))
+            ),
+            RepeatedSpans(*(each[asked] for each in questions)),
         )
-
-    def _ranges(self, documents: Documents, verdicts: Rows) -> NDArray[np.int64]:
-        """The `Cuts` in these documents."""
-        rule = self.min_bytes, self.all_copies, self.references_only, self.whole_words
-        rows, own = documents.judged(verdicts)
-        return cut_ranges(documents.texts, rows, own, *rule)
 
 
 @dataclass(frozen=True)
@@ -270,7 +225,7 @@ class Flanks(Round):
     key_words: ClassVar = 2
 
     def questions(self, verdicts: Rows) -> Rows:
-        document, place, match, copies = Repeats(*verdicts.T)
+        document, place, match, copies = RepeatedSpans(*verdicts.T)
         return sort_rows(np.column_stack([document, place, copies])[match == ASKED])
 
     def sign(self, documents: Documents, questions: Rows) -> Rows:
@@ -279,8 +234,41 @@ class Flanks(Round):
 
     def find(self, keys: Rows) -> Rows:
         method = self.method
-        rule = REFERENCE, method.all_copies, method.references_only
+        rule = REFERENCE, method.all_copies, method.usage.references_only
         return equal_windows(keys, method.min_bytes, *rule)
+
+
+def _match_of_longest(cuts: ByteRanges, repeats: RepeatedSpans) -> Matches:
+    """Explain each edited document by the match of its longest cut."""
+    order = np.lexsort([cuts.start - cuts.stop, cuts.row])
+    rows, firsts = np.unique(cuts.row[order], return_index=True)
+    return Matches(rows, repeats.match[order[firsts]])
+
+
+def _examples(
+    cuts: ByteRanges, repeats: RepeatedSpans, outcome: Outcome, picker: Picker
+) -> Examples:
+    """Two cuts count as one passage if they are equally frequent and first seen in one document."""
+    texts = picker.documents.texts
+    copies = np.where(periodic(repeats.place), np.uint64(2), repeats.copies)
+
+    def passage(places: NDArray[np.intp]) -> Example:
+        row, start, stop, _ = (int(column[places[0]]) for column in cuts)
+        data = texts[row].as_buffer()[start : min(stop, start + 5 * PASSAGE_CHARS)]
+        text = data.to_pybytes().decode(errors="ignore")
+        return picker.example(row, int(copies[places[0]]), text)
+
+    def stretches(row: int) -> Iterator[Stretch]:
+        data, done, own = texts[row].as_py().encode(), 0, cuts.row == row
+        for start, stop in zip(cuts.start[own].tolist(), cuts.stop[own].tolist(), strict=True):
+            yield data[done:start].decode(), data[done:start].decode()
+            yield data[start:stop].decode(), ""
+            done = stop
+        yield data[done:].decode(), data[done:].decode()
+
+    first = np.minimum(references_first(repeats.match), references_first(repeats.document))
+    edited = picker.changes(outcome.text, stretches, outcome.marks["removed"])
+    return replace(edited, passages=Shortlist.of(PASSAGES, [~copies, first], passage))
 
 
 def _groups(documents: Documents) -> Rows:
@@ -289,12 +277,14 @@ def _groups(documents: Documents) -> Rows:
 
 def _copies(keys: Rows) -> Rows:
     """The `Copies` of the spans that are not periodic, one for each."""
-    anchor, document, place, content = keys.compress(~periodic(Spans(*keys.T).place), axis=0).T
-    return np.column_stack(Copies(anchor, content, turns(document), place, np.ones_like(place)))
+    anchor, document, place, content = keys.compress(~periodic(SpanKeys(*keys.T).place), axis=0).T
+    return np.column_stack(
+        Copies(anchor, content, references_first(document), place, np.ones_like(place))
+    )
 
 
 def _first_two(rows: Rows) -> Rows:
-    """The first two `Copies` of each different span, sorted. The first stands for all."""
+    """The first two `Copies` of each different span, sorted. The first has the total count."""
     rows = sort_rows(rows)
     firsts, copies = run_starts(rows, 2), Copies(*rows.T).copies
     totals = np.add.reduceat(copies, np.flatnonzero(firsts))

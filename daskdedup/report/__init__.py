@@ -1,1 +1,1 @@
-"""The HTML report: one page, from a summary and the examples that the methods picked."""
+"""All the wording: the page, the table in a terminal, and progress bars. It gets plain data."""

@@ -14,7 +14,7 @@ class Bar(NamedTuple):
     most: int
     clusters: int
     removed: int
-    length: float  # on a logarithmic scale, for one giant cluster must show beside many pairs
+    length: float  # on a logarithmic scale, so that one giant cluster shows beside many pairs
 
 
 def size_bars(cluster_sizes: Iterable[Sequence[int]]) -> list[Bar]:

@@ -1,7 +1,7 @@
 """Finds where two texts differ, lazily, so that a huge pair costs little more than comparing it.
 
-Equal text is skipped by bisection. After a difference, the nearest anchor that both texts have
-brings them in step again, and only what lies between is compared word by word.
+Equal text is skipped by bisection. After a difference, the nearest anchor is found, which is a
+short string that both texts have. Only the text before that anchor is compared word by word.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from itertools import groupby
 
 import regex
 
-from daskdedup.methods.examples import Stretch
+from daskdedup.methods.core.examples import Stretch
 from daskdedup.report.excerpts import WORD_CHARS
 from daskdedup.text.scripts import UNSPACED
 
@@ -57,7 +57,7 @@ def _equal_length(a: str, i: int, b: str, j: int) -> int:
 
 
 def _to_boundary(a: str, i: int, b: str, j: int, shifts: range) -> int:
-    """The distance of the first shift that falls between tokens in both texts, or 0."""
+    """How far both positions must move to lie between tokens, trying `shifts` in order, or 0."""
     for shift in shifts:
         if not (_WITHIN_TOKEN.match(a, i + shift) or _WITHIN_TOKEN.match(b, j + shift)):
             return abs(shift)
@@ -80,7 +80,7 @@ def _in_step(a: str, i: int, b: str, j: int) -> tuple[int, int]:
 
 
 def _anchors(a: str, i: int, b: str, j: int, reach: int) -> Iterator[tuple[int, int]]:
-    """Probes from `a` that `b` has too, within `reach` of `i` and `j`."""
+    """The positions in `a` and `b` of some anchors that lie within `reach` of `i` and `j`."""
     for at in range(i, min(i + reach, len(a) - ANCHOR_CHARS + 1), reach // PROBES):
         if (found := b.find(a[at : at + ANCHOR_CHARS], j, j + reach + ANCHOR_CHARS)) >= 0:
             yield at, found

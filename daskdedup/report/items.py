@@ -1,39 +1,24 @@
-"""Benchmark items as the page shows them: beside a passage, or among those found most often."""
+"""A benchmark's item as the page shows it: beside the passage of a document that holds it."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
-from daskdedup.methods.benchmarks import Passage
-from daskdedup.methods.examples import PASSAGE_CHARS, Example, Examples
-from daskdedup.methods.plans import Lookup
-from daskdedup.report.excerpts import CONTEXT_CHARS, Span, excerpt
+from daskdedup.methods.core.examples import Example, Leak
+from daskdedup.report.excerpts import CONTEXT_CHARS, ShownText, excerpt
 from daskdedup.wording import clip
 
 
-class Found(NamedTuple):
+class FoundItem(NamedTuple):
     document: Example
-    passage: Passage
-    item: list[Span]
-    around: list[Span]  # the passage, and some of what surrounds it
+    passage: Leak
+    item: list[ShownText]
+    around: list[ShownText]  # the passage, and some of the text before and after it
 
-
-def found(examples: Examples, method: Lookup[Any]) -> list[Found]:
-    def show(example: Example) -> Found:
-        benchmark, item, _, start, stop = passage = method.passage(example)
-        held = example.text[start:stop].rstrip()
-        before = clip(example.text[:start][::-1], CONTEXT_CHARS)[::-1]
-        after = clip(example.text[start + len(held) :], CONTEXT_CHARS)
+    @classmethod
+    def of(cls, example: Example) -> Self:
+        leak, text = example.leak, example.text
+        assert leak
+        held = text[leak.start : leak.stop].rstrip()
+        before = clip(text[: leak.start][::-1], CONTEXT_CHARS)[::-1]
+        after = clip(text[leak.start + len(held) :], CONTEXT_CHARS)
         around = excerpt([(before, before), ("", held), (after, after)]).right
-        return Found(example, passage, excerpt([(benchmark.text(item), "")]).left, around)
-
-    return list(map(show, examples.found))
-
-
-def frequent(counts: Mapping[str, Any], method: Lookup[Any]) -> list[dict[str, Any]]:
-    """The summary's items that are in several documents, with their texts."""
-    benchmarks = {each.name: each for each in method.loaded}
-    return [
-        each | {"text": clip(benchmarks[each["benchmark"]].text(each["item"]), PASSAGE_CHARS)}
-        for each in counts["frequent_items"]
-        if each["documents"] > 1
-    ]
+        return cls(example, leak, excerpt([(leak.item_text, "")]).left, around)

@@ -2,50 +2,44 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from hashlib import sha256
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from daskdedup.methods.base import Method
-from daskdedup.methods.examples import Examples
-from daskdedup.methods.plans import Lookup
-from daskdedup.report import items, wording
+from daskdedup.methods import METHODS
+from daskdedup.methods.core.examples import PASSAGE_CHARS, Examples
+from daskdedup.methods.minhash.bands import match_chance
+from daskdedup.report import filters
 from daskdedup.report.charts import Curve, similarity_bands, size_bars
 from daskdedup.report.excerpts import excerpt
+from daskdedup.report.items import FoundItem
 from daskdedup.report.pairs import Pair, pairs
-
-# A method may word each of these for itself.
-CAPTIONS = {
-    "removed": "A sample of the removed documents",
-    "removed_aside": "",
-    "passages": "The most repeated passages",
-    "passages_aside": "",
-    "unit": "piece",  # what an edit cuts
-    "similarity": "",  # how it is measured
-    "chance": "With these settings",  # which decide the chance of a match
-}
+from daskdedup.report.steps import Data, captions, facts
+from daskdedup.wording import clip
 
 
 class Findings(NamedTuple):
     """What a report needs of a step, besides its part of the summary."""
 
-    method: Method
     examples: Examples
-    position: Callable[[int], int]  # a document's row in the input
+    position: Callable[[int], int]  # from a document's number to its row in the input
+    item_texts: Sequence[str]  # of the step's `frequent_items`
+    has_own_pass: bool
 
 
 def render(summary: Mapping[str, Any], findings: Sequence[Findings]) -> str:
     templates = Environment(
         loader=PackageLoader("daskdedup.report"),
         autoescape=True,
-        finalize=wording.harmless,
+        finalize=filters.harmless,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= wording.FILTERS
+    templates.filters |= filters.FILTERS
     style = files("daskdedup.report").joinpath("templates/page.css").read_text("utf-8")
     parts = zip(summary["configuration"], summary["steps"], findings, strict=True)
     return templates.get_template("page.html").render(
@@ -57,38 +51,49 @@ def render(summary: Mapping[str, Any], findings: Sequence[Findings]) -> str:
     )
 
 
-def _step(
-    settings: Mapping[str, Any], counts: Mapping[str, Any], findings: Findings
-) -> dict[str, Any]:
-    method, examples, position = findings
-    largest, sampled = pairs(examples, method)
+def _step(settings: Data, counts: Data, findings: Findings) -> dict[str, Any]:
+    examples = findings.examples
+    largest, sampled = pairs(examples)
+    items = zip(counts.get("frequent_items", ()), findings.item_texts, strict=True)
     return {
-        "name": method.name,
-        "purpose": method.purpose,
-        "captions": CAPTIONS | method.captions,
+        "name": settings["method"],
+        "purpose": METHODS[settings["method"]].purpose,
+        "captions": captions(settings),
         "settings": _flat(settings),
         "counts": counts,
-        "facts": wording.facts(counts, method),
+        "facts": facts(settings, counts),
         "bars": size_bars(counts.get("cluster_sizes", ())),
-        "curve": method.match_chance and Curve(method.match_chance),
+        "curve": _curve(settings),
         "bands": similarity_bands(counts.get("similarities", ())),
-        "least_similar": [Pair.of(each, method) for each in examples.least_similar],
+        "least_similar": list(map(Pair.of, examples.least_similar)),
         "largest": largest,
         "sampled": sampled,
         "removed": list(examples.removed),
         "passages": list(examples.passages),
         "edited": [(each, excerpt(each.stretches)) for each in examples.edited],
-        "found": items.found(examples, method) if isinstance(method, Lookup) else [],
-        "frequent": items.frequent(counts, method) if isinstance(method, Lookup) else [],
-        "position": position,
+        "found": list(map(FoundItem.of, examples.found)),
+        "frequent": [
+            item | {"text": clip(text, PASSAGE_CHARS)}
+            for item, text in items
+            if item["documents"] > 1
+        ],
+        "position": findings.position,
     }
+
+
+def _curve(settings: Data) -> Curve | None:
+    """The chance of a match against similarity, if matches are left to chance."""
+    if settings.get("verify", True):
+        return None
+    bands = {name: settings[name] for name in ("num_buckets", "hashes_per_bucket")}
+    return Curve(partial(match_chance, **bands))
 
 
 def _stages(summary: Mapping[str, Any], findings: Sequence[Findings]) -> list[tuple[str, float]]:
     stages = [
         (f"{step['method']}: {name}", step[key])
         for step, each in zip(summary["steps"], findings, strict=True)
-        if not isinstance(each.method, Lookup)  # which works as the rows are written
+        if each.has_own_pass
         for name, key in (("read and sign", "seconds_signing"), ("find", "seconds_finding"))
     ]
     return [*stages, ("apply and write", summary["seconds_writing"])]

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from daskdedup.methods.base import Method
-from daskdedup.methods.examples import SAMPLED, Cluster, Example, Examples
+from daskdedup.methods.core.examples import SAMPLED, Cluster, Example, Examples
 from daskdedup.report.differences import differences
 from daskdedup.report.excerpts import Excerpt, excerpt
 
@@ -15,15 +14,16 @@ class Pair(NamedTuple):
     similarity: float | None
 
     @classmethod
-    def of(cls, cluster: Cluster, method: Method) -> Self:
+    def of(cls, cluster: Cluster) -> Self:
+        """The copy is one that differs from the survivor, if any does."""
         survivor, *copies = cluster
         copy = next((each for each in copies if each.shown != survivor.shown), copies[0])
         shown = excerpt(differences(survivor.shown, copy.shown))
-        return cls(survivor, copy, shown, method.similarity(survivor, copy))
+        return cls(survivor, copy, shown, copy.similarity)
 
 
-def pairs(examples: Examples, method: Method) -> tuple[list[Pair], list[Pair]]:
+def pairs(examples: Examples) -> tuple[list[Pair], list[Pair]]:
     """The largest clusters, and the sample of the others."""
     largest = list(examples.largest)
     others = [cluster for cluster in examples.sampled if cluster not in largest][:SAMPLED]
-    return [Pair.of(each, method) for each in largest], [Pair.of(each, method) for each in others]
+    return [Pair.of(each) for each in largest], [Pair.of(each) for each in others]

@@ -1,13 +1,13 @@
 """An index: the keys of an earlier corpus in sorted files, and what it keeps of each document.
 
-docs/index-format.md describes the files. Version 1 and datatrove's indexes have the keys alone, and
-are read by range. Any file of version 2 is read whole, and held to its checksum.
+docs/index-format.md describes the files. An index of version 1 or of datatrove's has only keys,
+and its files are read by range. A file of version 2 is read whole, and compared with its checksum.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import NamedTuple, Self
 from uuid import uuid4
@@ -20,15 +20,23 @@ from xxhash import xxh3_128_hexdigest
 from _daskdedup.keys.rows import run_starts
 from _daskdedup.keys.sorted_keys import look_up
 from daskdedup.errors import DataError, OptionError
-from daskdedup.files.location import Location, StorageOptions, Url, concurrently, explained, locate
-from daskdedup.files.staging import Staged, StagedFolder
-from daskdedup.methods.documents import ROW_BITS, Rows
-from daskdedup.methods.indexed import Indexed
-from daskdedup.methods.references import INDEXED, unnamed
+from daskdedup.files.commit.staging import Staged, StagedFolder
+from daskdedup.files.storage.location import Location, concurrently, explained
+from daskdedup.methods.core.documents import ROW_BITS, Rows
+from daskdedup.methods.core.indexed import Indexed
+from daskdedup.methods.core.method import Method
+from daskdedup.methods.core.references import INDEXED, unnamed
+from daskdedup.options import as_json
 from daskdedup.stored import layouts, records
-from daskdedup.stored.manifest import MANIFEST, Manifest, Part
-from daskdedup.stored.records import Field, Layout, RecordFile
-from daskdedup.stored.settings import check_settings, language_of, settings_of, text_of
+from daskdedup.stored.manifest import MANIFEST, IndexPart, Manifest
+from daskdedup.stored.records import RecordField, RecordFile, RecordLayout
+from daskdedup.stored.settings import (
+    TextSettings,
+    language_of,
+    require_same_settings,
+    settings_of,
+    shorthands_of,
+)
 
 KEYS = "index/"  # the sub-folder that datatrove's steps take as their `index_folder`
 HOLDERS, DOCUMENTS = "holders/", "documents/"
@@ -36,40 +44,50 @@ OUR_FILE = re.compile(
     r"(index|holders|documents)/(bucket_\d+/)?part-\d+[\w.-]+(index|holders|documents)"
 )
 
-CHECKED_AT_ONCE = 2**28  # a smaller index is read whole when it is opened, to fail early
+VERIFIED_BYTES = 2**28  # a smaller index is verified whole when it is opened, so as to fail early
 
 
 @dataclass(frozen=True)
 class Index:
-    """It pickles to about two hundred bytes for each of its files."""
+    """An index that has been opened for reading. It pickles to about 200 bytes for each file."""
 
     location: Location
-    layout: Layout
-    parts: tuple[Part, ...]
-    first: int = INDEXED  # what it adds to the numbers of its documents
+    layout: RecordLayout
+    parts: tuple[IndexPart, ...]
+    first: int = (
+        INDEXED  # is added to its documents' stored numbers, to give their numbers in a job
+    )
     digest: str | None = None  # of the corpus, which only a manifest knows
     id_type: str | None = None
     # Without a manifest nothing shows a change, so this keeps each opening apart in tokens.
-    nonce: str = field(default="", compare=False)
+    nonce: str = ""
 
     @classmethod
-    def open(cls, url: Url | Location, method: Indexed, first: int = INDEXED) -> Self:
-        """Check that the index is whole and fits `method`."""
-        location, layout = locate(url, method.storage_options), _layout(method)
+    def open(
+        cls,
+        location: Location,
+        method: Method,
+        text: TextSettings = TextSettings(),  # noqa: B008
+        trusted: bool = False,
+        first: int = INDEXED,
+        verified_bytes: int = VERIFIED_BYTES,
+    ) -> Self:
+        """Raise unless the index is whole, and its keys can be compared with those of `method`."""
+        layout = _layout(indexed := _indexed(method))
         sizes = records.list_sizes(location)
         if not sizes:
             raise DataError(f"There is no index at {location}. Check the path.")
         if MANIFEST not in sizes:
-            parts = _datatrove_parts(location, sizes, method)
+            parts = _datatrove_parts(location, sizes, method, trusted)
             index = cls(location, layout, parts, first, nonce=uuid4().hex)
         else:
             manifest = Manifest.read(location)
-            check_settings(location, manifest, method)
+            require_same_settings(location, manifest, method, text, trusted)
             index = cls(location, layout, manifest.files, first, manifest.digest, manifest.id_type)
-            _check_listing(location, manifest, sizes, method)
+            _require_all_files(location, manifest, sizes, indexed)
         for part in index._keys():
             index._records(part)  # fails unless it holds whole records
-        if sum(sizes.values()) < CHECKED_AT_ONCE and MANIFEST in sizes:
+        if sum(sizes.values()) < verified_bytes and MANIFEST in sizes:
             concurrently(index._verify, index.parts, threads=4)
         return index
 
@@ -95,7 +113,7 @@ class Index:
         return found
 
     def by_partition(self) -> dict[int, Self]:
-        """For each partition of the indexed corpus, the part of the index with its documents."""
+        """For each partition of the indexed corpus, an index with only its files of documents."""
         parts = defaultdict(list)
         for part in self.parts:
             if part.name.startswith(DOCUMENTS):
@@ -103,19 +121,19 @@ class Index:
         return {number: replace(self, parts=tuple(each)) for number, each in parts.items()}
 
     def documents(self, column: str, wanted: Rows) -> Iterator[tuple[Rows, pa.ChunkedArray]]:
-        """The numbers and a column of the documents in each file that has a `wanted` one."""
+        """For each file that has a `wanted` document: the numbers of all there, and one column."""
         for part in self.parts:
             if ((wanted >= self.first + part.first) & (wanted <= self.first + part.last)).any():
                 table = self._table(part, ["document", column])
                 yield table["document"].to_numpy() + np.uint64(self.first), table[column]
 
-    def _keys(self) -> Iterator[Part]:
+    def _keys(self) -> Iterator[IndexPart]:
         return (part for part in self.parts if not part.name.startswith((HOLDERS, DOCUMENTS)))
 
-    def _records(self, part: Part) -> RecordFile:
+    def _records(self, part: IndexPart) -> RecordFile:
         return RecordFile(self.location / part.name, self.layout, part.size)
 
-    def _verify(self, part: Part) -> None:
+    def _verify(self, part: IndexPart) -> None:
         if part.checksum is not None:
             self._read(part)
             return
@@ -123,7 +141,7 @@ class Index:
         if len(hashes) and (hashes[0], hashes[-1]) != (part.first, part.last):
             raise self._damaged(part)
 
-    def _read(self, part: Part) -> bytes:
+    def _read(self, part: IndexPart) -> bytes:
         file = self.location / part.name
         with explained(DataError, f"Cannot read {file}"):
             data: bytes = file.fs.cat_file(file.path)
@@ -131,48 +149,48 @@ class Index:
             raise self._damaged(part)
         return data
 
-    def _table(self, part: Part, columns: list[str]) -> pa.Table:
+    def _table(self, part: IndexPart, columns: list[str]) -> pa.Table:
         return pq.ParquetFile(pa.BufferReader(self._read(part))).read(columns, use_threads=False)
 
-    def _damaged(self, part: Part) -> DataError:
+    def _damaged(self, part: IndexPart) -> DataError:
         return DataError(f"{self.location / part.name} is damaged. Restore it, or make it again.")
 
 
-class Entry(NamedTuple):
-    """A file that waits for the commit."""
+class StagedPart(NamedTuple):
+    """A file of an index that waits for the commit."""
 
     staged: Staged
-    part: Part
+    part: IndexPart
 
 
 class IndexWriter:
-    """Write on any worker, and commit what `finish` returns. It can be pickled."""
+    """Stages the files of an index from any worker. Commit the files that `finish` returns."""
 
     def __init__(
         self,
-        url: Url | Location,
-        method: Indexed,
+        location: Location,
+        method: Method,
+        text: TextSettings = TextSettings(),  # noqa: B008
         *,
         id_type: pa.DataType | None = None,
         overwrite: bool = False,
-        storage_options: StorageOptions = None,
     ) -> None:
-        self.location = locate(url, storage_options)
-        self._method, self._layout, self._id_type = method, _layout(method), id_type
+        self.location, self._method, self._text, self._id_type = location, method, text, id_type
+        self._layout = _layout(_indexed(method))
         self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=self._is_ours)
 
-    def write_keys(self, bucket: int, part: int, keys: Rows) -> list[Entry]:
+    def write_keys(self, bucket: int, part: int, keys: Rows) -> list[StagedPart]:
         """Stage the first of the sorted rows `[hash..., document]` for each hash."""
         if not len(keys := keys[run_starts(keys, self._layout.columns)]):
             return []
-        name = KEYS + self._method.index_file.format(bucket=bucket, name=f"part-{part:05d}")
+        name = KEYS + _indexed(self._method).file.format(bucket=bucket, name=f"part-{part:05d}")
         files = {
             name: self._layout.encode(keys[:, :-1]),
             _holders_name(name): _parquet(pa.table({"document": keys[:, -1].copy()})),
         }
         return [self._entry(name, data, bucket, keys[:, 0]) for name, data in files.items()]
 
-    def write_documents(self, table: pa.Table) -> list[Entry]:
+    def write_documents(self, table: pa.Table) -> list[StagedPart]:
         """Stage consecutive documents of one partition."""
         if not len(documents := table["document"].to_numpy()):
             return []
@@ -180,14 +198,14 @@ class IndexWriter:
         name = f"{DOCUMENTS}part-{partition:05d}-{row}.documents"
         return [self._entry(name, _parquet(table), 0, documents)]
 
-    def finish(self, entries: Iterable[Entry], digest: str, documents: int) -> list[Staged]:
+    def finish(self, entries: Iterable[StagedPart], digest: str, documents: int) -> list[Staged]:
         """Stage the manifest, and return all of the index's files."""
         entries, method = list(entries), self._method
         language, tokenizer = language_of(method)
         manifest = Manifest(
             method=method.name,
-            configuration=settings_of(method) | text_of(method),
-            shorthands=method.shorthands(),
+            configuration=settings_of(method) | as_json(vars(self._text)),
+            shorthands=shorthands_of(method),
             language=language,
             tokenizer=tokenizer,
             id_type=self._id_type and str(self._id_type),
@@ -198,10 +216,10 @@ class IndexWriter:
         )
         return [*(entry.staged for entry in entries), self._stage(MANIFEST, manifest.encode())]
 
-    def _entry(self, name: str, data: bytes, bucket: int, ascending: Rows) -> Entry:
+    def _entry(self, name: str, data: bytes, bucket: int, ascending: Rows) -> StagedPart:
         first, last = ascending[[0, -1]].tolist()
-        part = Part(name, bucket, len(data), first, last, xxh3_128_hexdigest(data))
-        return Entry(self._stage(name, data), part)
+        part = IndexPart(name, bucket, len(data), first, last, xxh3_128_hexdigest(data))
+        return StagedPart(self._stage(name, data), part)
 
     def _stage(self, name: str, data: bytes) -> Staged:
         staged: list[Staged] = []
@@ -237,8 +255,8 @@ def _parquet(table: pa.Table) -> bytes:
     return bytes(sink.getvalue())
 
 
-def _check_listing(
-    location: Location, manifest: Manifest, sizes: dict[str, int], method: Indexed
+def _require_all_files(
+    location: Location, manifest: Manifest, sizes: dict[str, int], indexed: Indexed
 ) -> None:
     for part in manifest.files:
         if (size := sizes.get(part.name)) != part.size:
@@ -247,23 +265,28 @@ def _check_listing(
     # Version 1 has no checksum, but it has a file for each bucket, in that bucket's folder.
     if manifest.format_version == 1:
         folders = {(part.bucket, part.name.rpartition("part-")[0]) for part in manifest.files}
-        names = (method.index_file.format(bucket=b, name="part-") for b in range(method.buckets))
+        names = (indexed.file.format(bucket=b, name="part-") for b in range(indexed.layout.buckets))
         if folders != {(b, KEYS + n.rpartition("part-")[0]) for b, n in enumerate(names)}:
             raise DataError(f"{location / MANIFEST} is damaged. Restore it, or make it again.")
 
 
-def _layout(method: Indexed) -> Layout:
-    return Layout((Field("hash", method.hash_bits, method.hash_words),))
+def _indexed(method: Method) -> Indexed:
+    assert method.indexed, f"{method.name} supports an index, so it must have `indexed`."
+    return method.indexed
+
+
+def _layout(indexed: Indexed) -> RecordLayout:
+    return RecordLayout((RecordField("hash", indexed.hash_bits, indexed.layout.hash_columns),))
 
 
 def _datatrove_parts(
-    location: Location, sizes: dict[str, int], method: Indexed
-) -> tuple[Part, ...]:
+    location: Location, sizes: dict[str, int], method: Method, trusted: bool
+) -> tuple[IndexPart, ...]:
     """The files in an `index_folder` of datatrove's."""
-    parts = []
-    for name, size in sizes.items() if method.datatrove_index_file else ():
-        if match := re.fullmatch(method.datatrove_index_file or "", name):
-            parts.append(Part(name, int(match.groupdict().get("bucket", 0)), size))
+    parts, indexed = [], _indexed(method)
+    for name, size in sizes.items() if indexed.datatrove_file else ():
+        if match := re.fullmatch(indexed.datatrove_file or "", name):
+            parts.append(IndexPart(name, int(match.groupdict().get("bucket", 0)), size))
     if not parts:
         inner = (name.rpartition("/")[0] for name in sizes if name.endswith(f"/{MANIFEST}"))
         cure = next((f"Name each index in it, such as {location / each}" for each in inner), None)
@@ -271,20 +294,20 @@ def _datatrove_parts(
             f"{location} is not an index for {method.name}: it has neither {MANIFEST} nor "
             f"datatrove's index files. {cure or 'Check the path'}."
         )
-    if method.checks_matches:
+    if indexed.summaries:
         raise OptionError(
             f"The index {location} is datatrove's, and holds nothing by which to check a match. "
             "Pass --preset datatrove --trust-index (preset='datatrove', trust_index=True)."
         )
-    if not method.trust_index:
+    if not trusted:
         raise OptionError(
             f"The index {location} has no {MANIFEST}, so its settings cannot be checked. If they "
             "are the same, and its corpus is another, pass --trust-index (trust_index=True)."
         )
-    if (buckets := {part.bucket for part in parts}) != set(range(method.buckets)):
+    if (buckets := {part.bucket for part in parts}) != set(range(indexed.layout.buckets)):
         raise OptionError(
             f"The index {location} has files for {len(buckets)} buckets, up to "
-            f"{layouts.bucket_name(max(buckets))}, but num_buckets is {method.buckets}. "
+            f"{layouts.bucket_name(max(buckets))}, but num_buckets is {indexed.layout.buckets}. "
             "It is incomplete, or was made with other settings."
         )
     return tuple(parts)

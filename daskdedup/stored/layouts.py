@@ -6,12 +6,12 @@ A document is known by the rank of the task that read it, and its number within 
 import re
 
 from daskdedup.config import MinhashConfig, SentDedupConfig
-from daskdedup.methods.minhash import MinHash
-from daskdedup.methods.sentences import Sentences
-from daskdedup.stored.records import Field, Layout
+from daskdedup.methods import sentences
+from daskdedup.methods.minhash import chained
+from daskdedup.stored.records import RecordField, RecordLayout
 
-_DOCUMENT = Field("document number", 32)
-_WINDOW = Field("sentence number within a document", 16)
+_DOCUMENT = RecordField("document number", 32)
+_WINDOW = RecordField("sentence number within a document", 16)
 
 # MinHash. `bucket_000/00000.minhash.sig` holds one task's bands for one bucket.
 SIGNATURES_SUFFIX = ".minhash.sig"
@@ -20,23 +20,25 @@ PAIRS_SUFFIX = ".dups"
 SIGNATURES_NAME = re.compile(rf"(?P<rank>\d+){re.escape(SIGNATURES_SUFFIX)}")
 
 # A rank and a number, twice. An index is the document whose rank and number have every bit set.
-PAIRS = Layout((Field("rank or document number", 32, 4),), ordered=False)
+PAIRS = RecordLayout((RecordField("rank or document number", 32, 4),), ordered=False)
 
 # What clustering leaves for each task.
 REMOVALS_SUFFIX, IDS_SUFFIX, SIZES_SUFFIX = ".remove", ".clusters", ".sizes"
 VERDICTS = {
-    REMOVALS_SUFFIX: Layout((_DOCUMENT,)),
-    IDS_SUFFIX: Layout((_DOCUMENT, Field("cluster id", 32))),
-    SIZES_SUFFIX: Layout((_DOCUMENT, Field("cluster size", 32))),
+    REMOVALS_SUFFIX: RecordLayout((_DOCUMENT,)),
+    IDS_SUFFIX: RecordLayout((_DOCUMENT, RecordField("cluster id", 32))),
+    SIZES_SUFFIX: RecordLayout((_DOCUMENT, RecordField("cluster size", 32))),
 }
 
 
-def minhash_index(config: MinhashConfig) -> Layout:
-    return Layout((Field("hash", config.hash_config.precision, config.hashes_per_bucket),))
+def minhash_index(config: MinhashConfig) -> RecordLayout:
+    return RecordLayout(
+        (RecordField("hash", config.hash_config.precision, config.hashes_per_bucket),)
+    )
 
 
-def signatures(config: MinhashConfig) -> Layout:
-    return Layout((*minhash_index(config).fields, _DOCUMENT))
+def signatures(config: MinhashConfig) -> RecordLayout:
+    return RecordLayout((*minhash_index(config).fields, _DOCUMENT))
 
 
 def bucket_name(bucket: int) -> str:
@@ -48,7 +50,7 @@ def signatures_name(bucket: int, rank: int) -> str:
 
 
 def minhash_index_name(bucket: int, name: str) -> str:
-    return MinHash.index_file.format(bucket=bucket, name=name)
+    return chained.INDEX_FILE.format(bucket=bucket, name=name)
 
 
 def workers_index_name(bucket: int, name: str, worker: int) -> str:
@@ -67,15 +69,15 @@ def verdicts_name(rank: int, suffix: str) -> str:
 WINDOWS_SUFFIX = ".c4_sig"
 REPEATS_SUFFIX = ".c4_dup"
 
-REPEATS = Layout((_DOCUMENT, _WINDOW), ordered=False)
+REPEATS = RecordLayout((_DOCUMENT, _WINDOW), ordered=False)
 
 
-def sentence_index(config: SentDedupConfig) -> Layout:
-    return Layout((Field("hash", config.hash_config.precision),))
+def sentence_index(config: SentDedupConfig) -> RecordLayout:
+    return RecordLayout((RecordField("hash", config.hash_config.precision),))
 
 
-def windows(config: SentDedupConfig) -> Layout:
-    return Layout((*sentence_index(config).fields, _DOCUMENT, _WINDOW))
+def windows(config: SentDedupConfig) -> RecordLayout:
+    return RecordLayout((*sentence_index(config).fields, _DOCUMENT, _WINDOW))
 
 
 def finder_name(finder: int) -> str:
@@ -91,4 +93,4 @@ def repeats_name(windows_name: str) -> str:
 
 
 def sentence_index_name(name: str) -> str:
-    return Sentences.index_file.format(name=name)
+    return sentences.INDEX_FILE.format(name=name)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, Self, get_args, get_origin
 from xxhash import xxh3_128_hexdigest
 
 from daskdedup.errors import DataError
-from daskdedup.files.location import Location, explained
+from daskdedup.files.storage.location import Location, explained
 
 MANIFEST = "manifest.json"
 FORMAT = "daskdedup-index"
 FORMAT_VERSION = 2
 
 
-class Part(NamedTuple):
+class IndexPart(NamedTuple):
     """One file of an index. `first` and `last` bound its keys' first hash, or its documents."""
 
     name: str
@@ -39,7 +39,7 @@ class Manifest:
     versions: dict[str, str]
     digest: str
     documents: int
-    files: tuple[Part, ...]
+    files: tuple[IndexPart, ...]
 
     @classmethod
     def read(cls, folder: Location) -> Self:
@@ -67,12 +67,12 @@ class Manifest:
         intact = checksum == (None if data["format_version"] == 1 else _checksum(data))
         if not intact or data.pop("format") != FORMAT:
             raise ValueError
-        data["files"] = tuple(Part(**file) for file in data["files"])
+        data["files"] = tuple(IndexPart(**file) for file in data["files"])
         manifest = cls(**data)
         _check_types(vars(manifest), {each.name: each.type for each in fields(cls)})
         _check_types(manifest.versions, dict.fromkeys(manifest.versions, str))
         for part in manifest.files:
-            _check_types(part._asdict(), Part.__annotations__)
+            _check_types(part._asdict(), IndexPart.__annotations__)
             if not (part.bucket >= 0 and 0 <= part.first <= part.last < 2**64):
                 raise ValueError
         return manifest

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from _daskdedup.keys.rows import run_starts, sort_rows
 from _daskdedup.keys.sieve import may_repeat
 from daskdedup.errors import DataError
-from daskdedup.files.location import Location, explained
-from daskdedup.files.markers import MARKER
-from daskdedup.methods.documents import Mask, Rows
+from daskdedup.files.commit.markers import MARKER
+from daskdedup.files.storage.location import Location, explained
+from daskdedup.methods.core.documents import Mask, Rows
 
 CHUNK_BYTES = 2**22  # read from one remote file at a time
 LOCAL_BYTES = 2**18  # and from a local one: small enough to stay in the CPU's cache
@@ -30,17 +30,17 @@ ALL_HASHES = range(2**64)
 
 
 @dataclass(frozen=True)
-class Field:
+class RecordField:
     name: str  # as an error may use it
     bits: int
     count: int = 1
 
 
 @dataclass(frozen=True)
-class Layout:
+class RecordLayout:
     """Packed little-endian unsigned integers. Each is one column of a row."""
 
-    fields: tuple[Field, ...]
+    fields: tuple[RecordField, ...]
     ordered: bool = True  # whether the records of a file are in lexicographic order
 
     @cached_property
@@ -71,7 +71,7 @@ class Layout:
 @dataclass(frozen=True)
 class RecordFile:
     location: Location
-    layout: Layout
+    layout: RecordLayout
     size: int  # in bytes
 
     def __post_init__(self) -> None:
@@ -82,7 +82,7 @@ class RecordFile:
             )
 
     @classmethod
-    def find(cls, location: Location, layout: Layout) -> Self | None:
+    def find(cls, location: Location, layout: RecordLayout) -> Self | None:
         """The file, if it exists."""
         with explained(DataError, f"Cannot read {location}"), suppress(FileNotFoundError):
             return cls(location, layout, location.info()["size"])

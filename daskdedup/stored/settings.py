@@ -2,53 +2,73 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from daskdedup.errors import DataError, DedupError, OptionError
-from daskdedup.files.location import Location
-from daskdedup.methods.indexed import Indexed
-from daskdedup.methods.roles import roles_in
-from daskdedup.methods.tokenizing import LANGUAGE_OPTIONS, Tokenizing
+from daskdedup.files.storage.location import Location
+from daskdedup.inputs.row_text import RowText
+from daskdedup.inputs.vectors import RowVector
+from daskdedup.methods.core.method import Method
+from daskdedup.methods.core.tokenizing import Tokenizing
+from daskdedup.options import as_json, names_of, options_of
 from daskdedup.stored.manifest import MANIFEST, Manifest
-from daskdedup.text.choice import DEFAULT_LANGUAGE
+from daskdedup.text.languages.choice import DEFAULT_LANGUAGE
+
+SHORTHANDS = "preset", "threshold"  # the options that choose values for others
 
 
-def settings_of(method: Indexed) -> dict[str, Any]:
-    """The options that decide the keys, but for the language, which many spellings give."""
-    settings = method.key_settings()
-    left_out = {*LANGUAGE_OPTIONS, "group_by"}
-    if settings.get("language_column"):
-        left_out.remove("ambiguous_codes")
-    return {name: value for name, value in settings.items() if name not in left_out}
+@dataclass(frozen=True)
+class TextSettings:
+    """The options of a step that put a row's text together, under their names."""
+
+    column: tuple[str, ...] = ()  # only if there are several. The name of a single one is no matter
+    roles: tuple[str, ...] = ()
+    ignore_field: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, content: RowText | RowVector) -> Self:
+        if isinstance(content, RowVector):
+            return cls()
+        columns = tuple(map(str, content.columns)) if len(content.columns) > 1 else ()
+        chats = content.chats
+        return cls(columns, tuple(sorted(chats.roles)), tuple(sorted(chats.ignored_fields)))
 
 
-def text_of(method: Indexed) -> dict[str, list[str]]:
-    """The options that put a row's text together. The name of a single column does not matter."""
-    columns = list(method.columns) if len(method.columns) > 1 else []
-    options = {"column": columns, "roles": sorted(roles_in(method.roles))}
-    return {name: values for name, values in options.items() if values}
+def settings_of(method: Method) -> dict[str, Any]:
+    """The options that decide the keys, without the language, which `language_of` describes."""
+    left_out = names_of(Tokenizing) - ({"ambiguous_codes"} if method.usage.labelled else set())
+    return {name: value for name, value in method.key_settings().items() if name not in left_out}
 
 
-def language_of(method: Indexed) -> tuple[str, str] | tuple[None, None]:
-    """The language's code, and the tokenizer that it leads to."""
-    if not (isinstance(method, Tokenizing) and method.signs_with_tokenizer):
+def shorthands_of(method: Method) -> dict[str, Any]:
+    return {name: value for name in SHORTHANDS if (value := getattr(method, name, None))}
+
+
+def language_of(method: Method) -> tuple[str, str] | tuple[None, None]:
+    """The language's code, and the name of the tokenizer that the code leads to."""
+    if not ((choice := method.tokenizers) and method.indexed and method.indexed.tokenized):
         return None, None
-    choice = method.tokenizers
-    assert choice
     if choice.mixed:
         name = "from a column" + ("" if choice.language is None else f", else {choice.name}")
         return name, name
     return choice.name, choice.tokenizer_name()
 
 
-def check_settings(index: Location, manifest: Manifest, method: Indexed) -> None:
+def require_same_settings(
+    index: Location, manifest: Manifest, method: Method, text: TextSettings, trusted: bool
+) -> None:
+    """Raise unless the index was made with settings that give the same keys as these.
+
+    If the index is `trusted`, its columns, roles and dictionary may differ.
+    """
     if manifest.method != method.name:
         raise OptionError(
             f"The index {index} was made with the method {manifest.method}, not {method.name}."
         )
-    # Version 1 knew only the reference tool's decisions, and none of the options that depart.
+    # An index of version 1 names no preset, because every method then decided as its preset does.
     shorthands = (
-        {"preset": method.reference_preset()}
+        {"preset": next(iter(method.presets))}
         if manifest.shorthands is None
         else manifest.shorthands
     )
@@ -69,22 +89,23 @@ def check_settings(index: Location, manifest: Manifest, method: Indexed) -> None
         differences.append(f"language={manifest.language!r}, not {language!r}")
     if differences:
         defaults = dict(type(method).presets.get(shorthands.get("preset"), {})) | implied
-        known = type(method).key_options()
+        known = {o.name: o.value for o in options_of(type(method)) if o.spec.changes_keys}
         needed = {k: v for k, v in there.items() if k in known and v != defaults.get(k, known[k])}
         raise OptionError(
             f"The index {index} was made with {'; '.join(differences)}. "
             f"{_advice(shorthands | needed, manifest.language)}"
         )
-    for name, default in ("column", "one column"), ("roles", "no roles"):
-        values = manifest.settings.get(name), text_of(method).get(name)
-        if values[0] != values[1] and not method.trust_index:
+    defaults = {"column": "one column", "roles": "no roles", "ignore_field": "no ignore_field"}
+    for name, default in defaults.items():
+        values = manifest.settings.get(name), as_json(vars(text)).get(name)
+        if values[0] != values[1] and not trusted:
             made, given = (f"{name}={each!r}" if each else default for each in values)
             raise OptionError(
                 f"The index {index} was made with {made}, and this job has {given}. Pass the same, "
                 "or --trust-index (trust_index=True) if both give the same texts."
             )
     theirs, ours = _dictionaries(manifest.versions), _dictionaries(method.fingerprint())
-    if tokenizer and theirs != ours and not method.trust_index:
+    if tokenizer and theirs != ours and not trusted:
         raise OptionError(
             f"The index {index} was made with another dictionary for its tokenizer: "
             f"{', '.join(sorted(theirs - ours) or sorted(theirs))}. Install that one, or pass "

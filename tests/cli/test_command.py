@@ -15,7 +15,7 @@ from datatrove.pipeline.readers import ParquetReader
 
 import daskdedup
 from daskdedup.cli.compute import Compute
-from daskdedup.report.progress import Bars
+from daskdedup.report.bars import Bars
 from support.jobs import command, corpus, load, save, table_of
 
 TEXT = "The ferry leaves the harbour at dawn and returns with the evening tide."

@@ -45,7 +45,7 @@ def test_the_summary_counts_tokenizers_and_the_terminal_names_fallbacks(run, sma
 
 
 def test_only_the_first_labels_that_fall_back_are_named(run, small_tasks, monkeypatch):
-    monkeypatch.setattr("daskdedup.methods.tokenizing.COUNTED_LABELS", 2)
+    monkeypatch.setattr("daskdedup.methods.core.tokenizing.COUNTED_LABELS", 2)
     assert "and others" in run(f"minhash {MIXED} --language en")[1]
     assert (step()["fallbacks"], step()["fallback_labels"]) == (4, {"": 1, "klingon": 1})
 

@@ -40,7 +40,7 @@ if __name__ == "__main__":
 # At one step of the commit, waits until its terminal has been closed, and then gets two SIGHUP.
 HANG_UP = """
 import os, signal, sys
-from daskdedup.files.replacement import Replacement
+from daskdedup.files.commit.replacement import Replacement
 
 def step(*arguments, original=Replacement.{step}):
     os.write(1, b"ready")

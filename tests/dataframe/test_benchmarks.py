@@ -13,7 +13,7 @@ import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, InputError, OptionError, OptionTypeError, OutputError
-from daskdedup.files.partitions import FilePartition
+from daskdedup.files.read.partitions import FilePartition
 from daskdedup.methods.decontaminate import Decontaminate
 from support.jobs import load, save, table_of
 from support.reports import find, parse, report, texts, words

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import daskdedup.dataframe as dedup
 from daskdedup import DataError
-from daskdedup.engine.columns import Column
-from daskdedup.engine.row_text import RowText
+from daskdedup.inputs.columns import Column
+from daskdedup.inputs.row_text import RowText
 from support.files import put
 
 QUESTION = "How long does it take to boil an egg at the top of a very tall mountain in winter?"

@@ -198,7 +198,7 @@ def test_options_imply_others_and_all_find_a_near_copy(options, expected):
 
 def test_a_preset_is_only_values_of_other_options():
     spelt = MinHash.of(verify=False, hash_fc="xxhash", norm_numbers=True, ambiguous_codes="refuse")
-    assert spelt.describe() | {"preset": "datatrove"} == MinHash.reference().describe()
+    assert spelt.describe() | {"preset": "datatrove"} == MinHash.compatible().describe()
     assert not MinHash.of(preset="datatrove", norm_numbers=False).config.norm_config.norm_numbers
     for options in {"preset": "fineweb"}, {"preset": "code", "language": "deu"}:
         with pytest.raises(OptionError):

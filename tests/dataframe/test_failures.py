@@ -109,7 +109,7 @@ def test_invalid_utf8_is_located(tmp_path, scheduler):
 
 
 def test_a_document_past_the_limit_is_located(tmp_path, monkeypatch):
-    monkeypatch.setattr("daskdedup.methods.documents.MAX_DOCUMENT_BYTES", 10)
+    monkeypatch.setattr("daskdedup.methods.core.documents.MAX_DOCUMENT_BYTES", 10)
     docs = dedup.read_parquet(save(table_of(["short", "rather too long"]), tmp_path / "in"))
     with pytest.raises(DataError, match=r"0000\.parquet, row 2: .* 15 bytes.* limit is 10"):
         dedup.exact(docs).compute()

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import daskdedup.dataframe as dedup
-from daskdedup.engine import runtime
+from daskdedup.engine.run import runtime
 from daskdedup.errors import OptionError, OutputError
-from daskdedup.files.replacement import Replacement
+from daskdedup.files.commit.replacement import Replacement
 from support.faults import fail
 from support.files import names_in, put
 from support.folders import no_work

@@ -45,7 +45,7 @@ def rows_of(frame):
 
 @pytest.mark.parametrize("kind", FRAMES)
 def test_each_kind_of_frame_gives_its_own_with_the_result_of_files(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("daskdedup.engine.sources.BATCH_ROWS", 70)
+    monkeypatch.setattr("daskdedup.inputs.sources.BATCH_ROWS", 70)
     table = table_of(corpus())
     for number, (method, options) in enumerate(
         [(dedup.minhash, {"mark": True}), (dedup.exact, {"keep": "max:id"}), (dedup.lines, CUT)]

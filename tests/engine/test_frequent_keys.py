@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import daskdedup.dataframe as dedup
 from daskdedup.methods import METHODS
-from daskdedup.methods.references import UNNAMED
+from daskdedup.methods.core.references import UNNAMED
 from support.jobs import load, save, table_of
 
 INDEXES = [{}, {"index": "old"}, {"index": "old", "index_only": True}]

@@ -13,7 +13,7 @@ from dask.callbacks import Callback
 
 import daskdedup.dataframe as dedup
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine.last_pass import LastPass, Wanted
+from daskdedup.engine.output.last_pass import LastPass, Wanted
 from daskdedup.engine.plans import plan
 from daskdedup.engine.shuffle.pages import BLOCK_BYTES
 from daskdedup.engine.shuffle.scratch import Scratch

@@ -9,7 +9,7 @@ from xxhash import xxh3_128_digest
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
-from daskdedup.files.partitions import FilePartition
+from daskdedup.files.read.partitions import FilePartition
 from support.jobs import corpus, load, save, table_of
 
 pytestmark = pytest.mark.usefixtures("small_tasks")

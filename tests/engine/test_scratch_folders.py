@@ -12,7 +12,7 @@ import pytest
 from distributed import Client
 
 import daskdedup.dataframe as dedup
-from daskdedup.engine.run_folders import new_name
+from daskdedup.engine.shuffle.run_folders import new_name
 from support.files import put
 from support.jobs import corpus, local_cluster, save, table_of
 
@@ -55,7 +55,7 @@ def scratch(tmp_path):
 
 
 def name_of_a_dead_run():
-    code = "from daskdedup.engine.run_folders import new_name; print(new_name())"
+    code = "from daskdedup.engine.shuffle.run_folders import new_name; print(new_name())"
     return subprocess.check_output([sys.executable, "-c", code], text=True).strip()
 
 

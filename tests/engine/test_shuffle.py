@@ -12,17 +12,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskdedup.engine import check, runtime
-from daskdedup.engine.builder import Builder, call
-from daskdedup.engine.shuffle import blocks, pages, routing
+from daskdedup.engine import check
+from daskdedup.engine.graph import routing
+from daskdedup.engine.graph.builder import Builder, call
+from daskdedup.engine.graph.routing import Shuffle
+from daskdedup.engine.run import runtime
+from daskdedup.engine.shuffle import blocks, pages
 from daskdedup.engine.shuffle.folder import Folder
 from daskdedup.engine.shuffle.groups import whole_keys
 from daskdedup.engine.shuffle.pages import DamagedError, Pages
-from daskdedup.engine.shuffle.routing import Shuffle
 from daskdedup.engine.shuffle.scratch import Scratch
-from daskdedup.files.location import locate
-from daskdedup.methods.documents import ROW_BITS
-from daskdedup.methods.lists import LIST, Lists
+from daskdedup.files.storage.location import locate
+from daskdedup.methods.core.documents import ROW_BITS
+from daskdedup.methods.core.lists import LIST, Lists
 
 BLOCK_BYTES = 2**10
 

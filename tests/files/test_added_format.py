@@ -13,7 +13,7 @@ import daskdedup.dataframe as dedup
 from daskdedup.cli import daskdedup
 from daskdedup.files import formats
 from daskdedup.files.formats import Batch, Format, Layout, Span
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
 from support.files import put
 
 

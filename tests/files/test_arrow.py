@@ -9,9 +9,9 @@ from pyarrow import feather
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
-from daskdedup.files import partitions
 from daskdedup.files.formats import arrow
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read import partitions
+from daskdedup.files.read.reading import open_corpus
 from support.files import names_in, put, table_of
 
 FEATURES = datasets.Features(

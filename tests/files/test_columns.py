@@ -5,9 +5,9 @@ import json
 import pytest
 
 from daskdedup.errors import DataError, OptionError, OptionTypeError
-from daskdedup.files import partitions
 from daskdedup.files.formats import jsonl
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read import partitions
+from daskdedup.files.read.reading import open_corpus
 from support.files import copy, put, table_of
 
 

@@ -18,14 +18,14 @@ from fsspec.implementations.arrow import ArrowFSWrapper
 from fsspec.implementations.memory import MemoryFileSystem
 
 from daskdedup.errors import DataError, OutputError
-from daskdedup.files import replacement
-from daskdedup.files.commit import Commit, Finished
-from daskdedup.files.fence import FolderFence
-from daskdedup.files.interrupts import Outcome, outcome
-from daskdedup.files.lease import Timing
-from daskdedup.files.location import Location, locate
-from daskdedup.files.markers import MARKER, markers_for
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.commit import replacement
+from daskdedup.files.commit.fence import FolderFence
+from daskdedup.files.commit.interrupts import Outcome, outcome
+from daskdedup.files.commit.lease import Timing
+from daskdedup.files.commit.markers import MARKER, markers_for
+from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.location import Location, locate
 from support.faults import fail, forked, kill
 from support.files import commit, put
 from support.folders import NEW, OLD, content_of, folder_at, no_work, stage, write

@@ -25,7 +25,7 @@ import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import OutputError
-from daskdedup.files.markers import JOURNAL_MARKER, MARKER
+from daskdedup.files.commit.markers import JOURNAL_MARKER, MARKER
 from support.faults import IMPATIENT, UNAWARE, Elsewhere, Fault, fail, forked, kill, pause
 from support.files import put
 

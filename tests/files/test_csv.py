@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.formats.options import TextOptions
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
 from support.files import put, table_of
 
 HEAD, KEPT, COPY = "id,text\n", '007,"é, ""b""\nc"\n1.10,NA\n', "3,NA\n"

@@ -13,7 +13,7 @@ import zstandard
 
 from daskdedup.errors import DataError
 from daskdedup.files.formats import jsonl, parquet_decode
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
 from support.files import copy, put, table_of
 
 LINE = b'{"text": "a"}\n'

@@ -16,12 +16,12 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
 import daskdedup.dataframe as dedup
-from daskdedup.engine import stores
 from daskdedup.engine.private.expressions import pipeline_of
+from daskdedup.engine.run import stores
 from daskdedup.errors import DataError, OptionError, OutputError
-from daskdedup.files.file import SMALL_BYTES
-from daskdedup.files.location import locate
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.file import SMALL_BYTES
+from daskdedup.files.storage.location import locate
 from support.files import copy, names_in, put, table_of
 from support.jobs import load
 

@@ -16,7 +16,7 @@ import daskdedup.dataframe as dedup
 from _daskdedup.json import scanner
 from daskdedup.errors import DataError
 from daskdedup.files.formats import json_array, jsonl
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
 from support.files import names_in, put, table_of
 
 ROWS = [{"id": 1, "text": "a, ]"}, {"id": 2, "text": 'é\n"b"'}, {"id": 3, "text": "a, ]"}]

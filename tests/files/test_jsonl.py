@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskdedup.errors import DataError
-from daskdedup.files import partitions
 from daskdedup.files.batch import RECORD
 from daskdedup.files.formats import jsonl
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read import partitions
+from daskdedup.files.read.reading import open_corpus
 from support.files import batches, copy, names_in, put, table_of
 from support.texts import docstrings
 

@@ -7,13 +7,13 @@ from contextlib import ExitStack
 import pytest
 
 from daskdedup.errors import OutputError
-from daskdedup.files import lease, objects
-from daskdedup.files.commit import Commit, Finished
-from daskdedup.files.fence import FolderFence
-from daskdedup.files.lease import Lease, Timing
-from daskdedup.files.location import locate
-from daskdedup.files.replacement import Replacement
-from daskdedup.files.tree import Tree
+from daskdedup.files.commit import lease, objects
+from daskdedup.files.commit.fence import FolderFence
+from daskdedup.files.commit.lease import Lease, Timing
+from daskdedup.files.commit.replacement import Replacement
+from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.storage.location import locate
+from daskdedup.files.storage.tree import Tree
 from support.faults import IMPATIENT, UNAWARE, Elsewhere, forked, kill, pause
 from support.files import commit
 from support.folders import NEW, OLD, folder_at, no_work, stage, write

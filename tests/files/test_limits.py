@@ -7,8 +7,9 @@ import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import OutputError
-from daskdedup.files import limits, partitions
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.commit import limits
+from daskdedup.files.read import partitions
+from daskdedup.files.read.reading import open_corpus
 from support.files import copy, names_in, put
 from support.folders import OLD, content_of, no_work, write
 from support.web import REPO

@@ -3,9 +3,9 @@ import os
 import pytest
 
 from daskdedup.errors import DataError, OptionError
-from daskdedup.files.location import locate
-from daskdedup.files.reading import open_corpus
-from daskdedup.files.urls import without_credentials
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.location import locate
+from daskdedup.files.storage.urls import without_credentials
 from support.files import copy, names_in, put, table_of
 
 

@@ -8,9 +8,9 @@ import pytest
 import daskdedup.dataframe as dedup
 from daskdedup.engine.private.inputs import files_read_by
 from daskdedup.errors import OptionError, OutputError
-from daskdedup.files.location import locate, locate_all
-from daskdedup.files.reading import open_corpus
-from daskdedup.files.urls import options_for, refuse_ambiguous
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.location import locate, locate_all
+from daskdedup.files.storage.urls import options_for, refuse_ambiguous
 from support.files import copy, names_in, put, table_of
 
 SPELLINGS = [

@@ -119,8 +119,8 @@ def test_advice_says_where_the_options_for_reading_do_not_apply(tmp_path):
 
 
 def test_every_format_goes_from_bucket_to_bucket(s3, tmp_path, monkeypatch):
-    monkeypatch.setattr("daskdedup.files.file.SMALL_BYTES", 0)
-    monkeypatch.setattr("daskdedup.files.partitions.REQUEST_BYTES", 0)
+    monkeypatch.setattr("daskdedup.files.storage.file.SMALL_BYTES", 0)
+    monkeypatch.setattr("daskdedup.files.read.partitions.REQUEST_BYTES", 0)
     (tmp_path / "in").mkdir()
     frame = pd.DataFrame({"text": ["same"]})
     frame.assign(text="a").to_json(tmp_path / "in/a.json.xz", orient="records")

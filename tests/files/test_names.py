@@ -9,7 +9,7 @@ import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
 from support.files import copy, names_in, put, table_of
 
 NAME, SHOWN = os.fsdecode(b"caf\xe9"), r"caf\xe9"

@@ -9,10 +9,10 @@ import pytest
 
 from daskdedup.errors import OutputError
 from daskdedup.files.batch import Batch, Origin
-from daskdedup.files.commit import Commit, Finished
-from daskdedup.files.location import locate
-from daskdedup.files.output import Output
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.location import locate
+from daskdedup.files.write.output import Output
 from support.files import commit, copy, names_in, put, stage, table_of
 
 NEW = ["a.parquet", "sub/b.parquet"]

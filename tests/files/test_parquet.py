@@ -13,10 +13,10 @@ import pytest
 from datatrove.pipeline.readers import ParquetReader
 
 from daskdedup.errors import DataError
-from daskdedup.files import partitions
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS
 from daskdedup.files.formats import parquet
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read import partitions
+from daskdedup.files.read.reading import open_corpus
 from daskdedup.files.tables import cast_table, select_rows, without_views
 from support.files import batches, copy, names_in, put, table_of
 

@@ -10,7 +10,7 @@ from deltalake import DeltaTable, write_deltalake
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
 from support.buckets import DENIALS, Bucket
 from support.files import names_in, table_of
 

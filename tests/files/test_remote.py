@@ -11,8 +11,9 @@ import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
-from daskdedup.files import file, partitions
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read import partitions
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage import file
 from support.files import copy, names_in, put, table_of
 from support.web import REPO
 

@@ -12,12 +12,12 @@ from s3fs import S3File
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OutputError
-from daskdedup.files import partitions
+from daskdedup.files.commit.replacement import Replacement
 from daskdedup.files.formats import jsonl, parquet_decode
-from daskdedup.files.location import locate
-from daskdedup.files.output import Output
-from daskdedup.files.reading import open_corpus
-from daskdedup.files.replacement import Replacement
+from daskdedup.files.read import partitions
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.location import locate
+from daskdedup.files.write.output import Output
 from support.faults import fail
 from support.files import commit, copy, put, stage, table_of
 from support.folders import NEW, no_work, write

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import OptionError, OutputError
-from daskdedup.files import shards
+from daskdedup.files.write import shards
 from support.files import names_in, put
 from support.jobs import corpus, load, save, table_of
 

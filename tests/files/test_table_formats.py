@@ -13,7 +13,7 @@ from deltalake import DeltaTable, write_deltalake
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
 from support.files import copy, names_in, put, table_of
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from daskdedup.errors import DataError
 from daskdedup.files.formats import parquet_types
-from daskdedup.files.reading import open_corpus
+from daskdedup.files.read.reading import open_corpus
 from support.files import copy, put
 
 SPARK = b"org.apache.spark.sql.parquet.row.metadata"

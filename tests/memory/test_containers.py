@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import daskdedup as D
 from _daskdedup.common.encode import encode
 from daskdedup.memory import containers
-from daskdedup.methods import documents
+from daskdedup.methods.core import documents
 from support.texts import docstrings
 
 PAGE = "Кот спит на окне весь день.\nменю"
@@ -122,7 +122,7 @@ def test_parts_and_threads_change_nothing(function, monkeypatch):
     texts = [*docstrings()[:150], "", *docstrings()[:150:3]]
     expected = plain(function(texts, threads=1))
     monkeypatch.setattr(containers, "SLICE_BYTES", 2000)
-    monkeypatch.setattr("daskdedup.methods.documents.SLICE_BYTES", 2000)
+    monkeypatch.setattr("daskdedup.methods.core.documents.SLICE_BYTES", 2000)
     assert plain(function(texts, threads=3)) == expected
     assert plain(function(pa.chunked_array([texts[:70], texts[70:]]), threads=3)) == expected
 

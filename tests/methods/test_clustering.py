@@ -10,10 +10,10 @@ from datatrove.pipeline.dedup.minhash import MinhashDedupCluster
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskdedup.methods.clustering import cluster, thin
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.core.documents import Documents
+from daskdedup.methods.core.references import UNNAMED, unnamed
 from daskdedup.methods.minhash import MinHash
-from daskdedup.methods.references import UNNAMED, unnamed
+from daskdedup.methods.minhash.chained import cluster, thin
 from support import reference
 
 numbers = st.builds(
@@ -83,7 +83,7 @@ def test_thinning_any_neighbours_changes_no_verdict(parts, cuts):
 )
 def test_an_index_pairs_with_the_first_document_of_a_key(indexed, index_only, expected):
     keys = np.array([[1, 5], [1, 6], [2, 7], [3, 8], [3, 9], [4, 3]], np.uint64)
-    method = replace(MinHash.reference(hashes_per_bucket=1), index_only=index_only)
+    method = replace(MinHash.compatible(hashes_per_bucket=1), index_only=index_only)
     mask = unnamed(keys[:, 0] < 3) if indexed else None
     assert method.find(keys, mask).tolist() == expected
     assert method.find(keys[:0]).shape == (0, 2)
@@ -92,11 +92,11 @@ def test_an_index_pairs_with_the_first_document_of_a_key(indexed, index_only, ex
 def test_apply_takes_only_the_verdicts_of_its_documents():
     verdicts = cluster([np.array([[0, 2], [3, 4], [4, 9], [UNNAMED, 6]], np.uint64)])
     documents = Documents.of(pa.array([""] * 10, pa.large_string()))
-    outcome = MinHash.reference(index="old").apply(documents[np.array([1, 2, 3, 5, 6])], verdicts)
+    outcome = MinHash.compatible(index="old").apply(documents[np.array([1, 2, 3, 5, 6])], verdicts)
     assert outcome.keep.tolist() == [True, False, True, True, False]
     assert {name: marks.tolist() for name, marks in outcome.marks.items()} == {
         "cluster_id": [-1, 0, 1, -1, 2],
         "cluster_size": [1, 2, 3, 1, 2],
     }
     assert outcome.tally.counts == {"clusters": 1, "index_matches": 1}
-    assert not len(MinHash.reference().apply(documents[:0], verdicts).keep)
+    assert not len(MinHash.compatible().apply(documents[:0], verdicts).keep)

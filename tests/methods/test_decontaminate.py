@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from daskdedup.engine.benchmarks import with_benchmarks
 from daskdedup.errors import OptionError
 from daskdedup.methods.benchmarks import named_by_stems
+from daskdedup.methods.core.documents import Documents
 from daskdedup.methods.decontaminate import Decontaminate, Verdicts
-from daskdedup.methods.documents import Documents
 from support.items_twin import overlaps
 
 

@@ -14,13 +14,13 @@ ROWS = st.lists(st.tuples(st.none() | st.text("aA 1.2é", max_size=2), st.intege
 def test_the_first_copy_in_each_group_survives(rows, normalize, size):
     texts, groups = [text for text, _ in rows], [group for _, group in rows]
     keys = [(simplify_text(text) if normalize and text else text, group) for text, group in rows]
-    result = run(Exact.reference(normalize=normalize), texts, groups, sign_size=size)
+    result = run(Exact.compatible(normalize=normalize), texts, groups, sign_size=size)
     assert result.keep == [key[0] is None or keys.index(key) == row for row, key in enumerate(keys)]
     assert result.cluster_size == [1 if key[0] is None else keys.count(key) for key in keys]
 
 
 def normalization(normalize):
-    method = Exact.reference(normalize=normalize)
+    method = Exact.compatible(normalize=normalize)
     return method.normalize and method.config
 
 

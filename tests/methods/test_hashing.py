@@ -11,7 +11,7 @@ from _daskdedup.hashing import windows
 from _daskdedup.hashing.minima import minima
 from daskdedup.cpu import available_paths, chosen_path
 from daskdedup.errors import OptionError
-from daskdedup.methods.signatures import PRIME, permutations
+from daskdedup.methods.minhash.signing import PRIME, permutations
 
 every_path = pytest.mark.parametrize("path", available_paths())
 every_width = pytest.mark.parametrize("bits", [32, 64])

@@ -28,7 +28,7 @@ SIZE = st.integers(1, 9)
 
 
 def lines(**options):
-    return Lines.reference(**options)
+    return Lines.compatible(**options)
 
 
 @pytest.mark.parametrize(

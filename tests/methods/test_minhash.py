@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.methods import documents as slicing
-from daskdedup.methods.clustering import cluster
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.core import documents as slicing
+from daskdedup.methods.core.documents import Documents
 from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.minhash.chained import cluster
 from support import reference
 from support.texts import docstrings
 
@@ -24,7 +24,7 @@ TEXTS = (*docstrings(200), None, "", "too short", "too short", *docstrings(200)[
 
 
 def configured(**options):
-    return MinHash.reference(**options)
+    return MinHash.compatible(**options)
 
 
 def as_documents(texts):
@@ -88,14 +88,14 @@ def test_slices_threads_and_mixed_languages_leave_each_signature_in_its_row(monk
 def test_documents_match_only_within_their_group():
     documents = as_documents(["one two three four five six"] * 4)
     documents = replace(documents, groups=np.array([8, 3, 3, 8], np.uint64))
-    method = MinHash.reference(group_by="group")
+    method = MinHash.compatible(group_by="group")
     keep, ids, _ = marks(method, documents, find_pairs(method, documents))
     assert (keep, ids) == ([True, True, False, False], [0, 1, 1, 0])
 
 
 def test_short_documents_are_counted_and_nulls_are_not():
     documents = as_documents([None, "", "one two", "one two three four five"])
-    keys = MinHash.reference().sign(documents)
-    assert keys.shape == (14, 1, 9) and keys.nbytes <= MinHash.reference().key_bytes(1, 0)
-    assert MinHash.reference().count_keys(documents, keys) == {"too_short": 2}
-    assert MinHash.reference().sign(documents[:0]).shape == (14, 0, 9)
+    keys = MinHash.compatible().sign(documents)
+    assert keys.shape == (14, 1, 9) and keys.nbytes <= MinHash.compatible().key_bytes(1, 0)
+    assert MinHash.compatible().count_keys(documents, keys) == {"too_short": 2}
+    assert MinHash.compatible().sign(documents[:0]).shape == (14, 0, 9)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import sort_rows
 from _daskdedup.sentences.splitlines import splitlines
-from daskdedup.methods.references import unnamed
+from daskdedup.methods.core.references import unnamed
 from daskdedup.methods.sentences import Sentences
 from support.sentence_reference import sentence_dedup
 from support.steps import documents_of, run
@@ -51,7 +51,7 @@ SIZE = st.integers(1, 9)
 
 
 def sentences(**options):
-    return Sentences.reference(**options)
+    return Sentences.compatible(**options)
 
 
 def survivors(result):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.methods import checked
-from daskdedup.methods.lists import Lists
+from daskdedup.methods.core.lists import Lists
 from daskdedup.methods.sketches import (
     Ragged,
     band_keys,

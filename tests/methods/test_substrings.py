@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import run_starts, sort_rows
-from daskdedup.methods.documents import Documents
-from daskdedup.methods.references import REFERENCE
+from daskdedup.methods.core.documents import Documents
+from daskdedup.methods.core.references import REFERENCE
 from daskdedup.methods.substrings import Substrings
 from support.substrings_twin import SuffixArray, by_brute_force, cut
 from support.texts import docstrings

@@ -10,7 +10,7 @@ from datatrove.utils.word_tokenizers import load_word_tokenizer
 
 import daskdedup.dataframe as dedup
 from daskdedup.cli import daskdedup as command
-from daskdedup.methods.examples import LARGEST, SAMPLED
+from daskdedup.methods.core.examples import LARGEST, SAMPLED
 from support.jobs import corpus, load, presets, save, table_of
 from support.reports import find, parse, report, texts, words
 from support.texts import docstrings
@@ -76,7 +76,9 @@ def test_the_page_is_the_same_in_many_partitions_on_a_cluster(tmp_path, client, 
 
     side = [row % 2 for row in range(len(corpus()))]
     one = report(tmp_path / "one", corpus(), job, side=side)
-    monkeypatch.setattr("daskdedup.files.partitions.FILE_BYTES", 2**40)  # a partition for each file
+    monkeypatch.setattr(
+        "daskdedup.files.read.partitions.FILE_BYTES", 2**40
+    )  # a partition for each file
     with dask.config.set(scheduler=client):
         many = report(tmp_path / "many", corpus(), job, files=5, side=side)
     assert all(find(section, "example") for section in find(one, "section"))

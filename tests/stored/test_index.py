@@ -10,8 +10,8 @@ import pytest
 import daskdedup.dataframe as dedup
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.errors import DataError, OptionError, OutputError
-from daskdedup.files.markers import MARKER
-from daskdedup.methods.documents import Documents
+from daskdedup.files.commit.markers import MARKER
+from daskdedup.methods.core.documents import Documents
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
@@ -24,11 +24,11 @@ NEW = "A goat ate the posters. Then it started on the paste. The circus opened a
 
 
 def minhash(language=None, **settings):
-    return MinHash.reference({"num_buckets": 2}, language=language, **settings)
+    return MinHash.compatible({"num_buckets": 2}, language=language, **settings)
 
 
 def sentences(language=None, **settings):
-    return Sentences.reference(language=language, **settings)
+    return Sentences.compatible(language=language, **settings)
 
 
 DATA = Path(__file__).parent / "data"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from _daskdedup.keys.sieve import may_repeat
 from daskdedup.errors import DataError
-from daskdedup.files.location import locate
+from daskdedup.files.storage.location import locate
 from daskdedup.stored import records
 from daskdedup.stored.records import Field, Layout, RecordFile
 

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 import psutil
 from distributed import Client, Scheduler, Worker, WorkerPlugin
 
-from daskdedup.files.partitions import FilePartition
+from daskdedup.files.read.partitions import FilePartition
 
 _context = multiprocessing.get_context("forkserver")  # so that a new worker is ready at once
 _context.set_forkserver_preload(["distributed", "daskdedup.dataframe.job"])

@@ -13,8 +13,8 @@ from itertools import count
 import pytest
 from aiobotocore.client import AioBaseClient
 
-from daskdedup.files import commit
-from daskdedup.files.lease import Timing
+from daskdedup.files.commit import transaction as commit
+from daskdedup.files.commit.lease import Timing
 
 DISK_OPERATIONS = {"open", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.scandir"}
 

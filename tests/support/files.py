@@ -5,9 +5,9 @@ import pickle
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from daskdedup.files.commit import Commit, Finished
-from daskdedup.files.output import Output
-from daskdedup.files.writer import with_rows
+from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.write.output import Output
+from daskdedup.files.write.writer import with_rows
 
 
 def put(path, content, **options):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from daskdedup.files.location import locate
-from daskdedup.files.staging import StagedFolder
+from daskdedup.files.commit.staging import StagedFolder
+from daskdedup.files.storage.location import locate
 from support.files import commit, names_in
 
 NEW = {"a.bin": b"new a", "sub/b.bin": b"new b"}

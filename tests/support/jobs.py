@@ -23,7 +23,7 @@ from support.texts import docstrings
 # The methods with the decisions of the reference tools.
 presets = SimpleNamespace(
     **{
-        name: partial(getattr(dedup, name), preset=METHODS[name].reference_preset())
+        name: partial(getattr(dedup, name), preset=next(iter(METHODS[name].presets)))
         for name in ("minhash", "exact", "sentences", "lines")
     }
 )
@@ -63,9 +63,13 @@ def load(folder):
     return pa.concat_tables(map(pq.read_table, sorted(Path(folder).rglob("*.parquet"))))
 
 
-def command(*arguments, **options):
+def command(*arguments, program=COMMAND[1:], **options):
     return subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+        [sys.executable, *program, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        **options,
     )
 
 
@@ -115,7 +119,6 @@ def scheduler(request):
 @pytest.fixture
 def small_tasks(monkeypatch):
     """Give each file a partition and spread the keys widely, as in a large corpus."""
-    monkeypatch.setattr("daskdedup.files.partitions.FILE_BYTES", 2**40)
-    monkeypatch.setattr("daskdedup.engine.shuffle.routing.RANGE_BYTES", 2**13)
-    monkeypatch.setattr("daskdedup.engine.sources.GUESSED_ROWS", 30)
-    monkeypatch.setattr("daskdedup.engine.sources.GUESSED_BYTES", 10_000)
+    monkeypatch.setattr("daskdedup.files.read.partitions.FILE_BYTES", 2**40)
+    with dask.config.set({"daskdedup.shuffle.range_bytes": 2**13}):
+        yield

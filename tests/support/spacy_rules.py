@@ -9,7 +9,7 @@ import pyarrow as pa
 from datatrove.utils.word_tokenizers import SpaCyTokenizer
 from spacy.util import get_lang_class
 
-from daskdedup.text.languages import languages
+from daskdedup.text.languages.table import languages
 
 CODES = sorted(
     {language.arg for language in languages().values() if language.tokenizer == "SpaCyTokenizer"}

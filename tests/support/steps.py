@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.methods.documents import Documents
+from daskdedup.methods.core.documents import Documents
 from daskdedup.methods.plans import Clustered
 
 

@@ -99,7 +99,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def web(monkeypatch):
-    monkeypatch.setattr("daskdedup.files.remote.FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr("daskdedup.files.storage.remote.FIRST_WAIT_SECONDS", 0.001)
     with Web() as server:
         Thread(target=server.serve_forever, args=[0.01]).start()
         yield server

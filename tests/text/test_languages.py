@@ -10,10 +10,10 @@ import pytest
 from datatrove.utils.word_tokenizers import load_tokenizer_assignments
 
 from daskdedup.errors import DedupError, FallbackWarning
-from daskdedup.text.choice import TokenizerChoice
-from daskdedup.text.labels import code_of
-from daskdedup.text.languages import ambiguity, languages, needs
-from daskdedup.text.python import PythonTokenizer
+from daskdedup.text.languages.choice import TokenizerChoice
+from daskdedup.text.languages.labels import code_of
+from daskdedup.text.languages.python import PythonTokenizer
+from daskdedup.text.languages.table import ambiguity, languages, needs
 from daskdedup.text.scripts import unspaced_language
 from support.paragraphs import PARAGRAPHS
 from support.spacy_rules import per_text, strings
@@ -201,7 +201,7 @@ def test_labels_keep_our_tokenizers_when_python_ones_are_allowed():
 def test_a_fingerprint_covers_the_packages_in_use_without_importing_them():
     program = """if True:
         import sys
-        from daskdedup.text.choice import TokenizerChoice
+        from daskdedup.text.languages.choice import TokenizerChoice
         assert set(TokenizerChoice().fingerprint()) == {"regex", "spacy", "unicode"}
         assert "jieba" in TokenizerChoice("cmn_Hani").fingerprint()
         assert {"jieba", "pyvi", "sudachipy"} < set(TokenizerChoice(mixed=True).fingerprint())

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskdedup.config import TextNormConfig
-from daskdedup.text.choice import TokenizerChoice
+from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.words import hash_pieces, hash_words
 from support.sketches_twin import WORD, fold, runs
 from support.texts import docstrings

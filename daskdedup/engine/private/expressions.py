@@ -1,4 +1,4 @@
-"""A Dask DataFrame whose tasks are ours."""
+"""The Dask expressions behind the lazy DataFrames that our functions return."""
 
 # mypy: allow-untyped-calls
 # ruff: noqa: RUF012
@@ -15,14 +15,12 @@ from dask.dataframe.dask_expr.io.io import FusedIO
 from dask.task_spec import DataNode
 from dask.tokenize import tokenize
 
-from daskdedup.engine.builder import TaskGraph
 from daskdedup.engine.private.overwriting import Reads
-from daskdedup.engine.shuffle.pages import Store
 from daskdedup.errors import OptionError
-from daskdedup.files.location import Location
+from daskdedup.files.storage.location import Location
 
 
-class Pipeline(Protocol):
+class FramePlan(Protocol):
     """Describes a frame, and builds its tasks once the wanted columns are known."""
 
     @property
@@ -31,22 +29,24 @@ class Pipeline(Protocol):
     def meta(self) -> pd.DataFrame: ...
     @property
     def divisions(self) -> tuple[Any, ...]: ...
-    def frame_graph(self, name: str, columns: list[Any]) -> TaskGraph: ...
+    def frame_graph(self, name: str, columns: list[Any]) -> dict[Any, Any]: ...
     @property
-    def store(self) -> Store: ...
+    def store_token(self) -> str: ...
 
 
-def frame_of(pipeline: Pipeline, sources: Iterable[Location]) -> dd.DataFrame:
+def frame_of(pipeline: FramePlan, sources: Iterable[Location]) -> dd.DataFrame:
     """The frame of a pipeline that reads `sources`."""
-    return dd.DataFrame(Frame(pipeline, list(pipeline.meta.columns), Reads.of(list(sources))))
+    return dd.DataFrame(
+        PipelineExpr(pipeline, list(pipeline.meta.columns), Reads.of(list(sources)))
+    )
 
 
 def pipeline_of(frame: dd.DataFrame) -> Any:
-    """The pipeline, if `frame` is one's with at most a choice of columns, or else None."""
+    """The pipeline behind `frame`, or None if anything but a choice of columns was done to it."""
     expr = frame.expr
     while type(expr) is ex.Projection:
         expr = expr.frame
-    return expr.pipeline if isinstance(expr, Frame) else None
+    return expr.pipeline if isinstance(expr, PipelineExpr) else None
 
 
 def meta_of(frame: dd.DataFrame) -> pd.DataFrame:
@@ -54,7 +54,9 @@ def meta_of(frame: dd.DataFrame) -> pd.DataFrame:
 
 
 def pipelines_in(frame: dd.DataFrame) -> list[Any]:
-    return [expr.pipeline for expr in walk(frame.expr) if isinstance(expr, Frame | Tasks)]
+    return [
+        expr.pipeline for expr in walk(frame.expr) if isinstance(expr, PipelineExpr | GraphExpr)
+    ]
 
 
 def walk(root: Any) -> Iterator[Any]:
@@ -64,7 +66,7 @@ def walk(root: Any) -> Iterator[Any]:
             yield part.operand("_expr") if isinstance(part, FusedIO) else part
 
 
-class Frame(ex.Expr):
+class PipelineExpr(ex.Expr):
     """A pipeline's frame. The optimizer can drop its columns, but cannot regroup its partitions."""
 
     _parameters = ["pipeline", "selected", "reads"]
@@ -98,21 +100,21 @@ class Frame(ex.Expr):
         wanted = ex.determine_column_projection(self, parent, dependents)
         wanted = wanted if isinstance(wanted, list) else [wanted]
         selected = [column for column in self.selected if column in wanted]
-        return parent.substitute(self, Frame(self.pipeline, selected, self.reads))
+        return parent.substitute(self, PipelineExpr(self.pipeline, selected, self.reads))
 
     def _lower(self) -> Any:
-        name = f"rows-{tokenize(self.__dask_tokenize__(), self.pipeline.store.token)}"
+        name = f"rows-{tokenize(self.__dask_tokenize__(), self.pipeline.store_token)}"
         graph = _Opaque(self.pipeline.frame_graph(name, self.selected))
-        return Tasks(name, self.pipeline, graph, self._meta, self.divisions, self.reads)
+        return GraphExpr(name, self.pipeline, graph, self._meta, self.divisions, self.reads)
 
     def _layer(self) -> Any:
-        """Only `dask.optimize` asks before lowering. It keeps the graph, and drops `reads`."""
+        """Only `dask.optimize` calls this. It keeps just the graph, so that holds the inputs."""
         inputs = DataNode((self.reads._name, 0), self.reads.inputs)
         return {**self.pipeline.frame_graph(self._name, self.selected), inputs.key: inputs}
 
 
 def _refuse_alignment(expr: Any, dependents: Any) -> None:
-    """Dask would match the rows of two frames by an index that starts anew in each partition."""
+    """Raise if Dask is about to align this frame with another by an index that is not unique."""
     waiting, seen = [expr], set()
     while waiting:
         if isinstance(expr := waiting.pop(), ex.MaybeAlignPartitions):
@@ -128,10 +130,10 @@ def _refuse_alignment(expr: Any, dependents: Any) -> None:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Opaque:
-    graph: TaskGraph  # the optimizer would look into a bare dict, on each of its passes
+    graph: dict[Any, Any]  # the optimizer would look into a bare dict, on each of its passes
 
 
-class Tasks(ex.Expr):
+class GraphExpr(ex.Expr):
     """A finished graph. It is built on the client, where Dask plans the frames that it holds."""
 
     _parameters = ["key_name", "pipeline", "tasks", "meta", "bounds", "reads"]

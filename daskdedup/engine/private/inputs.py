@@ -17,7 +17,7 @@ from fsspec.implementations.dirfs import DirFileSystem
 from daskdedup.engine.private.expressions import walk
 from daskdedup.engine.private.overwriting import Inputs, Reads
 from daskdedup.files.formats import Kind
-from daskdedup.files.location import Location, locate, one_per_folder
+from daskdedup.files.storage.location import Location, locate, one_per_folder
 
 
 def files_read_by(frame: dd.DataFrame) -> Iterator[Location]:

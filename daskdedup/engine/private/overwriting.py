@@ -20,7 +20,7 @@ from dask.dataframe.dask_expr import _expr as ex
 from dask.dataframe.dask_expr.io.parquet import ReadParquet
 from dask.tokenize import tokenize
 
-from daskdedup.files.location import Location
+from daskdedup.files.storage.location import Location
 
 
 class Reads(ReadParquet):

@@ -15,8 +15,7 @@ from dask.optimization import cull
 from dask.task_spec import Task, TaskRef
 from dask.typing import Key
 
-from daskdedup.engine.builder import TaskGraph
-from daskdedup.engine.private.expressions import Tasks
+from daskdedup.engine.private.expressions import GraphExpr
 
 # Running these again costs no more than reading the partition again.
 REPEATABLE = (
@@ -25,7 +24,7 @@ REPEATABLE = (
     ex.DelayedsExpr,
     RepartitionToFewer,
     StackPartition,
-    Tasks,
+    GraphExpr,
 )
 
 
@@ -41,7 +40,7 @@ class OptimizedFrame:
         """False after a shuffle or a join, which may order its rows anew each time it runs."""
         return all(isinstance(expr, REPEATABLE) for expr in self._expr.walk())
 
-    def partitions(self) -> tuple[list[Any], TaskGraph]:
+    def partitions(self) -> tuple[list[Any], dict[Any, Any]]:
         """For each partition a task that makes it afresh, and the graph that those still need."""
         graph = convert_legacy_graph(self._expr.__dask_graph__())
         repeatable = set(self._repeatable_keys(graph))
@@ -49,7 +48,7 @@ class OptimizedFrame:
         needed = {key for task in tasks for key in _dependencies(task) if key in graph}
         return tasks, cull(graph, list(needed))[0]
 
-    def _repeatable_keys(self, graph: TaskGraph) -> Iterator[Key]:
+    def _repeatable_keys(self, graph: dict[Any, Any]) -> Iterator[Key]:
         for expr in self._expr.walk():
             if isinstance(expr, ex.DelayedsExpr):
                 users = Counter(key for task in graph.values() for key in task.dependencies)
@@ -61,8 +60,8 @@ class OptimizedFrame:
                 yield from expr.__dask_keys__()
 
     @staticmethod
-    def _nest(key: Key, graph: TaskGraph, repeatable: set[Key]) -> Any:
-        nested: TaskGraph = {}
+    def _nest(key: Key, graph: dict[Any, Any], repeatable: set[Key]) -> Any:
+        nested: dict[Any, Any] = {}
         waiting = [key]
         while waiting:
             if (other := waiting.pop()) in repeatable and other not in nested:
@@ -71,7 +70,7 @@ class OptimizedFrame:
         return Task.fuse(*nested.values(), key=key) if nested else TaskRef(key)
 
 
-def _private_ancestors(key: Key, graph: TaskGraph, users: Counter[Key]) -> list[Key]:
+def _private_ancestors(key: Key, graph: dict[Any, Any], users: Counter[Key]) -> list[Key]:
     """The task and all that it needs, or nothing if another partition or a shuffle has a share."""
     found = [key]
     for each in found:

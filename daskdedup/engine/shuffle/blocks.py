@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import sort_rows
 from _daskdedup.sketches.packing import pack, unpack
-from daskdedup.engine.values import unite
-from daskdedup.methods.documents import Mask, Rows
-from daskdedup.methods.lists import Lists
+from daskdedup.inputs.values import unite
+from daskdedup.methods.core.documents import Mask, Rows
+from daskdedup.methods.core.lists import Lists
 
 Block = Any  # `Rows`, `pa.Table` or `Lists`
 Bytes = NDArray[np.uint8]
-TABLE, LISTS = 0, -1  # in place of a matrix's number of columns
+TABLE, LISTS = 0, -1  # what `columns_of` gives for the kinds that are not matrices
 LIST_KEYS = 2
 
 
@@ -32,7 +32,7 @@ def columns_of(block: Block) -> int:
 
 
 def keys_of(block: Block) -> Rows:
-    """The columns by which it is sorted."""
+    """The columns by which the block is sorted."""
     if isinstance(block, np.ndarray):
         return block
     return block.keys if isinstance(block, Lists) else block.column(0).to_numpy()[:, None]
@@ -61,12 +61,12 @@ def select(block: Block, mask: Mask) -> Block:
 
 
 def detached(block: Block) -> Block:
-    """The same rows, for a long wait. A few lists may hold on to many large arrays."""
+    """The same rows in memory of their own, since a few lists can keep many large arrays alive."""
     return _lists(pack(block)[0]) if isinstance(block, Lists) else block
 
 
 def encode(block: Block, bounds: NDArray[np.int64]) -> tuple[Bytes, NDArray[np.int64]]:
-    """The bytes of the rows between each two `bounds`, and the offset of each bound in them."""
+    """The block as bytes, and the offset in them of each row in `bounds`."""
     if isinstance(block, np.ndarray):
         data = np.ascontiguousarray(block).reshape(-1).view(np.uint8)
         return data, bounds * block.shape[1] * block.itemsize
@@ -109,7 +109,7 @@ def compress(data: Bytes, offsets: NDArray[np.int64]) -> tuple[Bytes, NDArray[np
 def decompress(
     data: Bytes, offsets: NDArray[np.int64], sizes: NDArray[np.int64]
 ) -> tuple[Bytes, NDArray[np.int64]]:
-    """Undo any `compress`, given the sizes that the parts had."""
+    """Undo `compress`. `sizes` are the parts' sizes before it, and tell which were compressed."""
     if len(data) == sizes.sum():
         return data, offsets
     codec = pa.Codec("zstd")

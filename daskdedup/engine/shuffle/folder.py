@@ -1,4 +1,4 @@
-"""The store of a job with a work folder, which every worker reaches and which outlasts them."""
+"""Stores blocks in a folder that every worker can reach, and that outlasts any of them."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -6,28 +6,28 @@ from typing import ClassVar
 from uuid import uuid4
 
 import numpy as np
-from dask.tokenize import tokenize
 
 from daskdedup.engine.shuffle.blocks import Bytes
 from daskdedup.engine.shuffle.pages import DamagedError
-from daskdedup.engine.shuffle.scratch import CURE
+from daskdedup.engine.shuffle.scratch import writing_scratch
+from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.errors import OutputError
-from daskdedup.files.location import Location, explained
+from daskdedup.files.storage.location import Location, explained
 
 
 @dataclass(frozen=True)
-class Folder:
+class FolderStore:
     """A block is written with one request, and a range of it is read with one."""
 
     shared: ClassVar = True
 
     location: Location
+    sizes: ShuffleSizes = ShuffleSizes()
     is_scratch: bool = False  # it is in Dask's temporary directory, and not the user's choice
     run: str = field(default_factory=lambda: uuid4().hex)
 
-    @property
-    def token(self) -> str:
-        return tokenize(str(self.location))
+    def __dask_tokenize__(self) -> str:
+        return self.location.identity
 
     def put(self, data: Bytes, series: str) -> "StoredBlock":
         name = f"blocks/{uuid4().hex}"  # a task may run twice
@@ -35,15 +35,11 @@ class Folder:
         return StoredBlock(self, name)
 
     def write(self, file: Location, data: bytes) -> None:
-        try:
+        if not (self.is_scratch and self.location.holds(file)):
             file.write(data)
-        except OutputError as error:
-            if not (self.is_scratch and self.location.holds(file)):
-                raise
-            cause = str(error).rpartition(": ")[2]
-            raise OutputError(
-                f"Cannot write scratch data in {self.location.parent}: {cause} {CURE}"
-            ) from None
+            return
+        with writing_scratch(self.location.parent.path):
+            file.write_atomically(data)
 
     def read(self, file: Location, start: int | None = None, stop: int | None = None) -> bytes:
         with explained(OutputError, f"Cannot read {file}"), suppress(FileNotFoundError):
@@ -56,7 +52,7 @@ class Folder:
 
 @dataclass(frozen=True)
 class StoredBlock:
-    folder: Folder
+    folder: FolderStore
     name: str
 
     def __str__(self) -> str:

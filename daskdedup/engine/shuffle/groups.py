@@ -1,4 +1,4 @@
-"""Sorted rows in blocks that never part the rows of one key."""
+"""Reads sorted rows in blocks that never separate the rows of one key."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -7,30 +7,30 @@ from operator import itemgetter
 
 import numpy as np
 
-from daskdedup.engine.shuffle import pages
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.scratch import Scratch
-from daskdedup.methods.documents import Rows
+from daskdedup.engine.shuffle.sizes import ShuffleSizes
+from daskdedup.methods.core.documents import Rows
 
 
-def whole_keys(received: Pages, words: int) -> Iterator[tuple[int, Rows | Pages]]:
-    """Each bucket's rows in order, where a key is the first `words` columns.
+def whole_keys(received: Pages, key_columns: int) -> Iterator[tuple[int, Rows | Pages]]:
+    """Each bucket's rows in order, where a key is the first `key_columns` columns.
 
     A key with more rows than a block holds comes alone, as `Pages` on this machine's disk.
     """
     for bucket, blocks in groupby(received.sorted(), itemgetter(0)):
-        regrouped = _regroup(map(itemgetter(1), blocks), words, received.compressed)
+        regrouped = _regroup(map(itemgetter(1), blocks), key_columns, received)
         yield from ((bucket, keys) for keys in regrouped)
 
 
-def _regroup(blocks: Iterator[Rows], words: int, compress: bool) -> Iterator[Rows | Pages]:
+def _regroup(blocks: Iterator[Rows], key_columns: int, received: Pages) -> Iterator[Rows | Pages]:
     held = next(blocks)
 
     def key(row: Rows) -> list[int]:
-        return list(row[:words].tolist())
+        return list(row[:key_columns].tolist())
 
     def rest_of_key(start: Rows) -> Iterator[tuple[int, Rows]]:
-        """Leaves in `held` what follows the key."""
+        """Yield all the rows of the key in `start`, and leave the rows after them in `held`."""
         nonlocal held
         yield 0, start
         held = start[:0]
@@ -45,9 +45,8 @@ def _regroup(blocks: Iterator[Rows], words: int, compress: bool) -> Iterator[Row
         if start:
             yield held[:start]
         held = np.concatenate([held[start:], block]) if start < len(held) else block
-        if held.nbytes > pages.BLOCK_BYTES and key(held[0]) == key(held[-1]):
-            yield Pages.write(
-                Scratch(shared=True), rest_of_key(held), sort=False, compress=compress
-            )
+        if held.nbytes > received.block_bytes and key(held[0]) == key(held[-1]):
+            disk = Scratch(shared=True, sizes=ShuffleSizes(block_bytes=received.block_bytes))
+            yield Pages.write(disk, rest_of_key(held), sort=False, compress=received.compressed)
     if len(held):
         yield held

@@ -1,17 +1,18 @@
-"""Stored rows, and the small index by which a task reads just its range of them.
+"""Stored rows, and the small index by which a task reads only its own range of them.
 
-A block is written sorted and cut into pages. Its index has a row for each page:
+A block is sorted, cut into pages, and written to one file. The index has a row for each page:
 
     [bucket, the page's first row..., last, sample, size, file, start, stop, checksum]
 
-`last` and `sample` are the first column of the page's last row and of one at random. A page that
-takes less than its `size` is compressed. Buckets are key spaces that sort one after another, and
-that cost no column in the stored rows.
+`last` is the first column of the page's last row, and `sample` that of a row chosen at random.
+`start` and `stop` are offsets in the file. If they are less than `size` apart, the page is
+compressed. Buckets are separate key spaces, which sort one after another. They are named only in
+the index, so they take no column in the stored rows.
 """
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -26,14 +27,14 @@ from _daskdedup.keys.rows import sort_rows
 from daskdedup.engine.shuffle import blocks
 from daskdedup.engine.shuffle.blocks import Block, Bytes
 from daskdedup.engine.shuffle.scratch import LocalBlock
+from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.errors import DataError
-from daskdedup.files.location import concurrently
-from daskdedup.methods.documents import Rows
+from daskdedup.files.storage.location import concurrently
+from daskdedup.methods.core.documents import Rows
+from daskdedup.methods.core.lists import only_used
 from daskdedup.text.arrow import offsets_of
 
-BLOCK_BYTES = 16 * 2**20  # what a task gathers before it writes, and reads at a time
-PAGES = 256  # in a block. A reader gets about one page too many from each
-PAGE_BYTES = 2**12  # at least
+PAGES = 256  # in a full block. A reader fetches about one page more than it needs from each block
 
 BUCKET, FIRST = 0, 1
 LAST, SAMPLE, SIZE, FILE, START, STOP, CHECKSUM = range(-7, 0)
@@ -42,25 +43,27 @@ Bound = tuple[int, int]  # a bucket, and a value of the first column
 LOWEST, HIGHEST = (0, 0), (2**63, 0)
 
 
-class File(Protocol):
+class BlockFile(Protocol):
     def read_into(self, start: int, out: Bytes) -> int:
         """Fill `out` with the bytes from `start` on, and return how many there were."""
 
 
 class Store(Protocol):
+    """Where a graph's blocks wait between the tasks that write them and those that read them."""
+
+    @property
+    def sizes(self) -> ShuffleSizes: ...
+
     @property
     def shared(self) -> bool:
         """Whether every task can read what any has put."""
 
     @property
-    def token(self) -> str: ...
-
-    @property
     def run(self) -> str:
-        """Tells this run's results from those that earlier runs have left."""
+        """A name for this run, which results that earlier runs have left do not carry."""
 
-    def put(self, data: Bytes, series: str) -> File:
-        """The blocks of one `series` are needed for about as long."""
+    def put(self, data: Bytes, series: str) -> BlockFile:
+        """Store a block. All the blocks of one `series` can be freed at about the same time."""
 
 
 class DamagedError(DataError):
@@ -72,10 +75,11 @@ class Pages:
     """The rows from `low` up to `high` in some pages. They can be read many times."""
 
     index: Rows = field(default_factory=lambda: np.empty((0, 9), np.uint64))
-    files: Sequence[File] = ()
+    files: Sequence[BlockFile] = ()
     columns: int = blocks.TABLE
     low: Bound = LOWEST
     high: Bound = HIGHEST
+    block_bytes: int = ShuffleSizes.block_bytes  # how much is read at a time
 
     @classmethod
     def write(
@@ -86,19 +90,19 @@ class Pages:
         compress: bool = False,
         series: str = "",
     ) -> Self:
-        """Store blocks, each with its bucket. Without `sort`, a bucket's rows keep their order."""
+        """Store `parts`, which are buckets with rows. Without `sort`, rows keep their order."""
         written, held, size = [], defaultdict(list), 0
-        put = partial(store.put, series=series)
+        write = partial(cls._write_one, store, series, sort, compress)
         for bucket, block in parts:
             held[bucket].append(block)
-            if (size := size + block.nbytes) >= BLOCK_BYTES:
-                written.append(cls._write_one(put, held, sort, compress))
+            if (size := size + block.nbytes) >= store.sizes.block_bytes:
+                written.append(write(held))
                 held, size = defaultdict(list), 0
-        return cls.unite(*written, *([cls._write_one(put, held, sort, compress)] if held else []))
+        return cls.unite(*written, *([write(held)] if held else []))
 
     @classmethod
     def _write_one(
-        cls, put: Callable[[Bytes], File], held: dict[int, list[Block]], sort: bool, compress: bool
+        cls, store: Store, series: str, sort: bool, compress: bool, held: dict[int, list[Block]]
     ) -> Self:
         buckets = sorted(held)
         parts = [blocks.join(held.pop(bucket)) for bucket in buckets]
@@ -107,7 +111,8 @@ class Pages:
         del parts
         if not len(block):
             return cls(columns=blocks.columns_of(block))
-        pages = min(block.nbytes // PAGE_BYTES, PAGES * block.nbytes // BLOCK_BYTES + PAGES // 2)
+        full, least = store.sizes.block_bytes, store.sizes.page_bytes
+        pages = min(block.nbytes // least, PAGES * block.nbytes // full + PAGES // 2)
         bounds = np.union1d(np.arange(0, len(block), -(-len(block) // max(pages, 1))), ends)
         data, offsets = blocks.encode(block, bounds)
 
@@ -122,11 +127,11 @@ class Pages:
         index[:, CHECKSUM] = xxh128(_as_array(data, offsets))[:, 0]
         chance = (index[:, CHECKSUM] >> np.uint64(1)).view(np.int64)
         index[:, SAMPLE] = keys[starts + chance % np.diff(bounds), 0]
-        return cls(index, [put(data)], blocks.columns_of(block))
+        return cls(index, [store.put(data, series)], blocks.columns_of(block), block_bytes=full)
 
     @classmethod
     def unite(cls, *parts: Self) -> Self:
-        """All the rows of `parts`, which have one range, in their order."""
+        """All the rows of `parts`, in that order. The parts must have the same range."""
         full = [part for part in parts if part.files]
         if len(full) < 2:
             return max(full or parts, key=lambda part: part.columns, default=cls())
@@ -136,15 +141,14 @@ class Pages:
         return replace(full[0], index=index, files=[file for part in full for file in part.files])
 
     def between(self, low: Bound, high: Bound) -> Self:
-        """The part in this range. It holds on to no other files than it needs."""
+        """The rows in this range. The result lets go of the files that have none of them."""
         low, high = max(low, self.low), min(high, self.high)
         bucket, first, last = (self.index[:, column] for column in (BUCKET, FIRST, LAST))
         above = (bucket > low[0]) | ((bucket == low[0]) & (last >= low[1]))
         below = (bucket < high[0]) | ((bucket == high[0]) & (first < high[1]))
         index = self.index[above & below & (low < high)]
-        used = np.flatnonzero(np.bincount(numbers := index[:, FILE].view(np.int64)))
-        index[:, FILE] = used.searchsorted(numbers)
-        return type(self)(index, [self.files[i] for i in used.tolist()], self.columns, low, high)
+        files = only_used(self.files, index[:, FILE])
+        return type(self)(index, files, self.columns, low, high, self.block_bytes)
 
     @property
     def sizes(self) -> NDArray[np.int64]:
@@ -160,7 +164,7 @@ class Pages:
 
     def __iter__(self) -> Iterator[Block]:
         """The rows as they were stored, in blocks of bounded size."""
-        for start, stop in _batches(self.sizes):
+        for start, stop in self._batches(self.sizes):
             yield from (block for _, block in self._read(self.index[start:stop]))
 
     def rows(self) -> Rows:
@@ -171,12 +175,13 @@ class Pages:
     def sorted(self) -> Iterator[tuple[int, Block]]:
         """The rows in ascending order, in blocks of bounded size, each with its bucket.
 
-        Pages are read in the order of their first rows. So all rows up to the first of the next
-        page are at hand, and what must wait is at most one page of each stored block.
+        Pages are read in the order of their first rows. Every row that sorts before the first row
+        of the next unread page can then be yielded. The rest waits, and is at most one page from
+        each stored block.
         """
         index = sort_rows(self.index)
         held: dict[int, list[Block]] = defaultdict(list)
-        for start, stop in _batches(index[:, SIZE].view(np.int64)):
+        for start, stop in self._batches(index[:, SIZE].view(np.int64)):
             batch = index[start:stop]
             mixed = (batch[:, FILE] != batch[0, FILE]).any()
             for bucket, block in self._read(batch[np.lexsort(batch[:, [START, FILE]].T)]):
@@ -191,6 +196,15 @@ class Pages:
                     block, held[bucket] = block[:ready], [blocks.detached(block[ready:])]
                 if len(block):
                     yield bucket, block
+
+    def sorted_blocks(self) -> Iterable[Block]:
+        """The blocks of `sorted` without their buckets. The result can be read many times."""
+        return _SortedBlocks(self)
+
+    def _batches(self, sizes: NDArray[np.int64]) -> Iterable[tuple[int, int]]:
+        """Divide pages of these `sizes` into runs of about one block."""
+        numbers = (sizes.cumsum() - sizes) // self.block_bytes
+        return _runs(numbers[1:] != numbers[:-1]) if len(sizes) else ()
 
     def _read(self, index: Rows) -> Iterator[tuple[int, Block]]:
         """One block for each bucket, with its pages in the order given."""
@@ -216,7 +230,7 @@ class Pages:
                 yield bucket, block
 
     def _fetch(self, index: Rows) -> tuple[Bytes, NDArray[np.int64]]:
-        """The pages end to end, and their offsets. Neighbouring ones take one request."""
+        """These pages end to end, and their offsets. Adjacent pages share a request."""
         offsets = np.zeros(len(index) + 1, np.int64)
         offsets[1:] = (index[:, STOP] - index[:, START]).cumsum()
         data = np.empty(offsets[-1], np.uint8)
@@ -235,25 +249,34 @@ class Pages:
         return data, offsets
 
     @property
-    def _travels(self) -> bool:
+    def _is_local(self) -> bool:
         return any(isinstance(file, LocalBlock) for file in self.files)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process cannot open a nameless file, so it gets the pages themselves."""
-        if not self._travels:
-            return type(self), (self.index, self.files, self.columns, self.low, self.high)
+        """Another process cannot open a file that has no name, so it is sent the bytes instead."""
+        rest = self.columns, self.low, self.high, self.block_bytes
+        if not self._is_local:
+            return type(self), (self.index, self.files, *rest)
         data, offsets = self._fetch(self.index)
         index = self.index.copy()
         index[:, START], index[:, STOP] = offsets[:-1], offsets[1:]
-        return _arrive, (data, index, len(self.files), self.columns, self.low, self.high)
+        return _arrive, (data, index, len(self.files), *rest)
 
     def __sizeof__(self) -> int:
         """Tells a cluster what it costs to move this."""
-        return self.index.nbytes + (self.nbytes if self._travels else 0)
+        return self.index.nbytes + (self.nbytes if self._is_local else 0)
 
 
-def _arrive(data: Bytes, index: Rows, files: int, columns: int, low: Bound, high: Bound) -> Pages:
-    return Pages(index, [LocalBlock.of(data, "arrived")] * files, columns, low, high)
+@dataclass(frozen=True)
+class _SortedBlocks:
+    pages: Pages
+
+    def __iter__(self) -> Iterator[Block]:
+        return (block for _, block in self.pages.sorted())
+
+
+def _arrive(data: Bytes, index: Rows, files: int, *rest: Any) -> Pages:
+    return Pages(index, [LocalBlock.of(data, "arrived")] * files, *rest)
 
 
 def _as_array(data: Bytes, offsets: NDArray[np.int64]) -> pa.LargeStringArray:
@@ -261,10 +284,5 @@ def _as_array(data: Bytes, offsets: NDArray[np.int64]) -> pa.LargeStringArray:
 
 
 def _runs(breaks: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
-    """The start and stop of each run, where `breaks[i]` parts item i from the next."""
+    """The start and stop of each run, where `breaks[i]` is set if a run ends with item i."""
     return pairwise([0, *(breaks.nonzero()[0] + 1).tolist(), len(breaks) + 1])
-
-
-def _batches(sizes: NDArray[np.int64]) -> Iterable[tuple[int, int]]:
-    numbers = (sizes.cumsum() - sizes) // BLOCK_BYTES
-    return _runs(numbers[1:] != numbers[:-1]) if len(sizes) else ()

@@ -23,11 +23,12 @@ import dask
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from daskdedup.engine import run_folders
 from daskdedup.engine.private.clusters import current_worker
+from daskdedup.engine.shuffle import run_folders
 from daskdedup.engine.shuffle.blocks import Bytes
+from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.errors import OutputError
-from daskdedup.files.location import Location, locate
+from daskdedup.files.storage.location import Location, locate
 
 FILE_BYTES = 128 * 2**20  # at least, before the next file is begun
 FILE_SHARE = 1 / 24  # or this share of all that is open, so that a terabyte needs 200 descriptors
@@ -78,7 +79,7 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         return np.empty(shape, dtype)
     with writing_scratch() as folder, tempfile.TemporaryFile(dir=folder) as file:
         zeros = bytes(2**20)
-        for _ in range(0, size, len(zeros)):  # a full disk is an error here, and later a crash
+        for _ in range(0, size, len(zeros)):  # with a sparse file, a full disk would be a crash
             file.write(zeros)
         file.flush()
         return np.memmap(file, dtype, "r+", shape=shape)
@@ -106,7 +107,7 @@ class LocalBlock:
 
     @classmethod
     def of(cls, data: Bytes, series: str) -> "LocalBlock":
-        """A file is freed with its last block, so each `series` has files of its own."""
+        """A file is freed only with its last block, so blocks of two `series` never share one."""
         with writing_scratch() as folder:
             with _lock:
                 file = _latest.get((folder, series))
@@ -141,27 +142,26 @@ class NamedBlock:
 
 @dataclass(frozen=True)
 class Scratch:
-    """Blocks that are not `shared` travel between a cluster's workers as the results of tasks.
+    """Stores each block on the disk of the process that made it.
 
-    Either kind of graph is right on any scheduler, if not as fast. Dask's "processes" would pass
-    each block through the parent, so there they are files in a folder that the parent removes.
+    If the store is `shared`, all tasks run on one machine. Otherwise blocks travel between a
+    cluster's workers as the results of tasks. A graph of either kind is right on any scheduler,
+    only slower on the other. Under Dask's "processes" scheduler every result would pass through the
+    parent process, so there the blocks are named files, in a folder that the parent removes.
     """
 
     run: ClassVar = ""
 
     shared: bool
+    sizes: ShuffleSizes = ShuffleSizes()
     parent: int = field(default_factory=os.getpid)
     folder: Path = field(default_factory=lambda: Path(scratch_folder(), run_folders.new_name()))
 
     def __post_init__(self) -> None:
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
-    @property
-    def token(self) -> str:
-        return "one machine" if self.shared else "cluster"
-
     def __dask_tokenize__(self) -> str:
-        return self.token
+        return "one machine" if self.shared else "cluster"
 
     def put(self, data: Bytes, series: str) -> LocalBlock | NamedBlock:
         parent = multiprocessing.parent_process()

@@ -8,8 +8,6 @@ from typing import Self
 
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch, Origin
-from daskdedup.files.compression import CODECS, SUFFIXES, UNCOMPRESSED, codec_suffix
-from daskdedup.files.file import File
 from daskdedup.files.formats.arrow import Arrow
 from daskdedup.files.formats.base import Format, Layout, RecordFormat, Sink, Span
 from daskdedup.files.formats.csv import Csv
@@ -17,6 +15,8 @@ from daskdedup.files.formats.json_array import JsonArray
 from daskdedup.files.formats.jsonl import JsonLines
 from daskdedup.files.formats.parquet import Parquet
 from daskdedup.files.formats.text import Text
+from daskdedup.files.storage.compression import CODECS, SUFFIXES, UNCOMPRESSED, codec_suffix
+from daskdedup.files.storage.file import File
 
 __all__ = ["Batch", "File", "Format", "Layout", "Origin", "RecordFormat", "Sink", "Span"]
 

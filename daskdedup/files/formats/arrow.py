@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from daskdedup.errors import DataError
 from daskdedup.files.batch import Batch, Origin, Part, joined, row_place
-from daskdedup.files.file import File
 from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.formats.parquet_types import writer_schema
+from daskdedup.files.storage.file import File
 from daskdedup.files.tables import cast_table, first_invalid, map_leaves
 
 MAGIC = b"ARROW1"

@@ -9,8 +9,8 @@ from typing import IO, ClassVar, Protocol, Self
 import pyarrow as pa
 
 from daskdedup.files.batch import Batch, Origin
-from daskdedup.files.file import File
 from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.storage.file import File
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,13 @@ import pyarrow.compute as pc
 
 from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, RECORD, Batch, Origin
-from daskdedup.files.file import HEAD_BYTES, File
 from daskdedup.files.formats import csv_lines
 from daskdedup.files.formats.base import Format, Layout, Span, estimate
 from daskdedup.files.formats.charsets import Charset, is_misread, needs_mark
 from daskdedup.files.formats.csv_lines import MAX_CELL, NO_LINES, Lines
 from daskdedup.files.formats.csv_quotes import QuotingCheck
 from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.storage.file import HEAD_BYTES, File
 from daskdedup.files.tables import no_columns
 
 TRIAL_ROWS = 20  # read before the job, so that a wrong option does not show as a missing column

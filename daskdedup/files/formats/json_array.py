@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from _daskdedup.json import scanner
 from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Origin
-from daskdedup.files.file import File
 from daskdedup.files.formats.base import Layout, Span, estimate
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import TEXT, join
@@ -25,6 +24,7 @@ from daskdedup.files.formats.json_records import (
     bytes_of,
     records_of,
 )
+from daskdedup.files.storage.file import File
 
 OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[(?=\s*([{\]]))")
 

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from daskdedup.errors import DataError, did_you_mean
 from daskdedup.files.batch import RECORD, Batch, Origin
-from daskdedup.files.file import File
 from daskdedup.files.formats.base import RecordFormat, Span
 from daskdedup.files.formats.json_decode import (
     MAX_FIELDS,
@@ -24,8 +23,9 @@ from daskdedup.files.formats.json_decode import (
     loosest,
 )
 from daskdedup.files.formats.json_encode import edit, encode_rows
-from daskdedup.files.location import concurrently
 from daskdedup.files.schemas import ONLY_NAN, SELECT, MissingColumnError, unify
+from daskdedup.files.storage.file import File
+from daskdedup.files.storage.location import concurrently
 from daskdedup.files.tables import leaves, map_leaves, no_columns, paths
 from daskdedup.text.arrow import offsets_of
 

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from _daskdedup.json import scanner
 from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Origin
-from daskdedup.files.file import File
 from daskdedup.files.formats.base import Layout, Span, estimate
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import join
@@ -27,6 +26,7 @@ from daskdedup.files.formats.json_records import (
     bytes_of,
     records_of,
 )
+from daskdedup.files.storage.file import File
 
 SPAN_BYTES = 4 * 2**20  # a plain file can be split at every multiple of this
 LINE_ROOM = 2**18  # after a batch, for the rest of its last line

@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_ROWS, HUGE_ROW_BYTES, Batch, Origin, row_place
-from daskdedup.files.file import File
 from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.parquet_decode import STEP_BYTES, Decoder
 from daskdedup.files.formats.parquet_types import schema_of, unwritable, writer_schema
+from daskdedup.files.storage.file import File
 from daskdedup.files.tables import (
     cast_table,
     decoded_bytes,

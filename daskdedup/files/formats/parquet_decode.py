@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Part, joined
-from daskdedup.files.file import File, RemoteStream
 from daskdedup.files.formats.base import Span
+from daskdedup.files.storage.file import File, RemoteStream
 from daskdedup.files.tables import TEXTS, first_invalid
 
 FIRST_STEP_ROWS = 16

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch, Origin
-from daskdedup.files.file import File
 from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.charsets import Charset, is_misread
 from daskdedup.files.formats.options import TextOptions
-from daskdedup.files.urls import escaped
+from daskdedup.files.storage.file import File
+from daskdedup.files.storage.urls import escaped
 
 MAX_BYTES = 256 * 2**20
 SCHEMA = pa.schema({"path": pa.string(), "text": pa.string()})

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from daskdedup.methods.lists import Lists
+from daskdedup.methods.core.lists import Lists
 
 def summarize(
     sets: NDArray[np.uint64], starts: NDArray[np.int64]

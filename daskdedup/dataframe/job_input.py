@@ -1,0 +1,93 @@
+"""Opens the input of a job so that it parses no more than the job needs.
+
+Records that are written in their own format, such as JSON Lines, keep their bytes. Only the fields
+that the steps name have to be parsed then.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from daskdedup.dataframe.options import JobOptions
+from daskdedup.dataframe.pipeline import Pipeline
+from daskdedup.dataframe.specs import StepSpec
+from daskdedup.engine import private
+from daskdedup.errors import OptionError
+from daskdedup.files import formats
+from daskdedup.files.batch import RECORD
+from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.location import StorageOptions
+from daskdedup.inputs.arguments import names_files
+from daskdedup.inputs.sources import FileSource
+from daskdedup.options import build, options_of
+
+
+def open_input(
+    inputs: Any, specs: Sequence[StepSpec], options: JobOptions, storage_options: StorageOptions
+) -> tuple[Pipeline, list[str] | None]:
+    """The pipeline to run, and the columns to write, or None for all of them."""
+    as_records = not options.format or formats.named(options.format).keeps_records
+    if names_files(inputs):
+        corpus = open_corpus(
+            inputs,
+            format=options.input_format,
+            columns=options.select or None,
+            rename=options.rename,
+            options=build(TextOptions, vars(options)),
+            storage_options=storage_options,
+            records=_fields(specs) if as_records else None,
+        )
+        return Pipeline(FileSource(corpus)).then(*specs), None
+    for name, _, value, spec in options_of(options):
+        if spec.section == "Input" and value != getattr(JobOptions, name):
+            raise OptionError(f"{name} is for files. For a frame, tell its reader.")
+    if not private.is_dask_frame(inputs):
+        writes = options.output is not None or options.removed is not None
+        return Pipeline.of(inputs, None if writes else _fields(specs)).then(*specs), None
+    pipeline, columns = _of_lazy_frame(inputs, specs)
+    return _with_records(pipeline, columns) if as_records else (pipeline, columns)
+
+
+def _of_lazy_frame(frame: Any, specs: Sequence[StepSpec]) -> tuple[Pipeline, list[str] | None]:
+    """If the frame is a choice of columns from a pipeline on files, the job is that pipeline.
+
+    The output can then still mirror the files.
+    """
+    if frame.columns.empty:
+        raise OptionError("The frame has no columns, so there is nothing to write.")
+    pipeline, whole = Pipeline.of(frame), private.expressions.pipeline_of(frame)
+    if whole and whole is not pipeline and whole.reads_files and not specs:
+        return whole, list(frame.columns)
+    return pipeline.then(*specs), None
+
+
+def _with_records(
+    pipeline: Pipeline, columns: list[str] | None
+) -> tuple[Pipeline, list[str] | None]:
+    """Have a pipeline on files keep the bytes of its records, if that is possible."""
+    source = pipeline.source
+    # After a choice of columns, files of several formats must all be written with those columns.
+    if not isinstance(source, FileSource) or (columns and len(source.corpus.formats) > 1):
+        return pipeline, columns
+    fields, added = list[str](), set[str]()
+    for step in pipeline.steps:
+        named = map(str, (*step.reader.content.columns, *step.other_columns))
+        fields += (name for name in named if name not in added)
+        added |= {field.name for field in step.added.values()}
+    fields += (name for name in columns or () if name in source.schema.names)
+    corpus = source.corpus.with_records(list(dict.fromkeys(fields)))
+    has_header = not isinstance(corpus.formats[0], formats.RecordFormat)
+    if columns and has_header and RECORD in corpus.schema.names:
+        columns = [*columns, RECORD]  # from which the writer can tell what a method has changed
+    return replace(pipeline, source=FileSource(corpus)), columns
+
+
+def _fields(specs: Sequence[StepSpec]) -> list[str]:
+    """The columns that the steps name, except for those that an earlier step adds."""
+    named: list[str] = []
+    added: set[str] = set()
+    for spec in specs:
+        named += (name for name in spec.options.named_columns if name not in added)
+        added |= spec.added_columns
+    return list(dict.fromkeys(named))

@@ -1,0 +1,193 @@
+"""Makes a step from its specification: finds its columns, and opens all that its options name."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from daskdedup.dataframe.benchmarks import read_benchmarks
+from daskdedup.dataframe.specs import StepSpec
+from daskdedup.engine import private
+from daskdedup.engine.graph.dask_source import FrameSource
+from daskdedup.engine.step import Against, OtherData, Ranking, ReferenceLabels, Step, versions_here
+from daskdedup.errors import DataError
+from daskdedup.files.batch import RECORD
+from daskdedup.files.read.reading import open_fields
+from daskdedup.files.storage.location import Location, StorageOptions, locate
+from daskdedup.files.storage.urls import refuse_ambiguous
+from daskdedup.inputs.arguments import names_files
+from daskdedup.inputs.chats import ChatReader
+from daskdedup.inputs.columns import Column
+from daskdedup.inputs.frames import frame_of
+from daskdedup.inputs.reader import DocumentReader
+from daskdedup.inputs.roles import roles_in
+from daskdedup.inputs.row_text import RowText, holds_text
+from daskdedup.inputs.sources import FileSource, Source, TableSource
+from daskdedup.inputs.vectors import RowVector, holds_vectors
+from daskdedup.methods.core.method import Input
+from daskdedup.methods.core.references import INDEXED
+from daskdedup.stored.index import Index
+from daskdedup.stored.settings import TextSettings
+from daskdedup.text.arrow import is_text
+
+
+def open_step(spec: StepSpec, schema: pa.Schema) -> tuple[Step, list[Location]]:
+    """The step for rows of this `schema`, and the files and folders that its benchmarks are in."""
+    method, options, storage = spec.method, spec.options, spec.access.storage_options
+    refuse_ambiguous(storage, spec.paths)
+    step = Step(
+        method=method,
+        reader=_reader(spec, options.columns, "column", schema),
+        id_column=_flat(options.id_column, schema, "id_column"),
+        ranking=_ranking(spec, schema),
+        versions=versions_here(method),
+    )
+    if options.roles and _only_strings(step.reader.content.columns):
+        raise DataError(
+            f"roles needs a column of chat messages, but {options.column!r} has strings."
+        )
+    if step.edits:
+        _require_editable(step.reader.content.columns[0])
+    indexes = _indexes(spec, TextSettings.of(step.reader.content))
+    label, against = (None, None) if options.against is None else _against(spec, step)
+    benchmarks, locations = read_benchmarks(options.benchmark_sources, storage)
+    sizes = tuple((each.name, each.items) for each in benchmarks)
+    references = ReferenceLabels(label, tuple((str(each.location), each.first) for each in indexes))
+    return replace(
+        step,
+        method=replace(method, usage=replace(method.usage, benchmarks=sizes)) if sizes else method,
+        other=OtherData(against, indexes, benchmarks),
+        references=references,
+        guards_overlap=bool(references) and not options.expect_overlap,
+        settings=spec.settings(
+            against=label,
+            index=tuple(location for location, _ in references.indexes),
+            benchmarks=tuple(f"{each.name}: {each.origin}" for each in benchmarks),
+        ),
+    ), locations
+
+
+def _reader(spec: StepSpec, names: Sequence[str], option: str, schema: pa.Schema) -> DocumentReader:
+    """The reader of a corpus whose content is in the columns `names`, which `option` gives."""
+    options, labels = spec.options, None
+    content = _content(spec, names, option, schema)
+    if options.language_column is not None:
+        labels = _typed(options.language_column, schema, "language_column", is_text)
+    return DocumentReader(content, _flat(options.group_by, schema, "group_by"), labels)
+
+
+def _content(
+    spec: StepSpec, names: Sequence[str], option: str, schema: pa.Schema
+) -> RowText | RowVector:
+    method, options = spec.method, spec.options
+    if method.reads is Input.VECTOR:
+        return RowVector((_typed(names[0], schema, option, holds_vectors, "lists of numbers"),))
+    columns = tuple(_typed(name, schema, option, holds_text) for name in names)
+    plain = spec.edits_text or method.reads is Input.STRING
+    if plain and not is_text(columns[0].type):
+        raise DataError(
+            f"{method.name} edits one string a row, but {names[0]!r} holds lists. Name "
+            "another column, or use a method that removes whole rows, such as minhash."
+        )
+    chats = ChatReader(
+        roles_in(options.roles), frozenset(method.ignored_roles), frozenset(options.ignore_field)
+    )
+    return RowText(columns, chats, plain)
+
+
+def _ranking(spec: StepSpec, schema: pa.Schema) -> Ranking | None:
+    keep, scores = spec.options.keep, _flat(spec.options.score_column, schema, "keep's column")
+    if scores and getattr(scores.type, "ordered", False):
+        raise DataError(f"{keep!r} would ignore the order of categories. Pass their codes.")
+    descending = not str(keep).startswith("min:")
+    return Ranking(scores, descending) if spec.method.usage.ranked else None
+
+
+def _indexes(spec: StepSpec, text: TextSettings) -> tuple[Index, ...]:
+    indexes: list[Index] = []
+    for url in spec.options.index:
+        location = locate(url, spec.access.storage_options)
+        first = indexes[-1].end if indexes else INDEXED
+        indexes.append(Index.open(location, spec.method, text, spec.options.trust_index, first))
+    return tuple(indexes)
+
+
+def _against(spec: StepSpec, step: Step) -> tuple[str, Against]:
+    """What to call the other corpus, and that corpus. It needs neither scores nor ids."""
+    options = spec.options
+    fields = [*options.against_columns, *filter(None, [options.group_by, options.language_column])]
+    ids = [options.id_column] if options.id_column else []
+    label, source = _open_source(options.against, fields, ids, spec.access.storage_options)
+    has_ids = options.id_column in set(map(str, Column.all(source.schema)))
+    try:
+        reader = _reader(spec, options.against_columns, "against_column", source.schema)
+        id_column = _flat(options.id_column if has_ids else None, source.schema, "id_column")
+    except DataError as error:
+        raise DataError(f"{label}: {error}") from None
+    return label, Against(source, replace(step, reader=reader, id_column=id_column, ranking=None))
+
+
+def _open_source(
+    corpus: Any, fields: Sequence[str], optional: Sequence[str], storage_options: StorageOptions
+) -> tuple[str, Source]:
+    """A name and a source for paths or a frame, of which only some fields will be read."""
+    if private.is_dask_frame(corpus):
+        pipeline = private.expressions.pipeline_of(corpus)
+        unchanged = pipeline and not pipeline.steps
+        return "the other corpus", pipeline.source if unchanged else FrameSource(corpus)
+    if not names_files(corpus):
+        return "the other corpus", TableSource(frame_of(corpus).table([*fields, *optional]))
+    urls = corpus if isinstance(corpus, list | tuple) else [corpus]
+    opened = open_fields(urls, fields, storage_options, "against_column")
+    with suppress(DataError):
+        opened = opened.with_records([*fields, *optional]) if optional else opened
+    label = str(opened.sources[0]) + " and others" * (len(urls) > 1)
+    return label, FileSource(opened)
+
+
+def _only_strings(columns: Iterable[Column]) -> bool:
+    return all(is_text(each.type) and not pa.types.is_null(each.type) for each in columns)
+
+
+def _require_editable(column: Column) -> None:
+    if len(column.path) > 1 and pa.types.is_null(column.type):
+        raise DataError(
+            f"Cannot edit {str(column)!r} inside Python objects without altering their other "
+            "values. Give the column an Arrow struct type, or pass mark=True."
+        )
+
+
+def _typed(
+    name: str,
+    schema: pa.Schema,
+    option: str,
+    fits: Callable[[pa.DataType], bool],
+    wanted: str = "text",
+) -> Column:
+    """The column of this name, whose type must be one that `fits`."""
+    column = Column.find(name, schema, option)
+    if not fits(column.type):
+        others = [repr(str(each)) for each in Column.all(schema) if fits(each.type)]
+        cure = f"Set {option} to one of: {', '.join(others)}."
+        if RECORD in schema.names:  # the records' other fields were not parsed
+            cure = (
+                f"Set {option} to a field that holds {'strings' if wanted == 'text' else wanted}."
+            )
+        elif not others:
+            cure = f"No column holds {wanted}."
+        raise DataError(f"Column {name!r} holds {column.type}, not {wanted}. {cure}")
+    return column
+
+
+def _flat(name: str | None, schema: pa.Schema, option: str) -> Column | None:
+    """The column of this name, if there is a name. It must hold single values."""
+    if name is None:
+        return None
+    column = Column.find(name, schema, option)
+    if pa.types.is_nested(column.type):
+        raise DataError(
+            f"Column {name!r} holds {column.type}. For {option}, name a column of single values."
+        )
+    return column

@@ -1,0 +1,102 @@
+"""A step as the user asks for it, before any file is opened."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from daskdedup.dataframe.options import AccessOptions
+from daskdedup.dataframe.step_options import StepOptions
+from daskdedup.errors import OptionError
+from daskdedup.methods.core.method import Input, Method
+from daskdedup.methods.core.tokenizing import Tokenizing
+from daskdedup.methods.core.usage import Usage
+from daskdedup.options import Option, as_json, build, names_of, options_of, reject_unknown
+
+# A job takes these options too, and gives each to every step that accepts it and has not set it.
+SHARED = [
+    *(
+        each
+        for each in options_of(StepOptions)
+        if each.spec.feature in (None, "chats", "group_by", "language_column")
+    ),
+    *options_of(Tokenizing),
+    *options_of(AccessOptions),
+]
+
+
+def options_for(kind: type[Method]) -> list[Option]:
+    """All the options of a method's function: those of a step, its own, and those of access."""
+    chats = ["chats"] if kind.reads in (Input.TEXT, Input.FIELDS) else []
+    features = {None, *kind.supports, *chats}
+    of_step = (each for each in options_of(StepOptions) if each.spec.feature in features)
+    return [*of_step, *options_of(kind), *options_of(AccessOptions)]
+
+
+def keywords_for(kind: type[Method]) -> frozenset[str]:
+    return names_of(kind).union(each.name for each in options_for(kind))
+
+
+@dataclass(frozen=True)
+class StepSpec:
+    method: Method
+    options: StepOptions
+    access: AccessOptions
+
+    @classmethod
+    def of(cls, kind: type[Method], config: Any = None, /, **keywords: Any) -> Self:
+        """Sort the options of a call among the method, the step and the job, and validate them."""
+        if isinstance(config, Mapping):
+            config, keywords = None, {**config, **keywords}
+        reject_unknown(keywords, keywords_for(kind))
+        own = {name: keywords.pop(name) for name in keywords.keys() & names_of(kind)}
+        options = build(StepOptions, keywords)
+        spec = cls(kind.of(config, _usage(options), **own), options, build(AccessOptions, keywords))
+        spec._validate()
+        return spec
+
+    @property
+    def edits_text(self) -> bool:
+        """Whether the method edits texts, or would do so without `mark`."""
+        return "text" in self.method.marks
+
+    @property
+    def added_columns(self) -> set[str]:
+        return {f"{self.method.name}_{mark}" for mark in self.method.marks if self.options.mark}
+
+    @property
+    def paths(self) -> list[Any]:
+        """The values of its options that are or may hold paths and URLs."""
+        return [*self.options.paths, self.access.work_dir]
+
+    def settings(self, **shown: Any) -> dict[str, Any]:
+        """The options for the summary. Those that name other data are replaced by `shown`."""
+        names = [each.name for each in options_for(type(self.method))]
+        values = {name: value for name, value in vars(self.options).items() if name in names}
+        return {"method": self.method.name, **as_json(values | shown), **self.method.settings()}
+
+    def _validate(self) -> None:
+        name, options = self.method.name, self.options
+        if (self.edits_text or self.method.reads is Input.VECTOR) and len(options.columns) > 1:
+            verb = "edits" if self.edits_text else "reads"
+            raise OptionError(f"{name} {verb} one column. Run it once for each.")
+        if self.method.reads is Input.FIELDS and len(options.against_columns) != len(
+            options.columns
+        ):
+            raise OptionError(
+                f"{name} compares rows column by column, so against_column must name as many "
+                "columns as column does."
+            )
+        if "benchmarks" in self.method.supports and not options.benchmark_sources:
+            raise OptionError(f"{name} needs a --benchmark PATH COLUMN (benchmarks=).")
+
+
+def _usage(options: StepOptions) -> Usage:
+    return Usage(
+        grouped=options.group_by is not None,
+        labelled=options.language_column is not None,
+        survivor_chosen=options.keep is not None,
+        ranked=options.keep not in (None, "first"),
+        marked=options.mark,
+        has_index=bool(options.index),
+        references_only=options.against_only or options.index_only,
+    )

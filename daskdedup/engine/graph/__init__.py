@@ -1,0 +1,1 @@
+"""Collects tasks into a Dask graph, and gives each a key that serves as its cache key."""

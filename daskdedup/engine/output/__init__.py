@@ -1,0 +1,1 @@
+"""The last pass of a job, and the other tasks that write its files."""

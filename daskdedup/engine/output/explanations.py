@@ -1,0 +1,84 @@
+"""Says which step removed a row and for which match: in columns, and in counts for each input."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daskdedup.engine.scan.filtered import AppliedStep
+from daskdedup.engine.scan.numbering import Numbering
+from daskdedup.engine.step import Step
+from daskdedup.inputs.values import as_strings
+from daskdedup.methods.core.outcome import Matches
+from daskdedup.methods.core.references import INDEXED, REFERENCE
+
+EXPLANATION = pa.schema(
+    {"dedup_step": pa.string(), "dedup_match": pa.string(), "dedup_similarity": pa.float64()}
+)
+
+
+def step_names(steps: Sequence[Step]) -> list[str]:
+    """Each step's method, followed by the step's number if the job has that method twice."""
+    names = [step.name for step in steps]
+    return [f"{n} (step {i})" if names.count(n) > 1 else n for i, n in enumerate(names, 1)]
+
+
+def with_explanations(
+    removed: pa.Table, applied: Sequence[AppliedStep], numberings: Sequence[Numbering | None]
+) -> pa.Table:
+    """Add the columns of `EXPLANATION` to all the `removed` rows of a batch.
+
+    A step whose matches come with their own names needs no numbering.
+    """
+    names = step_names([each.step for each in applied])
+    parts = [
+        _explanations(name, each, numbering)
+        for name, each, numbering in zip(names, applied, numberings, strict=True)
+        if not each.step.mark
+    ]
+    table = pa.concat_tables(parts).sort_by("document")
+    for field in EXPLANATION:
+        removed = removed.append_column(field, table[field.name].cast(field.type))
+    return removed
+
+
+def removed_by_input(applied: AppliedStep, numbering: Numbering) -> Counter[tuple[str, str]]:
+    """Count the removed documents by their input and the input of their match."""
+    rows, matches, *_ = applied.matches()
+    removed = ~applied.outcome.keep[rows]
+    documents, matches = applied.documents.numbers[rows[removed]], matches[removed]
+    theirs = numbering.inputs(matches)
+    if references := applied.step.references:
+        theirs = pc.if_else(matches >= REFERENCE, references.of(matches), theirs)
+    pairs = pa.table({"input": numbering.inputs(documents), "match": theirs})
+    counted = pairs.group_by(["input", "match"], use_threads=False).aggregate([([], "count_all")])
+    return Counter({(e["input"], e["match"]): e["count_all"] for e in counted.to_pylist()})
+
+
+def _explanations(name: str, applied: AppliedStep, numbering: Numbering | None) -> pa.Table:
+    rows, matches = np.flatnonzero(~applied.outcome.keep), applied.matches()
+    names = _names(applied, matches, numbering)
+    similarities = pa.nulls(len(names)) if matches.similarities is None else matches.similarities
+    picks = pa.array(matches.rows.searchsorted(rows), mask=~np.isin(rows, matches.rows))
+    return pa.table(
+        {
+            "document": applied.documents.numbers[rows],
+            "dedup_step": pa.repeat(name, len(rows)),
+            "dedup_match": names.take(picks),
+            "dedup_similarity": pa.array(similarities).cast(pa.float64()).take(picks),
+        }
+    )
+
+
+def _names(applied: AppliedStep, matches: Matches, numbering: Numbering | None) -> pa.Array:
+    """Each match by its id if it has one, and otherwise by its file and row, or by its index."""
+    if matches.names is not None:
+        return matches.names
+    assert numbering
+    ids = (as_strings(each.find(matches.documents)) for each in (applied.ids, applied.names))
+    places = numbering.names(matches.documents)
+    if references := applied.step.references:
+        places = pc.if_else(matches.documents >= INDEXED, references.of(matches.documents), places)
+    return pc.coalesce(*ids, places)

@@ -1,0 +1,136 @@
+"""The pass that applies every verdict, writes the rows, and counts."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import chain
+from operator import add, or_
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from daskdedup.engine.graph.builder import call
+from daskdedup.engine.output.destination import Destination
+from daskdedup.engine.output.explanations import with_explanations
+from daskdedup.engine.output.tallies import StepTally
+from daskdedup.engine.scan.batches import Scan
+from daskdedup.engine.scan.filtered import FilteredBatch
+from daskdedup.engine.scan.numbering import Numbering, Segment
+from daskdedup.engine.scan.passes import JobGraph
+from daskdedup.engine.stages.sign import Statistics
+from daskdedup.engine.step import Step
+from daskdedup.files.commit.staging import Staged
+from daskdedup.files.tables import select_rows
+from daskdedup.files.write.output import Output
+from daskdedup.files.write.writer import with_rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Products:
+    """What the pass is to make, besides its counts."""
+
+    kept: Destination[Output] | None = None
+    columns: Sequence[str] | None = None  # of the kept rows, or None for all
+    removed: Destination[Output] | None = None
+    explain: bool = False
+    examples: bool = False
+
+
+class StepResult(NamedTuple):
+    step: Step
+    statistics: Statistics
+    finished: float  # the time at which its verdicts were ready
+    tally: StepTally
+    reused: int  # the documents that this run did not have to sign
+
+
+@dataclass(frozen=True)
+class Written:
+    """What the pass did in some consecutive partitions. `a | b` is what it did in both."""
+
+    tallies: list[StepTally]  # of each step
+    kept: list[Staged]
+    removed: list[Staged]
+    rows: int
+    segments: list[list[Segment]]  # of each partition
+
+    def __or__(self, other: Self) -> Self:
+        tallies = list(map(or_, self.tallies, other.tallies))
+        rest = ((each.kept, each.removed, each.rows, each.segments) for each in (self, other))
+        return type(self)(tallies, *map(add, *rest))
+
+
+class LastPass:
+    """Adds the pass to `graph`. Compute `wanted`, and give their values to `results`."""
+
+    def __init__(self, graph: JobGraph, products: Products) -> None:
+        self.graph = graph
+        writes = bool(products.kept or products.removed)
+        name = "write" if writes else "count"
+        columns = None if products.removed else products.columns if writes else ()
+        if products.examples and columns is not None:
+            columns = [*columns, "id"]
+        # A task needs a step's statistics only to tell which file a match lies in.
+        names_matches = products.explain or len(graph.source.inputs) > 1
+        statistics = [
+            each.signing.statistics
+            if each.signing and (names_matches or each.step.references)
+            else None
+            for each in graph.decisions
+        ]
+        tasks = (call(_write, scan, products, *statistics) for scan in graph.scans(name, columns))
+        total = graph.reduce(f"{name}-total", _total, graph.add(name, tasks))
+        signed = [[d.signing.statistics, d.finished] for d in graph.decisions if d.signing]
+        self.wanted = [total, signed]
+
+    def results(self, values: Sequence[Any]) -> tuple[Written, list[StepResult]]:
+        written, signed, results = values[0], iter(values[1]), []
+        for decision, tally in zip(self.graph.decisions, written.tallies, strict=True):
+            if decision.signing:
+                statistics, finished = next(signed)
+            else:
+                numbering = Numbering(chain(*written.segments))
+                statistics, finished = (
+                    Statistics(tally.general.counts["documents_in"], numbering),
+                    0,
+                )
+            reused = statistics.documents - statistics.signed[self.graph.store.run]
+            results.append(StepResult(decision.step, statistics, finished, tally, reused))
+        written = replace(written, kept=with_rows(written.kept), removed=with_rows(written.removed))
+        return written, results
+
+
+def _write(scan: Scan, products: Products, *statistics: Statistics | None) -> Written:
+    numberings = [each.numbering if each else None for each in statistics]
+    tallies, rows = [StepTally() for _ in scan.steps], 0
+    with ExitStack() as stack:
+        kept, removed = (
+            each and stack.enter_context(each.writer.writer())
+            for each in (products.kept, products.removed)
+        )
+        for batch in scan:
+            rows += len(batch.rows)
+            for i, applied in enumerate(batch.applied):
+                tallies[i] |= StepTally.of(applied, numberings[i], products.examples)
+            if kept:
+                table, columns = batch.table, products.columns
+                kept.write(replace(batch.batch, table=table.select(columns) if columns else table))
+            if removed:
+                table = _removed_rows(batch)
+                if products.explain:
+                    table = with_explanations(table, batch.applied, numberings)
+                removed.write(replace(batch.batch, table=table))
+    return Written(
+        tallies, kept.files if kept else [], removed.files if removed else [], rows, [scan.segments]
+    )
+
+
+def _removed_rows(batch: FilteredBatch) -> pa.Table:
+    table = batch.batch.table
+    return select_rows(table, np.delete(np.arange(len(table)), batch.rows))
+
+
+def _total(*parts: Written) -> Written:
+    return reduce(or_, parts)

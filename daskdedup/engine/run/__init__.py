@@ -1,0 +1,1 @@
+"""Runs a finished graph on the active scheduler, and skips what an earlier run has finished."""

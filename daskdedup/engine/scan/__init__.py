@@ -1,0 +1,1 @@
+"""A pass over the corpus: reading each partition, and applying the steps decided so far."""

@@ -1,0 +1,111 @@
+"""A job's graph, which can add a pass over the corpus at any point.
+
+No task returns text. Each pass reads its partition again, and applies the verdicts so far.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from dask.task_spec import Task, TaskRef
+
+from daskdedup.engine.graph.builder import Builder, call
+from daskdedup.engine.progress import Tracker
+from daskdedup.engine.scan.batches import Scan
+from daskdedup.engine.shuffle.pages import Store
+from daskdedup.engine.step import Against, Step
+from daskdedup.inputs.sources import Source
+from daskdedup.methods.core.references import REFERENCE
+from daskdedup.methods.core.stages import KeyLayout, OfBatch
+
+
+@dataclass(frozen=True)
+class Signing:
+    """The tasks of a step's first scan. Those without a key are meant to be nested in others."""
+
+    function: OfBatch
+    layout: KeyLayout
+    ranges: list[Task]  # the `Pages` of the key rows in each range of keys
+    checksums: list[Task]  # of each partition, followed by those of the corpus in `against`
+    statistics: TaskRef
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A step whose tasks are in the graph."""
+
+    step: Step
+    verdicts: list[Task]  # for each partition, a task to nest that gives `Verdicts` or a `LookUp`
+    signing: Signing | None = None  # None if the step has no pass of its own
+    finished: TaskRef | None = None  # the time at which the verdicts were ready
+
+
+class JobGraph(Builder):
+    def __init__(self, source: Source, store: Store) -> None:
+        super().__init__(store)
+        self.source = source
+        self.decisions: list[Decision] = []
+
+    @property
+    def partitions(self) -> int:
+        return len(self.source.divisions) - 1
+
+    def scans(
+        self,
+        name: str,
+        columns: Iterable[str] | None,
+        *,
+        through: Iterable[Decision] | None = None,
+        validated: Collection[str] = (),
+        pandas_columns: Collection[str] = (),
+    ) -> list[Task]:
+        """For each partition, a task to nest that gives a `Scan` of `columns`, or of all if None.
+
+        The scan applies the decisions in `through`, or else all so far. An earlier pass has found
+        the `validated` columns to be UTF-8. A partition of a Dask frame will also hold the
+        `pandas_columns`, which are not converted to Arrow.
+        """
+        decisions = list(self.decisions if through is None else through)
+        return self._scans(name, self.source, columns, decisions, validated, pandas_columns, 0)
+
+    def scans_against(self, name: str, against: Against, columns: Iterable[str]) -> list[Task]:
+        """The same for the corpus in `against`, whose documents are numbered as references."""
+        name = f"{name} of the other corpus"
+        return self._scans(name, against.source, columns, [], (), (), REFERENCE)
+
+    def decisions_that_shape(self, columns: Collection[str]) -> list[Decision]:
+        """The decisions up to the last one that adds or edits any of `columns`.
+
+        A scan for the values of these columns need not apply the later ones.
+        """
+        changes = [not each.step.outputs.isdisjoint(columns) for each in self.decisions]
+        return self.decisions[: max((i + 1 for i, yes in enumerate(changes) if yes), default=0)]
+
+    def _scans(
+        self,
+        name: str,
+        source: Source,
+        columns: Iterable[str] | None,
+        decisions: list[Decision],
+        validated: Collection[str],
+        pandas_columns: Collection[str],
+        first: int,
+    ) -> list[Task]:
+        steps = [decision.step.for_tasks for decision in decisions]
+        if columns is not None:
+            wanted = set(columns).union(*(step.inputs for step in steps))
+            columns = [column for column in source.schema.names if column in wanted]
+        read = None if columns is None else [*columns, *sorted(pandas_columns)]
+        partitions, graph = source.partitions(read)
+        self.tasks.update(graph)
+        token = self.tokens.of((source, read))
+        for i, partition in enumerate(partitions):
+            self.tokens.declare(partition, f"{token}/{i}")
+        signed = (decision.step.inputs for decision in decisions if decision.signing)
+        keywords = {"first": first, "validated": frozenset(validated).union(*signed)}
+        tracker = Tracker(name, len(partitions))
+        return [
+            call(
+                Scan, tracker, i, p, columns, steps, *(d.verdicts[i] for d in decisions), **keywords
+            )
+            for i, p in enumerate(partitions)
+        ]

@@ -1,0 +1,88 @@
+"""Folders that hold the scratch data of one run, and their removal after that run was killed.
+
+A folder's name says which process it belongs to. A later run removes it only if it can see that
+this process has ended, so only for the same user, machine and container, and since the same boot.
+"""
+
+import os
+import re
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+import psutil
+from xxhash import xxh3_64_hexdigest
+
+from daskdedup.files.storage.location import Location
+
+NAME = re.compile(r"daskdedup-(?P<owner>[0-9a-f]{16})-(?P<pid>[0-9]{1,9})-[0-9a-f]{16}")
+
+
+def new_name() -> str:
+    """A name for a folder that may be removed once this process has ended."""
+    return f"daskdedup-{_owner()}-{os.getpid()}-{uuid4().hex[:16]}"
+
+
+@contextmanager
+def run_folder(parent: Location) -> Iterator[Location]:
+    """A place for a new folder in `parent`. Whatever is there is removed when the block is left."""
+    folder = parent / new_name()
+    try:
+        yield folder
+    finally:
+        _remove(folder)
+
+
+def remove_abandoned(parent: Location) -> None:
+    """Remove the folders of dead runs from `parent`. A failure to do so is no reason to stop."""
+    owner = _owner()
+    with suppress(Exception):  # each store's client has its own kinds of error
+        for name in _names_in(parent):
+            found = NAME.fullmatch(name)
+            dead = found and found["owner"] == owner and _has_ended(int(found["pid"]))
+            if dead and not _belongs_to_another_user(parent / name):
+                _remove(parent / name)
+
+
+def _names_in(folder: Location) -> list[str]:
+    if folder.local:
+        return os.listdir(folder.path)  # fsspec would also look up each file
+    folder.fs.invalidate_cache(folder.path)
+    return [path.rstrip("/").rpartition("/")[2] for path in folder.fs.ls(folder.path, detail=False)]
+
+
+def _belongs_to_another_user(folder: Location) -> bool:
+    """Anyone can give a folder in /tmp a name like ours, and root could remove it."""
+    return folder.local and os.lstat(folder.path).st_uid != os.geteuid()
+
+
+def _remove(folder: Location) -> None:
+    if folder.local:
+        shutil.rmtree(folder.path, ignore_errors=True)  # which follows no symbolic link
+        return
+    with suppress(OSError):
+        folder.fs.invalidate_cache()
+        folder.fs.rm(folder.path, recursive=True)
+
+
+def _owner() -> str:
+    """The same for two processes of one user, if a process id means the same to both."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()
+        ids = f"{boot} {os.readlink('/proc/self/ns/pid')}"
+    except OSError:  # not Linux
+        ids = str(psutil.boot_time())
+    return xxh3_64_hexdigest(os.fsencode(f"{socket.gethostname()} {ids} {os.geteuid()}"))
+
+
+def _has_ended(pid: int) -> bool:
+    """If another process has got the same id, the folder stays until that one has ended too."""
+    try:
+        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return True
+    except psutil.AccessDenied:
+        return False

@@ -1,0 +1,264 @@
+"""Turns each step's plan into tasks. The graph grows linearly with the number of partitions."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from dask.task_spec import Task, TaskRef
+
+from daskdedup.engine.graph.builder import after, call
+from daskdedup.engine.graph.routing import Shuffle
+from daskdedup.engine.progress import Tracker
+from daskdedup.engine.scan.passes import Decision, JobGraph, Signing
+from daskdedup.engine.scan.verdicts import LookUp, Verdicts
+from daskdedup.engine.shuffle.pages import Pages, Store
+from daskdedup.engine.stages import decide, find, join, matches, overlap, rescan, sign
+from daskdedup.engine.step import Step
+from daskdedup.files.storage.location import Location
+from daskdedup.inputs.sources import Source
+from daskdedup.methods.core.benchmarks import Benchmark
+from daskdedup.methods.core.documents import ROW_BITS, Documents, Rows
+from daskdedup.methods.core.joined import Joined
+from daskdedup.methods.core.references import REFERENCE
+from daskdedup.methods.core.stages import Allocate, Blocks, Finder, KeyLayout, OfBatch, Values
+
+
+def plan(
+    source: Source,
+    steps: Iterable[Step],
+    store: Store,
+    work: Location | None,
+    explain: bool = False,
+) -> JobGraph:
+    """The graph that decides every step. With `explain`, verdicts carry the names of matches."""
+    graph = JobGraph(source, store)
+    for step in steps:
+        planner = Planner(graph, step, work)
+        decision = planner.deliver(step.method.plan(planner))
+        if decision.signing and step.id_column and (explain or "survivor" in step.added):
+            decision = matches.with_ids(graph, decision)
+        if step.references and explain:
+            decision = matches.with_names(graph, decision)
+        graph.decisions.append(decision)
+    return graph
+
+
+@dataclass
+class _Rows:
+    """The tasks that will produce a stage's rows.
+
+    They enter the graph only when a later stage reads them, since that decides whether the rows
+    are to be stored sorted or in their own order.
+    """
+
+    graph: JobGraph
+    name: str
+    senders: list[Task]
+    compress: bool
+    _sorted: Shuffle | None = None
+
+    def sent(self, sort: bool = True) -> Shuffle:
+        if not sort:
+            return Shuffle.of(self.graph, self.name, self.senders, False, self.compress)
+        if not self._sorted:
+            self._sorted = Shuffle.of(self.graph, self.name, self.senders, True, self.compress)
+        return self._sorted
+
+    def by_key(self, expected_bytes: int) -> list[Task]:
+        return self.sent().by_key(expected_bytes)
+
+
+@dataclass(frozen=True)
+class _Keys:
+    """The rows of `sign`, whose tasks are in the graph already."""
+
+    shuffle: Shuffle
+    signing: Signing
+
+    def sent(self, sort: bool = True) -> Shuffle:
+        return self.shuffle
+
+    def by_key(self, expected_bytes: int) -> list[Task]:
+        return self.signing.ranges
+
+
+@dataclass(frozen=True)
+class _Final:
+    """The verdicts of one or more stages, which only the end of a plan may take."""
+
+    parts: tuple[_Rows, ...]
+    renumbered_column: int | None = None
+
+
+@dataclass(frozen=True)
+class _BroadcastValue:
+    task: TaskRef
+
+    def bind(self, function: Callable[..., Any]) -> Task:
+        return call(partial, function, self.task)
+
+
+class Planner:
+    """The `Stages` for one step. methods/core/stages.py says what each stage does.
+
+    To a plan, a stream is opaque. Here it is `_Keys`, `_Rows`, `_Final`, or the task of a look-up.
+    """
+
+    def __init__(self, graph: JobGraph, step: Step, work: Location | None) -> None:
+        self._graph, self._step, self._work = graph, step, work
+        self._keys: _Keys | None = None
+
+    @property
+    def benchmarks(self) -> Sequence[Benchmark]:
+        return self._step.other.benchmarks
+
+    def sign(
+        self,
+        function: OfBatch,
+        layout: KeyLayout,
+        count: Callable[[Documents, Rows], Counter[str]] | None = None,
+    ) -> _Keys:
+        maker = sign.KeyMaker.of(self._step, function, layout, count, self._work)
+        self._keys = _Keys(*sign.add_to(self._graph, self._step, function, maker))
+        return self._keys
+
+    def scan(
+        self,
+        name: str,
+        rows: Any,
+        select: Callable[[Rows], Rows],
+        function: Callable[[Documents, Rows], Rows],
+    ) -> _Rows:
+        graph, step, title = self._graph, self._step, self._title(name)
+        scans = {i: (step, scan) for i, scan in enumerate(graph.scans(title, step.inputs))}
+        if against := step.other.against:
+            theirs = graph.scans_against(title, against, against.step.inputs)
+            scans |= {i: (against.step, s) for i, s in enumerate(theirs, REFERENCE >> ROW_BITS)}
+        received = rows.sent().by_partition(list(scans))
+        parts = zip(scans.values(), received, self._signing.checksums, strict=True)
+        return self._rows(
+            name,
+            (
+                call(rescan.rescan, scan, reader.for_tasks, pages, checksum, select, function)
+                for (reader, scan), pages, checksum in parts
+            ),
+        )
+
+    def find(self, keys: Any, finder: Finder) -> _Rows:
+        step, signing = self._step, keys.signing
+        known = find.References(signing.layout, step.other.indexes) if step.references else None
+        tracker, width = (
+            Tracker(self._title("find"), len(signing.ranges)),
+            signing.layout.key_columns,
+        )
+        tasks = [
+            call(find.find, pages, width, finder, known, tracker, i)
+            for i, pages in enumerate(signing.ranges)
+        ]
+        if step.other.indexes and step.guards_overlap:
+            tasks = after(overlap.refusing_own_index(self._graph, step, signing), tasks)
+        return self._rows("find", tasks)
+
+    def shuffle(
+        self,
+        name: str,
+        rows: Any,
+        key_columns: int,
+        function: Callable[[Rows], Rows],
+        frequent: Callable[[Blocks], Iterator[Rows]] | None = None,
+    ) -> _Rows:
+        source = self._graph.source
+        expected = self._signing.layout.estimate_bytes(source.rows, source.bytes)
+        ranges = rows.by_key(expected)
+        tracker = Tracker(self._title(name), len(ranges))
+        return self._rows(
+            name,
+            (
+                call(find.by_key, pages, key_columns, function, frequent, tracker, i)
+                for i, pages in enumerate(ranges)
+            ),
+        )
+
+    def join(
+        self,
+        name: str,
+        rows: Any,
+        values: Values,
+        request: Callable[[Blocks], Rows],
+        combine: Callable[[Blocks, Iterator[Joined]], Iterator[Rows]],
+    ) -> _Rows:
+        graph, step = self._graph, self._step
+        received = rows.sent().by_partition(graph.partitions)
+        requests = self._rows(f"{name}-request", (call(join.ask, p, request) for p in received))
+        providers = join.document_values(graph, step, values)
+        answers = join.fetch(graph, self._key(f"{name}-values"), requests.sent(), providers)
+        tracker = Tracker(self._title(name), graph.partitions)
+        parts = enumerate(zip(received, answers.by_partition(graph.partitions), strict=True))
+        return self._rows(
+            name, (call(join.combine, *both, combine, tracker, i) for i, both in parts)
+        )
+
+    def broadcast(
+        self, name: str, function: Callable[..., Any], rows: Any = None
+    ) -> _BroadcastValue:
+        if rows is None:
+            return _BroadcastValue(self._graph.add_uncached(self._key(name), function))
+        task = call(function, rows.sent(sort=False).whole())
+        return _BroadcastValue(self._graph.add_one(self._key(name), task))
+
+    def decide(
+        self, name: str, rows: Any, function: Callable[[Blocks, Allocate], Iterator[Rows]]
+    ) -> _Rows:
+        tracker, everything = Tracker(self._title(name), 1), rows.sent(sort=False).whole()
+        return self._rows(name, [call(decide.decide, everything, function, tracker)])
+
+    def look_up(self, function: OfBatch) -> Task:
+        return call(LookUp, function)
+
+    def concatenate(self, *verdicts: Any) -> _Final:
+        return _Final(verdicts)
+
+    def renumber(self, verdicts: Any, column: int) -> _Final:
+        return replace(_final(verdicts), renumbered_column=column)
+
+    def deliver(self, verdicts: Any) -> Decision:
+        """Send the verdicts that a plan has returned to the partitions of their documents."""
+        graph, step = self._graph, self._step
+        if isinstance(verdicts, Task):
+            return Decision(step, [verdicts] * graph.partitions)
+        final, signing = _final(verdicts), self._signing
+        routed = [rows.sent().by_partition(graph.partitions) for rows in final.parts]
+        delivered = [
+            call(Verdicts, pages[0] if len(pages) == 1 else call(Pages.unite, *pages), checksum)
+            for *pages, checksum in zip(*routed, signing.checksums, strict=False)
+        ]
+        if step.guards_overlap:
+            delivered = after(overlap.refusing_overlap(graph, step, delivered, signing), delivered)
+        finished = graph.add_one(self._key("finished"), final.parts[-1].sent().finished())
+        decision = Decision(step, delivered, signing, finished)
+        if final.renumbered_column is None:
+            return decision
+        return matches.with_renumbering(graph, decision, final.renumbered_column)
+
+    @property
+    def _signing(self) -> Signing:
+        if not self._keys:
+            raise TypeError(f"The plan of {self._step.name} must start with sign or look_up.")
+        return self._keys.signing
+
+    def _rows(self, name: str, senders: Iterable[Task]) -> _Rows:
+        return _Rows(self._graph, self._key(name), list(senders), self._signing.layout.compressed)
+
+    def _title(self, name: str) -> str:
+        """What a progress bar calls a stage."""
+        return f"{self._step.name}: {name}"
+
+    def _key(self, name: str) -> str:
+        """What the keys of a stage's tasks start with."""
+        return f"{self._step.name}-{name.replace(' ', '-')}"
+
+
+def _final(verdicts: Any) -> _Final:
+    return verdicts if isinstance(verdicts, _Final) else _Final((verdicts,))

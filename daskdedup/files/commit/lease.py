@@ -1,0 +1,238 @@
+"""One run at a time for each output, on storage that has no locks.
+
+A run keeps a heartbeat file in each of its stages, whose name says which process it is, and
+rewrites it every few seconds. It writes the file first and then looks for others, so of two runs at
+least one sees the other. A process of this machine is asked for directly. One elsewhere counts as
+dead once its file has stopped changing, which needs no agreement between clocks.
+
+Such a run may only be suspended. So the run that takes over closes its fences, after which the
+suspended run can change nothing. See `fence`.
+"""
+
+import logging
+import os
+import re
+import socket
+import threading
+import time
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+from uuid import uuid4
+
+import psutil
+from xxhash import xxh3_64_hexdigest
+
+from daskdedup.errors import OutputError
+from daskdedup.files.commit.fence import Fence, FolderFence, ObjectFence, lost
+from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.storage.tree import Tree
+
+PREFIX = "run-"
+NAME = re.compile(PREFIX + r"(?P<host>.*)-(?P<pid>\d+)-(?P<start>\d+)-(?P<machine>\w+)-\w+")
+PRIVATE = ".d"  # added to the name of a heartbeat file, it gives the run's private folder
+
+_held: set[str] = set()  # by this process, which may outlive a run that failed to remove its file
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The times of a commit, in seconds."""
+
+    renew: float = 5.0  # between two heartbeats
+    expiry: float = 30.0  # without a heartbeat, after which a run on another machine takes over
+    copy: float = 600.0  # to wait for a store on which no further copy finishes
+
+
+DEFAULT_TIMING = Timing()
+
+
+class Lease:
+    """`stages` gives the stage of each target. `files` are the single files that the run writes.
+
+    `fences` has a `Fence` for each target and each file. That of a file lies beside the file, and
+    is opened only when it is needed.
+    """
+
+    def __init__(
+        self, stages: Mapping[Location, Tree], files: Collection[Location], timing: Timing
+    ) -> None:
+        self._stages, self._files, self._timing = stages, files, timing
+        process = f"{socket.gethostname()[:64]}-{os.getpid()}-{int(psutil.Process().create_time())}"
+        self._name = f"{PREFIX}{process}-{_machine()}-{uuid4().hex[:8]}"
+        self.fences = {place: self._fence(place, self._name) for place in (*stages, *files)}
+        self._renewed: dict[Location, tuple[float, float]] = {}  # for each target that is held
+        self._locks = {target: threading.RLock() for target in stages}
+        self._beats = count(1)
+        self._ended = threading.Event()
+        self._renewal = threading.Thread(target=self._keep_renewing, daemon=True)
+
+    def acquire(self) -> None:
+        """Raise if a live run has one of the targets. Call `release` in any case."""
+        _held.add(self._name)
+        self._renewal.start()
+        others, beating = [], []
+        for target, stage in self._stages.items():
+            with explained(OutputError, f"Cannot write {target}"):
+                started = _now()
+                self.fences[target].open()
+                stage.put(self._name, b"0")
+                self._renewed[target] = started
+                names = {*stage.sizes(), *stage.folders()}
+            runs = {name.partition("/")[0].removesuffix(PRIVATE) for name in names} - {self._name}
+            others += [(target, run) for run in sorted(runs) if run.startswith(PREFIX)]
+            beating += [(target, run) for each, run in others if each == target and run in names]
+        for target, name in beating:
+            if _runs_here(name):
+                raise _taken(target, name)
+        if others:
+            self.confirm()  # one of them may already have taken over from this run
+        expired = self._await_expiry([other for other in beating if _runs_here(other[1]) is None])
+        for target, name in others:
+            self._end(target, name, expired.get((target, name)))
+
+    def confirm(self) -> None:
+        """Ask the stores, and raise if another run has taken over any of the targets."""
+        for target in self._stages:
+            with explained(OutputError, f"Cannot read {target}"):
+                self.fences[target].confirm()
+
+    def loss(self) -> OutputError | None:
+        """The error to report, if a store says that the lease has been lost."""
+        for target in self._renewed:
+            with suppress(Exception):
+                if not self.fences[target].is_open():
+                    return lost(target)
+        return None
+
+    def release(self) -> None:
+        """Remove what the lease consists of, and the stages that hold nothing else."""
+        self._ended.set()
+        if self._renewal.is_alive():
+            self._renewal.join()
+        self._renewed.clear()
+        _held.discard(self._name)
+        with ExitStack() as stack:  # so that one failure does not keep the others
+            for target in self._stages:
+                stack.callback(self._end, target, self._name)
+
+    def _fence(self, place: Location, name: str) -> Fence:
+        """The fence that the run `name` has for a target or a file."""
+        if place in self._stages:
+            private = self._stages[place].root / (name + PRIVATE)
+            check = partial(self._check, place)
+        else:
+            private = place.parent / f".{xxh3_64_hexdigest(os.fsencode(name + place.name))}.tmp"
+            check = partial(Lease.confirm, self)
+        kind = ObjectFence if Tree(place).flat else FolderFence
+        return kind(private, place, check, self._timing.copy)
+
+    def _end(self, target: Location, name: str, last_beat: bytes | None = None) -> None:
+        """End a run's lease. Its heartbeat goes last, so that a later run can finish this."""
+        for place in (target, *self._files):
+            with explained(OutputError, f"Cannot write {place}"):
+                self._fence(place, name).close()
+        if last_beat is not None and self._read(target, name) not in (None, last_beat):
+            time.sleep(self._timing.expiry / 2)  # it woke just now, and trusts its lease that long
+        with explained(OutputError, f"Cannot write {target}"):
+            self._stages[target].remove([name])
+            self._stages[target].prune([""])
+
+    def _check(self, target: Location) -> None:
+        """Raise unless the lease is held. That takes no request if it was renewed just now."""
+        if not self._is_fresh(target):
+            with self._locks[target]:
+                if not self._is_fresh(target):
+                    self._renew(target)
+
+    def _is_fresh(self, target: Location) -> bool:
+        ages = (now - then for now, then in zip(_now(), self._renewed[target], strict=True))
+        return max(ages) < self._timing.expiry / 2
+
+    def _renew(self, target: Location) -> None:
+        with self._locks[target]:
+            started = _now()
+            self.fences[target].confirm()  # a run that has lost its lease writes nothing
+            self._stages[target].put(self._name, b"%d" % next(self._beats))
+            self.fences[target].confirm()  # so a run that takes over later sees that heartbeat
+            self._renewed[target] = started
+
+    def _keep_renewing(self) -> None:
+        while not self._ended.wait(self._timing.renew):
+            for target in list(self._renewed):
+                with suppress(Exception):  # the next attempt may succeed
+                    self._renew(target)
+
+    def _await_expiry(
+        self, others: list[tuple[Location, str]]
+    ) -> dict[tuple[Location, str], bytes | None]:
+        """Raise if one of these runs is alive. Returns their last heartbeats."""
+        seen = {other: self._read(*other) for other in others}
+        if others:
+            logging.getLogger(__name__).warning(
+                "%s was being written by %s. Waiting up to %.0f s to see whether that has ended.",
+                *(others[0][0], _holder(others[0][1]), self._timing.expiry),
+            )
+        deadline = time.monotonic() + self._timing.expiry
+        while seen and time.monotonic() < deadline:
+            time.sleep(min(self._timing.renew, self._timing.expiry) / 5)
+            for other, before in list(seen.items()):
+                if (now := self._read(*other)) is None:
+                    del seen[other]
+                elif now != before:
+                    raise _taken(*other)
+        return seen
+
+    def _read(self, target: Location, name: str) -> bytes | None:
+        with explained(OutputError, f"Cannot read {target}"):
+            return self._stages[target].read(name)
+
+
+def _now() -> tuple[float, float]:
+    """Two clocks: the first stands still while the machine sleeps, and the second can be set."""
+    return time.monotonic(), time.time()
+
+
+def _machine() -> str:
+    """The same for two processes that see each other's ids. A container has ids of its own."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text() + os.readlink(
+            "/proc/self/ns/pid"
+        )
+    except OSError:
+        boot = str(psutil.boot_time())
+    return xxh3_64_hexdigest(f"{socket.gethostname()} {boot}".encode())
+
+
+def _runs_here(name: str) -> bool | None:
+    """Whether the holder of a lease is alive, or None if this machine cannot tell."""
+    holder = NAME.fullmatch(name)
+    if not holder or holder["machine"] != _machine():
+        return None
+    if int(holder["pid"]) == os.getpid():
+        return name in _held
+    try:
+        process = psutil.Process(int(holder["pid"]))
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return False
+        # If the times differ, either the id has been used again or the clock was set.
+        return int(process.create_time()) == int(holder["start"]) or None
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return None
+
+
+def _holder(name: str) -> str:
+    holder = NAME.fullmatch(name)
+    return f"process {holder['pid']} on {holder['host']}" if holder else "another run"
+
+
+def _taken(target: Location, name: str) -> OutputError:
+    return OutputError(
+        f"{target} is being written by {_holder(name)}. Wait for that run to end, or name another "
+        "folder."
+    )

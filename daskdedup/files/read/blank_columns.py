@@ -1,0 +1,50 @@
+"""Columns without a value. pandas stores them as floats, whatever other files have in them."""
+
+from collections.abc import Collection, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daskdedup.files.batch import Origin
+from daskdedup.files.formats import Layout, RecordFormat
+from daskdedup.files.read.partitions import FilePart
+from daskdedup.files.storage.file import File
+from daskdedup.files.storage.location import concurrently
+
+SCANS = 8  # files searched at once
+
+
+def without_blank_types(
+    files: Sequence[File],
+    layouts: Sequence[Layout],
+    origins: Sequence[Origin],
+    schemas: Sequence[pa.Schema],
+    named: Collection[str],
+) -> list[pa.Schema]:
+    """The schemas, with the null type for such a column wherever floats would not merge.
+
+    The types that records have in the `named` columns are not known yet.
+    """
+    numbers = pa.types.is_floating, pa.types.is_integer, pa.types.is_null
+    fields = {field for each in set(map(pa.struct, schemas)) for field in each}
+    others = {field.name for field in fields if not any(test(field.type) for test in numbers)}
+    if any(isinstance(origin.format, RecordFormat) for origin in origins):
+        others.update(named)
+    doubtful = others & {field.name for field in fields if pa.types.is_floating(field.type)}
+
+    def checked(number: int) -> pa.Schema:
+        schema = schemas[number]
+        if isinstance(origins[number].format, RecordFormat):  # whose inference has seen to it
+            return schema
+        parts = [FilePart(files[number], span, origins[number]) for span in layouts[number].spans]
+        for index, field in enumerate(schema):
+            if field.name in doubtful and pa.types.is_floating(field.type):
+                only = pa.schema([field])
+                values = (batch.table[0] for part in parts for batch in part.read(only, only))
+                if all(
+                    pc.all(each.is_null(nan_is_null=True), min_count=0).as_py() for each in values
+                ):
+                    schema = schema.set(index, pa.field(field.name, pa.null()))
+        return schema
+
+    return concurrently(checked, range(len(files)), SCANS) if doubtful else list(schemas)

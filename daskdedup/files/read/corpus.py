@@ -1,0 +1,169 @@
+"""The files of a job, with one schema, as partitions that each stream and can be read again."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import pyarrow as pa
+from xxhash import xxh3_128_hexdigest
+
+from daskdedup.errors import DataError
+from daskdedup.files.batch import RECORD
+from daskdedup.files.formats import Format, RecordFormat
+from daskdedup.files.hive import FolderColumns, with_folder_columns
+from daskdedup.files.read.partitions import FilePart, FilePartition
+from daskdedup.files.read.saved_datasets import Description, folders_in
+from daskdedup.files.schemas import SELECT, MissingColumnError, side_by_side, unify
+from daskdedup.files.storage.file import File
+from daskdedup.files.storage.location import Location, concurrently
+
+SCANS = 8  # files searched for a field at once
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What is known of one file's columns, under their new names."""
+
+    format: str
+    schema: pa.Schema = field(compare=False)  # of records, only if it was inferred
+    fields: frozenset[str]  # dotted paths. A format with records may have more
+    unwritable: Mapping[str, str]
+    empty: bool
+
+
+@dataclass(frozen=True)
+class Corpus:
+    schema: pa.Schema  # without metadata: a stored pandas index is a column like any other
+    partitions: tuple[FilePartition, ...]
+    formats: tuple[Format, ...]  # one of each name
+    contents: Mapping[File, Contents]
+    metadata: Mapping[bytes, bytes]  # as far as all files agree
+    descriptions: Mapping[str, Description]  # of saved datasets, by relative path
+    skipped: tuple[str, ...]  # the files that the listing passed over, the likeliest data first
+    sources: tuple[Location, ...]  # the inputs, and where their links and patterns lead
+    checksum: str  # of the files' tokens and names, and of the options for reading them
+    columns: tuple[str, ...] | None = None  # if the user chose some
+    records: tuple[str, ...] | None = None  # see `with_records`
+
+    @property
+    def token(self) -> str:
+        """Changes with the files, and with what is read of them."""
+        identity = self.checksum, [each.name for each in self.formats], self.columns, self.records
+        return xxh3_128_hexdigest(ascii(identity).encode())
+
+    @property
+    def versioned(self) -> bool:
+        """Whether a change to any of the files would show without reading it."""
+        return all(file.version.tag for file in self.contents)
+
+    @property
+    def files(self) -> int:
+        return len(self.contents)
+
+    @property
+    def counted(self) -> bool:
+        """Whether the partitions' `rows` are exact."""
+        return all(format.counts_rows for format in self.formats)
+
+    @cached_property
+    def series(self) -> dict[str, FilePart]:
+        """The first part of each folder that has shards of its own.
+
+        A saved split may have no file. Any other of its dataset has the columns.
+        """
+        parts = {part.origin.series: part for part in reversed(list(self.parts()))}
+        saved = folders_in(self.descriptions)
+        stand_in = parts.get(min(saved & parts.keys(), default=""), next(self.parts()))
+        return dict.fromkeys(saved, stand_in) | parts
+
+    def parts(self) -> Iterator[FilePart]:
+        return (part for partition in self.partitions for part in partition.parts)
+
+    def require(self, columns: Iterable[str]) -> None:
+        """Refuse a file with rows that lacks one of these columns or dotted paths altogether."""
+        wanted, formats = sorted(columns), {format.name: format for format in self.formats}
+
+        def check(file: File) -> None:
+            fields = self.contents[file].fields
+            missing = [path for path in wanted if path not in fields]
+            if missing and isinstance(format := formats[self.contents[file].format], RecordFormat):
+                missing = format.lacking(file, missing)
+            if missing:
+                names = sorted(path for path in fields if "." not in path)[:20]
+                has = f" It has {', '.join(map(repr, names))}." if names else ""
+                cause = f"{file} has no column {missing[0]!r}.{has}"
+                raise MissingColumnError.of(cause, missing[0], fields, ", or leave the file out")
+
+        doubtful = (
+            file
+            for file, each in self.contents.items()
+            if not each.empty and not each.fields.issuperset(wanted)
+        )
+        concurrently(check, doubtful, SCANS)
+
+    def check_writable(self, columns: Collection[str] | None = None) -> None:
+        """Refuse to write these columns, or all, if one would lose its type."""
+        written = self.schema.names if columns is None else columns
+        for file, contents in self.contents.items():
+            for name, type in contents.unwritable.items():
+                if name in written:
+                    raise DataError(
+                        f"Column {name!r} of {file} has the type {type}, which would be written as "
+                        f"plain bytes. Convert it, or choose the others with {SELECT}."
+                    )
+
+    def with_records(self, fields: Sequence[str]) -> Self:
+        """The same partitions, for rows that will be written as they are read.
+
+        Of a record only `fields` are parsed, and its bytes come along in the column `RECORD`. Name
+        a nested field by its dotted path, which leaves the rest of its parent unparsed too. Each
+        format has its own columns, and only `fields` need agree. After a choice of columns, all
+        have those, and records are written anew.
+        """
+        alike = self.columns or len(self.formats) == 1
+        if alike and not any(map(self._keeps_records, self.formats)):
+            return self
+        folders: dict[str, dict[str, FolderColumns]] = {each.name: {} for each in self.formats}
+        for part in self.parts():
+            folders[part.format.name][part.origin.path] = part.origin.folders
+        stored = {f.name: self._stored(f, fields, folders[f.name].values()) for f in self.formats}
+        examples = {each.format: str(file) for file, each in self.contents.items()}
+        own = {
+            name: each if self.columns else with_folder_columns(each, folders[name])
+            for name, each in stored.items()
+        }
+        schema, own = side_by_side(own, examples, fields)
+        decoded = {f.name for f in self.formats if isinstance(f, RecordFormat) and not self.columns}
+
+        def retyped(part: FilePart) -> FilePart:
+            name, origin = part.format.name, part.origin
+            if name in decoded:
+                implied = (k for k in origin.folders if k not in stored[name].names)
+                origin = replace(origin, folder_columns=tuple(implied))
+                part = replace(part, origin=origin, inferred=stored[name])
+            return replace(part, schema=own[name])
+
+        partitions = (FilePartition.of(map(retyped, p.parts), schema) for p in self.partitions)
+        return replace(self, schema=schema, partitions=tuple(partitions), records=tuple(fields))
+
+    def _keeps_records(self, format: Format) -> bool:
+        return format.keeps_records and not (self.columns and isinstance(format, RecordFormat))
+
+    def _stored(
+        self, format: Format, fields: Sequence[str], folders: Iterable[FolderColumns]
+    ) -> pa.Schema:
+        """The columns that the files of one format give, which lie in these `folders`."""
+        files = [file for file, each in self.contents.items() if each.format == format.name]
+        if self.columns:
+            schema = pa.schema(map(self.schema.field, dict.fromkeys(self.columns)))
+        elif isinstance(format, RecordFormat):
+            keys = {key for each in folders for key in each}
+            schema = format.storable(format.record_schema(files, fields, optional=keys))
+        else:
+            schema = unify((str(file), self.contents[file].schema) for file in files)
+        return (
+            schema.append(pa.field(RECORD, pa.large_binary()))
+            if self._keeps_records(format)
+            else schema
+        )

@@ -1,0 +1,161 @@
+"""Files cut and grouped into partitions of even size."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+import pyarrow as pa
+
+from daskdedup.files.batch import Batch, Origin, Partition
+from daskdedup.files.formats import Format, Kind, Span
+from daskdedup.files.schemas import conform
+from daskdedup.files.storage.file import REQUEST_BYTES, File
+from daskdedup.files.storage.remote import ahead
+from daskdedup.files.tables import no_columns
+
+PARTITION_BYTES = 64 * 2**20
+PARTITION_ROWS = 100_000
+# A small corpus is cut finer, to give several cores work. Never by the count of cores, since the
+# output's names follow the partitions.
+MIN_PARTITIONS = 16
+MIN_PARTITION_BYTES = 8 * 2**20
+FILE_BYTES = 2**15  # opening a file takes about as long as working through this much text
+FILES_AHEAD = 16  # remote files that are on their way while one is worked on
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class FilePart:
+    """The part of one input file that becomes one output file."""
+
+    file: File
+    span: Span
+    origin: Origin
+    split: bool = False  # whether the file has other parts
+    # Beside other formats, its own may have other columns than the corpus, and other types.
+    schema: pa.Schema | None = None
+    inferred: pa.Schema | None = None  # in which records are decoded, before they are cast
+
+    @property
+    def format(self) -> Format:
+        assert self.origin.format
+        return self.origin.format
+
+    def read(
+        self, schema: pa.Schema, whole: pa.Schema, checked: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        """Stream the columns of `schema`, which is a choice from the corpus's `whole` one."""
+        rename = dict(self.origin.rename)
+        old = {new: name for name, new in rename.items()}
+        origin = replace(self.origin, schema=whole, checked=[old.get(n, n) for n in checked])
+        asked = schema if self.inferred is None else _choice(self.inferred, schema.names)
+        stored = pa.schema(
+            field.with_name(old.get(field.name, field.name))
+            for field in asked
+            if field.name in old or field.name not in rename
+        )
+        empty = True
+        with self.file.explained():
+            constants = {
+                key: self.origin.folders[key].scalar(schema.field(key).type)
+                for key in self.origin.folder_columns
+                if key in schema.names
+            }
+            for batch in self.format.read(self.file, self.span, stored, origin):
+                table = batch.table
+                if rename and table.num_columns:
+                    table = table.rename_columns([rename.get(n, n) for n in table.column_names])
+                yield replace(batch, table=conform(table, schema, constants, origin.path))
+                empty = False
+        if empty:
+            yield Batch(conform(no_columns(0), schema, constants, origin.path), origin)
+
+    def origin_as_read(self, whole: pa.Schema) -> Origin:
+        """With what only a read finds out, such as the file's metadata."""
+        return next(self.read(pa.schema([]), whole if self.schema is None else self.schema)).origin
+
+    def fetched(self) -> Self:
+        """With the bytes of a remote file in memory, if one request is enough for all of them."""
+        whole = self.file.size <= REQUEST_BYTES and not self.split
+        return replace(self, file=self.file.fetched(REQUEST_BYTES)) if whole else self
+
+
+@dataclass(frozen=True)
+class FilePartition(Partition):
+    """Part of a file, or a run of small files."""
+
+    parts: tuple[FilePart, ...]
+    schema: pa.Schema
+    rows: int
+    bytes: int
+
+    @classmethod
+    def of(cls, parts: Iterable[FilePart], schema: pa.Schema) -> Self:
+        parts = tuple(parts)
+        rows, size = sum(part.span.rows for part in parts), sum(part.span.bytes for part in parts)
+        return cls(parts, schema, rows, size)
+
+    def read(
+        self, columns: Sequence[str] | None = None, checked: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
+        local = all(part.file.location.local for part in self.parts)
+        for part in self.parts if local else ahead(FilePart.fetched, self.parts, FILES_AHEAD):
+            if part.schema is None:
+                yield from part.read(schema, self.schema, checked)
+            else:
+                own = part.schema if columns is None else _choice(part.schema, columns)
+                yield from part.read(own, part.schema, checked)
+
+
+def _choice(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:
+    return pa.schema(schema.field(name) for name in names if name in schema.names)
+
+
+def plan(
+    files: Sequence[File],
+    spans: Sequence[Sequence[Span]],
+    origins: Sequence[Origin],
+    schema: pa.Schema,
+    inferred: Mapping[str, pa.Schema],
+) -> Iterator[FilePartition]:
+    """Partitions for files that can be split into these spans. `inferred` is by format."""
+    total = sum(span.bytes for each in spans for span in each)
+    limit = min(max(total // MIN_PARTITIONS, MIN_PARTITION_BYTES), PARTITION_BYTES)
+
+    def load(span: Span) -> float:
+        return max(span.bytes / limit, span.rows / PARTITION_ROWS)
+
+    parts = []
+    for file, each, origin in zip(files, spans, origins, strict=True):
+        assert origin.format
+        joined = [_join(run) for run in _runs(origin.format.divide(each, total), load)]
+        digits = max(5, len(str(len(joined))))
+        for number, span in enumerate(joined):
+            numbered = replace(origin, name=f"{origin.name}.part-{number:0{digits}}")
+            if not origin.suffix:
+                numbered = replace(numbered, suffix=Kind.of(origin.name).suffix)
+            part = FilePart(file, span, origin, inferred=inferred.get(origin.format.name))
+            parts.append(replace(part, origin=numbered, split=True) if len(joined) > 1 else part)
+    for run in _runs(parts, lambda part: load(part.span) + FILE_BYTES / limit):
+        yield FilePartition.of(run, schema)
+
+
+def _runs(items: Iterable[T], load: Callable[[T], float]) -> Iterator[list[T]]:
+    """Cut `items` into runs whose loads add up to about 1."""
+    run: list[T] = []
+    total = 0.0
+    for item in items:
+        weight = load(item)
+        if total and weight and total + weight / 2 > 1:
+            yield run
+            run, total = [], 0.0
+        run.append(item)
+        total += weight
+    yield run
+
+
+def _join(spans: Sequence[Span]) -> Span:
+    rows, size = sum(span.rows for span in spans), sum(span.bytes for span in spans)
+    return Span(spans[0].start, spans[-1].stop, rows, size)

@@ -1,0 +1,260 @@
+"""From the user's inputs to a corpus: one schema, and partitions of even size."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import and_
+from typing import NamedTuple
+
+import pyarrow as pa
+from xxhash import xxh3_128_hexdigest
+
+from daskdedup.errors import DataError, OptionError, OptionTypeError, did_you_mean
+from daskdedup.files import formats
+from daskdedup.files.batch import Origin
+from daskdedup.files.formats import Format, Kind, Layout, RecordFormat
+from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.hive import with_folder_columns
+from daskdedup.files.read import saved_datasets
+from daskdedup.files.read.blank_columns import without_blank_types
+from daskdedup.files.read.corpus import Contents, Corpus
+from daskdedup.files.read.listing import Listing, list_files
+from daskdedup.files.read.partitions import plan
+from daskdedup.files.read.splits import series_of
+from daskdedup.files.schemas import MissingColumnError, renamed, unify
+from daskdedup.files.storage.file import File
+from daskdedup.files.storage.location import Location, StorageOptions, Url, concurrently, locate_all
+from daskdedup.files.tables import paths
+
+
+def open_corpus(
+    inputs: Url | Location | Iterable[Url | Location],
+    *,
+    format: str | None = None,
+    columns: Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
+    options: TextOptions | None = None,
+    storage_options: StorageOptions = None,
+    records: Sequence[str] | None = None,
+) -> Corpus:
+    """List files, folders, globs or URLs, and plan how to read them.
+
+    `format` is the one that the files must have. `rename` gives top-level columns other names,
+    in the files that have them, and `columns` keeps only those of these new names.
+    `records` gives what `Corpus.with_records` does, without a first pass over all the records.
+    """
+    wanted = None if format is None else formats.named(format)
+    columns = [columns] if isinstance(columns, str) else columns
+    rename, options = _checked(rename), options or TextOptions()
+    urls = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+    listing = list_files(locate_all(urls, storage_options), wanted)
+    names = list(listing.files)
+    opened = concurrently(
+        lambda each: _open(*each, wanted, options, rename),
+        zip(listing.files.values(), listing.documents, strict=True),
+    )
+    for key in {key for each in listing.folders for key in each} & rename.keys():
+        raise OptionError(f"{key!r} is in the names of the input's folders, and cannot be renamed.")
+    files, layouts = [each.file for each in opened], [each.layout for each in opened]
+    schemas = [renamed(each.layout.schema, rename, str(each.file)) for each in opened]
+    by_format = _by_format(opened)
+    apart = records is not None and columns is None  # each format keeps its own columns
+    inferred: dict[str, pa.Schema] = {}
+    for each, numbers in by_format.items():
+        if isinstance(each, RecordFormat) and not apart:
+            own = each.infer_schemas([files[number] for number in numbers], columns)
+            for number, schema in zip(numbers, own, strict=True):
+                schemas[number] = schema
+            inferred[each.name] = each.storable(
+                unify(zip((str(files[n]) for n in numbers), own, strict=True))
+            )
+    origins = _origins(listing, opened, schemas, rename)
+    schemas = without_blank_types(files, layouts, origins, schemas, records or ())
+    schema = pa.schema([])
+    if len(by_format) == 1 or not apart:
+        schema = _schema(listing, schemas, columns)
+    for each in by_format:
+        schema = each.storable(schema) if isinstance(each, RecordFormat) else schema
+    identity = (
+        [(str(file), file.token) for file in files],
+        names,
+        listing.folders,
+        listing.splits,
+        rename,
+        listing.inputs,
+        options,
+    )
+    corpus = Corpus(
+        schema,
+        tuple(plan(files, [layout.spans for layout in layouts], origins, schema, inferred)),
+        formats=tuple(by_format),
+        contents=dict(zip(files, _contents(listing, opened, schemas, rename), strict=True)),
+        metadata={} if rename else _shared_metadata(schemas),
+        descriptions=listing.descriptions,
+        skipped=listing.skipped,
+        sources=listing.sources,
+        checksum=xxh3_128_hexdigest(ascii(identity).encode()),
+        columns=None if columns is None else tuple(columns),
+    )
+    return corpus if records is None else corpus.with_records(records)
+
+
+def open_fields(
+    inputs: Url | Iterable[Url],
+    fields: Sequence[str],
+    storage_options: StorageOptions,
+    option: str = "the column",
+) -> Corpus:
+    """Open files that have no options for reading, such as a benchmark's, for some fields."""
+    try:
+        corpus = open_corpus(inputs, records=fields, storage_options=storage_options)
+        if set(fields) <= set(paths(corpus.schema)):  # otherwise the caller says what to name
+            corpus.require(fields)
+    except MissingColumnError as error:
+        raise DataError(f"{error.cause} Set {option} to a name that every file has.") from None
+    except DataError as error:
+        if not re.search(r" --[a-z]", str(error)):
+            raise
+        raise DataError(
+            f"{error} The options for reading apply only to the input of a job. So change these "
+            "files, or convert them in Python: write(read(PATH, OPTIONS), NEW, format='parquet')."
+        ) from None
+    return corpus
+
+
+class _Opened(NamedTuple):
+    file: File
+    format: Format
+    layout: Layout
+
+
+def _checked(rename: Mapping[str, str] | None) -> dict[str, str]:
+    rename = {} if rename is None else rename
+    if not isinstance(rename, Mapping) or not all(
+        isinstance(name, str) for name in (*rename, *rename.values())
+    ):
+        raise OptionTypeError(f"rename must be a dict from old names to new ones, not {rename!r}.")
+    return {old: new for old, new in rename.items() if old != new}
+
+
+def _open(
+    file: File,
+    format: Format | None,
+    wanted: Format | None,
+    options: TextOptions,
+    rename: Mapping[str, str],
+) -> _Opened:
+    if format is None:
+        file = file.fetched()
+        format = formats.detect(file, wanted)
+    if wanted and wanted.name != format.name:
+        raise DataError(
+            f"{file} is {format.title}, not {wanted.title}. Choose the files with a glob, or read "
+            "every format: leave out --input-format, or in Python call read without a format."
+        )
+    if isinstance(format, RecordFormat) and rename:
+        format = format.renaming(rename)
+    with file.explained():
+        format = format.configured(file, options)
+        layout = format.inspect(file)
+        list(paths(layout.schema))  # fails here on a name that is not UTF-8
+    if len(set(layout.schema.names)) < len(layout.schema.names):
+        raise DataError(f"{file} has two columns of the same name. Rename one of them.")
+    return _Opened(replace(file, content=None), format, layout)
+
+
+def _by_format(opened: Sequence[_Opened]) -> dict[Format, list[int]]:
+    """The numbers of each format's files, under the object of the first."""
+    numbers: dict[str, list[int]] = {}
+    for number, each in enumerate(opened):
+        numbers.setdefault(each.format.name, []).append(number)
+    return {opened[each[0]].format: each for each in numbers.values()}
+
+
+def _contents(
+    listing: Listing,
+    opened: Sequence[_Opened],
+    schemas: Sequence[pa.Schema],
+    rename: Mapping[str, str],
+) -> Iterator[Contents]:
+    shared: dict[frozenset[str], frozenset[str]] = {}  # most files have the same
+    for folders, (_, format, layout), schema in zip(listing.folders, opened, schemas, strict=True):
+        fields = layout.fields.union(paths(schema), folders)
+        yield Contents(
+            format.name,
+            schema,
+            shared.setdefault(fields, fields),
+            {rename.get(name, name): type for name, type in layout.unwritable.items()},
+            empty=all(span.start == span.stop for span in layout.spans),
+        )
+
+
+def _shared_metadata(schemas: Sequence[pa.Schema]) -> dict[bytes, bytes]:
+    return dict(sorted(reduce(and_, ((schema.metadata or {}).items() for schema in schemas))))
+
+
+def _schema(
+    listing: Listing,
+    schemas: Sequence[pa.Schema],
+    columns: Sequence[str] | None,
+) -> pa.Schema:
+    """The files' columns, then those of the folders."""
+    files = list(map(str, listing.files.values()))
+    schema = unify(
+        (file, [field for field in schema if columns is None or field.name in columns])
+        for file, schema in zip(files, schemas, strict=True)
+    )
+    schema = with_folder_columns(schema, dict(zip(files, listing.folders, strict=True)))
+    if columns is None:
+        return schema
+    for name in columns:
+        if name not in schema.names:
+            known = dict.fromkeys(name for each in (*schemas, schema) for name in each.names)
+            raise DataError(
+                f"The input has no column {name!r}.{did_you_mean(name, known)} "
+                f"Its columns are {', '.join(map(repr, known))}."
+            )
+    return pa.schema(map(schema.field, dict.fromkeys(columns)))
+
+
+def _origins(
+    listing: Listing,
+    opened: Sequence[_Opened],
+    schemas: Sequence[pa.Schema],
+    rename: Mapping[str, str],
+) -> list[Origin]:
+    names, saved = list(listing.files), saved_datasets.folders_in(listing.descriptions)
+    kinds = [Kind.of(name) for name in names]
+    stems = [name.removesuffix(kind.suffix) for name, kind in zip(names, kinds, strict=True)]
+    uses, series = Counter(stems), series_of(names, listing.splits)
+    origins = []
+    for number, (file, format, layout) in enumerate(opened):
+        name, stem, kind = names[number], stems[number], kinds[number]
+        suffix, compression = kind.suffix, file.compression if format.compressible else None
+        if not kind.formats:  # readers that go by the suffix would pass over the file
+            suffix = format.suffixes[0] + (suffix if compression else "")
+        if uses[stem] > 1:  # a.jsonl and a.jsonl.gz must stay apart when they are converted
+            stem, suffix = name, "" if kind.formats else suffix
+        if format.one_document:
+            stem, suffix = name, ""
+        folder = saved_datasets.folder_of(name)
+        origins.append(
+            Origin(
+                str(file),
+                stem,
+                suffix,
+                format,
+                compression,
+                number=number,
+                series=folder if folder in saved else series[number],
+                folders=listing.folders[number],
+                folder_columns=tuple(
+                    k for k in listing.folders[number] if k not in schemas[number].names
+                ),
+                rename=tuple(pair for pair in rename.items() if pair[0] in layout.schema.names),
+                input=listing.inputs[number],
+            )
+        )
+    return origins

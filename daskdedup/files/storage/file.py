@@ -1,0 +1,244 @@
+"""One input file: its bytes, as they were when it was listed."""
+
+import io
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from math import inf
+from typing import IO, Any, Self
+
+import pyarrow as pa
+from xxhash import xxh3_128_hexdigest, xxh3_128_intdigest
+
+from daskdedup.errors import DataError
+from daskdedup.files.storage import hub, remote
+from daskdedup.files.storage.compression import CODECS, codec_suffix, decompressing
+from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.storage.versions import Version, changed_error
+
+HEAD_BYTES = 2**18
+SMALL_BYTES = 2**20  # up to this size, a whole file costs no more to fetch than a part of it
+REQUEST_BYTES = 8 * 2**20  # how much of a remote file is fetched at once, to be read in order
+
+
+@dataclass(frozen=True)
+class File:
+    location: Location
+    size: int
+    version: Version  # of a member, its archive's
+    hub_url: str | None = None  # of this very version
+    # Once a remote file has been fetched whole, this tells of a change without a second request.
+    checksum: int | None = field(default=None, compare=False)
+    content: bytes | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, location: Location, info: Mapping[str, Any]) -> Self:
+        if info["type"] != "file" or info["size"] is None:
+            raise DataError(
+                f"{location} is a pipe or a stream of unknown size, and a job reads its input "
+                "twice. Save it to a file."
+            )
+        version = location.archive.version if location.archive else Version.of(location, info)
+        return cls(location, info["size"], version)
+
+    @property
+    def token(self) -> str:
+        """Differs for another file, and for other bytes of this one.
+
+        If its store reports no version, the token differs each time that the file is listed.
+        """
+        facts = self.location.identity, self.size, self.version, self.checksum
+        return xxh3_128_hexdigest(ascii(facts).encode())
+
+    def __str__(self) -> str:
+        return str(self.location)
+
+    @property
+    def compression(self) -> str | None:
+        """The codec that the file's name ends in."""
+        return CODECS.get(codec_suffix(self.location.name).lower()) if self.size else None
+
+    def fetch(self, start: int, stop: int) -> bytes:
+        """Read a range of bytes with one request."""
+        start, stop = max(start, 0), min(stop, self.size)
+        if start >= stop:
+            return b""
+        if self.content is not None:
+            return self.content[start:stop]
+        with self._reaching():
+            try:
+                data = self._read_range(start, stop)
+            except FileNotFoundError:
+                raise changed_error(self.location) from None
+            except Exception:
+                if self.location.archive:  # whose directory no longer fits it, if it has changed
+                    self._check()
+                raise
+        if len(data) != stop - start:
+            raise changed_error(self.location)
+        return data
+
+    def _read_range(self, start: int, stop: int) -> bytes:
+        if cache := self.location.cache:
+            download = self._download_from_hub if self.hub_url else None
+            with open(cache.copy(self.location, self.version, download), "rb") as copy:
+                copy.seek(start)
+                return copy.read(stop - start)
+        if self.hub_url:
+            return hub.read_range(self.location, self.hub_url, start, stop)
+        return remote.retried(partial(remote.read_range, self.location, self.size, start, stop))
+
+    def _download_from_hub(self, path: str) -> None:
+        """fsspec would fetch the latest commit, and not the one that was listed."""
+        uncached = replace(self, location=replace(self.location, cache=None))
+        with open(path, "wb") as copy:
+            for start in range(0, self.size, REQUEST_BYTES):
+                copy.write(uncached.fetch(start, start + REQUEST_BYTES))
+
+    def fetched(self, limit: int = SMALL_BYTES) -> Self:
+        """The file with its `content` in memory, if it is remote and no larger than `limit`."""
+        if self.location.local or self.size > limit or self.content is not None:
+            return self
+        content = self.fetch(0, self.size)
+        checksum = xxh3_128_intdigest(content)
+        if self.checksum not in (None, checksum):
+            raise changed_error(self.location)
+        # A large file had no checksum to compare with. Asking a local archive costs no request.
+        if self.size > SMALL_BYTES or self.location.stored().local:
+            self._check()
+        return replace(self, checksum=checksum, content=content)
+
+    @property
+    def head_bytes(self) -> int:
+        """How much of the file `head` reads. bzip2 gives nothing before a whole block of 900 kB."""
+        return min(self.size, 4 * HEAD_BYTES if self.compression == "bzip2" else HEAD_BYTES)
+
+    def head(self, decompress: bool = True) -> Iterator[bytes]:
+        """What the first `head_bytes` hold, in blocks."""
+        stream: Any = io.BytesIO(self.fetch(0, self.head_bytes))
+        if decompress and self.compression:
+            stream = decompressing(stream, self.compression)
+        try:
+            yield from iter(partial(stream.read1, 2**14), b"")
+        except EOFError:
+            if self.size == self.head_bytes:
+                raise
+
+    def open(self) -> "pa.NativeFile | RemoteStream":
+        if self.location.local:
+            with self._reaching():
+                return pa.OSFile(os.fsencode(self.location.path))
+        content = self.fetched().content
+        return RemoteStream(self) if content is None else pa.BufferReader(content)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Name the file in an error that its bytes cause."""
+        with explained(DataError, f"Cannot read {self}", "Repair the file or leave it out."):
+            try:
+                yield
+            except (OSError, NotImplementedError, MemoryError) as error:
+                if isinstance(error, OSError) and error.errno is None:  # from a decoder
+                    raise
+                with explained(DataError, f"Cannot read {self}"):  # the file may well be intact
+                    raise OSError(str(error) or "out of memory") from None
+
+    @contextmanager
+    def unchanged(self) -> Iterator["pa.NativeFile | RemoteStream"]:
+        """Open the file, and fail if what was read is not the version that was listed."""
+        with self.explained():
+            if self.location.local:
+                self._check()
+            with self.open() as stream:
+                if isinstance(stream, pa.BufferReader):  # checked when it was fetched
+                    yield stream
+                    return
+                try:
+                    yield stream
+                except Exception:
+                    self._check()  # a change explains whatever else went wrong
+                    raise
+            self._check()
+
+    @contextmanager
+    def decompressed(self, start: int = 0, stop: float = inf) -> Iterator[IO[bytes]]:
+        """`unchanged`, to be read in order, through the codec that the file's name ends in.
+
+        It starts at `start`. A remote file is fetched ahead as far as `stop`.
+        """
+        with self.unchanged() as raw:
+            if isinstance(raw, RemoteStream):
+                raw.read_ahead(start, int(min(stop, self.size)))
+            raw.seek(start)
+            stream = io.BufferedReader(raw, 2**16)
+            yield decompressing(stream, self.compression) if self.compression else stream
+
+    def _reaching(self) -> AbstractContextManager[None]:
+        cure = "Check your access to it, and run again."
+        return explained(DataError, f"Cannot read {self}", cure)
+
+    def _check(self) -> None:
+        if not self.hub_url:
+            with self._reaching():
+                self.version.verify(self.location)
+
+
+class RemoteStream(io.RawIOBase):
+    """A remote file that makes one request for each read, unless it was told what will be read."""
+
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._position = 0
+        self._window = b""
+        self._window_start = 0
+        self._coming: Iterator[bytes] = iter(())  # the windows that follow
+
+    def prefetch(self, start: int, stop: int) -> None:
+        """Fetch this range with one request, for reads in any order."""
+        self._window = b""  # never hold two
+        self._window, self._window_start = self._file.fetch(start, stop), start
+
+    def read_ahead(self, start: int, stop: int) -> None:
+        """Fetch this range while it is read in order, and a little before it is needed."""
+        self._window, self._window_start = b"", start
+        self._coming = remote.ahead(
+            lambda at: self._file.fetch(at, min(at + REQUEST_BYTES, stop)),
+            range(start, stop, REQUEST_BYTES),
+            window=2,
+        )
+
+    def read(self, size: int = -1) -> bytes:
+        start = self._position
+        stop = self._file.size if size < 0 else min(start + size, self._file.size)
+        if self._window_start <= start <= stop <= self._window_start + len(self._window):
+            data = self._window[start - self._window_start : stop - self._window_start]
+        else:
+            data = self._file.fetch(start, stop)
+        self._position += len(data)
+        return data
+
+    def readinto(self, buffer: Any) -> int:
+        """Read in order, after `read_ahead`. Unlike `read`, this stops at the end of a window."""
+        end = self._window_start + len(self._window)
+        if self._position == end < self._file.size:
+            self._window = next(self._coming, b"") or self._file.fetch(end, end + SMALL_BYTES)
+            self._window_start, end = end, end + len(self._window)
+        data = self.read(min(len(buffer), end - self._position))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._file.size)[whence]
+        return self._position
+
+    def close(self) -> None:
+        self._window, self._coming = b"", iter(())
+        super().close()
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True

@@ -1,0 +1,190 @@
+"""The output folder: batches stream into staged files, which appear together at the end."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from posixpath import basename, splitext
+
+import pyarrow as pa
+
+from daskdedup.errors import OutputError
+from daskdedup.files import formats
+from daskdedup.files.batch import Batch, Origin
+from daskdedup.files.commit.limits import refuse_names, refuse_target
+from daskdedup.files.commit.staging import Staged, StagedFolder
+from daskdedup.files.formats import Format, Kind
+from daskdedup.files.read import saved_datasets
+from daskdedup.files.read.corpus import Corpus
+from daskdedup.files.read.listing import is_dotted, is_hidden
+from daskdedup.files.read.partitions import FilePart
+from daskdedup.files.read.saved_datasets import folder_of
+from daskdedup.files.read.splits import shard_name
+from daskdedup.files.storage.location import Location, StorageOptions, Url, locate
+from daskdedup.files.write import shards
+from daskdedup.files.write.encoding import Encoding
+from daskdedup.files.write.shards import Shards, ShardSize, Spool
+from daskdedup.files.write.writer import RowWriter, Writer
+
+
+class Output:
+    """Use a `writer` in each task, and give `folder` and their files to a `Commit`.
+
+    `inputs` is everything that the job reads. The output may neither lie within any of it nor
+    hold any. The rows come straight from the corpus among them, unless `mirrored` is off. They
+    have its columns or only some `columns`, and those `added`. Naming all that may have been
+    `edited` spares the writer a look at the others.
+
+    A task is sent an Output without that corpus, so it is cheap to pickle.
+    """
+
+    def __init__(
+        self,
+        path: Url | Location,
+        *,
+        inputs: Iterable[Corpus | Url | Location],
+        mirrored: bool = True,
+        columns: Sequence[str] | None = None,
+        added: Sequence[pa.Field] = (),
+        edited: Collection[str] | None = None,
+        format: str | None = None,
+        compression: str | None = None,
+        shard_size: int | str | None = None,
+        overwrite: bool = False,
+        storage_options: StorageOptions = None,
+    ) -> None:
+        self.location = locate(path, storage_options)
+        refuse_target(self.location)
+        inputs = list(inputs)
+        corpora = [each for each in inputs if isinstance(each, Corpus)]
+        for each in inputs:
+            sources = each.sources if isinstance(each, Corpus) else [locate(each, storage_options)]
+            refuse_overlap(self.location, sources)
+        chosen = None if format is None else formats.named(format)
+        self._encoding = Encoding(chosen, compression, _stored_schema(corpora), edited)
+        self._size = None if shard_size is None else ShardSize.of(shard_size)
+        self._corpus = corpus = corpora[0] if mirrored and corpora else None
+        self._columns, self._added = columns, list(added)
+        origins = [part.origin for part in corpus.parts()] if corpus else [Origin("", "")]
+        written = list(map(self._encoding.origin, origins))
+        self._encoding.check(origins, self.location, sharded=self._size is not None)
+        in_folders = {name for origin in origins for name in origin.folder_columns}
+        for part, origin in zip(corpus.parts() if corpus else (), written, strict=False):
+            if origin.format and origin.format.one_document:
+                names = [name for name in self._schema_of(part).names if name not in in_folders]
+                origin.format.check_columns(names, origin)
+        self._saved = _saved_folders(corpus, chosen) if corpus else []
+        endings = {_ending(each.name + each.suffix) for each in written}
+        if self._saved:
+            endings.update(saved_datasets.NAMES)
+        documents = any(each.format and each.format.one_document for each in written)
+        replaceable = partial(_is_data_file, endings=endings, documents=documents)
+        self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=replaceable)
+        refuse_names(self.folder.target, self._foreseen_files(written))
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_corpus": None}
+
+    def writer(self) -> RowWriter:
+        if self._size:
+            return Spool(self.folder, self._encoding, self._size)
+        return Writer(self.folder, self._encoding)
+
+    def shards(self, files: Sequence[Staged]) -> list[Shards]:
+        """The tasks that cut the writers' files into shards, if those were asked for."""
+        if not self._size:
+            return []
+        series: dict[str, list[Staged]] = {}
+        for file in files:
+            series.setdefault(file.name, []).append(file)
+        tasks: list[Shards] = []
+        for name, spooled in series.items():
+            origin = Origin("", "")
+            if self._corpus:
+                origin = self._corpus.series[name].origin_as_read(self._corpus.schema)
+            origin = self._encoding.origin(origin)
+            if not origin.suffix:
+                origin = replace(origin, suffix=Kind.of(origin.name).suffix)
+            encoding = Encoding(compression=self._encoding.compression)
+            tasks += shards.plan(self.folder, encoding, self._size, origin, spooled)
+        return tasks
+
+    def described(self, files: Sequence[Staged], token: str) -> list[Staged]:
+        """The files of rows, and what makes them saved datasets again. `token` names the rows."""
+        files, corpus = list(files), self._corpus
+        if not (corpus and self._saved):
+            return files
+        data = {folder: list[str]() for folder in self._saved}
+        for file in files:
+            data.get(folder_of(file.name), []).append(basename(file.name))
+        for folder in (folder for folder in self._saved if not data[folder]):
+            part = corpus.series[folder]  # a split without rows still needs its columns
+            origin = replace(part.origin_as_read(corpus.schema), name=f"{folder}data")
+            with Writer(self.folder, self._encoding) as writer:
+                writer.write(Batch(self._schema_of(part).empty_table(), origin))
+            files += writer.files
+            data[folder] += (basename(file.name) for file in writer.files)
+        for path, old in corpus.descriptions.items():
+            names = data.get(folder_of(path), ())
+            text = saved_datasets.updated(path, old, names, corpus.schema.names, token)
+            with self.folder.create(path, files) as stream, self.folder.explained():
+                stream.write(text)
+        return files
+
+    def _foreseen_files(self, written: Sequence[Origin]) -> list[tuple[str, str]]:
+        """The name of each file, if all input files keep rows, and the input that it is for."""
+        if self._size:  # the first shard of a series stands for all
+            suffixes = (each.suffix or Kind.of(each.name).suffix for each in written)
+            shards = (
+                shard_name(o.series, 0, 1) + s for o, s in zip(written, suffixes, strict=True)
+            )
+            files = [(name, "") for name in dict.fromkeys(shards)]
+        elif self._corpus:
+            files = [(each.name + each.suffix, each.path) for each in written]
+        else:
+            files = [(f"part-0000000{written[0].suffix}", "")]
+        descriptions = self._corpus.descriptions if self._corpus and self._saved else ()
+        return [*files, *((name, "") for name in descriptions)]
+
+    def _schema_of(self, part: FilePart) -> pa.Schema:
+        assert self._corpus
+        fields = [*(self._corpus.schema if part.schema is None else part.schema), *self._added]
+        return pa.schema(f for f in fields if not self._columns or f.name in self._columns)
+
+
+def refuse_overlap(target: Location, sources: Iterable[Location]) -> None:
+    for source in sources:
+        if source.holds(target) and target.holds(source):
+            raise OutputError(f"The job already reads or writes {source}. Name another folder.")
+        if source.holds(target):
+            raise OutputError(f"The output {target} lies within {source}. Name a folder outside.")
+        if target.holds(source):
+            raise OutputError(f"The output {target} holds {source}. Name another folder.")
+
+
+def _stored_schema(corpora: Sequence[Corpus]) -> pa.Schema | None:
+    """The inputs' schema with its metadata, for rows that have since been through pandas."""
+    if not corpora or any(each.metadata != corpora[0].metadata for each in corpora):
+        return None
+    return corpora[0].schema.with_metadata(corpora[0].metadata)
+
+
+def _saved_folders(corpus: Corpus, format: Format | None) -> list[str]:
+    """The folders of `save_to_disk`, unless their rows are converted."""
+    folders = sorted(saved_datasets.folders_in(corpus.descriptions))
+    same = all(format is None or format.name == corpus.series[f].format.name for f in folders)
+    return folders if same else []
+
+
+def _ending(name: str) -> str:
+    """A file's suffix, or all of a name such as Makefile."""
+    kind = Kind.of(name)
+    return kind.suffix if kind.formats else splitext(name)[1] or basename(name)
+
+
+def _is_data_file(name: str, endings: Collection[str], documents: bool) -> bool:
+    """Notes, scripts, settings and results count only if this job writes files like them."""
+    if any(map(is_dotted if documents else is_hidden, name.split("/"))):
+        return False
+    kind = Kind.of(name)
+    vague = (not f.takes_others or kind.suffix.lower() in f.vague_suffixes for f in kind.formats)
+    return not all(vague) or _ending(name) in endings or basename(name) in endings

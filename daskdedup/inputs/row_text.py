@@ -1,0 +1,96 @@
+"""The text of a row, from columns that each hold a string, a list of strings or a chat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daskdedup.errors import DataError
+from daskdedup.files.formats.json_encode import join
+from daskdedup.files.tables import cast_table, without_views
+from daskdedup.inputs import nested
+from daskdedup.inputs.chats import ChatReader, is_message
+from daskdedup.inputs.columns import Column
+from daskdedup.inputs.nested import TEXT, Children, Strings
+from daskdedup.inputs.values import storage_of, texts_of
+from daskdedup.methods.core.documents import Documents
+from daskdedup.text.arrow import as_texts, is_text, offsets_of, widen
+
+SEPARATOR = pa.scalar("\n\n", TEXT)
+
+
+def holds_text(kind: pa.DataType) -> bool:
+    """Whether a column of this type has strings, lists of strings, or chats."""
+    if nested.is_list(kind):
+        return is_text(kind.value_type) or is_message(kind.value_type)
+    return is_text(kind) or nested.is_json(kind)
+
+
+@dataclass(frozen=True)
+class RowText:
+    columns: tuple[Column, ...]
+    chats: ChatReader = ChatReader()
+    plain: bool = False  # whether only one string a row will do
+
+    @property
+    def inputs(self) -> list[str]:
+        """The top-level columns that it reads."""
+        return list(dict.fromkeys(column.path[0] for column in self.columns))
+
+    def documents(self, table: pa.Table, validated: bool = False) -> Documents:
+        """A row without any field has a null text, and one with only empty ones an empty text."""
+        values = [column.get(table) for column in self.columns]
+        if self.plain or (len(values) == 1 and not _has_fields(values[0].type)):
+            return Documents.of(texts_of(self.columns[0], table, validated))
+        fields = [self._fields(*each) for each in zip(self.columns, values, strict=True)]
+        texts = [pc.binary_join(_texts_of(each), SEPARATOR) for each in fields]
+        joined = texts[0] if len(texts) == 1 else pc.binary_join_element_wise(*texts, SEPARATOR)
+        bounds = [each.offsets.to_numpy() for each in fields]
+        ends = [offsets_of(each.values.field("text")) for each in fields]
+        size = sum(np.diff(end[bound]) for end, bound in zip(ends, bounds, strict=True))
+        if len(rows := np.flatnonzero(size == 0)):
+            absent = sum(np.diff(bound)[rows] for bound in bounds) == 0
+            empty = pa.array([""] * len(rows), TEXT, mask=absent)
+            joined = pc.replace_with_mask(joined, size == 0, empty)
+        return Documents.of(as_texts(joined), fields=tuple(fields))
+
+    def _fields(self, column: Column, chunks: pa.ChunkedArray) -> pa.LargeListArray:
+        if chunks.null_count == len(chunks):  # pandas makes floats of those
+            chunks = pa.chunked_array([pa.nulls(len(chunks))])
+        if not holds_text(chunks.type):
+            raise DataError(f"Column {str(column)!r} holds {chunks.type}, not text.")
+        table = pa.table([chunks], ["values"])
+        values = cast_table(table, without_views(table.schema))[0]
+        messages = _messages(values)
+        if is_message(messages.values.type):
+            try:
+                roles, said = self.chats.read(messages.values)
+            except DataError as error:
+                raise DataError(f"Column {str(column)!r}: {error}") from None
+        else:
+            said = Strings(np.arange(len(messages.values)), widen(messages.values))
+            said = said.filter(np.asarray(said.texts.is_valid())) if said.texts.null_count else said
+            roles = pa.repeat(pa.scalar("", TEXT), len(said.owners))
+        offsets = messages.owners[said.owners].searchsorted(np.arange(len(values) + 1))
+        parts = pa.StructArray.from_arrays([roles, said.texts], ["role", "text"])
+        return pa.LargeListArray.from_arrays(offsets, parts)
+
+
+def _has_fields(kind: pa.DataType) -> bool:
+    return nested.is_list(kind) or nested.is_json(kind)
+
+
+def _messages(values: pa.ChunkedArray) -> Children:
+    """The elements of the lists. A value that is no list stands for a list of one."""
+    if not _has_fields(values.type):
+        return Children(np.arange(len(values)), values)
+    if nested.is_json(values.type):
+        texts = widen(storage_of(values))
+        lists = pc.if_else(pc.match_substring_regex(texts, r"^\s*\["), texts, join("[", texts, "]"))
+        values = pa.chunked_array([lists]).cast(pa.json_(TEXT))
+    return nested.elements(values) or Children(np.zeros(0, np.intp), pa.chunked_array([], TEXT))
+
+
+def _texts_of(fields: pa.LargeListArray) -> pa.LargeListArray:
+    return pa.LargeListArray.from_arrays(fields.offsets, fields.values.field("text"))

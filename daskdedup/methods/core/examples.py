@@ -1,0 +1,212 @@
+"""The examples that a summary and a report show, gathered batch by batch in bounded space.
+
+Each example has a rank, which comes from counts, cluster ids and hashes of its text, and the
+examples of least rank are kept. So the same ones are chosen however the corpus is partitioned.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
+from operator import attrgetter, itemgetter
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from _daskdedup.keys.rows import run_starts, sort_rows
+from daskdedup.methods.core.documents import Documents, Mask, Rows
+from daskdedup.wording import clip
+
+LARGEST = 5
+SAMPLED = 10
+LEAST_SIMILAR = 5
+PASSAGES = 12
+DOCUMENTS = 6
+PASSAGE_CHARS = 500
+LABEL_CHARS = 80
+
+Rank = tuple[int, ...]
+Stretch = tuple[str, str]  # a part of a text before and after an edit, or in each of two documents
+T = TypeVar("T", "Example", "Shortlist[Example]")
+
+
+class Leak(NamedTuple):
+    """Where a document holds an item of a benchmark."""
+
+    benchmark: str
+    item: int
+    item_text: str
+    overlap: float  # the share of the item that is there
+    start: int  # in characters of the document's text
+    stop: int
+
+
+@dataclass(frozen=True)
+class Example:
+    """A document, or a passage of one. `a | b` is the one from the earlier document."""
+
+    document: int
+    text: str
+    count: int = 0  # the size of its cluster, how often the passage occurs, or the pieces cut out
+    kept: bool = True
+    language: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)  # values of columns that identify its row
+    similarity: float | None = None  # to its survivor
+    stretches: tuple[Stretch, ...] = ()  # of an edited document
+    by_field: str = ""  # for a text from several fields: the text with each field's column and role
+    verdict: tuple[int, ...] = ()  # for `Method.annotate`, which may turn it into a `leak`
+    leak: Leak | None = None
+
+    @property
+    def shown(self) -> str:
+        return self.by_field or self.text
+
+    def as_batch(self) -> Documents:
+        """Its text as a batch of one document."""
+        text, language = (
+            pa.array([each], pa.large_string()) for each in (self.text, self.language)
+        )
+        return replace(Documents.of(text), languages=None if self.language is None else language)
+
+    def __or__(self, other: Self) -> Self:
+        return min(self, other, key=attrgetter("document"))
+
+
+@dataclass(frozen=True)
+class Shortlist(Generic[T]):
+    """At most `limit` entries of least rank, in order.
+
+    `a | b` merges two shortlists. Two entries of the same rank are merged with `|` too.
+    """
+
+    limit: int = 0
+    entries: dict[Rank, T] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, limit: int, ranks: Iterable[Any], entry: Callable[[NDArray[np.intp]], T]) -> Self:
+        """Choose among some candidates, whose ranks are the rows across the arrays in `ranks`.
+
+        For each of the least ranks, `entry` is called with the positions of the candidates that
+        have that rank.
+        """
+        columns: list[Rows] = [each.astype(np.uint64, copy=False) for each in ranks]
+        rows = sort_rows(np.column_stack([*columns, np.arange(len(columns[0]), dtype=np.uint64)]))
+        bounds = np.append(np.flatnonzero(run_starts(rows, len(columns))), len(rows))
+        runs = (rows[start:stop] for start, stop in pairwise(bounds[: limit + 1]))
+        entries = {tuple(run[0, :-1].tolist()): entry(run[:, -1].astype(np.intp)) for run in runs}
+        return cls(limit, entries)
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self.entries.values())
+
+    def map(self, change: Callable[[T], T]) -> Self:
+        return type(self)(self.limit, {rank: change(each) for rank, each in self.entries.items()})
+
+    def __or__(self, other: Self) -> Self:
+        if not other.entries and other.limit <= self.limit:
+            return self
+        merged = self.entries | other.entries
+        for rank in self.entries.keys() & other.entries.keys():
+            merged[rank] = self.entries[rank] | other.entries[rank]
+        limit = max(self.limit, other.limit)
+        return type(self)(limit, {rank: merged[rank] for rank in sorted(merged)[:limit]})
+
+
+Cluster = Shortlist[Example]  # the survivor comes first
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The kinds of example that the report can show. `a | b` merges two sets."""
+
+    largest: Shortlist[Cluster] = field(default_factory=Shortlist)
+    sampled: Shortlist[Cluster] = field(default_factory=Shortlist)  # may repeat the largest
+    least_similar: Shortlist[Cluster] = field(default_factory=Shortlist)
+    removed: Shortlist[Example] = field(default_factory=Shortlist)  # shown without a survivor
+    passages: Shortlist[Example] = field(default_factory=Shortlist)
+    edited: Shortlist[Example] = field(default_factory=Shortlist)
+    found: Shortlist[Example] = field(default_factory=Shortlist)  # each has a `leak`
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(**{name: ours | vars(other)[name] for name, ours in vars(self).items()})
+
+
+class Picker:
+    """Makes examples from one batch of documents. `keep` marks the documents that stay."""
+
+    def __init__(
+        self,
+        documents: Documents,
+        keep: Mask,
+        labels: Mapping[str, pa.ChunkedArray],
+        columns: Sequence[str],
+    ) -> None:
+        self.documents, self.keep = documents, keep
+        self.hashes = documents.digests()[:, 0]
+        self._labels, self._columns = labels, columns
+
+    def example(self, row: int, count: int = 0, text: str | None = None) -> Example:
+        """The document in this row, or, if `text` is given, that passage of it."""
+        document = self.documents[row : row + 1]
+        return Example(
+            document=int(document.numbers[0]),
+            text=document.texts[0].as_py() if text is None else clip(text, PASSAGE_CHARS),
+            count=count,
+            kept=bool(self.keep[row]),
+            language=document.language,
+            labels={name: _label(values[row]) for name, values in self._labels.items()},
+            by_field=self._by_field(row) if text is None else "",
+        )
+
+    def _by_field(self, row: int) -> str:
+        several = len(self._columns) > 1
+        lines = (
+            f"[{' '.join(filter(None, [column * several, each['role']])) or column}] {each['text']}"
+            for column, lists in zip(self._columns, self.documents.fields, strict=False)
+            for each in lists[row].as_py()
+        )
+        return "\n".join(lines)
+
+    def opening(self, row: int) -> Example:
+        """The start of the document in this row."""
+        return self.example(row, text=self.example(row).shown)
+
+    def sample(self, rows: NDArray[np.intp], show: Callable[[int], Example]) -> Shortlist[Example]:
+        """A few of `rows` with different texts, chosen by their hashes."""
+        return Shortlist.of(DOCUMENTS, [self.hashes[rows]], lambda at: show(rows[at[0]]))
+
+    def changes(
+        self,
+        edited: pa.LargeStringArray | None,
+        stretches: Callable[[int], Iterable[Stretch]] | None = None,
+        pieces_cut: Any = None,
+    ) -> Examples:
+        """A sample of the removed documents or, if there are `edited` texts, of the edited ones.
+
+        `stretches` gets a row, and shows exactly where its text was cut. `pieces_cut` has a count
+        for each document.
+        """
+        if edited is None:
+            return Examples(removed=self.sample(np.flatnonzero(~self.keep), self.opening))
+
+        def edit(row: int) -> Example:
+            whole = [(self.documents.texts[row].as_py(), edited[row].as_py())]
+            example = self.example(row, 0 if pieces_cut is None else int(pieces_cut[row]), "")
+            return replace(example, stretches=tuple(stretches(row) if stretches else whole))
+
+        return Examples(edited=self.sample(self.documents.differing(edited), edit))
+
+
+def cut_pieces(pieces: Iterable[str], removed: Mask, end: str) -> Iterator[Stretch]:
+    """The stretches of a text that loses some of its pieces. `end` follows each piece."""
+    for goes, run in groupby(zip(pieces, removed.tolist(), strict=True), itemgetter(1)):
+        text = "".join(piece + end for piece, _ in run)
+        yield text, "" if goes else text
+
+
+def _label(value: pa.Scalar) -> str:
+    try:
+        return clip(str(value), LABEL_CHARS) if value.is_valid else "null"
+    except (ValueError, OverflowError):  # invalid UTF-8, or a date beyond Python's
+        return "unreadable"

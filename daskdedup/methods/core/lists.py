@@ -1,0 +1,93 @@
+"""Many lists of uint64, such as the shingles of a batch of documents."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from daskdedup.methods.core.documents import Rows
+
+LIST = pa.large_list(pa.uint64())
+ARRAY, START, SIZE = range(-3, 0)  # the last columns of `Lists.rows`
+
+
+class Ragged(NamedTuple):
+    """Lists that lie end to end, as kernels return them. List i is `starts[i]:starts[i + 1]`."""
+
+    values: NDArray[np.uint64]
+    starts: NDArray[np.int64]
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        """Concatenate `parts` as they come, so that their values are never held twice."""
+        values, sizes = bytearray(), [np.zeros(1, np.int64)]
+        for each in parts:
+            values += each.values.data
+            sizes.append(each.sizes)
+        return cls(np.frombuffer(values, np.uint64), np.concatenate(sizes).cumsum())
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.diff(self.starts)
+
+    def to_arrow(self) -> pa.LargeListArray:
+        return pa.LargeListArray.from_arrays(self.starts, self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """Lists that can be selected, sorted and concatenated without copying their values.
+
+    Sets of shingles take as much room as their texts, and Arrow would copy them at each such step.
+    """
+
+    rows: Rows  # for each list: any keys, then the array that holds it, its start and its size
+    arrays: Sequence[Rows]
+
+    @classmethod
+    def of(cls, values: pa.Array | pa.ChunkedArray) -> Self:
+        """A view of Arrow's lists, which must have no nulls. The lists get no keys."""
+        if isinstance(values, pa.ChunkedArray):
+            return cls.joined(list(map(cls.of, values.chunks or [pa.array([], LIST)])))
+        offsets = values.offsets.to_numpy().view(np.uint64)
+        places = np.zeros_like(offsets[1:]), offsets[:-1], np.diff(offsets)
+        return cls(np.column_stack(places), [values.values.to_numpy()])
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        rows = np.concatenate([part.rows for part in parts])
+        before = np.cumsum([0, *(len(part.arrays) for part in parts[:-1])], dtype=np.uint64)
+        rows[:, ARRAY] += before.repeat([len(part) for part in parts])
+        return cls(rows, [array for part in parts for array in part.arrays])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Any) -> Self:
+        """Some of the lists. The result lets go of the arrays that none of them lies in."""
+        if len(self.arrays) < 2:
+            return type(self)(self.rows[rows], self.arrays)
+        chosen = np.array(self.rows[rows])
+        return type(self)(chosen, only_used(self.arrays, chosen[:, ARRAY]))
+
+    @property
+    def keys(self) -> Rows:
+        return self.rows[:, :ARRAY]
+
+    def with_keys(self, *keys: Rows) -> Self:
+        return replace(self, rows=np.column_stack([*keys, self.rows[:, ARRAY:]]))
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that the lists and their keys take in a shuffle."""
+        return 8 * (self.keys.size + len(self) + int(self.rows[:, SIZE].sum()))
+
+
+def only_used(items: Sequence[Any], positions: Rows) -> list[Any]:
+    """The items that `positions` point to. The positions are changed in place to fit the result."""
+    used = np.bincount(positions.view(np.int64), minlength=len(items)) > 0
+    positions[:] = (used.cumsum() - 1)[positions]
+    return [items[i] for i in np.flatnonzero(used).tolist()]

@@ -1,0 +1,175 @@
+"""The base class of all methods: what each one declares, and what the engine asks of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
+from enum import Enum
+from typing import Any, ClassVar, NamedTuple, Self
+
+import pyarrow as pa
+
+from _daskdedup.keys.rows import sort_rows
+from daskdedup.methods.core.benchmarks import Benchmark
+from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.examples import Examples, Picker
+from daskdedup.methods.core.indexed import Indexed
+from daskdedup.methods.core.outcome import Outcome, Tally
+from daskdedup.methods.core.stages import Stages, Stream
+from daskdedup.methods.core.usage import Usage
+from daskdedup.options import Options, as_json, build, flatten, option, options_of
+from daskdedup.text.languages.choice import TokenizerChoice
+
+Summary = dict[str, Any]  # JSON data
+
+
+class Input(Enum):
+    """What a method needs of each row. The step finds it in the columns that the user names."""
+
+    TEXT = "text"  # from one or more columns, each with a string, a list of strings or a chat
+    FIELDS = "fields"  # the same, for a method that compares the columns one by one
+    STRING = "string"  # from one column of strings, as a method that edits text needs
+    VECTOR = "vector"  # from one column of lists of numbers
+
+
+class Context(NamedTuple):
+    """What only the client knows, for the last touches to a summary or to examples."""
+
+    position: Callable[[int], int]  # from a document's number to its row in the whole input
+    benchmarks: Sequence[Benchmark] = ()
+
+
+def preset_option(presets: Mapping[str, Mapping[str, Any]], help: str) -> Any:
+    """Declare the option `preset`, which chooses one of the method's `presets`."""
+    return option(None, f"{help} Other options override it.", choices=tuple(presets))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Options, ABC):
+    """An algorithm with its options, which are the fields of the dataclass.
+
+    A method holds no state and is cheap to pickle. Its docstring becomes the help of its function
+    and of its command.
+    """
+
+    name: ClassVar[str]
+    purpose: ClassVar[str]  # what it removes, as a plural phrase
+    reads: ClassVar[Input] = Input.TEXT
+    # The optional features of a step that it can serve: "group_by", "language_column", "keep",
+    # "against", "index" and "benchmarks".
+    supports: ClassVar[Collection[str]] = ("group_by",)
+    ignored_roles: ClassVar[Collection[str]] = ("system",)  # in chats, unless the user names them
+    # Named sets of values for its options. The first gives the decisions of another tool.
+    presets: ClassVar[Mapping[Any, Mapping[str, Any]]] = {}
+
+    usage: Usage = Usage()
+
+    # Making one from what a user gives
+
+    @classmethod
+    def of(cls, config: Any = None, usage: Usage = Usage(), /, **keywords: Any) -> Self:  # noqa: B008
+        """`config` may be a dict or a config object, ours or datatrove's. Keywords override it."""
+        values = cls.given(config) | cls.given(keywords)
+        preset = getattr(build(cls, {"preset": values.get("preset")}), "preset", None)
+        values = cls.derive({**cls.presets.get(preset, {}), **values}, values.keys(), usage)
+        method = build(cls, values, usage=usage)
+        method.validate()
+        return method
+
+    @classmethod
+    def compatible(cls, config: Any = None, /, **keywords: Any) -> Self:
+        """The method under its first preset, where it decides exactly as the other tool does."""
+        return cls.of(config, preset=next(iter(cls.presets)), **keywords)
+
+    @classmethod
+    def given(cls, config: Any) -> dict[str, Any]:
+        """The options that a dict or a config object sets, as if they were keywords."""
+        plain = config is None or isinstance(config, Mapping)
+        return flatten(cls, config if plain else {"config": config})
+
+    @classmethod
+    def derive(cls, values: dict[str, Any], named: Collection[str], usage: Usage) -> dict[str, Any]:
+        """Add the options that follow from `values`. Those not `named` came from a preset."""
+        return values
+
+    def validate(self) -> None:
+        """Raise an `OptionError` if some options cannot go together."""
+
+    # What it tells the engine
+
+    @property
+    def marks(self) -> dict[str, pa.DataType]:
+        """The columns that `mark` adds, without the method's name before them.
+
+        A method that edits texts has "text" among them. If there is a "survivor", the engine fills
+        it in with the id of each row's match.
+        """
+        return {"keep": pa.bool_()}
+
+    @property
+    def tokenizers(self) -> TokenizerChoice | None:
+        """The languages' tokenizers, if it uses them."""
+        return None
+
+    @property
+    def indexed(self) -> Indexed | None:
+        """How an index stores its keys, if it supports "index"."""
+        return None
+
+    def settings(self) -> dict[str, Any]:
+        """The values of the options that are set and have an effect, for the summary."""
+        values: dict[str, Any] = {}
+        for each in fields(self):
+            if isinstance(value := getattr(self, each.name), Options):
+                values |= {f.name: getattr(value, f.name) for f in fields(value)}
+            elif each.name != "usage":
+                values[each.name] = value
+        if self.tokenizers:
+            values["language"] = self.tokenizers.name
+        else:
+            values |= {"language": None, "ambiguous_codes": None}
+        return as_json(values)
+
+    def key_settings(self) -> dict[str, Any]:
+        """The values of the options that decide the keys."""
+        return {each.name: each.value for each in options_of(self) if each.spec.changes_keys}
+
+    def fingerprint(self) -> dict[str, str]:
+        """The versions of the libraries and the Unicode data in this process that affect keys."""
+        return {}
+
+    # The algorithm
+
+    @abstractmethod
+    def plan(self, stages: Stages) -> Stream:
+        """Compose `stages` that lead from the documents to the verdicts, and return the latter.
+
+        A verdict is a row of uint64 that starts with the number of the document that it is about.
+        """
+
+    def arrange(self, verdicts: Rows) -> Rows:
+        """Put the verdicts of a partition, which arrive in any order, as `apply` wants them."""
+        return sort_rows(verdicts)
+
+    def matches(self, verdicts: Rows) -> Rows:
+        """For each arranged verdict, the number of the document that justifies it."""
+        return verdicts[:, 1]
+
+    @abstractmethod
+    def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
+        """Say what becomes of a batch of documents, given all the verdicts of their partition."""
+
+    # Data for the summary and the report
+
+    def examples(self, picker: Picker, verdicts: Rows, outcome: Outcome) -> Examples:
+        """Choose what the report may show of one batch."""
+        if outcome.examples:
+            return outcome.examples(picker)
+        return picker.changes(outcome.text, pieces_cut=outcome.marks.get("removed"))
+
+    def annotate(self, examples: Examples, context: Context) -> Examples:
+        """Add to the few examples that were finally chosen what is too costly to add to all."""
+        return examples
+
+    def summarize(self, tally: Tally, context: Context) -> Summary:
+        """What the summary says of the step besides its plain counts."""
+        return {name: tally.histogram(name) for name in tally.histograms}

@@ -1,0 +1,168 @@
+"""The stages from which a method composes its plan. The engine turns each into Dask tasks.
+
+    text --sign--> key rows --find--> verdicts --apply--> outcome
+
+Stages pass matrices of uint64 to one another, so one sort and one file format serve all methods.
+A stage's functions run on workers. They must be picklable, and must depend on nothing but their
+arguments and the objects that they are bound to, because their results may be cached.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+from daskdedup.methods.core.benchmarks import Benchmark
+from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.joined import Joined
+
+Blocks = Iterable[Rows]  # consecutive rows that need not fit in memory, and can be read many times
+Allocate = Callable[[tuple[int, ...], DTypeLike], NDArray[Any]]  # `np.empty`, on disk if large
+OfBatch = Callable[[Documents, int], Rows]  # gets a batch, and the threads that it may use
+Values = Callable[[Documents, int], pa.Array | pa.ChunkedArray]  # one for each document
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyLayout:
+    """The shape of a method's key rows: `[hash..., group, document, extra..., rank]`.
+
+    The group is there only if `grouped`. The engine appends the rank, if documents are ranked.
+    """
+
+    hash_columns: int = 2
+    grouped: bool = False
+    extra_columns: int = 0
+    buckets: int = 1  # separate key spaces. Equal keys meet only within one bucket
+    keys_per_byte: float = 0  # a high estimate, beyond the one key that a document has anyway
+    compressed: bool = False  # whether the rows are so many that compressing them pays
+
+    @property
+    def key_columns(self) -> int:
+        """The number of columns before the document's. Rows that agree in them have one key."""
+        return self.hash_columns + self.grouped
+
+    def estimate_bytes(self, documents: int, text_bytes: int) -> int:
+        rows = self.buckets * (documents + int(text_bytes * self.keys_per_byte))
+        return rows * 8 * (self.key_columns + 1 + self.extra_columns)
+
+
+class Stream(Protocol):
+    """The rows that a stage will produce. A plan only hands them from one stage to the next."""
+
+
+class Broadcast(Protocol):
+    """A value that one task will make, and that every worker can get."""
+
+    def bind(self, function: Callable[..., Any]) -> Any:
+        """A function for a stage, which calls `function` with the value as its first argument."""
+
+
+class Finder(Protocol):
+    """Judges documents that have equal keys."""
+
+    def find(self, keys: Rows, known: Rows | None = None) -> Rows:
+        """Judge sorted key rows of one bucket. All the rows of each key are among them.
+
+        If the step has references, `known` gives for each row the first reference that has its
+        key, or 0 if none has.
+        """
+
+    def find_frequent(self, keys: Blocks, known: Rows | None) -> Iterator[Rows]:
+        """The same for a single key with too many rows for memory. `known` has one value."""
+
+
+class Stages(Protocol):
+    """What the engine offers to `Method.plan`. A stage's `name` shows in the progress bars."""
+
+    @property
+    def benchmarks(self) -> Sequence[Benchmark]:
+        """The step's benchmarks with their items, if the method supports "benchmarks"."""
+
+    def sign(
+        self,
+        function: OfBatch,
+        layout: KeyLayout,
+        count: Callable[[Documents, Rows], Counter[str]] | None = None,
+    ) -> Stream:
+        """The first scan, which turns every document and every document of `against` into keys.
+
+        `function` returns the key rows of a batch in any order, in the shape (buckets, rows,
+        columns). `count` gets the batch and those rows, and returns counts for the summary.
+        """
+
+    def scan(
+        self,
+        name: str,
+        rows: Stream,
+        select: Callable[[Rows], Rows],
+        function: Callable[[Documents, Rows], Rows],
+    ) -> Stream:
+        """Look again at the documents whose numbers are in the first column of `rows`.
+
+        `select` gets a partition's rows, and returns those that matter, sorted by document. If
+        there are any, `function` gets each batch of the partition with them, and returns new rows.
+        """
+
+    def find(self, keys: Stream, finder: Finder) -> Stream:
+        """Shuffle the rows of `sign` by key, and look each key up among the step's references."""
+
+    def shuffle(
+        self,
+        name: str,
+        rows: Stream,
+        key_columns: int,
+        function: Callable[[Rows], Rows],
+        frequent: Callable[[Blocks], Iterator[Rows]] | None = None,
+    ) -> Stream:
+        """Bring together the rows that agree in their first `key_columns`.
+
+        `function` gets sorted rows that include all the rows of each key, and its results keep
+        that order. A key with too many rows for memory goes to `frequent`, or, if there is no such
+        function, to `function` as an array on disk. Rows of references are treated like any other.
+        """
+
+    def join(
+        self,
+        name: str,
+        rows: Stream,
+        values: Values,
+        request: Callable[[Blocks], Rows],
+        combine: Callable[[Blocks, Iterator[Joined]], Iterator[Rows]],
+    ) -> Stream:
+        """Bring the `values` of some documents to the `rows` that need them.
+
+        The rows go, sorted, to the partition of the document in their first column. There,
+        `request` returns `[document, address]` for each value that is needed. An address is the
+        number of any document of that partition. `combine` then gets the same rows, and the values
+        in the order of their addresses. For a document of an index, the value is the one that
+        `Indexed.summaries` stored.
+        """
+
+    def broadcast(
+        self, name: str, function: Callable[..., Any], rows: Stream | None = None
+    ) -> Broadcast:
+        """Have one task make a value: from the `Blocks` of all `rows`, or from no argument."""
+
+    def decide(
+        self, name: str, rows: Stream, function: Callable[[Blocks, Allocate], Iterator[Rows]]
+    ) -> Stream:
+        """Give all the rows to one task, in the order in which they were produced.
+
+        `function` must yield at least one block, which may be empty.
+        """
+
+    def look_up(self, function: OfBatch) -> Stream:
+        """Verdicts that need no pass of their own, since `function` can judge each batch alone.
+
+        It returns the sorted verdicts, and is called in every later pass. A plan returns this
+        stream as it is.
+        """
+
+    def concatenate(self, *verdicts: Stream) -> Stream:
+        """The verdicts of several stages, which have the same columns, for a plan to return."""
+
+    def renumber(self, verdicts: Stream, column: int) -> Stream:
+        """Replace the documents in one column by 0, 1, 2, ... in order, for a plan to return."""

@@ -1,0 +1,19 @@
+"""What a step tells its method about the way that it is used."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """Plain facts that an algorithm must allow for. The columns and paths stay with the step."""
+
+    grouped: bool = False  # each document has a group, and is compared only within it
+    labelled: bool = False  # each document has a language label of its own
+    # The user has said which copy of a cluster stays. Unless that is simply the first, the
+    # documents are `ranked` too: each key row ends in its document's rank, and the least is best.
+    survivor_chosen: bool = False
+    ranked: bool = False
+    marked: bool = False  # the columns in `Method.marks` will be written
+    has_index: bool = False
+    references_only: bool = False  # documents match only references, and not one another
+    benchmarks: tuple[tuple[str, int], ...] = ()  # the name and the number of items of each

@@ -1,0 +1,171 @@
+"""The plan of a method whose keys only propose pairs, each of which is then verified.
+
+1. Each document of a bucket is paired with the first document of that bucket only. So a bucket of
+   any size costs no more than its members.
+2. The two documents of each distinct pair are compared. A pair that is similar enough is a match.
+3. One task goes through the matches in order. A document goes only if one of its matches has
+   stayed, so matches never chain.
+
+A pair is `[later, earlier]` in the order of judging, followed by their ranks if there are ranks.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _daskdedup.clusters.forest import Forest
+from _daskdedup.keys.rows import run_starts, sort_rows
+from daskdedup.methods.core.documents import Mask, Rows
+from daskdedup.methods.core.joined import Joined
+from daskdedup.methods.core.references import INDEXED, REFERENCE, references_first
+from daskdedup.methods.core.stages import Allocate, Blocks, KeyLayout, Stages, Stream, Values
+from daskdedup.methods.core.survivors import Members
+from daskdedup.methods.core.usage import Usage
+
+# Pairs are verified in groups of this many consecutive later documents. A document's features are
+# sent once for each group that needs them, and not once for each pair.
+GROUP = np.uint64(64)
+DOCUMENTS_AT_ONCE = 2**19
+
+Similarities = Callable[[Any, Any], NDArray[np.float64]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """Leads from a method's keys to verdicts for `KeepsOne`."""
+
+    usage: Usage
+    layout: KeyLayout
+    threshold: float  # the least similarity of a match, which must be above 0
+    features: Values  # what is compared of each document
+    similarities: Similarities  # gets the features of the later and of the earlier documents
+    estimates: Similarities | None = None  # the same, where the earlier ones are from an index
+    # Whether two documents that share every bucket are certain to be identical. Their features
+    # are then not needed.
+    identical_if_all_buckets: bool = False
+
+    def plan(self, stages: Stages, keys: Stream) -> Stream:
+        pairs = stages.find(keys, self)
+        matches = stages.join("verify", pairs, self.features, self._request, self._verify)
+        if self.usage.ranked:  # otherwise the partitions' order is the order of judging already
+            matches = stages.shuffle("order", matches, 2, np.asarray)
+        return stages.decide("cluster", matches, members)
+
+    def find(self, keys: Rows, known: Rows | None = None) -> Rows:
+        """Pair each document with the first one that has its key, and with a known reference."""
+        width = self.layout.key_columns
+        firsts = run_starts(keys, width)
+        shared = ~(firsts & np.roll(firsts, -1)) & (not self.usage.references_only)
+        documents, starts = keys[shared, width:], np.flatnonzero(firsts[shared])
+        sizes, order = np.diff(starts, append=len(documents)), documents[:, -1]
+        best = order == np.minimum.reduceat(order, starts).repeat(sizes)
+        pairs = [_pairs(documents, documents[best].repeat(sizes, axis=0))[~best]]
+        if known is not None:
+            rows = np.flatnonzero(known)
+            pairs.append(_pairs(keys[rows, width:], known[rows, np.newaxis]))
+        return np.concatenate(pairs)
+
+    def find_frequent(self, keys: Blocks, known: Rows | None) -> Iterator[Rows]:
+        width = self.layout.key_columns
+        bests = (block[block[:, -1].argmin(), width:] for block in keys)
+        best = np.array(min((each.tolist() for each in bests), key=lambda row: row[-1]), np.uint64)
+        for block in keys:
+            documents = block[:, width:]
+            if not self.usage.references_only:
+                yield _pairs(documents[documents[:, 0] != best[0]], best[np.newaxis])
+            if known is not None and known[0]:
+                yield _pairs(documents, known[:, np.newaxis])
+
+    def _request(self, proposed: Blocks) -> Rows:
+        pairs, identical = self._distinct(proposed)
+        pairs = pairs.compress(~identical, axis=0)
+        return np.column_stack([pairs[:, :2].ravel(), (pairs[:, 0] // GROUP * GROUP).repeat(2)])
+
+    def _verify(self, proposed: Blocks, joined: Iterator[Joined]) -> Iterator[Rows]:
+        (pairs, identical), done = self._distinct(proposed), 0
+        later = np.ascontiguousarray(pairs[:, 0])
+        for features in _whole_groups(joined):
+            start, done = done, int(later.searchsorted(features.addresses[-1] + GROUP))
+            yield self._matches(pairs[start:done], identical[start:done], features)
+        if done < len(pairs):
+            yield self._matches(pairs[done:], identical[done:], None)
+
+    def _distinct(self, proposed: Blocks) -> tuple[Rows, Mask]:
+        """A partition's distinct pairs in order, and which of them are of identical documents."""
+        pairs = [np.empty((0, 4 if self.usage.ranked else 2), np.uint64)]
+        starts, total, last = [np.empty(0, np.intp)], 0, None
+        for block in proposed:
+            firsts = run_starts(block, block.shape[1])
+            firsts[0] = (block[0] != last).any()
+            pairs.append(block.compress(firsts, axis=0))
+            starts.append(total + np.flatnonzero(firsts))
+            total, last = total + len(block), block[-1]
+        buckets = np.diff(np.concatenate([*starts, [total]]))  # that proposed each pair
+        return np.concatenate(pairs), (
+            buckets == self.layout.buckets
+        ) & self.identical_if_all_buckets
+
+    def _matches(self, pairs: Rows, identical: Mask, features: Joined | None) -> Rows:
+        """The sorted rows `[later's rank, earlier's rank, later, earlier, similarity]`.
+
+        Without ranks, a document's number serves as one. References rank first. The similarity is
+        stored as the bits of a float64, which sort as positive floats do.
+        """
+        similarities, indexed = np.ones(len(pairs)), pairs[:, 1] >= INDEXED
+        for measure, chosen in (self.similarities, ~indexed), (self.estimates, indexed):
+            if len(rows := np.flatnonzero(chosen & ~identical)):
+                assert measure and features
+                similarities[rows] = measure(*map(features.of, pairs[rows, :2].T))
+        similar = similarities >= self.threshold
+        pairs, bits = pairs[similar], similarities[similar].view(np.uint64)
+        ranks = pairs[:, -2], references_first(pairs[:, -1])
+        return sort_rows(np.column_stack([*ranks, pairs[:, :2], bits]))
+
+
+def members(matches: Blocks, allocate: Allocate) -> Iterator[Rows]:
+    """The `Members` of all clusters, from all matches in the order of judging."""
+    forest = Forest((block[:, 2:] for block in matches), allocate)
+    for block in matches:
+        forest.attach(block[:, 2:])
+    for documents in forest.documents(DOCUMENTS_AT_ONCE):
+        forest.number(documents, first_survives=False)
+
+    def removals() -> Iterator[Members]:
+        for block in matches:
+            documents, _, similarities = block[forest.attached(block[:, 2:]), 2:].T
+            yield Members(*forest.members(documents).T)._replace(similarity=similarities)
+
+    least = allocate((forest.numbered,), np.uint64)
+    least.fill(~np.uint64(0))
+    for each in removals():
+        np.minimum.at(least, each.cluster_id, each.similarity)
+    for each in removals():
+        yield np.column_stack([*each[:-1], least[each.cluster_id]])
+    for documents in forest.documents(DOCUMENTS_AT_ONCE):
+        rows = forest.members(documents[documents < REFERENCE])
+        survivors = Members(*rows[rows[:, 0] == rows[:, 1]].T)
+        lowest = least[survivors.cluster_id]
+        yield np.column_stack([*survivors[:-2], lowest, lowest])
+
+
+def _pairs(later: Rows, earlier: Rows) -> Rows:
+    """Pairs from rows `[document]` or `[document, rank]`. A reference's rank is its number."""
+    pairs = np.empty((len(later), 2 * later.shape[1]), np.uint64)
+    pairs[:, ::2], pairs[:, 1::2] = later, earlier
+    return pairs
+
+
+def _whole_groups(joined: Iterator[Joined]) -> Iterator[Joined]:
+    """The same values, in blocks that never separate two values of one address."""
+    held = None
+    for block in joined:
+        if held:
+            if complete := held.addresses.searchsorted(block.addresses[0]):
+                yield held[:complete]
+            block = held[complete:] + block
+        held = block
+    if held:
+        yield held

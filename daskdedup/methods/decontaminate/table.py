@@ -1,0 +1,104 @@
+"""The table in which the runs of a document's words are looked up, to find benchmark items."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _daskdedup.items.build import Use, classify, count_words, digest_each, make_filter, make_index
+from _daskdedup.items.search import find_items
+from daskdedup.methods.core.documents import Mask, Rows
+from daskdedup.methods.core.lists import Ragged
+
+MOST_SHARING = 2  # items of one benchmark. A run that more of them have is boilerplate
+LONGEST_WHOLE = 12  # words. A part of so short an item would be found by chance
+STRETCH = 3  # times an item's length
+
+Counts = NDArray[np.int64]
+HashIndex = tuple[Rows, Rows, NDArray[np.uint32]]
+
+
+class Rule(NamedTuple):
+    """When a document holds an item."""
+
+    n_grams: int
+    min_overlap: float
+    count_boilerplate: bool
+
+
+class Analysis(NamedTuple):
+    """How each item is to be looked for."""
+
+    originals: NDArray[np.intp]  # the first item of its benchmark with the same runs
+    whole: Mask  # the items that must appear whole
+    sizes: Counts  # the words of each item that count
+    wanted: Mask  # the runs by which the other items are found
+    repeats: NDArray[np.uint32]  # for each run, the next of its item with the same hash
+
+    @classmethod
+    def of(cls, runs: Ragged, benchmarks: Counts, rule: Rule) -> Self:
+        """`benchmarks` are the items at which each begins, and the end."""
+        counts, originals = runs.sizes, _originals(digest_each(*runs), benchmarks)
+        sought = (originals == np.arange(len(counts))) & (counts > 0)
+        uses, repeats = classify(
+            make_index(runs.values, sought.repeat(counts)),
+            runs.starts,
+            runs.starts[benchmarks],
+            MOST_SHARING,
+            rule.count_boilerplate,
+        )
+        sizes = count_words(uses, runs.starts, rule.n_grams)
+        whole = sought & (sizes <= (LONGEST_WHOLE if rule.min_overlap else 0))
+        wanted = (uses <= Use.FIRST) & (sought & ~whole).repeat(counts)
+        return cls(originals, whole, sizes, wanted, repeats)
+
+
+class ItemTable(NamedTuple):
+    """It takes about 22 bytes for each word of the items."""
+
+    filter: Rows  # of `runs` and `openings`
+    runs: HashIndex
+    openings: HashIndex  # the first runs of the whole items, once for each length
+    lengths: Counts  # in runs, of each opening. They ascend for one hash
+    wholes: HashIndex  # a hash of all the runs of each item
+    starts: Counts
+    sizes: Counts
+    repeats: NDArray[np.uint32]
+    longest: int  # in runs
+
+    @classmethod
+    def of(cls, runs: Ragged, analysis: Analysis, rule: Rule) -> Self:
+        counts, whole = runs.sizes, analysis.whole
+        firsts = runs.values[runs.starts[:-1][whole]].view(np.int64)
+        firsts, lengths = np.unique([firsts, counts[whole]], axis=1).copy()
+        openings = make_index(firsts.view(np.uint64), np.ones(len(firsts), np.bool_))
+        index = make_index(runs.values, analysis.wanted)
+        return cls(
+            filter=make_filter(index, openings),
+            runs=index,
+            openings=openings,
+            lengths=lengths,
+            wholes=make_index(digest_each(*runs), whole),
+            starts=runs.starts,
+            sizes=np.where(whole, counts + rule.n_grams - 1, analysis.sizes),
+            repeats=analysis.repeats,
+            longest=int(counts.max(initial=0)),
+        )
+
+    @classmethod
+    def of_wholes(cls, runs: Ragged, rule: Rule) -> Self:
+        """A table in which every item that has a run must appear whole."""
+        counts, none = runs.sizes, np.zeros(len(runs.values), np.uint32)
+        return cls.of(
+            runs, Analysis(np.arange(len(counts)), counts > 0, counts, none > 0, none), rule
+        )
+
+    def find(self, documents: Ragged, rule: Rule) -> Rows:
+        """`[document, item, words found, words that count, first word, end]` for each match."""
+        return find_items(self, *documents, rule.n_grams, STRETCH, rule.min_overlap)
+
+
+def _originals(digests: Rows, benchmarks: Counts) -> NDArray[np.intp]:
+    owners = np.arange(len(benchmarks) - 1, dtype=np.uint64).repeat(np.diff(benchmarks))
+    _, firsts, copies = np.unique(digests + owners, return_index=True, return_inverse=True)
+    return firsts[copies]

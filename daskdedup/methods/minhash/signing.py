@@ -1,0 +1,112 @@
+"""From texts to MinHash signatures. Both of the algorithms sign in this way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from _daskdedup.hashing.minima import minima
+from _daskdedup.sketches.bands import band_keys
+from _daskdedup.sketches.sets import distinct, jaccard
+from _daskdedup.sketches.shingles import shingle
+from daskdedup.config import MinhashConfig
+from daskdedup.cpu import chosen_path
+from daskdedup.methods.core.documents import Documents, Mask, Rows, digest_rows
+from daskdedup.methods.core.lists import Lists, Ragged
+from daskdedup.methods.core.stages import KeyLayout
+from daskdedup.methods.core.windows import hash_windows
+from daskdedup.text import normalize
+from daskdedup.text.languages.choice import TokenizerChoice
+from daskdedup.text.words import hash_pieces, hash_words
+
+PRIME = 2**61 - 1
+
+# For documents of one language: their hashes in the shape (documents, buckets, columns), and a
+# mask of the documents for which those hashes have a meaning.
+Hashes = Callable[[Documents], tuple[Rows, Mask]]
+
+
+@dataclass(frozen=True)
+class Signer:
+    """Each of its methods takes documents of one language."""
+
+    config: MinhashConfig
+    as_datatrove: bool  # whether to use datatrove's hash functions, or our faster ones
+    symbols: bool  # whether each symbol is a word of its own
+    tokenizers: TokenizerChoice | None  # None if words end at spaces
+
+    def shingles(self, documents: Documents) -> Ragged:
+        """The hash of each run of `n_grams` words, in the order of the text."""
+        config = self.config
+        if not self.tokenizers:
+            words = hash_words(documents.texts, config.norm_config, self.symbols)
+            return Ragged(*shingle(*words, config.n_grams))
+        texts = normalize.simplify(documents.texts, config.norm_config)
+        tokens = self.tokenizers.tokenizer(documents.language).words(texts)
+        if self.as_datatrove:
+            return Ragged(*hash_windows(tokens, config.n_grams, config.hash_config))
+        return Ragged(*shingle(*hash_pieces(tokens), config.n_grams))
+
+    def shingle_sets(self, documents: Documents) -> Ragged:
+        """Each document's distinct shingles, from which its similarity to another is measured."""
+        return Ragged(*distinct(*with_short_texts(self.shingles(documents), documents)))
+
+    def similarity(self, first: Documents, second: Documents) -> float:
+        """The Jaccard similarity of two documents, each given as a batch of one."""
+        sets = (Lists.of(self.shingle_sets(each).to_arrow()) for each in (first, second))
+        return float(jaccard(next(sets), next(sets))[0])
+
+    def bands(self, shingles: Ragged) -> Rows:
+        """datatrove's signature of each document, in the shape (documents, buckets, hashes)."""
+        config = self.config
+        shape = config.num_buckets, config.hashes_per_bucket
+        a, b = permutations(config.seed, shape[0] * shape[1])
+        values = minima(*shingles, a, b, config.hash_config.precision, chosen_path())
+        return values.reshape(-1, *shape)
+
+    def band_hashes(self, shingles: Ragged) -> Rows:
+        """One hash for each band of each document, in the shape (documents, buckets, 1)."""
+        buckets, hashes = self.config.num_buckets, self.config.hashes_per_bucket
+        if not self.as_datatrove:
+            return band_keys(*shingles, buckets, hashes, self.config.seed)[:, :, np.newaxis]
+        bands = self.bands(shingles).reshape(-1, hashes)
+        return digest_rows(bands, np.arange(len(bands) + 1)).reshape(-1, buckets, 2)[:, :, :1]
+
+
+def key_rows(documents: Documents, layout: KeyLayout, hashes: Hashes, threads: int) -> Rows:
+    """A key row in each bucket for each document that has a text and meaningful `hashes`."""
+    keys = np.empty((layout.buckets, len(documents), layout.key_columns + 1), np.uint64)
+    signed = documents.present.copy()
+
+    def write(part: Documents) -> None:
+        rows, (values, meaningful) = documents.numbers.searchsorted(part.numbers), hashes(part)
+        keys[:, rows, : layout.hash_columns] = values.swapaxes(0, 1)
+        signed[rows] &= meaningful
+
+    documents.map(write, threads)
+    if documents.groups is not None:
+        keys[:, :, layout.hash_columns] = documents.groups
+    keys[:, :, -1] = documents.numbers
+    return keys if signed.all() else keys.compress(signed, axis=1)
+
+
+def with_short_texts(shingles: Ragged, documents: Documents) -> Ragged:
+    """Give each text that is too short for a shingle the two halves of its digest as shingles.
+
+    It then matches an identical text, and nothing else.
+    """
+    short = (shingles.sizes == 0) & (documents.sizes > 0)
+    if not short.any():
+        return shingles
+    digests = documents[np.flatnonzero(short)].digests().ravel()
+    values = np.insert(shingles.values, shingles.starts[:-1][short].repeat(2), digests)
+    return Ragged(values, shingles.starts + 2 * np.append(0, short.cumsum()))
+
+
+@lru_cache(maxsize=8)
+def permutations(seed: int, count: int) -> tuple[Rows, Rows]:
+    """datatrove's `a` and `b`. NumPy promises never to change this generator."""
+    random = np.random.RandomState(seed)
+    a = random.randint(1, PRIME, count, np.uint64)
+    return a, random.randint(0, PRIME, count, np.uint64)

@@ -1,0 +1,92 @@
+"""The default algorithm: signatures propose pairs, and their true Jaccard similarity decides."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from _daskdedup.sketches.sets import jaccard
+from _daskdedup.sketches.summaries import estimate, summarize
+from daskdedup.methods.core.documents import Documents, Mask, Rows
+from daskdedup.methods.core.indexed import Indexed
+from daskdedup.methods.core.lists import Lists, Ragged
+from daskdedup.methods.core.stages import KeyLayout, Stages, Stream
+from daskdedup.methods.core.survivors import KeepsOne
+from daskdedup.methods.core.usage import Usage
+from daskdedup.methods.core.verification import Verification
+from daskdedup.methods.minhash.chained import INDEX_FILE, INDEX_PATTERN
+from daskdedup.methods.minhash.signing import Signer, key_rows, with_short_texts
+
+
+@dataclass(frozen=True)
+class Verified:
+    signer: Signer
+    usage: Usage
+    threshold: float
+
+    @property
+    def layout(self) -> KeyLayout:
+        """The last bucket is keyed by the whole text, so that identical texts always meet."""
+        buckets = self.signer.config.num_buckets + 1
+        return KeyLayout(hash_columns=1, grouped=self.usage.grouped, buckets=buckets)
+
+    @property
+    def clusters(self) -> KeepsOne:
+        return KeepsOne(self.usage, verified=True)
+
+    @property
+    def indexed(self) -> Indexed:
+        return Indexed(
+            layout=self.layout,
+            file=INDEX_FILE,
+            datatrove_file=INDEX_PATTERN,
+            tokenized=self.signer.tokenizers is not None,
+            summaries=self.summaries,
+        )
+
+    def plan(self, stages: Stages) -> Stream:
+        verification = Verification(
+            usage=self.usage,
+            layout=self.layout,
+            threshold=self.threshold,
+            features=self.shingle_sets,
+            similarities=self._jaccard,
+            estimates=self._estimate,
+            # Under two language labels, one text may still have two different sets of shingles.
+            identical_if_all_buckets=not self.usage.labelled,
+        )
+        return verification.plan(stages, stages.sign(self.sign, self.layout, self.count_keys))
+
+    def sign(self, documents: Documents, threads: int = 1) -> Rows:
+        return key_rows(documents, self.layout, self._hashes, threads)
+
+    def count_keys(self, documents: Documents, keys: Rows) -> Counter[str]:
+        empty = int(documents.present.sum()) - keys.shape[1]
+        return Counter(too_short=empty + int((keys[-1, :, 0] & np.uint64(1)).sum()))
+
+    def shingle_sets(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
+        return documents.map_rows(lambda part: self.signer.shingle_sets(part).to_arrow(), threads)
+
+    def summaries(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
+        """What an index keeps of each set of shingles, which is enough to estimate similarity."""
+
+        def summaries(part: Documents) -> pa.LargeListArray:
+            return Ragged(*summarize(*self.signer.shingle_sets(part))).to_arrow()
+
+        return documents.map_rows(summaries, threads)
+
+    def _hashes(self, documents: Documents) -> tuple[Rows, Mask]:
+        shingles = self.signer.shingles(documents)
+        # The lowest bit of the whole text's key tells `count_keys` that the text has no shingle.
+        whole = documents.digests()[:, 0] & ~np.uint64(1) | (shingles.sizes == 0)
+        shingles = with_short_texts(shingles, documents)
+        hashes = self.signer.band_hashes(shingles), whole[:, np.newaxis, np.newaxis]
+        return np.concatenate(hashes, axis=1), shingles.sizes > 0
+
+    def _jaccard(self, later: Lists, earlier: Lists) -> NDArray[np.float64]:
+        return jaccard(later, earlier, self.threshold)
+
+    def _estimate(self, later: Lists, summaries: Lists) -> NDArray[np.float64]:
+        return estimate(later, summaries, self.threshold)

@@ -1,0 +1,198 @@
+"""What the terminal and the page say about a step, from its settings and its counts."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from daskdedup.methods import METHODS
+from daskdedup.text.languages.choice import quoted
+from daskdedup.wording import documents_among, number
+
+Data = Mapping[str, Any]  # one step's part of the summary: its `configuration`, or its `steps`
+
+# The counts that are shown, in this order. Each label is a plural phrase.
+COUNT_LABELS = {
+    "clusters": "clusters of duplicates",
+    "largest_cluster": "documents in the largest cluster",
+    "index_matches": "documents removed for a match with an index",
+    "against_matches": "documents removed for a match with the other corpus",
+    "too_short": "documents too short for a shingle",
+    "lines_removed": "lines removed",
+    "sentences_removed": "sentences removed",
+    "passages_removed": "passages removed",
+    "documents_edited": "documents edited",
+    "documents_emptied": "documents left empty",
+    "null_texts": "documents without a text, and kept",
+    "documents_reused": "documents whose signatures came from the work folder",
+}
+LINES_SHOWN, LINE_CHARS = 5, 70
+LABELS_SHOWN = 5
+
+# A note is written from these shares and sizes on.
+GIANT_SHARE = 0.01  # of the documents in one cluster,
+GIANT_SIZES = 50, 10_000  # but never below the first size, and always from the second
+SHORT_DOCUMENTS_SHARE = 0.1
+SHORT_ITEMS_SHARE = 0.5
+EMPTIED_SHARE = 0.01
+STOCK_PHRASE_DOCUMENTS = 100
+
+
+def facts(settings: Data, counts: Data) -> list[tuple[int, str]]:
+    """The counts that are not zero, each with its label."""
+    labels = {"documents_removed": f"documents {'marked' if settings['mark'] else 'removed'}"}
+    labels |= _declared(settings, "count_labels") | COUNT_LABELS
+    return [
+        (count, label.replace("s ", " ", 1) if count == 1 else label)
+        for name, label in labels.items()
+        if (count := counts.get(name))
+    ]
+
+
+def details(settings: Data, counts: Data) -> Iterator[str]:
+    """The lines that a terminal shows below the counts."""
+    if "similarities" in counts and "threshold" in settings:
+        least = settings["threshold"]
+        yield f"Each removed document is at least {least} similar to one that stays."
+    elif "num_buckets" in settings and "threshold" in settings:
+        yield f"Threshold {settings['threshold']}: {_bands(settings)}."
+    if counts.get("frequent_lines"):
+        yield "The most frequent removed lines, by the documents that held them:"
+        for each in counts["frequent_lines"][:LINES_SHOWN]:
+            yield f"{each['documents']:>13,}  {each['line'][:LINE_CHARS]}"
+    for name, found in counts.get("benchmarks", {}).items():
+        short = found["items_too_short"]
+        yield (
+            f"{name}: {found['items_found']:,} of {number(found['items'], 'item')} found, in "
+            f"{number(found['documents'], 'document')}."
+        ) + (f" {short:,} too short to look for." if short else "")
+
+
+def notes(settings: Data, counts: Data) -> Iterator[str]:
+    """Whatever in the counts deserves a second look."""
+    for find in _giant_cluster, _fallbacks, _short_documents, _emptied, _short_items, _stock_phrase:
+        yield from find(settings, counts)
+
+
+def captions(settings: Data) -> dict[str, str]:
+    """The page's words for each kind of example. See `templates/examples.html`."""
+    words = {
+        "removed": "A sample of the removed documents",
+        "removed_aside": "",
+        "passages": "The most repeated passages",
+        "passages_aside": "",
+        "unit": "piece",  # what an edit cuts
+        "similarity": "",  # how it is measured
+        "measure": "Similarity",
+        "chance": "",  # the settings that decide the chance of a match
+    }
+    if "keep" in METHODS[settings["method"]].supports:
+        words["removed"] = "A sample of the matches with an index or another corpus"
+        words["removed_aside"] = (
+            "These have no survivor to show, since it lies outside this corpus. "
+            "The option explain names it."
+        )
+    return words | _own_captions(settings) | _declared(settings, "captions")
+
+
+def _own_captions(settings: Data) -> dict[str, str]:
+    match settings["method"]:
+        case "minhash":
+            return {
+                "measure": "Jaccard similarity",
+                "similarity": "Similarity is that of the whole documents' sets of "
+                f"{settings['n_grams']}-word shingles, after normalisation.",
+                "chance": f"With {_bands(settings)}",
+            }
+        case "lines":
+            return {
+                "unit": "line",
+                "passages": "The most repeated lines",
+                "passages_aside": "Each with the number of documents that held it, and the first "
+                "of them that loses it.",
+            }
+        case "sentences":
+            unit = "sentence" if settings["split_sentences"] else "line"
+            uncounted = " Occurrences in an index are not counted." if "index" in settings else ""
+            return {
+                "unit": unit,
+                "passages_aside": "Each with the number of times that its windows of "
+                f"{number(settings['n_sentences'], unit)} occur, after normalisation, and a "
+                f"document that repeats it.{uncounted}",
+            }
+        case "substrings":
+            return {
+                "unit": "byte",
+                "passages_aside": "Each with the number of times, at least, that its most "
+                "repeated part occurs, and a document that loses it.",
+            }
+    return {}
+
+
+def _declared(settings: Data, name: str) -> dict[str, str]:
+    """A method from outside the package brings its own words, as a dict in its class."""
+    return dict(getattr(METHODS[settings["method"]], name, {}))
+
+
+def _bands(settings: Data) -> str:
+    buckets, hashes = settings["num_buckets"], settings["hashes_per_bucket"]
+    return f"{number(buckets, 'bucket')} of {hashes} hash{'' if hashes == 1 else 'es'}"
+
+
+def _giant_cluster(settings: Data, counts: Data) -> Iterator[str]:
+    total, size = counts["documents_in"], counts.get("largest_cluster", 0)
+    if size >= min(max(GIANT_SHARE * total, GIANT_SIZES[0]), GIANT_SIZES[1]):
+        yield (
+            f"One giant cluster holds {documents_among(size, total)}, and only one of them "
+            "stays. The report shows whether they are copies or only share a template."
+        )
+
+
+def _fallbacks(settings: Data, counts: Data) -> Iterator[str]:
+    if commonest := Counter[str](counts.get("fallback_labels")).most_common(LABELS_SHOWN):
+        named = [f"{quoted(label)} ({rows:,})" for label, rows in commonest]
+        if counts["fallbacks"] > sum(rows for _, rows in commonest):
+            named[-1] += " and others"
+        yield (
+            f"{documents_among(counts['fallbacks'], counts['documents_in'])} had no usable "
+            f"label, and fell back to the language {settings['language']}: {', '.join(named)}."
+            f"{counts['fallback_cure']}"
+        )
+
+
+def _short_documents(settings: Data, counts: Data) -> Iterator[str]:
+    total, short = counts["documents_in"], counts.get("too_short", 0)
+    if short >= SHORT_DOCUMENTS_SHARE * max(total, 1):
+        yield f"MinHash found {documents_among(short, total)} too short to compare. " + (
+            "Those go only as identical copies. A lower n_grams finds more."
+            if settings["verify"]
+            else "They all stay. The exact method finds copies among such texts."
+        )
+
+
+def _emptied(settings: Data, counts: Data) -> Iterator[str]:
+    total, emptied = counts["documents_in"], counts.get("documents_emptied", 0)
+    if emptied >= EMPTIED_SHARE * max(total, 1) and not settings["drop_empty"]:
+        cure = (
+            "" if settings["spare_first"] else " Run exact first, so that one copy of a page stays."
+        )
+        left = documents_among(emptied, total)
+        yield f"Cutting lines leaves {left} empty, which drop_empty would drop.{cure}"
+
+
+def _short_items(settings: Data, counts: Data) -> Iterator[str]:
+    for name, found in counts.get("benchmarks", {}).items():
+        if (short := found["items_too_short"]) >= SHORT_ITEMS_SHARE * found["items"]:
+            yield (
+                f"Of the {number(found['items'], 'item')} of {name}, {short:,} had under "
+                f"{settings['n_grams']} words, too few to look for. Check the choice of column."
+            )
+
+
+def _stock_phrase(settings: Data, counts: Data) -> Iterator[str]:
+    for each in counts.get("frequent_items", [])[:1]:
+        if each["documents"] >= STOCK_PHRASE_DOCUMENTS:
+            yield (
+                f"Item {each['item']} of {each['benchmark']} is in "
+                f"{documents_among(each['documents'], counts['documents_in'])}. It may be a "
+                "stock phrase. A report shows it."
+            )

@@ -1,0 +1,81 @@
+"""A job's summary as a short table, for a terminal or a notebook."""
+
+from collections.abc import Iterator
+from html import escape
+from posixpath import splitext
+from typing import Any
+
+from daskdedup.methods.core.method import Summary
+from daskdedup.report.steps import Data, details, facts
+from daskdedup.wording import duration, number, percent
+
+SKIPPED_SHOWN = 5
+INPUTS_SHOWN = 10
+
+Row = tuple[int | None, str]  # a count and its label, or a line of text
+
+
+def printable(text: str) -> str:
+    """Escape the control characters, which a terminal would act on instead of showing them."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+class JobSummary(dict[str, Any]):
+    """A dict of JSON data, which shows as a table. docs/summary.md describes each key."""
+
+    def __init__(self, summary: Summary) -> None:
+        super().__init__(summary)
+        self._rows = [(count, printable(text)) for count, text in _rows(summary)]
+
+    def __repr__(self) -> str:
+        return "\n".join(text if n is None else f"{n:>13,}  {text}" for n, text in self._rows)
+
+    def _repr_html_(self) -> str:
+        cells = (
+            f'<td colspan="2" style="text-align: left; white-space: pre-wrap">{escape(text)}</td>'
+            if count is None
+            else f'<td>{count:,}</td><td style="text-align: left">{escape(text)}</td>'
+            for count, text in self._rows
+        )
+        # The classes keep a notebook from reading a text with dollar signs as mathematics.
+        rows = "".join(f"<tr>{each}</tr>" for each in cells)
+        return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
+
+
+def _rows(summary: Summary) -> Iterator[Row]:
+    steps = list(zip(summary["configuration"], summary["steps"], strict=True))
+    several = len(steps) > 1
+    output = summary["output"] or ""
+    done = f"wrote {'the folder ' * bool(splitext(output)[1])}{output}" if output else "decided"
+    names = ", ".join(step["method"] for _, step in steps) or "daskdedup"
+    yield None, f"{names}: {done} in {duration(summary['seconds'])}"
+    files = f", from {number(summary['files_in'], 'file')}" if summary["files_in"] else ""
+    yield _documents(summary["documents_in"], f"in{files}")
+    if skipped := summary["files_skipped"]:
+        paths = summary["skipped"][:SKIPPED_SHOWN]
+        paths += [f"and {skipped - len(paths):,} more"] * (skipped > len(paths))
+        yield skipped, "of the files skipped, as hidden, deleted or not data:"
+        yield from ((None, f"{'':17}{name}") for name in paths)
+    for settings, step in steps:
+        yield from [(None, f"{step['method']}:")] * several
+        yield from _step(settings, step)
+    yield from [(None, "In all:")] * several
+    where = f"out, in {number(summary['files_out'], 'file')}" if summary["output"] else "would stay"
+    yield _documents(summary["documents_out"], where)
+    yield from ((None, line) for settings, step in steps for line in details(settings, step))
+    yield from ((None, f"Note: {note}") for note in summary["notes"])
+
+
+def _documents(count: int, where: str) -> Row:
+    return count, f"document{'s' * (count != 1)} {where}"
+
+
+def _step(settings: Data, step: Data) -> Iterator[Row]:
+    removed, verb = (
+        step["documents_removed"],
+        "marked for removal" if settings["mark"] else "removed",
+    )
+    yield removed, f"{verb} ({percent(removed / max(step['documents_in'], 1))})"
+    yield from facts(settings, {**step, "documents_removed": 0})
+    for each in step.get("removed_by_input", [])[:INPUTS_SHOWN]:
+        yield each["documents"], f"of {each['input'] or 'these'} for a match in {each['match']}"

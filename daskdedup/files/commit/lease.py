@@ -79,8 +79,8 @@ class Lease:
             with explained(OutputError, f"Cannot write {target}"):
                 started = _now()
                 self.fences[target].open()
-                stage.put(self._name, b"0")
                 self._renewed[target] = started
+                stage.put(self._name, b"0")
                 names = {*stage.sizes(), *stage.folders()}
             runs = {name.partition("/")[0].removesuffix(PRIVATE) for name in names} - {self._name}
             others += [(target, run) for run in sorted(runs) if run.startswith(PREFIX)]

@@ -1,7 +1,7 @@
-"""The clusters that pairs give, by either of two rules in which their order matters.
+"""Builds clusters from pairs of documents, by one of two rules. In both, the pairs' order matters.
 
-It takes the pairs in blocks and keeps none of them: only 8 bytes for each document that is in a
-pair, and 16 for each cluster.
+The pairs come in blocks, and none is stored. The forest takes only 8 bytes for each document that
+is in a pair, and 16 for each cluster.
 """
 
 import numpy as np
@@ -28,18 +28,22 @@ cdef enum:
 
 @cython.final
 cdef class Forest:
-    """Call `join` or `attach` on the pairs, `number` on the `documents`, then ask for `members`.
+    """A tree for each cluster, over the documents in the first two columns of the blocks `parts`.
 
-    The document 2**64 - 1 always survives. `allocate` makes the large arrays, as `np.empty` does.
+    Call `join` or `attach` on the same pairs, then `number` on each block of `documents`, and then
+    ask for `members`. The document 2**64 - 1 stands for an index, and always survives. `allocate`
+    makes the large arrays, as `np.empty` does.
     """
 
     cdef Ranks ranks
-    # By rank: a parent's rank, or at a root minus the size of its tree, then NUMBERED - its id.
+    # One for each node. A node is a document's position among the sorted documents (see ranks.pxd).
+    # A child holds its parent's node. A root holds minus the size of its tree, and after `number`
+    # it holds NUMBERED minus its cluster's id.
     cdef int64_t[::1] links
-    cdef int64_t index  # the rank of 2**64 - 1, or -1
+    cdef int64_t index  # the node of the document 2**64 - 1, or -1 if no pair has it
     cdef uint64_t[:, ::1] clusters
-    cdef uint64_t[::1] preferences  # those of the clusters' survivors
-    cdef readonly int64_t numbered  # the clusters so far
+    cdef uint64_t[::1] preferences  # for each cluster, the rank of its survivor so far
+    cdef readonly int64_t numbered  # how many clusters have been given an id
     cdef uint64_t best  # the similarity by which the last document was attached
     cdef object allocate
 
@@ -77,11 +81,14 @@ cdef class Forest:
         return top
 
     cdef inline int64_t cluster_of(self, uint64_t document) noexcept nogil:
-        """Negative if it is in none."""
+        """The id of the document's cluster, or a negative number if it is in none."""
         return NUMBERED - self.links[self.root(rank_of(&self.ranks, document))]
 
     def join(self, const uint64_t[:, :] pairs):
-        """datatrove's union-find, in which pairs chain. Mark those that changed the forest."""
+        """Apply datatrove's union-find, in which pairs chain into clusters.
+
+        Returns a mask of the pairs that joined two trees.
+        """
         check_width(pairs, 2)
         result = np.empty(pairs.shape[0], np.bool_)
         cdef uint8_t[::1] joined = result.view(np.uint8)
@@ -104,10 +111,11 @@ cdef class Forest:
         return result
 
     def attach(self, const uint64_t[:, :] pairs):
-        """Give each document the most similar survivor, from rows `[later, earlier, similarity]`.
+        """Attach each document to its most similar survivor.
 
-        Documents must come in the order of judging, and the first of equals wins. One that is
-        attached survives no longer, so nothing chains.
+        The rows are `[later, earlier, similarity]`, sorted by the order in which the later
+        documents are judged. Of equally similar survivors, the first wins. An attached document is
+        no longer a survivor, so matches never chain.
         """
         check_width(pairs, 3)
         cdef int64_t i, later, earlier
@@ -123,7 +131,7 @@ cdef class Forest:
                 self.links[earlier] -= 1
 
     def attached(self, const uint64_t[:, :] pairs):
-        """Mark the pairs that `attach` chose."""
+        """A mask of the pairs that `attach` chose."""
         check_width(pairs, 2)
         result = np.empty(pairs.shape[0], np.bool_)
         cdef uint8_t[::1] chosen = result.view(np.uint8)
@@ -135,7 +143,10 @@ cdef class Forest:
         return result
 
     def documents(self, int64_t most):
-        """Those of the pairs, but for 2**64 - 1, in ascending blocks. There is at least one."""
+        """Yield the pairs' documents in ascending order, about `most` at a time, without 2**64 - 1.
+
+        It yields at least one block, which may be empty.
+        """
         cdef uint64_t[:, ::1] bitmaps = np.empty((self.ranks.used, 2), np.uint64)
         cdef int64_t i, count = 0
         for i in range(self.ranks.capacity):
@@ -153,7 +164,11 @@ cdef class Forest:
             yield documents[documents != UINT64_MAX]
 
     def number(self, const uint64_t[:] documents, bint first_survives):
-        """Give their clusters the next ids. The survivor is the first member, or else the root."""
+        """Give the next free ids to the clusters of these documents, and choose their survivors.
+
+        With `first_survives` the survivor is a cluster's first member. Otherwise it is the root of
+        the tree.
+        """
         cdef int64_t i, node, top, count = 0
         if self.clusters is None:
             with nogil:
@@ -175,7 +190,10 @@ cdef class Forest:
                     self.clusters[NUMBERED - self.links[top], SURVIVOR] = documents[i]
 
     def prefer(self, const uint64_t[:, :] pairs):
-        """Let the member of least preference survive, given `[a, b, a's preference, b's]`."""
+        """Make each cluster's member of least rank its survivor.
+
+        The rows are `[a, b, a's rank, b's rank]`, with the ranks that `keep` gives.
+        """
         check_width(pairs, 4)
         if self.preferences is None:
             preferences = self.allocate((self.numbered,), np.uint64)
@@ -192,7 +210,7 @@ cdef class Forest:
                             self.clusters[cluster, SURVIVOR] = pairs[i, side]
 
     def members(self, const uint64_t[:] documents):
-        """`[document, survivor, cluster_id, cluster_size]` for those that are in a cluster."""
+        """A row `[document, survivor, cluster_id, cluster_size]` for each document in a cluster."""
         result = np.empty((documents.shape[0], 4), np.uint64)
         cdef uint64_t[:, ::1] out = result
         cdef int64_t i, cluster, count = 0

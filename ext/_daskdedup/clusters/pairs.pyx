@@ -10,9 +10,11 @@ from _daskdedup.common.buffers cimport Buffer, append, release, to_numpy
 def pair_neighbours(
     const uint64_t[:, :] keys, int64_t words, const uint8_t[:] indexed, bint index_only
 ):
-    """`[earlier, document]` for each sorted row that repeats a key of `words` columns.
+    """Pair the document of each sorted key row with that of the row before, if the keys are equal.
 
-    The first row of an `indexed` key pairs with 2**64 - 1. With `index_only`, other keys give none.
+    A key is the first `words` columns, and the document is the next. Returns rows
+    `[earlier, document]`. `indexed` marks the rows whose key is in an index: the first document of
+    such a key is paired with 2**64 - 1. With `index_only`, only marked rows give pairs.
     """
     if not 0 <= words < keys.shape[1] or indexed is not None and len(indexed) != keys.shape[0]:
         raise ValueError("each key needs a document, and with an index a mark")

@@ -1,7 +1,8 @@
 """Numbers the documents of a set 0, 1, 2, ... in ascending order.
 
-Document numbers come in dense runs that lie far apart. A hash table of 64-bit bitmaps holds such a
-set in a byte or two a document, so it stays in the cache long after a table of numbers has left.
+Here "rank" means that position, and has nothing to do with `keep`. Document numbers come in dense
+runs that lie far apart. A hash table of 64-bit bitmaps holds such a set in a byte or two a
+document, so it fits in the CPU's cache where a table of the numbers would not.
 """
 
 from libc.stdint cimport int64_t, uint64_t
@@ -13,7 +14,7 @@ from _daskdedup.common.builtins cimport count_ones
 cdef struct Block:
     uint64_t base  # a multiple of 64
     uint64_t members  # bit i stands for document base + i; 0 in a free slot
-    int64_t rank  # that of its first member
+    int64_t rank  # the rank of its first member
 
 
 cdef struct Ranks:
@@ -62,7 +63,7 @@ cdef inline int _compare_bases(const void* a, const void* b) noexcept nogil:
 
 
 cdef inline int64_t assign_ranks(Ranks* ranks) except -1 nogil:
-    """Return the number of documents."""
+    """Give every block its rank, and return the number of documents."""
     cdef int64_t i, count = 0
     if ranks.capacity > 0:
         qsort(ranks.blocks, ranks.capacity, sizeof(Block), _compare_bases)

@@ -1,4 +1,4 @@
-"""Parts of documents, such as tokens or matches, by their first and last byte."""
+"""Lists parts of a text, such as tokens or matches, as rows of their start and end in bytes."""
 
 from libc.stdint cimport int64_t
 

@@ -21,7 +21,7 @@ cdef struct Unit:
 
 
 cdef struct DoubleArray:
-    const int32_t* letters  # by code point, from 1. 0 for those in no word
+    const int32_t* letters  # for each code point its number from 1, or 0 if no word has it
     int32_t letter_count
     Buffer units
     int64_t free  # where the search for a free unit starts
@@ -39,7 +39,11 @@ cdef inline bint ends_word(const DoubleArray* self, int32_t node) noexcept nogil
 
 
 cdef inline object fill_double_array(DoubleArray* self, words):
-    """Fill a zeroed one from large strings. The caller keeps the result, and releases `units`."""
+    """Fill a zeroed DoubleArray from a large_string array of words.
+
+    Returns the array behind `letters`, which the caller must keep alive. The caller also releases
+    `units`.
+    """
     import numpy as np
 
     words = words.unique().sort()
@@ -57,7 +61,7 @@ cdef inline object fill_double_array(DoubleArray* self, words):
 
 
 cdef inline Unit* _unit(DoubleArray* self, int64_t index) except NULL:
-    """Grows the array, so that `follow` stays within it from any base up to `index`."""
+    """The unit at `index`. The array grows, so that `follow` from a base up to there is safe."""
     cdef int64_t extra = (index + self.letter_count + 1) * <int64_t>sizeof(Unit) - self.units.size
     if extra > 0:
         reserve(&self.units, extra)
@@ -69,7 +73,10 @@ cdef inline Unit* _unit(DoubleArray* self, int64_t index) except NULL:
 cdef inline list _add_children(
     DoubleArray* self, const Strings* words, int node, int64_t depth, int64_t first, int64_t stop
 ):
-    """The first `depth` bytes of these sorted words lead to `node`. Returns each child so."""
+    """Add the children of `node`, to which the first `depth` bytes of `words[first:stop]` lead.
+
+    The words are sorted. Returns `(node, depth, first, stop)` for each child.
+    """
     cdef bint ends = first < stop and words.offsets[first + 1] - words.offsets[first] == depth
     cdef int64_t base = 0, i
     cdef Char found

@@ -1,4 +1,4 @@
-"""What a kernel raises, where its caller may know more of the cause."""
+"""The errors that kernels raise for a caller that may know more about their cause."""
 
 
 class OtherTextError(ValueError):

@@ -1,4 +1,4 @@
-"""Integer hashing. Indexes store what comes of it, so nothing here may ever change."""
+"""Integer hashing. Indexes store the results, so nothing here may ever change."""
 
 from libc.stdint cimport uint64_t
 
@@ -16,11 +16,11 @@ cdef extern from * nogil:
 
 
 cdef inline uint64_t fold(uint64_t a, uint64_t b) noexcept nogil:
-    """Both halves of the 128-bit product in one."""
+    """The exclusive or of the two halves of the 128-bit product."""
     return high_product(a, b) ^ a * b
 
 
 cdef inline uint64_t scramble(uint64_t value) noexcept nogil:
-    """One to one, and far from linear."""
+    """Mix the bits of a value. Different values give different results."""
     value = (value ^ value >> 32) * 0xD6E8FEB86659FD93ULL
     return value ^ value >> 32

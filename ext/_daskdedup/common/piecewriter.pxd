@@ -29,6 +29,7 @@ cdef inline int extend_by_space(Writer* out) except -1 nogil:
 
 
 cdef inline void discard(Writer* out) noexcept nogil:
+    """Drop the unfinished piece."""
     out.data.size = out.open
 
 

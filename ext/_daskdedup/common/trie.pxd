@@ -15,7 +15,8 @@ cdef struct Edge:
     int32_t parent  # NOWHERE in a free slot
     uint32_t code
     int32_t value  # of the word that ends here, or -1
-    uint32_t children  # a bit for each child's code modulo 32, which spares most failed searches
+    # A bit for each child's code modulo 32, so that most failing searches end early.
+    uint32_t children
 
 
 cdef struct Trie:
@@ -56,9 +57,9 @@ cdef inline bint has_word(const Trie* trie, const uint8_t* at, const uint8_t* en
 
 
 cdef inline object build_trie(Trie* trie, words, const int64_t* values=NULL):
-    """Fill `trie` from a large_string array, and return the memory that the caller must keep.
+    """Fill `trie` from a large_string array, and return an array that the caller must keep alive.
 
-    A word that is listed twice has its last value.
+    Word i gets `values[i]`, or 0 without `values`. A word that is listed twice has its last value.
     """
     import numpy as np
 

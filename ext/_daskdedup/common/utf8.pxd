@@ -85,7 +85,7 @@ cdef inline Text strip(const uint8_t* start, const uint8_t* end) noexcept nogil:
 
 
 cdef inline Text first_word(const uint8_t* start, const uint8_t* end) noexcept nogil:
-    """The first result of str.split, or an empty text at `end`."""
+    """The first word that str.split would give, or an empty text at `end` if there is none."""
     cdef const uint8_t* at = start
     cdef Char found
     while at < end:

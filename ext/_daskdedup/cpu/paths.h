@@ -1,4 +1,5 @@
-/* The two inner loops that are written once for each instruction set. All give equal results. */
+/* The two inner loops that are written once for each instruction set. A "path" is one instruction
+   set's version of both. All paths give equal results. */
 
 #ifndef DASKDEDUP_PATHS_H
 #define DASKDEDUP_PATHS_H

@@ -1,4 +1,4 @@
-"""The inner loops in this folder, by the name of their instruction set."""
+"""Declares the C loops of this folder, and finds an instruction set's version of them by name."""
 
 from libc.stdint cimport uint8_t, uint32_t
 

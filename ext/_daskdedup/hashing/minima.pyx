@@ -35,7 +35,7 @@ cdef enum:
 
 
 cdef struct Chunk:
-    # Shingles of one document. The first is repeated to fill the last block.
+    # Some shingles of one document. The first is repeated to fill the last block.
     uint64_t hashes[CHUNK]
     Limbs limbs[CHUNK]
     int64_t blocks
@@ -64,7 +64,7 @@ cdef void prepare(Permutations* permutations) noexcept nogil:
         a, b = permutations.a[i], permutations.b[i]
         group, lane = &permutations.estimators[i // SCREEN_LANES], i % SCREEN_LANES
         group.low[lane] = top(permutations, a + (1ULL << permutations.shift >> 1))
-        # Rounded up, this factor already lifts the estimate by as much as 2**20.
+        # If the factor was rounded up, that alone raises the estimate by as much as 2**20.
         lift = SLACK if group.low[lane] == top(permutations, a) else SLACK - (1 << 20)
         group.high[lane] = top(permutations, a << HIGH_BIT)
         for middle in range(<uint64_t>MIDDLES):
@@ -131,9 +131,10 @@ def minima(
     int bits,
     str path,
 ):
-    """For the hashes between each two `starts`, the least value of each permutation `(a, b)`.
+    """For each document, a row with its least value under each permutation `(a[j], b[j])`.
 
-    A document without hashes gets `2**bits - 1` throughout.
+    Document i has `hashes[starts[i]:starts[i + 1]]`. One without hashes gets `2**bits - 1`
+    throughout. `path` names the instruction set.
     """
     cdef int64_t documents = starts.shape[0] - 1, count = a.shape[0]
     if not 0 < count == b.shape[0]:

@@ -1,4 +1,4 @@
-"""The first 8 bytes of the SHA-1 of many messages, which share the lanes of the CPU's path."""
+"""The first 8 bytes of the SHA-1 of many messages. Eight are hashed at once, one in each lane."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -24,7 +24,10 @@ cdef struct Message:
 cdef inline void _fill_block(
     uint8_t* block, const Message* message, int64_t number, const uint8_t* end
 ) noexcept nogil:
-    """Write a block of the padded message, but for its length. Bytes before `end` may be read."""
+    """Write block `number` of the padded message, without the length at the padding's end.
+
+    It may read beyond the message, up to `end`.
+    """
     cdef int64_t left = message.size - 64 * number
     cdef const uint8_t* data = message.data + min(64 * number, message.size)
     cdef uint8_t i, size = max(0, min(left, 64))
@@ -45,7 +48,11 @@ cdef inline int64_t sha1_blocks(int64_t size) noexcept nogil:
 cdef inline void sha1_each(
     const Path* path, const Message* messages, int64_t count, const uint8_t* end
 ) noexcept nogil:
-    """Fastest if neighbours are of similar size: a lane waits for the longest message beside it."""
+    """Hash all `messages`. Bytes up to `end` may be read.
+
+    It is fastest if neighbours are of similar size, since all lanes wait for the longest message
+    among them.
+    """
     cdef Sha1Lanes lanes
     cdef int64_t lane, used, number, blocks
     cdef uint64_t word

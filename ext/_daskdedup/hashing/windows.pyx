@@ -32,6 +32,7 @@ cdef struct Hasher:
 
 
 cdef void empty(Bin* bin, const Hasher* hasher) noexcept nogil:
+    """Hash the messages in a bin, and empty it."""
     cdef const Message* messages = bin.messages
     cdef int64_t i, count = bin.count
     if hasher.sha1:
@@ -68,9 +69,10 @@ cdef int64_t count_windows(
 
 
 def hash_windows(strings, const int64_t[::1] starts, int64_t n, str function, int bits, str path):
-    """Hash each run of `n` strings between two `starts`, less its last byte.
+    """Hash each run of `n` strings of a document, without the space that ends the last string.
 
-    Returns the hashes, and where those of each document start.
+    Document i has `strings[starts[i]:starts[i + 1]]`. Returns the hashes, and the position of each
+    document's first hash.
     """
     if n < 1:
         raise ValueError("a window has at least one string")

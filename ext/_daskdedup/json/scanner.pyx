@@ -1,9 +1,10 @@
-"""JSON texts taken apart one level at a time, so that a value's own bytes can be kept.
+"""Takes JSON texts apart one level at a time, so that each value's own bytes can be kept.
 
-It accepts what Python's json module does, NaN and Infinity included. A string is only checked
+It accepts what Python's json module does, NaN and Infinity included. A string is validated only
 when it is unquoted, and may hold raw control characters.
 
-Texts are found and read where they lie: as `data`, and `bounds` with a start and a stop for each.
+Most functions read their texts in place. They take the bytes as `data`, and as `bounds` a row with
+the start and the stop of each text.
 """
 
 import numpy as np
@@ -43,7 +44,7 @@ cdef inline Builder builder() except *:
 
 
 cdef inline int add(Builder* texts, Cursor start, Cursor stop) except -1 nogil:
-    """End a text with these bytes."""
+    """Append these bytes to the unfinished text, and finish it."""
     append(&texts.data, start, stop - start)
     return append_int(&texts.offsets, texts.data.size)
 
@@ -65,7 +66,7 @@ cdef struct Slices:
 
 
 cdef inline Cursor first_byte(const uint8_t[::1] data) except NULL:
-    """Never NULL, to which C cannot add even 0."""
+    """The address of the data. It is never NULL, since in C even NULL + 0 is undefined."""
     return &data[0] if data.shape[0] else <Cursor>b""
 
 
@@ -196,7 +197,7 @@ cdef Cursor skip_container(Cursor at, Cursor end, int depth, Children* found) ex
 def lines(const uint8_t[::1] data):
     """The bounds of the lines that are not blank, their indices, and the count of all lines.
 
-    They come without byte-order mark or line ending, and need not be UTF-8.
+    The bounds leave out any byte-order mark and the line ending. The data need not be UTF-8.
     """
     cdef Cursor start = first_byte(data), at = start, end = at + len(data), stop
     cdef Buffer bounds = Buffer(NULL, 0, 0), numbers = Buffer(NULL, 0, 0)
@@ -218,10 +219,10 @@ def lines(const uint8_t[::1] data):
 
 
 def elements(bytes data):
-    """The bounds of the whole elements at the start of `data`, which follows a "[" or a comma.
+    """Find an array's complete elements at the start of `data`, which follows a "[" or a comma.
 
-    Each comes with the space before it. Also returns how many bytes they take up, with the comma
-    or the "]" after the last one.
+    Returns their bounds, each of which includes the space before the element. Also returns how many
+    bytes the elements take up, with the comma or the "]" after the last one.
     """
     cdef Cursor start = data, at = start, end = at + len(data), stop, after
     cdef Buffer bounds = Buffer(NULL, 0, 0)
@@ -318,9 +319,10 @@ cdef Kind kind(Cursor at, Cursor end) noexcept nogil:
 
 
 def children(data, bounds):
-    """Check the arrays and objects among the texts, and list their elements and members.
+    """Validate the arrays and objects among the texts, and list their elements and members.
 
-    For each: its parent's index, the bounds of its quoted key or of nothing, and its value's.
+    Returns three arrays with a row for each child: its parent's index, the bounds of its quoted
+    key, and the bounds of its value. The key of an array's element is empty.
     """
     cdef Slices view = slices_of(data, bounds)
     cdef Buffer empty = Buffer(NULL, 0, 0)
@@ -370,7 +372,7 @@ cdef inline void put_character(Buffer* out, uint32_t code) noexcept nogil:
 cdef Cursor HEX = b"0123456789abcdef"
 cdef Cursor ESCAPED = b'"\\/\b\f\n\r\t'
 cdef Cursor LETTERS = b'"\\/bfnrt'
-cdef uint8_t[256] MEANINGS  # of the letter after a backslash, or 0
+cdef uint8_t[256] MEANINGS  # for the letter after a backslash, the byte that it means, or 0
 for place in range(8):
     MEANINGS[LETTERS[place]] = ESCAPED[place]
 
@@ -397,7 +399,10 @@ cdef Cursor unescape(Cursor at, Cursor end, Buffer* out, bint mend) noexcept nog
 
 
 cdef inline Cursor copy_unescaped(Cursor at, Cursor end, Buffer* out) noexcept nogil:
-    """Up to the next backslash, for which `out` has room. Prose has too many for `memchr`."""
+    """Copy the bytes before the next backslash to `out`, which has room, and return where they end.
+
+    Prose has so many backslashes that a call of `memchr` for each would be slower.
+    """
     cdef uint64_t[2] words
     cdef uint64_t first, second
     cdef uint8_t* to = out.data + out.size
@@ -419,7 +424,7 @@ cdef inline Cursor copy_unescaped(Cursor at, Cursor end, Buffer* out) noexcept n
 
 
 cdef inline uint64_t backslashes(uint64_t word) noexcept nogil:
-    """Its lowest set bit is the top one of the first backslash among eight bytes."""
+    """Search eight bytes. The result's lowest set bit is the top bit of the first backslash."""
     word ^= 0x5C5C5C5C5C5C5C5CULL
     return (word - 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL
 
@@ -491,7 +496,8 @@ def quote(texts):
 
 
 def splice(texts, const int64_t[::1] starts, const int64_t[::1] stops, inserts):
-    """Replace a range of bytes in each text, except where its start is negative."""
+    """Replace bytes `starts[i]:stops[i]` of text i by `inserts[i]`, unless the start is negative.
+    """
     cdef Strings view = strings_of(texts), new = strings_of(inserts)
     if not view.count == new.count == len(starts) == len(stops):
         raise ValueError("the arguments differ in length")

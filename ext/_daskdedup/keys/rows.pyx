@@ -1,9 +1,10 @@
-"""Sorting the rows of a uint64 matrix, and finding the runs of equal keys in them.
+"""Sorts the rows of a uint64 matrix, and finds the runs of equal keys in them.
 
-The sort is a radix sort from the most significant digit. Each pass spreads a range of rows over
-the span that its keys really cover, so skewed, narrow and equal keys cost no empty passes. A pass
-settles at least five bits, which bounds the time by the size of the matrix. The last pass has more
-digits than rows, so it leaves little for the insertion sort that follows.
+The sort is a radix sort from the most significant digit. Each pass takes its digits from the
+interval between the least and the greatest key of its range, so skewed, narrow and equal keys cost
+no useless passes. A pass settles at least five bits, which keeps the time linear in the size of the
+matrix. The last pass has more digit values than rows, so it leaves little for the insertion sort
+that follows.
 """
 
 import numpy as np
@@ -16,15 +17,16 @@ from _daskdedup.common.builtins cimport leading_zeros, prefetch
 
 
 cdef enum:
-    FEW = 24  # so many rows are sorted by insertion
-    DIGIT_BITS = 10  # so many places can be written to in turn, in a range larger than the cache
-    CACHED_BITS = 13  # of the rows that one pass finishes
+    FEW = 24  # a range of up to this many rows is sorted by insertion
+    DIGIT_BITS = 10  # the most bits in a digit, for a range that is larger than the CPU's cache
+    # A range of under 2**12 rows is finished in one pass, with up to this many bits.
+    CACHED_BITS = 13
     LOOKAHEAD = 16
 
 
 cdef struct Entry:
     uint64_t key  # a copy of the column that is being compared
-    uint64_t rest  # of two columns the other one, and of more the row's address
+    uint64_t rest  # in a matrix of two columns the other column, and otherwise the row's address
 
 
 cdef struct Range:
@@ -67,7 +69,7 @@ cdef inline void swap_columns(Range part) noexcept nogil:
 
 
 cdef int next_column(Range part, int64_t width, Entry* scratch, Buffer* pending) except -1 nogil:
-    """Go on with a range whose keys are all equal."""
+    """Sort a range whose keys are all equal by its next column, or add it to `pending` for that."""
     cdef int64_t i
     part.column += 1
     if part.column == width:
@@ -124,7 +126,7 @@ cdef int split(Range part, int64_t width, Entry* scratch, Buffer* pending) excep
 
 
 cdef int sort_entries(Range part, int64_t width, Entry* scratch) except -1 nogil:
-    cdef Buffer pending = Buffer(NULL, 0, 0)  # wide rows would overflow the call stack
+    cdef Buffer pending = Buffer(NULL, 0, 0)  # not recursion, which wide rows would make too deep
     try:
         append(&pending, &part, sizeof(part))
         while pending.size:

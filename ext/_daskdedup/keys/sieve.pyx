@@ -1,4 +1,4 @@
-"""Telling, without a sort, which hashes cannot have a twin."""
+"""Rules out most of the hashes that occur only once, without sorting them."""
 
 import numpy as np
 
@@ -7,8 +7,8 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 def may_repeat(const uint64_t[:] hashes):
     """True for every hash that occurs more than once, and for a few others."""
-    # Equal hashes share a slot, so a hash that is alone in its slot is unique. With eight slots a
-    # hash or more, seven in eight unique hashes are.
+    # Equal hashes share a slot, so a hash that is alone in its slot is unique. There are at least
+    # eight slots for each hash, so about seven in eight unique hashes are alone.
     cdef int64_t i, count = hashes.shape[0]
     cdef uint64_t low_bits = 1
     while low_bits < <uint64_t>(8 * count):

@@ -35,9 +35,9 @@ cdef int64_t search(const uint64_t[:, ::1] table, int64_t low, const uint64_t* k
 
 
 def look_up(const uint64_t[:, ::1] table, const uint64_t[:, ::1] keys, int64_t words):
-    """For each key, a row of the sorted `table` with the same first `words` columns, or -1.
+    """For each key, the index of a row of the sorted `table` that has it, or -1.
 
-    Both matrices are C-contiguous.
+    Only the first `words` columns are compared. Both matrices are C-contiguous.
     """
     if not 1 <= words <= min(table.shape[1], keys.shape[1]):
         raise ValueError(f"cannot compare {words} columns")
@@ -53,7 +53,7 @@ def look_up(const uint64_t[:, ::1] table, const uint64_t[:, ::1] keys, int64_t w
             first = block * LANES
             for lane in range(LANES):
                 low[lane], wanted[lane] = 0, keys[min(first + lane, last), 0]
-            # The first word of a hash nearly always decides, and is searched without branches.
+            # The first column of a hash nearly always decides, and is searched without branches.
             size = table.shape[0]
             while size > 1:
                 half = size // 2
@@ -67,7 +67,7 @@ def look_up(const uint64_t[:, ::1] table, const uint64_t[:, ::1] keys, int64_t w
 
 
 def merge(const uint64_t[:, ::1] left, const uint64_t[:, ::1] right):
-    """The rows of two sorted tables, as one."""
+    """One sorted table with the rows of two sorted tables."""
     cdef int64_t i = 0, j = 0, at, words = left.shape[1]
     if words != right.shape[1]:
         raise ValueError(f"cannot merge rows of {words} and {right.shape[1]} columns")

@@ -1,4 +1,4 @@
-"""In how many documents each line is."""
+"""Counts the documents that have each line."""
 
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp
@@ -7,7 +7,11 @@ from _daskdedup.common.buffers cimport Buffer, append, append_int, release, to_n
 
 
 def count_documents(const uint64_t[:, ::1] places):
-    """`[key..., first document, count]` for each key of sorted rows `[key..., document, line]`."""
+    """Turn sorted rows `[key..., document, line]` into `[key..., first document, documents]`.
+
+    The result has one row for each key. Its last column counts the distinct documents that have the
+    key.
+    """
     cdef int64_t i, words = places.shape[1] - 2
     if words < 1:
         raise ValueError("a place is a key, a document and a line")

@@ -22,7 +22,8 @@ cdef struct Builder:
 cdef int cut_text(
     Text text, const uint64_t* numbers, int64_t count, Buffer* kept, Builder* removed
 ) except -1 nogil:
-    """Add `text` to `kept`, less the lines that have these `numbers`."""
+    """Append `text` to `kept` without the lines that have these `numbers`, which go to `removed`.
+    """
     cdef int64_t i, before = kept.size
     cdef uint64_t number = 0
     cdef Text line = line_at(text.start, text.end), bare
@@ -39,14 +40,15 @@ cdef int cut_text(
         append_int(&removed.offsets, removed.data.size)
     append(kept, text.start, text.end - text.start)
     if count and line.end == text.end and kept.size > before:
-        kept.size -= 1  # the last line has no newline of its own, so it takes the one before it
+        kept.size -= 1  # the last line has no newline to remove, so the one before it is removed
     return 0
 
 
 def cut_lines(texts, const int64_t[::1] counts, const uint64_t[::1] numbers):
-    """Take from each text the lines with the next `counts[i]` of `numbers`.
+    """Remove `counts[i]` lines from text i. `numbers` lists those lines, text after text.
 
-    Returns what is left, the removed lines stripped, and where only whitespace is left.
+    Returns the remaining texts, the removed lines with their whitespace stripped, and a mask of the
+    texts of which only whitespace remains.
     """
     cdef Strings view = strings_of(texts)
     if len(counts) != view.count or np.min(counts, initial=0) < 0 or np.sum(counts) != len(numbers):

@@ -100,7 +100,8 @@ cdef int digest_text(
 def digest_lines(texts, keys, const uint64_t[:] documents, config):
     """A row `[high, low, document, line]` for each line that the LineDedupConfig does not spare.
 
-    The digest is the XXH3-128 of the line with the same number in `keys`, stripped.
+    `keys` has the same texts in the form in which they are compared, line for line. `high` and
+    `low` are the XXH3-128 of the stripped line in `keys`.
     """
     cdef Strings view = strings_of(texts), key_view = strings_of(keys)
     if not view.count == key_view.count == len(documents):

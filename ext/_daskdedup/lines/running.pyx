@@ -33,7 +33,7 @@ cdef bint leaves_open(Text line) noexcept nogil:
 cdef int spare_lines(
     Text text, const uint64_t* rows, int64_t count, uint8_t* spared
 ) except -1 nogil:
-    """`rows` has two columns, of which the second is the number of a line."""
+    """Set `spared` for the `count` frequent lines of one text, given as rows `[position, line]`."""
     cdef Text before = Text(text.start, text.start), line = line_at(text.start, text.end)
     cdef uint64_t number = 0
     cdef int64_t i
@@ -54,10 +54,11 @@ cdef int spare_lines(
 
 
 def in_running_sentence(texts, const uint64_t[:, ::1] frequent):
-    """For the sorted rows `[position in texts, line]` of all frequent lines, which must be spared.
+    """A mask of the frequent lines that are part of a running sentence.
 
-    One is spared if the next line is not frequent and starts in lower case, or if it starts in
-    lower case itself, after a line that is not frequent and ends no sentence.
+    `frequent` has the sorted rows `[position in texts, line]` of all frequent lines. A line is
+    marked if the next line is not frequent and starts in lower case. It is also marked if it starts
+    in lower case itself, after a line that is not frequent and ends no sentence.
     """
     if frequent.shape[1] != 2:
         raise ValueError("a row has a text and a line")

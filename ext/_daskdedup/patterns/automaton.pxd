@@ -1,4 +1,4 @@
-"""Matches the tables of daskdedup/text/automaton.py."""
+"""Matches a pattern that daskdedup/text/languages/patterns/automaton.py has made into a table."""
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t
 

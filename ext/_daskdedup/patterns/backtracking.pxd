@@ -1,8 +1,12 @@
-"""Matches the programs of daskdedup/text/patterns.py as `re` would, in linear time.
+"""Matches patterns as `re` would, but in linear time.
 
-The search backtracks, but enters no loop twice at one position: what failed there fails again.
-That memory lasts from one query to the next, also while the window on the text narrows, so asking
-again after each of many affixes is linear too. Positions count characters, not bytes.
+daskdedup/text/languages/patterns/backtracking.py compiles the patterns, and explains the terms. The
+search backtracks, but it remembers which loops it has entered at each position, and enters none
+twice: what failed there once would fail again.
+
+Patterns see only a window on the text. The remembered failures last from one query to the next,
+even when the window narrows, so the time stays linear when a tokenizer takes off many affixes and
+asks again after each. Positions count characters, not bytes.
 """
 
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint16_t
@@ -42,15 +46,15 @@ cdef struct Matcher:
     const uint8_t* guards
     int edge  # the class of what lies outside the window
     int loop_bytes
-    int64_t reach  # of lookarounds
+    int64_t reach  # the most characters that a lookaround reads
 
     Range window  # the part of the loaded text that patterns see
-    Range seen  # failures stand while the window holds this range
+    Range seen  # the remembered failures stay valid while the window contains this range
     int heading  # the step of the pattern being matched
 
     Buffer symbols  # the class of each character
     Buffer addresses  # of each character, and of the end
-    Buffer choices  # to come back to
+    Buffer choices  # a stack of the alternatives that have not been tried
     Buffer entered  # at each position, a bit for each loop
     Range dirty  # the positions that may have such a bit
 
@@ -111,7 +115,10 @@ cdef inline Text text_of(const Matcher* self, Range part) noexcept nogil:
 
 
 cdef inline bint narrow(Matcher* self, Range window) noexcept nogil:
-    """Shrink the window, and say whether attempts that failed beyond `reach` of its edges stand."""
+    """Shrink the window. Returns whether earlier failures are still valid.
+
+    Those within `reach` of the window's edges are forgotten in any case.
+    """
     self.window = window
     if self.seen.start < window.start or self.seen.end > window.end:
         _forget_all(self)
@@ -138,7 +145,7 @@ cdef inline int64_t match_backward(Matcher* self, int root) except -2 nogil:
 
 
 cdef inline int search(Matcher* self, int root, Range* found, int64_t last) except -1 nogil:
-    """Replace `found` with the next match of `finditer`, and say whether one starts by `last`.
+    """Replace `found` with the next match of `finditer`. Returns False if none starts by `last`.
 
     For the first match, pass Range(NO_MATCH, the position to start at).
     """
@@ -188,7 +195,10 @@ cdef inline bint _enter(Matcher* self, int loop, int64_t at) noexcept nogil:
 cdef inline int64_t _run(
     Matcher* self, int root, int64_t at, int64_t barred, bint lowest
 ) except -2 nogil:
-    """The first position other than `barred` at which a path accepts, or the `lowest` one."""
+    """Match from `root` at `at`. Returns the position at which the match ends, or NO_MATCH.
+
+    That is the first one found which is not `barred`. With `lowest`, it is the lowest of all.
+    """
     cdef const Node* node = self.nodes + root
     cdef int step = node.step, behind = step < 0, symbol
     cdef int64_t base = self.choices.size, best = NO_MATCH

@@ -14,9 +14,10 @@ from _daskdedup.patterns.backtracking cimport (
 
 
 def find_all(program, int root, texts):
-    """The matches of `finditer`, as rows of start and end in bytes, and each text's first row.
+    """The matches of `finditer` as rows of start and end in bytes, and each text's first row.
 
-    A BACKWARD pattern gives one match at most: the longest that ends with the text.
+    `root` is the pattern's number in `program`. A BACKWARD pattern gives one match at most: the
+    longest that ends where the text ends.
     """
     cdef Strings view = strings_of(texts)
     result = np.zeros(view.count + 1, np.int64)

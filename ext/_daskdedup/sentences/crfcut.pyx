@@ -14,9 +14,9 @@ from _daskdedup.tokenize.viterbi cimport Scores, add, advance, last_label
 
 
 cdef enum:
-    REACH = 2  # of the window, on each side of a token
+    REACH = 2  # the tokens in the window on each side of the middle one
     WINDOW = 2 * REACH + 1
-    LONGEST = 3  # n-gram
+    LONGEST = 3  # the tokens in the longest n-gram
     KINDS = 2  # of listed words: those that often end a sentence, and those that often start one
 
 # The length of each n-gram in the window, and its start relative to the token.
@@ -24,8 +24,9 @@ NGRAMS = [(n, start - REACH) for n in range(1, LONGEST + 1) for start in range(W
 
 
 cdef struct Token:
-    int32_t ngrams[LONGEST]  # the numbers of those that start with it, or 0
-    int32_t kinds  # a bit for each
+    # The number of each n-gram that starts with this token, or 0 if it is unknown.
+    int32_t ngrams[LONGEST]
+    int32_t kinds  # a bit for each kind of listed word that the token is
 
 
 cdef class Tagger:
@@ -38,9 +39,9 @@ cdef class Tagger:
     def __init__(self, ngrams, ngram_weights, kinds, kind_weights, bias, transitions, int last):
         """`ngrams` are tokens joined by "|", and numbered from 1. `kinds` are two sets of tokens.
 
-        The weights are by label last. `ngram_weights` is by n-gram and NGRAMS. `kind_weights` is by
-        NGRAMS, kind, and a bit for each token of the n-gram, the lowest first. `last` is the label
-        of a sentence's last token.
+        `ngram_weights` has the axes (n-gram's number, place in NGRAMS, label). `kind_weights` has
+        the axes (place in NGRAMS, kind, bits, label), where bit i says whether token i of the
+        n-gram is of that kind. `last` is the label of a sentence's last token.
         """
         fill_table(&self.numbers, {ngram.encode(): [i] for i, ngram in enumerate(ngrams, 1)})
         bits = {word: (word in kinds[0]) | (word in kinds[1]) << 1 for word in kinds[0] | kinds[1]}

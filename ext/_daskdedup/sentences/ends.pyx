@@ -14,7 +14,10 @@ from _daskdedup.sentences.sentencizer cimport Sentencizer, feed
 def find_ends(
     texts, const int64_t[:, ::1] tokens, const int64_t[::1] firsts, const uint8_t[::1] marks
 ):
-    """Where sentences end, and the first row of each text. `firsts` is that for `tokens`."""
+    """The byte at which each sentence ends in its text, and the index of each text's first one.
+
+    Text i has `tokens[firsts[i]:firsts[i + 1]]`, which are rows of start and end.
+    """
     cdef Strings view = strings_of(texts)
     result = np.zeros(view.count + 1, np.int64)
     cdef int64_t[::1] starts = result
@@ -39,7 +42,10 @@ def find_ends(
 
 
 def stripped(texts, const int64_t[::1] ends, const int64_t[::1] firsts):
-    """What lies between the ends, stripped and if not empty, and each text's first such string."""
+    """The stripped sentences that are not empty, and the index of each text's first one.
+
+    The sentences of text i end at `ends[firsts[i]:firsts[i + 1]]`.
+    """
     cdef Strings view = strings_of(texts)
     result = np.zeros(view.count + 1, np.int64)
     cdef int64_t[::1] starts = result

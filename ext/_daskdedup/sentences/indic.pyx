@@ -50,7 +50,7 @@ cdef bint has_danda(Text text) noexcept nogil:
 
 
 cdef const uint8_t* candidate_end(const uint8_t* at, const uint8_t* end, bint stops) noexcept nogil:
-    """The end of the next delimiter that does not follow a numeral."""
+    """The end of the next delimiter that does not follow a numeral. With `stops`, periods count."""
     cdef uint32_t previous = 0
     cdef Char found
     while at < end:
@@ -64,7 +64,10 @@ cdef const uint8_t* candidate_end(const uint8_t* at, const uint8_t* end, bint st
 
 
 cdef int split(const void* context, Text text, Writer* out) except -1 nogil:
-    """A lone word or an abbreviation before a period is joined to its neighbours, with spaces."""
+    """Split one text. A lone word or an abbreviation before a period ends no sentence.
+
+    It is joined to its neighbours with spaces instead.
+    """
     cdef const Rules* rules = <const Rules*>context
     cdef bint stops = not (rules.uses_danda and has_danda(text)), joining = False, period
     cdef const uint8_t* end

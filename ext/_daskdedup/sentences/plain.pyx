@@ -18,9 +18,9 @@ def split_sentences(texts, terminal, capital):
 
 
 cdef const uint8_t* first_terminal(const Rules* rules, Text text) noexcept nogil:
-    """The first terminal after the first character, or NULL.
+    """The first character that can end a sentence, apart from the text's very first, or NULL.
 
-    The period of an initial counts only if no terminal follows, and then only the last one.
+    The period of an initial is skipped. If no terminal follows, the last such period is returned.
     """
     cdef const uint8_t* at = text.start
     cdef const uint8_t* last_initial = NULL
@@ -37,7 +37,10 @@ cdef const uint8_t* first_terminal(const Rules* rules, Text text) noexcept nogil
 
 
 cdef int split(const void* context, Text text, Writer* out) except -1 nogil:
-    """A sentence ends with terminals and at most one quote. datatrove loses text after the last."""
+    """A sentence ends with a run of terminals and at most one quotation mark.
+
+    As in datatrove, any text after the last terminal is lost.
+    """
     cdef const Rules* rules = <const Rules*>context
     cdef const uint8_t* at
     cdef Char found

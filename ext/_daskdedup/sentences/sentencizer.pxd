@@ -7,7 +7,7 @@ from _daskdedup.common.utf8 cimport Char, Text, decode
 
 
 cdef enum:
-    # The bits of daskdedup.text.sentencizer.marks()
+    # The bits of daskdedup.text.languages.spacy.sentencizer.marks()
     PUNCTUATION = 1
     TERMINAL = 2
 

@@ -1,4 +1,4 @@
-"""A space after each string, so that neighbours can be hashed together where they lie."""
+"""Puts a space after each string, so that a run of strings can be hashed as one range of bytes."""
 
 from libc.stdint cimport int64_t
 

@@ -36,7 +36,7 @@ cdef int split_text(const uint8_t* at, const uint8_t* end, Buffer* data, Buffer*
 
 
 def splitlines(texts):
-    """The lines of all texts, and the position among them at which each text starts or ends."""
+    """The lines of all texts, and `starts`. Text i has `lines[starts[i]:starts[i + 1]]`."""
     cdef Strings view = strings_of(texts)
     starts = np.zeros(view.count + 1, np.int64)
     cdef int64_t[::1] start = starts

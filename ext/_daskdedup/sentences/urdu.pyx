@@ -1,4 +1,7 @@
-"""Sentences as UrduHack's `sentence_tokenizer` gives them: two words or more, singly spaced."""
+"""Sentences as UrduHack's `sentence_tokenizer` gives them.
+
+Each has two words or more, with single spaces between them.
+"""
 
 from libc.stdint cimport int64_t, uint8_t
 

@@ -14,9 +14,11 @@ def window_keys(
     const uint64_t[::1] hashes,
     const uint64_t[:, ::1] labels,
 ):
-    """`[hash, its document's row of labels..., window]` for each window that is not blank.
+    """A key row `[hash, labels..., window]` for each window of `n` sentences that is not blank.
 
-    Each sentence ends in one space, and `hashes` has one for every window of `n`.
+    Document i has `sentences[starts[i]:starts[i + 1]]`, each of which ends in one space.
+    `labels[i]` are the columns to copy into its rows, such as its group and its number. `hashes`
+    has a hash for every window, blank or not.
     """
     cdef Strings view = strings_of(sentences)
     if n < 1 or len(starts) != labels.shape[0] + 1:

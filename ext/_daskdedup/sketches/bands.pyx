@@ -1,9 +1,10 @@
 """Band keys by fast similarity sketching (Dahlgaard, Knudsen and Thorup, 2017).
 
-The signature is a row of bins. In each round, every shingle falls into one bin, which keeps the
-least value of the first round that reaches it. Rounds go on until no bin is empty. Two documents
-then agree in a bin with the probability of their Jaccard similarity, as they do in a permutation of
-MinHash, but a shingle is hashed about once, and not once for each bin.
+The signature is a row of bins. In each round, every shingle draws a pseudo-random value and is
+thrown into the bin that the value selects. A bin keeps the least value of the first round that
+reaches it, and rounds go on until no bin is empty. Two documents then agree in a bin with the
+probability of their Jaccard similarity, as they do in a permutation of MinHash. But a shingle is
+hashed about once, and not once for each bin.
 """
 
 import numpy as np
@@ -25,8 +26,8 @@ cdef enum:
     MAX_BINS = 1 << 18
     # Distinct shingles fill n bins in about n * ln(n) throws, so far more is a sign of repeats.
     THROWS_PER_BIN = 12
-    GROUP = 8  # drawing a few before any is thrown is faster than taking turns
-    FEW_EMPTY = 32  # from one bin in so many, a draw is first tested, as it will rarely be kept
+    GROUP = 8  # values are drawn this many at a time, which is faster than one by one
+    FEW_EMPTY = 32  # `throw_few` takes over when at most one bin in this many is empty
 
 
 cdef struct Signature:
@@ -49,7 +50,8 @@ cdef inline uint64_t ranked(uint64_t drawn, uint64_t round) noexcept nogil:
 cdef inline bint throw(
     uint64_t* bins, uint64_t size, uint64_t drawn, uint64_t round
 ) noexcept nogil:
-    """Let a draw fall into its bin, and tell whether that was empty."""
+    """Put a drawn value into its bin if it is the least so far. Returns whether the bin was empty.
+    """
     cdef uint64_t* bin = bins + high_product(drawn, size)
     cdef uint64_t held = bin[0]
     bin[0] = min(held, ranked(drawn, round))
@@ -57,7 +59,7 @@ cdef inline bint throw(
 
 
 cdef inline int64_t throw_all(Signature signature, Run shingles, uint64_t round) noexcept nogil:
-    """Returns how many bins that fills."""
+    """Do one round. Returns how many empty bins it has filled."""
     cdef uint64_t[GROUP] drawn
     cdef int64_t i, j, filled = 0
     for i in range(shingles.size // GROUP):
@@ -72,7 +74,7 @@ cdef inline int64_t throw_all(Signature signature, Run shingles, uint64_t round)
 
 
 cdef inline int64_t throw_few(Signature signature, Run shingles, uint64_t round) noexcept nogil:
-    """The same, where earlier rounds have filled nearly every bin."""
+    """`throw_all` for when nearly every bin is full. It writes only where the value may be kept."""
     cdef uint64_t drawn
     cdef int64_t i, filled = 0
     for i in range(shingles.size):
@@ -99,7 +101,7 @@ cdef int fill(Signature* signature, Run shingles) except -1 nogil:
             empty -= throw_few(signature[0], shingles, round)
         if not empty:
             return 0
-    # Chance has left some empty, so each bin gets a round in which all shingles fall into it.
+    # Some bins are still empty, so each bin gets a round in which all shingles fall into it.
     for round in range(size, 2 * size):
         held = bins[round - size]
         for i in range(shingles.size):
@@ -122,9 +124,10 @@ def band_keys(
     int64_t hashes_per_bucket,
     uint64_t seed,
 ):
-    """For each document and bucket, one evenly spread key of its band of the signature.
+    """The hash of each band of each document's signature, in the shape (documents, buckets).
 
-    The order and repeats of shingles do not matter. All documents without any have the same keys.
+    The order and the repeats of shingles do not matter. All documents without shingles get the same
+    keys.
     """
     if min(num_buckets, hashes_per_bucket) < 1 or num_buckets > MAX_BINS // hashes_per_bucket:
         raise ValueError(f"A signature has between 1 and {MAX_BINS:,} hashes.")

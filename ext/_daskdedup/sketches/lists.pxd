@@ -1,4 +1,4 @@
-"""The lists of a `daskdedup.methods.lists.Lists`, which lie scattered over several arrays."""
+"""Reads a `daskdedup.methods.core.lists.Lists`, whose lists lie scattered over several arrays."""
 
 from libc.stdint cimport int64_t, uint64_t
 
@@ -13,7 +13,10 @@ cdef enum:
 
 
 cdef inline const Run* runs_of(lists, Buffer* room) except NULL:
-    """A run for each list. The caller keeps `lists` alive, and releases `room`."""
+    """An array with a Run for each list, in `room`.
+
+    The caller keeps `lists` alive, and releases `room`.
+    """
     cdef const uint64_t[:, :] places = lists.rows[:, -PLACE:]
     cdef uint64_t array, start, size, arrays = len(lists.arrays)
     cdef Run run = Run(NULL, 0)
@@ -24,7 +27,7 @@ cdef inline const Run* runs_of(lists, Buffer* room) except NULL:
         run = run_of(values)
         append(room, &run, sizeof(Run))
     with nogil:
-        append(room, &run, sizeof(Run))  # so that there is room even without a list
+        append(room, &run, sizeof(Run))  # so that the result is not NULL, even without any list
         for i in range(places.shape[0]):
             array, start, size = places[i, 0], places[i, 1], places[i, 2]
             if array >= arrays:

@@ -1,4 +1,5 @@
-"""Lists to one array and back. Each is stored as its keys, its size and its values."""
+"""Packs a `Lists` into one array, and back. A list is stored as its keys, its size and its values.
+"""
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from _daskdedup.sketches.ragged cimport Run
 
 
 def pack(lists):
-    """The array, and where in it each list's keys start and the last list ends."""
+    """Returns the array, and the offset in it of each list, followed by the array's length."""
     cdef const uint64_t[:, :] keys = lists.rows[:, :-PLACE]
     starts = np.zeros(keys.shape[0] + 1, np.int64)
     cdef int64_t[::1] bounds = starts
@@ -37,7 +38,7 @@ def pack(lists):
 
 
 def unpack(const uint64_t[::1] packed, unsigned int width):
-    """The rows of the lists in `packed`, which have `width` keys and stay where they are."""
+    """The `Lists.rows` for a packed array whose lists have `width` keys. No values are copied."""
     cdef Buffer rows = Buffer(NULL, 0, 0)
     cdef uint64_t size, at = 0, end = packed.shape[0]
     try:

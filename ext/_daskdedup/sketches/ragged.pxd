@@ -48,7 +48,7 @@ cdef inline int read_run(const Ragged* ragged, int64_t document, Run* run) excep
 
 
 cdef inline int64_t total_size(const Ragged* ragged, int64_t less) except -1 nogil:
-    """The sum of the runs' sizes, each `less` shorter but never negative."""
+    """The sum of `max(size - less, 0)` over all runs."""
     cdef int64_t document, total = 0
     cdef Run run
     for document in range(ragged.count):

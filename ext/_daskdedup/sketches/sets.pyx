@@ -13,7 +13,7 @@ from _daskdedup.sketches.sorting cimport sort_distinct
 
 
 cdef enum:
-    STRIDE = 32  # steps between two looks at whether the threshold is still in reach
+    STRIDE = 32  # the steps between two tests of whether the threshold can still be reached
 
 
 def distinct(shingles, starts):
@@ -39,7 +39,11 @@ def distinct(shingles, starts):
 
 
 cdef double compare(Run left, Run right, double threshold) except? -1 nogil:
-    """Merge from both ends at once, since each step has to wait for the one before it."""
+    """The Jaccard similarity of two sorted sets, or a bound on it that is below `threshold`.
+
+    A step of a merge has to wait for the one before it, so two merges run at once, one from each
+    end.
+    """
     cdef const uint64_t* a = left.values
     cdef const uint64_t* b = right.values
     cdef int64_t a_low = 0, a_high = left.size - 1, b_low = 0, b_high = right.size - 1
@@ -70,7 +74,8 @@ cdef double compare(Run left, Run right, double threshold) except? -1 nogil:
 def jaccard(left, right, double threshold=0):
     """The similarity of each set in the `Lists` on the left to its counterpart on the right.
 
-    The sets are as `distinct` gives them. A pair is left as soon as it cannot reach `threshold`,
-    with some value below that. So a pair costs no more than its smaller set over `threshold`.
+    The sets are as `distinct` gives them. The comparison of a pair stops as soon as it cannot reach
+    `threshold`, and then gives some value below that. So its steps are at most the size of the
+    smaller set, divided by `threshold`.
     """
     return compare_pairs(left, right, compare, threshold)

@@ -1,7 +1,8 @@
-"""The distinct values of a run of hashes, in ascending order.
+"""Sorts a run of hashes, and drops the repeats.
 
-Hashes are spread evenly, so a counting sort by their top bits leaves nearly all in place, and an
-insertion sort does the rest. Values that are not spread evenly get the C library's sort in between.
+Hashes are spread evenly, so a counting sort by their top bits puts nearly all of them in place, and
+an insertion sort does the rest. If the insertion sort needs too many moves, the C library's sort
+takes over.
 """
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
@@ -15,11 +16,14 @@ from _daskdedup.sketches.ragged cimport Run
 
 cdef enum:
     SLOTS_PER_VALUE = 2
-    MOVES_PER_VALUE = 8  # what the insertion sort may spend
+    MOVES_PER_VALUE = 8  # the moves that the insertion sort may make before it gives up
 
 
 cdef inline int64_t sort_distinct(Run run, uint64_t* out, Buffer* scratch) except -1 nogil:
-    """Write them to `out`, which has room for the whole run, and return how many they are."""
+    """Write the run's distinct values to `out` in ascending order, and return their number.
+
+    `out` must have room for the whole run.
+    """
     if run.size == 0:
         return 0
     if run.size >> 32:

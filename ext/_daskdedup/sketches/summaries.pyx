@@ -1,14 +1,15 @@
-"""What an index keeps of a set of shingles, to estimate its similarity to a later one.
+"""Summarises a set of shingles for an index, and estimates a later set's similarity from that.
 
-A summary is the size of the set in one 64-bit word, and a body of at most 84 more.
+A summary is one uint64 with the size of the set, and a body of at most 84 more.
 
-A set of up to 336 shingles is listed: the top 4, 3 or 2 bytes of each, as many as fit, in ascending
-order and little-endian, with zeros to fill the last word.
+The body of a set of up to 336 shingles is a list. It has the top 4, 3 or 2 bytes of each shingle,
+as many as fit, in ascending order and little-endian. Zeros fill the last uint64.
 
-A larger set is an odd sketch (Mitzenmacher, Pagh and Pham, 2014): each shingle flips one bit of the
-body. The shingles that two sets share cancel out, so the bits in which their bodies differ tell how
-many they do not share. Too many would leave only noise, so a set of over 4,096 shingles gives just
-those in the lowest part of the range of hashes, which is expected to hold that many.
+The body of a larger set is an odd sketch (Mitzenmacher, Pagh and Pham, 2014): each shingle flips
+one of its bits. The shingles that two sets share cancel out, so the number of bits in which their
+bodies differ tells how many shingles they do not share. Too many flips would leave only noise. So a
+set of over 4,096 shingles is sampled: only those below a limit count, and the limit is such that
+about 4,096 do.
 """
 
 import numpy as np
@@ -33,7 +34,7 @@ cdef enum:
 
 
 cdef inline int listed_bytes(int64_t size) noexcept nogil:
-    """How much of each shingle a listed set keeps."""
+    """The bytes of each shingle that the list for a set of this size keeps."""
     return min(4, BODY_BYTES // max(size, 1))
 
 
@@ -89,7 +90,7 @@ cdef int64_t shared_with_bits(Run shingles, int64_t size, const uint64_t* body) 
 
 
 def summarize(sets, starts):
-    """A summary of each set, as `distinct` gives them, and where each summary starts."""
+    """A summary of each of the sets that `distinct` gives, and the offset of each summary."""
     cdef Ragged documents = ragged_of(sets, starts)
     summary_starts = np.zeros(len(starts), np.int64)
     cdef int64_t[::1] bounds = summary_starts

@@ -1,4 +1,4 @@
-"""From repeated windows to the ranges of bytes that go, and the texts that are left."""
+"""Turns repeated windows into ranges of bytes, and removes those ranges from the texts."""
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from _daskdedup.substrings.places cimport PERIODIC, Place, Verdict, check_inside
 
 
 cdef enum:
-    WORD_BYTES = 64  # how far an end looks for whitespace
+    WORD_BYTES = 64  # how far each end of a cut may move to reach whitespace
 
 
 cdef struct Rule:
@@ -30,11 +30,14 @@ cdef struct Range:
     int64_t text
     int64_t start
     int64_t stop
-    int64_t verdict  # of those that it comes from, the first with the most copies
+    int64_t verdict  # the index of the verdict that justifies it: see `cut_ranges`
 
 
 cdef int mark(uint8_t* repeated, int64_t size, Verdict verdict, Rule rule) except -1 nogil:
-    """Set `repeated` at the start of each window that a verdict cuts. Earlier ones come first."""
+    """Set `repeated` at the first byte of each window that a verdict cuts.
+
+    A text's verdicts must come in order, since a periodic one may copy the flags before it.
+    """
     cdef Place place = unpack(verdict.place)
     cdef int64_t at, period = verdict.copies if place.phase == PERIODIC else 0
     check_inside(place, rule.window, size)
@@ -60,7 +63,10 @@ cdef inline bint is_boundary(Text text, const uint8_t* at) noexcept nogil:
 
 
 cdef Text shrink(Text text, Text cut, bint whole_words) noexcept nogil:
-    """The whitespace on both sides stays, so that no two words are joined."""
+    """Shrink a cut to whole characters, and with `whole_words` to whole words.
+
+    The whitespace on both sides of it stays, so that no two words are joined.
+    """
     cdef const uint8_t* at
     while not is_boundary(text, cut.start):
         cut.start += 1
@@ -129,10 +135,11 @@ def cut_ranges(
     bint against_only,
     bint whole_words,
 ):
-    """`[text, start, stop, verdict]` for each range of bytes that goes, in order.
+    """A row `[text, start, stop, verdict]` for each range of bytes to remove, in order.
 
-    The verdicts are sorted `[document, place, match, copies]`, each on the text `owners[i]`. Of
-    those that a range comes from, it names the first with the most copies.
+    The verdicts are sorted rows `[document, place, match, copies]`, and verdict i is about the text
+    `owners[i]`. A range may come from several verdicts. Its last column is the index of the first
+    of them that has the most copies.
     """
     cdef Strings view = strings_of(texts)
     if len(owners) != len(verdicts) or verdicts.shape[1] != 4 or window < 1:
@@ -163,7 +170,10 @@ def cut_ranges(
 
 
 def without_ranges(texts, const int64_t[:, :] ranges):
-    """The texts without the ranges `[text, start, stop, ...]`, and where only whitespace is left."""
+    """Remove the ranges `[text, start, stop, ...]` from the texts.
+
+    Returns the remaining texts, and a mask of those of which only whitespace remains.
+    """
     cdef Strings view = strings_of(texts)
     if ranges.shape[1] < 3:
         raise ValueError("a range needs three columns")

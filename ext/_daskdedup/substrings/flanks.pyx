@@ -1,9 +1,11 @@
-"""Comparing the spans that share an anchor, window by window.
+"""Compares the spans that share an anchor, to find exactly which of their windows are equal.
 
-A span's flanks are the `stride - 1` bytes before its anchor and as many after it, side by side. The
-window of phase i is the anchor and `flanks[i : i + stride - 1]`. So the windows of phases i to j
-all hold `flanks[j : i + stride - 1]`, and spans that differ there share none of them. Halving the
-phases thus finds the equal windows, in a few steps for each place at which spans part.
+A span's flanks are the `stride - 1` bytes before its anchor, followed by as many after it. A
+window's phase says where it lies: the window of phase i consists of the anchor and
+`flanks[i : i + stride - 1]`. So all windows of the phases i to j contain
+`flanks[j : i + stride - 1]`, and two spans that differ there share none of those windows. `compare`
+groups the spans by those bytes, and then does the same for each half of the phases. That takes a
+few steps for each place at which spans begin to differ.
 """
 
 import numpy as np
@@ -19,7 +21,7 @@ from _daskdedup.substrings.shape cimport shape_of
 
 
 cdef struct Span:
-    # Its flanks follow it. What lies outside its windows is zero.
+    # The start of a key row. The flanks follow it, with zeros for the bytes outside its windows.
     uint64_t[2] anchor
     uint64_t document
     uint64_t place
@@ -29,12 +31,13 @@ cdef struct Span:
 cdef struct Member:
     uint64_t hash  # of the bytes that are being compared
     const Span* span
-    int64_t verdict  # its last one, or -1
+    int64_t verdict  # the index of its latest verdict, or -1
 
 
 cdef struct Judge:
-    int64_t flank  # the bytes on each side
-    uint64_t reference  # documents from this number on come first, and get no verdicts
+    int64_t flank  # the bytes on each side of an anchor
+    # Documents from this number on are references: they rank first, and get no verdicts.
+    uint64_t reference
     bint all_copies
     bint against_only
     Buffer verdicts
@@ -55,9 +58,9 @@ def flank_keys(
     const uint64_t[:] groups,
     int64_t window,
 ):
-    """`[anchor (two words), document, place, copies, flanks...]` for `[document, place, copies]`.
+    """A key row `[anchor (two columns), document, place, copies, flanks...]` for each span.
 
-    Span i lies in the text `owners[i]`.
+    `spans` has rows `[document, place, copies]`, and span i lies in the text `owners[i]`.
     """
     cdef Strings view = strings_of(texts)
     cdef int64_t stride = shape_of(window).stride
@@ -95,7 +98,11 @@ cdef inline bint precedes(const Judge* judge, const Span* a, const Span* b) noex
 cdef int add_verdict(
     Judge* judge, Member* member, int64_t low, int64_t high, uint64_t match, uint64_t copies
 ) except -1 nogil:
-    """A member's verdicts come in the order of their phases, and neighbours become one."""
+    """Record that a member's windows of the phases `low` to `high` are repeated.
+
+    A member's verdicts come in the order of their phases. One that continues the last is merged
+    into it.
+    """
     cdef Place span = unpack(member.span.place), last
     cdef Place cut = Place(span.start + low - span.phase, high - low + 1, 0)
     cdef Verdict* known
@@ -115,7 +122,7 @@ cdef int add_verdict(
 cdef int judge_equal(
     Judge* judge, Member* members, int64_t count, int64_t low, int64_t high
 ) except -1 nogil:
-    """These members have the same windows in the phases from `low` to `high`."""
+    """Give verdicts to members whose windows of the phases `low` to `high` are equal."""
     cdef const Span* first = members[0].span
     cdef const Span* second = NULL
     cdef const Span* span
@@ -162,7 +169,7 @@ cdef int by_hash(const void* a, const void* b) noexcept nogil:
 cdef int compare(
     Judge* judge, Member* members, int64_t count, int64_t low, int64_t high
 ) except -1 nogil:
-    """Judge the windows in the phases from `low` to `high`. This shuffles the members."""
+    """Find and judge the equal windows of the phases `low` to `high`. This reorders the members."""
     cdef int64_t i, start = 0, inside = 0, middle = (low + high) // 2
     cdef bint mixed = False
     cdef Member member
@@ -197,7 +204,7 @@ def equal_windows(
     bint all_copies,
     bint against_only,
 ):
-    """`[document, place, match, copies]` for the repeated windows of sorted `flank_keys`."""
+    """The verdicts `[document, place, match, copies]` on the sorted rows of `flank_keys`."""
     cdef int64_t stride = shape_of(window).stride
     if len(keys) and keys.shape[1] != columns_for(stride):
         raise ValueError(f"these are not the keys of windows of {window} bytes")

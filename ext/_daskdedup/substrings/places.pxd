@@ -1,4 +1,5 @@
-"""A run of consecutive windows of one text, packed into a word that sorts by its start."""
+"""A place is a run of consecutive windows of one text. It packs into a uint64 that sorts by start.
+"""
 
 from libc.stdint cimport int64_t, uint64_t
 
@@ -19,7 +20,7 @@ cdef struct Verdict:
     uint64_t document
     uint64_t place
     uint64_t match
-    uint64_t copies  # or the period
+    uint64_t copies  # for a PERIODIC place, the period instead
 
 
 cdef inline uint64_t pack(Place place) noexcept nogil:

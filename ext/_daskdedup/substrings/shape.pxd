@@ -7,9 +7,10 @@ from _daskdedup.substrings.places cimport PERIODIC
 
 cdef struct Shape:
     int64_t window
-    int64_t stride  # the windows that hold one anchor, and so the most that a span has
-    int64_t gram  # the bytes in a short hash
-    int64_t grams  # how many of those a window chooses from: a multiple of the stride
+    # The number of windows that hold one anchor, which is the most that a span can have.
+    int64_t stride
+    int64_t gram  # the bytes in a gram, which is a short run whose hash may be a window's minimizer
+    int64_t grams  # the number of grams that a window chooses from: a multiple of the stride
 
 
 cdef inline Shape shape_of(int64_t window) except *:

@@ -1,8 +1,9 @@
-"""Dividing the windows of a text into spans, by mod-minimizers (Groot Koerkamp and Pibiri, 2024).
+"""Divides the windows of a text into spans, by mod-minimizers (Groot Koerkamp and Pibiri, 2024).
 
-A window's anchor is the part of it that leaves out `stride - 1` bytes. Where it starts depends on
-the window's content alone: on the place of its least short hash, modulo the stride. So equal
-windows have equal anchors, and neighbouring windows mostly have the very same one.
+A window's anchor is a part of it that is `stride - 1` bytes shorter. The anchor's offset in the
+window is that of the gram with the least hash, modulo the stride, so it depends on the window's
+content alone. Equal windows therefore have equal anchors, and neighbouring windows mostly share the
+very same bytes as their anchor.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
@@ -36,10 +37,12 @@ cdef struct Minimum:
 
 
 cdef void fill_gear(uint32_t* gear, int64_t gram) noexcept:
-    """What each byte adds to a hash that doubles at each step, and so forgets it after `gram`.
+    """Fill the table of the rolling hash, `hash = 2 * hash + gear[byte]`.
 
-    A gram of period p then hashes to minus a mean of these, if 2**p - 1 divides them. As they are
-    positive, a run of one, two or three bytes is in the upper half, and is hardly ever the least.
+    The values are shifted so that a byte leaves the 32 bits of the hash after `gram` steps. They
+    are also multiples of 21, which 2**p - 1 divides for p = 1, 2 and 3. A gram with such a period p
+    then hashes to minus a weighted mean of its bytes' values. That lies in the upper half of all
+    hashes, so such a gram is hardly ever the least.
     """
     cdef uint64_t byte, value
     for byte in range(256):
@@ -48,7 +51,7 @@ cdef void fill_gear(uint32_t* gear, int64_t gram) noexcept:
 
 
 cdef inline Minimum minimum_of(const Source* source, int64_t start, Shape shape) noexcept nogil:
-    """The first of the least grams of the window at `start`."""
+    """The gram with the least hash in the window at `start`. Of equal ones, the first."""
     cdef const uint8_t* text = source.text
     cdef uint32_t rolling = 0
     cdef uint64_t least = ~0ULL
@@ -73,7 +76,7 @@ cdef inline int add_key(
 cdef inline int add_spans(
     Buffer* keys, const Source* source, int64_t start, int64_t stop, int64_t least, Shape shape
 ) except -1 nogil:
-    """The windows from `start` up to `stop` all have their minimum at `least`."""
+    """Add the spans of the windows from `start` up to `stop`, whose least gram is at `least`."""
     cdef int64_t anchor = start + (least - start) % shape.stride
     cdef uint64_t content
     cdef Place span
@@ -161,7 +164,7 @@ def span_keys(texts, const uint64_t[:] numbers, const uint64_t[:] groups, int64_
 
 
 def span_density(int64_t window):
-    """The spans that a byte of ordinary text makes."""
+    """The expected number of spans for each byte of ordinary text."""
     cdef Shape shape = shape_of(window)
     return (shape.grams // shape.stride + 1) / <double>(shape.grams + 1)
 

@@ -11,10 +11,12 @@ cdef enum:
 cdef struct Entry:
     uint16_t left, right  # its column and row among the costs of connections
     int16_t cost, part_of_speech
-    uint32_t headword, reading  # strings
-    uint32_t normalized, lemma  # entries
-    int16_t size  # in UTF-8. 0 in the entries that stand for unknown words
-    int8_t units[3]  # how many long, middle and short ones follow. -1 is "as the longer ones"
+    uint32_t headword, reading  # pointers to strings
+    uint32_t normalized, lemma  # the numbers of other entries
+    int16_t size  # the word's bytes in UTF-8, or 0 in an entry that stands for unknown words
+    # How many long, middle and short units follow the entry. -1 means the same units as at the
+    # level before.
+    int8_t units[3]
     int8_t unused[3]
 
 
@@ -25,7 +27,8 @@ cdef struct Block:
 
 cdef struct Dictionary:
     Block trie, lists, entries, strings
-    const int16_t* connections  # by an entry's left, then by the right of the entry before it
+    # The cost of two neighbours, indexed by the second's `left` and then the first's `right`.
+    const int16_t* connections
     int64_t lefts, rights
 
 
@@ -56,7 +59,10 @@ cdef inline int64_t root(const Dictionary* self) except -2 nogil:
 cdef inline int64_t follow(
     const Dictionary* self, int64_t node, uint8_t byte, int64_t* found
 ) except -2 nogil:
-    """A step in the double array. `found` gets the list of entries that end here, or NOWHERE."""
+    """The child of `node` for a byte in the double-array trie, or NOWHERE.
+
+    `found` gets the offset of the list of entries that end at the child, or NOWHERE.
+    """
     cdef uint32_t unit = _unit(self, node ^ byte)
     if unit & 0x800000FFU != byte:
         return NOWHERE
@@ -74,7 +80,10 @@ cdef inline int64_t _children(uint32_t unit) noexcept nogil:
 
 
 cdef inline int64_t next_in_list(const Dictionary* self, int64_t* at) except -1 nogil:
-    """A list is varints: its length, then the differences between the numbers of its entries."""
+    """Read the varint at `at`, and move `at` past it.
+
+    A list is its length, followed by the differences between the numbers of its entries.
+    """
     cdef int64_t value = 0, byte
     cdef int shift
     for shift in range(0, 35, 7):
@@ -118,7 +127,11 @@ cdef inline int short_units(
 cdef inline int normalized_form(
     const Dictionary* self, const Entry* entry, String* out
 ) except -1 nogil:
-    """In UTF-16. A longer string's pointer gives bits of its offset to its length."""
+    """Set `out` to the entry's normalised form, in UTF-16.
+
+    A string's pointer holds its length and its offset. For a long string, some bits of the offset
+    serve for the length.
+    """
     cdef uint32_t pointer = entry_at(self, entry.normalized).headword
     cdef int spare = max(<int>(pointer >> 27) - SHORT_STRING - 1, 0)
     cdef int64_t offset = (pointer & 0x7FFFFFF >> spare) << spare

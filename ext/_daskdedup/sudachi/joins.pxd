@@ -1,4 +1,4 @@
-"""What Sudachi joins on the cheapest path: the parts of a number, and doubtful katakana."""
+"""Joins words of the cheapest path as Sudachi does: the parts of a number, and runs of katakana."""
 
 from libc.stdint cimport int32_t, uint32_t
 
@@ -15,7 +15,7 @@ from _daskdedup.sudachi.numerals cimport (
 cdef struct Path:
     const Grammar* grammar
     const Letter* letters
-    Word* words  # one that was joined to the word before it has no entry
+    Word* words  # a word that was joined to the one before it has a NULL entry
     int32_t count
 
 
@@ -25,7 +25,10 @@ cdef struct Form:  # a word's normalised form. That of an unknown word is its le
 
 
 cdef inline int join_numbers(Path* self, int numeral) except -1 nogil:
-    """`numeral` is their part of speech. A number with a stray comma or point is read again."""
+    """Join the words that spell one number. `numeral` is the part of speech of numbers.
+
+    If a comma or a point does not fit, the number is read again without allowing that sign.
+    """
     cdef int32_t first = -1, i = 0
     cdef bint commas = True, points = True  # whether they may be part of a number
     cdef bint is_sign
@@ -59,7 +62,10 @@ cdef inline int join_numbers(Path* self, int numeral) except -1 nogil:
 cdef inline int32_t _end_number(
     Path* self, int32_t first, int32_t after, Verdict verdict, int numeral
 ) except -1 nogil:
-    """Join a number, less any sign at its end. Returns the word after which Sudachi goes on."""
+    """Join the words `first:after` of a number, without a comma or a point at its end.
+
+    Returns the index of the word after which Sudachi goes on.
+    """
     cdef uint32_t sign = _sign(self, after - 1)
     cdef bint stray = verdict == (BAD_COMMA if sign == ord(",") else BAD_POINT) and sign != 0
     if verdict != FINE and not stray:
@@ -143,7 +149,10 @@ cdef inline Verdict _take_word(const Path* self, int32_t i, Numeral* number) exc
 
 
 cdef inline bint _is_plain_number(const Path* self, int32_t i) except -1 nogil:
-    """Whether it is as Sudachi would write it. Only then does a lone word keep its short units."""
+    """Whether word i is a number in the form in which Sudachi would write it.
+
+    A number of one word is split into its short units only then.
+    """
     cdef bint has_point = False
     cdef Form form
     _form(self, i, &form)

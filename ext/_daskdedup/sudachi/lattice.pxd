@@ -1,7 +1,7 @@
-"""The cheapest path through all the words, known and unknown, that a text may hold.
+"""Finds the cheapest path through all the words, known and unknown, that a text may hold.
 
-The dictionary is far larger than any cache. So the words are gathered in stages, each of which
-fetches the memory that the next will read.
+The dictionary is far larger than the CPU's cache. So the words are gathered in several passes, each
+of which prefetches the memory that the next will read.
 """
 
 from libc.stdint cimport INT64_MAX, int16_t, int32_t, int64_t, uint8_t, uint32_t
@@ -18,22 +18,24 @@ from _daskdedup.sudachi.letters cimport (
 
 
 cdef enum:
-    # A route is its cost times this, plus its last node. So of two equal ones the earlier is less.
+    # A route is stored as its cost times NODES, plus its last node. So of two routes of equal cost,
+    # the one with the earlier node compares as less.
     NODES = 1 << 28
-    REMEMBERED = 64  # routes to the words of one position
+    REMEMBERED = 64  # the slots in the cache of routes to the words that start at one position
 
 
 cdef struct Guess:  # how unknown words are made of the letters of one category
-    int32_t always  # or only where no known word starts
+    int32_t always  # if 0, only where no known word starts
     int32_t whole_run
-    int32_t longest  # of the others
-    int32_t first, last  # each is made with `unknown[first:last]`
+    int32_t longest  # the most letters in a guess that is not the whole run
+    int32_t first, last  # each guess gets a word for each entry in `unknown[first:last]`
 
 
 cdef struct Grammar:
     Dictionary dictionary
     const Guess* guesses
-    const Entry* unknown  # the first is for where nothing else starts
+    # The entries of unknown words. The first serves where no other word starts.
+    const Entry* unknown
 
 
 cdef struct Word:
@@ -41,23 +43,24 @@ cdef struct Word:
     int32_t start, end  # in letters
 
 
-cdef struct Match:  # of a list of entries
+cdef struct Match:  # letters that are in the dictionary, with the list of their entries
     int64_t list
     int32_t start, end
 
 
 cdef struct Node:
     Word word
-    int64_t route  # the cheapest that ends with it
-    int32_t previous  # on that route
+    int64_t route  # the cheapest route that ends with this word
+    int32_t previous  # the node before it on that route
     int32_t sibling  # another node with the same end, or NOWHERE
 
 
 cdef struct Position:
-    int32_t first_starting, last_ending  # nodes
+    int32_t first_starting, last_ending  # the numbers of nodes
 
 
-cdef struct Arrival:  # the cheapest route to a position among those with one `right`
+# The cheapest route through one word that ends at a position, and that word's `right`.
+cdef struct Arrival:
     int64_t route, right
 
 
@@ -83,7 +86,7 @@ cdef inline int32_t find_path(
     Lattice* self, const Letter* letters, int32_t count, Buffer* path
 ) except -1 nogil:
     """Fill `path` with words, and return their number."""
-    cdef Entry edge  # of the text
+    cdef Entry edge  # stands for the start and the end of the text
     cdef int32_t at, last
     memset(&edge, 0, sizeof(edge))
     _match(self, letters, count)
@@ -105,7 +108,7 @@ cdef inline int32_t find_path(
 cdef inline const Entry* cheapest_entry(
     const Lattice* self, int32_t start, int32_t end
 ) noexcept nogil:
-    """Of the words in the lattice with these bounds, or else the entry of an unknown word."""
+    """The cheapest entry in the lattice with these bounds, or else that of an unknown word."""
     cdef const Position* positions = <const Position*>self.positions.data
     cdef const Entry* best = NULL
     cdef Word word
@@ -143,7 +146,7 @@ cdef inline int _match(Lattice* self, const Letter* letters, int32_t count) exce
 cdef inline int64_t _follow_letter(
     const Dictionary* dictionary, int64_t node, uint32_t code, int64_t* found
 ) except -2 nogil:
-    """The trie is of UTF-8."""
+    """`follow` for each byte of a character, since the trie is over UTF-8."""
     cdef int shift = 6 * ((code >= 0x80) + (code >= 0x800) + (code >= 0x10000))
     cdef uint8_t lead = 0xFF80 >> shift // 6 if shift else 0
     node = follow(dictionary, node, lead | code >> shift, found)

@@ -13,7 +13,7 @@ cdef enum:  # a character's categories, as bits in the order of CATEGORIES
     KATAKANA = 1 << 7
     KANA = 1 << 6 | KATAKANA
     ALPHABETIC = 1 << 5 | 1 << 9 | 1 << 10
-    CLASSES = 15  # the categories before these two
+    CLASSES = 15  # the number of categories before the next two
     NO_UNKNOWN_STARTS = 1 << 15
     NO_UNKNOWN_FOLLOWS = 1 << 16
     CATEGORY_MASK = (1 << 17) - 1
@@ -29,17 +29,21 @@ cdef struct Alphabet:
     Trie replaced
     Strings replacements
     uint32_t prolonged  # the character for a run of those that prolong a sound
-    int longest_reading  # in brackets after a kanji, where it is skipped
+    # The most kana in a reading, which stands in brackets after a kanji and is skipped.
+    int longest_reading
 
 
 cdef struct Letter:
     uint32_t code, categories
     int32_t origin  # the offset in the text at which a word that starts here starts
-    int32_t run_end  # of the letters that share a category
+    int32_t run_end  # the end of the run of letters that share a category with this one
 
 
 cdef inline int32_t read_letters(const Alphabet* self, Text text, Buffer* out) except -1 nogil:
-    """Fill `out` and return the number of letters. One more, without a category, ends the text."""
+    """Fill `out` with the text's letters, and return their number.
+
+    One more letter, without a category, marks the end of the text.
+    """
     cdef const uint8_t* at = text.start
     cdef Char found
     out.size = 0
@@ -61,7 +65,7 @@ cdef inline int32_t read_letters(const Alphabet* self, Text text, Buffer* out) e
 
 
 cdef inline bint starts_word(const Letter* letters, int32_t i) noexcept nogil:
-    """No word of the dictionary ends within a word of an alphabet. `i` is above 0."""
+    """Whether a word may start at letter i > 0: not within a run of one alphabet, such as Latin."""
     cdef uint32_t categories = letters[i].categories
     return not (categories & ALPHABETIC and categories & letters[i - 1].categories & CATEGORY_MASK)
 

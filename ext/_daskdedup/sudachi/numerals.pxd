@@ -1,4 +1,4 @@
-"""Whether characters spell one number, such as 1,234.5 or 二千十. Only its shape is kept."""
+"""Tests whether characters spell one number, such as 1,234.5 or 二千十. It computes no value."""
 
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memset
@@ -10,17 +10,17 @@ cdef enum Verdict:
 
 cdef struct Amount:
     int32_t digits  # 0 if there is no amount
-    int32_t zeros  # that follow them
-    int32_t point  # the number of digits before it, or 0 for none
+    int32_t zeros  # the zeros that follow the digits
+    int32_t point  # the number of digits before the decimal point, or 0 if there is none
 
 
 cdef struct Numeral:
     Amount total  # up to the last of 万, 億 and 兆
     Amount group  # since then, up to the last of 十, 百 and 千
     Amount last
-    bint nonzero  # whether `last` is
+    bint nonzero  # whether `last` has a digit other than zero
     bint has_comma, ends_in_point
-    int32_t since_comma  # digits
+    int32_t since_comma  # the digits since the last comma
 
 
 cdef inline void begin(Numeral* self) noexcept nogil:
@@ -82,7 +82,7 @@ cdef inline bint _take_unit(Numeral* self, int zeros) noexcept nogil:
 
 
 cdef inline bint _add(Amount* self, Amount other) noexcept nogil:
-    """Only an amount that fits in the zeros of the one before can be added to it."""
+    """Add `other` to an amount. Returns False unless it fits in that amount's trailing zeros."""
     if not (self.digits and other.digits):
         if other.digits:
             self[0] = other

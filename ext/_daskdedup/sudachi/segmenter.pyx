@@ -25,7 +25,7 @@ CATEGORIES = (
 cdef struct Model:
     Alphabet alphabet
     Grammar grammar
-    int numeral  # the part of speech
+    int numeral  # the part of speech of numbers
     int shortest_katakana
 
 

@@ -11,7 +11,7 @@ from _daskdedup.tokenize.hash_table cimport Entry, Table, look_up, values_of
 
 
 cdef struct Patterns:
-    # Roots in one program. The suffix is read backward.
+    # The numbers of the patterns in one program. The suffix's pattern is read backward.
     int prefix, suffix, infix, token, url
 
 
@@ -115,7 +115,8 @@ cdef inline int _split_core(Affixes* self, Range core) except -1 nogil:
             _cut(&self.cuts, byte_at(matcher, infix.end))
         done = infix.end
 
-    # spaCy asks this first, but without an infix either answer leaves the core whole.
+    # SpaCy tests these patterns before the infixes. Without an infix, the core stays whole in any
+    # case.
     if done > core.start and (
         match(matcher, self.patterns.token, core.start) != NO_MATCH
         or match(matcher, self.patterns.url, core.start) != NO_MATCH

@@ -54,9 +54,10 @@ cdef bint find_whole(Text text, Strings sentences, int64_t* ends) noexcept nogil
 
 
 cdef void find_by_words(Text text, Strings sentences, int64_t* ends) noexcept nogil:
-    """For a splitter that changed the whitespace, where datatrove raises.
+    """Find the sentences word by word, for a splitter that changed their whitespace.
 
-    If it changed a word too, that sentence takes the rest of the text.
+    datatrove raises an error there. If the splitter changed a word too, that sentence takes the
+    rest of the text.
     """
     cdef const uint8_t* at = text.start
     cdef Text sentence, word
@@ -73,7 +74,10 @@ cdef void find_by_words(Text text, Strings sentences, int64_t* ends) noexcept no
 
 
 def token_bounds(texts, words, const int64_t[::1] starts):
-    """The start and end of spaCy's tokens, and each text's first row. A space ends each word."""
+    """spaCy's tokens for these words, as rows of start and end, and each text's first row.
+
+    Text i has `words[starts[i]:starts[i + 1]]`, each with one space added after it.
+    """
     cdef Strings documents = strings_of(texts), pieces = strings_of(words)
     result = np.zeros(documents.count + 1, np.int64)
     cdef int64_t[::1] firsts = result

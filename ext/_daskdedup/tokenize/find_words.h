@@ -19,10 +19,10 @@ typedef uint16_t Places __attribute__((vector_size(16)));
 typedef uint64_t Halves __attribute__((vector_size(16)));
 
 typedef struct {
-    uint8_t copy[WORDS_REACH + 64];   /* of the text, with the top bit set in what is not plain */
+    uint8_t copy[WORDS_REACH + 64];   /* of the text, with 0xFF for each unusual byte */
     uint16_t edges[WORDS_REACH + 32]; /* the start and the end of each word */
     int64_t count;                    /* of the edges */
-    int64_t unusual;                  /* bytes in words that are not plain */
+    int64_t unusual;                  /* the bytes in words that are no ASCII letter or digit */
 } Words;
 
 static Places set_bits[256];
@@ -48,7 +48,8 @@ static inline uint64_t to_bits(const Bytes chosen[4]) {
 #endif
 }
 
-/* Lists the set bits of `bits`, the lowest as `first`. It may write eight more than there are. */
+/* Writes `first + i` to `out` for each set bit i, and returns the end of that list. It may write up
+ * to eight values beyond that end. */
 static inline uint16_t *list_bits(uint64_t bits, uint16_t first, uint16_t *out) {
     uint64_t counts = bits - (bits >> 1 & 0x5555555555555555);
     counts = (counts & 0x3333333333333333) + (counts >> 2 & 0x3333333333333333);
@@ -61,8 +62,8 @@ static inline uint16_t *list_bits(uint64_t bits, uint16_t first, uint16_t *out) 
     return out + (counts >> 56);
 }
 
-/* Words end at spaces, and if `any_ascii` is set at all ASCII but letters and digits. `lower` is
- * for the letters of the copy. `size` is at most WORDS_REACH. */
+/* Fills `words` for a text of at most WORDS_REACH bytes. Words end at spaces. With `any_ascii` they
+ * end at every ASCII character that is no letter or digit. `lower` puts the copy in lower case. */
 static inline void find_words(
     const uint8_t *text, int64_t size, int any_ascii, int lower, Words *words
 ) {

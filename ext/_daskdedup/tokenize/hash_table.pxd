@@ -26,12 +26,12 @@ cdef struct Table:
     Buffer slots
     Buffer entries
     uint64_t mask
-    int64_t room  # for how many more entries
-    int64_t longest  # key
+    int64_t room  # how many more entries fit
+    int64_t longest  # the bytes in the longest key
 
 
 cdef inline int clear_table(Table* self, int64_t capacity) except -1 nogil:
-    """Make a zeroed or a used table an empty one."""
+    """Empty a table, which may be zeroed or in use, and give it room for `capacity` entries."""
     cdef int64_t slots = 2
     while slots < 2 * capacity:
         slots *= 2

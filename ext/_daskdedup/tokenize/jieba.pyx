@@ -29,7 +29,7 @@ STATES = "BEMS"
 cdef struct Model:
     Trie words
     const double* weights  # log probabilities, by a word's value in the trie
-    double unknown  # that of a character which starts no word
+    double unknown  # the log probability of a character that starts no word
     const double* initial  # [state]
     const double* transition  # [state][next state]
     const double* emission  # [character - FIRST_HAN][state]
@@ -94,7 +94,10 @@ cdef inline const uint8_t* skip(Test test, const uint8_t* at, const uint8_t* end
 
 
 cdef int split(const void* model, Text text, Writer* out) except -1 nogil:
-    """Any character outside a block is a word of its own."""
+    """Split one text. A block is a run of Han characters, letters, digits and joiners.
+
+    Any other character is a word of its own.
+    """
     cdef Buffer scratch = Buffer(NULL, 0, 0)
     cdef const uint8_t* end
     try:
@@ -130,7 +133,8 @@ cdef int split_block(const Model* model, Text block, uint8_t* sizes, Writer* out
 
 cdef void find_route(const Model* model, Text block, uint8_t* sizes) noexcept nogil:
     """At the offset of each character, put the size of the best word that starts there."""
-    cdef double scores[WORD_BYTES]  # of the best routes from the nearest offsets
+    # A ring with the score of the best route from each of the next offsets.
+    cdef double scores[WORD_BYTES]
     cdef int64_t length = block.end - block.start, start = length, end, first
     cdef int32_t node, rank
     cdef double score, best
@@ -157,7 +161,11 @@ cdef void find_route(const Model* model, Text block, uint8_t* sizes) noexcept no
 
 
 cdef int split_singles(const Model* model, Text run, uint8_t* scratch, Writer* out) except -1 nogil:
-    """Characters that form a word which the route passed over stay single."""
+    """Split a run of characters that the route left single.
+
+    If the run is a word of the dictionary, they stay single. Otherwise the hidden Markov model
+    groups the Han characters.
+    """
     cdef bint stay_single = has_word(&model.words, run.start, run.end)
     cdef const uint8_t* end
     cdef Char found

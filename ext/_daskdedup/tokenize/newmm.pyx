@@ -1,6 +1,7 @@
 """Thai words as PyThaiNLP's newmm gives them.
 
-It takes the fewest words of a dictionary that end where clusters of characters do.
+It covers the text with the fewest words of a dictionary. A word may end only where a cluster ends,
+which here means a group of Thai characters that cannot be split.
 """
 
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
@@ -16,7 +17,7 @@ from _daskdedup.patterns.automaton cimport Automaton, automaton_of, match
 
 
 cdef enum:
-    MANY_EDGES = 50  # beyond them, each further place gets only its shortest word
+    MANY_EDGES = 50  # once the graph has more, only the shortest word is added at each position
     # The safe mode cuts a text into chunks, each between these two numbers of characters.
     CHUNK_LEAST = 100
     CHUNK_MOST = 140
@@ -26,7 +27,7 @@ cdef enum:
 
 cdef enum:  # the marks at the byte after a cluster or a word
     CLUSTER = 1
-    REACHED = 2  # by a word of the graph
+    REACHED = 2  # a word of the graph ends here
     WORD = 4
 
 
@@ -40,7 +41,7 @@ cdef struct Edge:  # a word of the dictionary, by its offsets
     int64_t start, end
 
 
-cdef struct Route:  # the best from an offset to the end of the graph
+cdef struct Route:  # the best route from an offset to the end of the graph
     int32_t words, first_size
 
 
@@ -62,11 +63,14 @@ cdef class Segmenter:
         release(&self.model.words.units)
 
     def words(self, texts):
-        """By the engine "newmm-safe", stripped, and each with a space after it."""
+        """The stripped words of "newmm-safe", each with a space after it, and their `starts`."""
         return split_all(texts, split_words, &self.model, spaced=True)
 
     def tokens(self, texts):
-        """By the engine "newmm". They include the whitespace, and so make up the whole text."""
+        """The tokens of the engine "newmm", and their `starts`.
+
+        They include the whitespace, and so make up the whole text.
+        """
         return split_all(texts, split_tokens, &self.model, spaced=False)
 
 
@@ -109,7 +113,11 @@ cdef int split(const Model* model, Text text, Writer* out, bint safe) except -1 
 
 
 cdef const uint8_t* end_of_chunk(Work* work, Text text) except NULL nogil:
-    """After the last space in the stretch where a chunk may end, or before its longest word."""
+    """Where the safe mode ends the first chunk of `text`.
+
+    It looks at the characters from CHUNK_LEAST to CHUNK_MOST, and cuts after the last space among
+    them, or else before their longest word.
+    """
     cdef Text stretch = Text(text.start, text.start)
     cdef int64_t at, start = 0, best = 0
     cdef int count, longest = 0
@@ -138,7 +146,10 @@ cdef const uint8_t* end_of_chunk(Work* work, Text text) except NULL nogil:
 
 
 cdef int mark_words(Work* work, Text text, uint8_t* marks) except -1 nogil:
-    """Grow a graph of words until all its paths end at one place, and then take the best."""
+    """Mark the ends of words. The graph of words grows until all its paths end at one place.
+
+    Then the best route through it is marked, and a new graph begins.
+    """
     cdef int64_t size = text.end - text.start, at = 0, origin = 0, open_ends = 0
     mark_clusters(work.model, text, marks)
     while at < size:
@@ -190,7 +201,10 @@ cdef inline int add_edges(Work* work, Text text, int64_t start, uint8_t* marks) 
 cdef inline int mark_route(
     Work* work, int64_t origin, int64_t goal, uint8_t* marks
 ) except -1 nogil:
-    """Use up the graph. Of the routes with the fewest words, take the one with short ones first."""
+    """Mark the route from `origin` to `goal` that has the fewest words, and empty the graph.
+
+    Of several such routes, it takes the one whose first words are shortest.
+    """
     cdef const Edge* edges = <const Edge*>work.edges.data
     cdef int64_t count = work.edges.size // sizeof(Edge), at = origin, i
     work.edges.size = 0
@@ -217,7 +231,11 @@ cdef inline int mark_route(
 cdef int64_t end_of_unknown(
     const Model* model, Text text, int64_t start, const uint8_t* marks
 ) noexcept nogil:
-    """A token that is not Thai, or else all before the next such token or the next real word."""
+    """The end of the token at `start`, where no word of the dictionary fits.
+
+    It is either a token that is not Thai, or all the text before the next such token or the next
+    known word.
+    """
     cdef const uint8_t* end = match(&model.foreign, text.start + start, text.end)
     cdef int64_t at
     if end:
@@ -233,7 +251,7 @@ cdef int64_t end_of_unknown(
 cdef inline bint starts_word(
     const Model* model, Text text, int64_t at, const uint8_t* marks
 ) noexcept nogil:
-    """One or two bare consonants do not count."""
+    """Whether a known word starts at `at`. A word of one or two bare consonants does not count."""
     cdef int32_t node = ROOT
     cdef int weight = 0
     cdef Char found
@@ -269,7 +287,7 @@ cdef void join_numbers(Text text, uint8_t* marks) noexcept nogil:
 
 
 cdef Text number_around(Text text, const uint8_t* separator) noexcept nogil:
-    """Given its first separator. If there is no number, that byte alone."""
+    """The number whose first separator this is. If there is no number, the separator alone."""
     cdef Text number = Text(separator, separator)
     cdef Char found
     while number.start > text.start:

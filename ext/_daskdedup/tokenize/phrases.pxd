@@ -1,8 +1,9 @@
 """The second pass of spaCy's tokenizer: special cases that the first pass cut up or kept apart.
 
-A phrase is what the first pass would make of a special case if it knew none. Phrases are found by
-their tokens alone. Where they overlap, the longest wins, then the earliest. A winner is cut as its
-special case says, provided that its spacing is that of a special case too.
+A phrase is the sequence of tokens that the first pass would make of a special case if it knew no
+special cases. Phrases are found by their tokens alone. Where they overlap, the longest wins, then
+the earliest. The winner is cut as its special case says, provided that its text, with its spaces,
+is a special case too.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -27,7 +28,7 @@ cdef struct Token:
 cdef struct Phrases:
     Table words  # from a token's text to its Token.word
     Table steps  # a trie, from a node and a word to the next node and whether a phrase ends there
-    int longest  # phrase, in tokens
+    int longest  # the tokens in the longest phrase
 
 
 cdef inline int32_t word_of(const Phrases* self, Text text) noexcept nogil:
@@ -79,7 +80,8 @@ cdef inline int apply_phrases(
 
 
 cdef inline int _longest(const Phrases* self, const Token* tokens, int64_t count) noexcept nogil:
-    # A shorter phrase from the same token neither wins nor stops one that the longest does not.
+    # The tokens in the longest phrase that starts here. A shorter one cannot matter: it never wins,
+    # and it blocks no phrase that the longest does not block.
     cdef int32_t[2] key = [0, 0]
     cdef const Entry* step
     cdef int size = 0, longest = 0
@@ -96,7 +98,7 @@ cdef inline int _longest(const Phrases* self, const Token* tokens, int64_t count
 
 
 cdef inline bint _wins(const Phrases* self, const Token* tokens, int64_t i) noexcept nogil:
-    # As in spaCy, a phrase that itself loses still stops those that it beats.
+    # As in spaCy, a phrase blocks those that it beats, even if another phrase beats it.
     cdef int size = tokens[i].phrase
     cdef int64_t j
     for j in range(max(0, i - self.longest), i):

@@ -1,8 +1,9 @@
-"""Words that spaCy's rules leave as they are, which is nearly all of a normalised text.
+"""Skips plain words, which spaCy's rules leave as they are. Nearly all normalised words are plain.
 
-A chunk of one character cannot be cut, and no prefix, suffix or infix can match in a chunk of
-inert characters. Either is one token, unless a special case says otherwise. A special case that
-spans other chunks too is found from those. One that does not has its first word as an exception.
+A chunk of one character cannot be cut. Nor can a chunk of inert characters, among which no prefix,
+suffix or infix can match. Such a chunk is one token, unless it is part of a special case. If that
+special case also has a chunk that is not plain, the tokenizer finds it from there. If it has none,
+its first word is listed as an exception, and is not skipped.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
@@ -19,7 +20,8 @@ cdef enum:
 
 cdef struct PlainWords:
     const uint8_t* inert  # by code point. It includes a to z
-    uint64_t[1 << FILTER_BITS >> 6] exceptions  # a bit for the hash of each: others may share it
+    # A filter with a bit for each exception's hash. Other words may share that bit.
+    uint64_t[1 << FILTER_BITS >> 6] exceptions
 
 
 cdef inline void add_exception(PlainWords* self, const uint8_t* word, int64_t size) noexcept nogil:
@@ -32,9 +34,10 @@ cdef inline void add_exception(PlainWords* self, const uint8_t* word, int64_t si
 cdef inline const uint8_t* skip_plain_words(
     const PlainWords* self, Text text, int64_t offset, Buffer* ends
 ) except NULL nogil:
-    """Pass plain words with a space after each, and list their ends, counting from `offset`.
+    """Skip the plain words at the start of `text` that have a space after them, but never the last.
 
-    The last chunk is never passed.
+    Appends to `ends` where each space ends, plus `offset`. Returns the address of the first chunk
+    that was not skipped.
     """
     reserve(ends, (text.end - text.start) // 2 * sizeof(int64_t))
     cdef int64_t* out = <int64_t*>(ends.data + ends.size)
@@ -61,7 +64,10 @@ cdef inline const uint8_t* skip_plain_words(
 
 
 cdef inline int64_t _plain_size(const PlainWords* self, Text text, int64_t size) noexcept nogil:
-    """The size of a word whose first `size` bytes are inert, if it is plain and not last, or 0."""
+    """The bytes in the first word of `text`, or 0 if it is not plain or is the last.
+
+    Its first `size` bytes are known to be inert.
+    """
     cdef Char found = decode(text.start + size, text.end)
     cdef bint passes = self.inert[found.code] or size == 0 and not is_space(found.code)
     while passes and text.end - text.start > size + found.size + 1:
@@ -77,7 +83,8 @@ cdef inline bint _may_be_exception(const PlainWords* self, uint64_t bit) noexcep
 
 
 cdef inline uint64_t _stops(const uint8_t* at) noexcept nogil:
-    """A bit for each of 64 bytes, set unless it is one of a to z. Assumes little-endian words."""
+    """A bit for each of 64 bytes, set unless the byte is one of a to z. Needs a little-endian CPU.
+    """
     cdef uint64_t ones = 0x0101010101010101ULL, letters = 0, eight, low
     cdef int i
     for i in range(0, 64, 8):

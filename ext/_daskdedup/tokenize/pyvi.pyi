@@ -5,7 +5,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 SHAPES: tuple[str, ...]  # the attributes that are true or false
-SPELLINGS: tuple[str, ...]  # the beginnings of those that end with a syllable
+SPELLINGS: tuple[str, ...]  # the prefixes of the attributes that end with a syllable
 
 class Segmenter:
     def __init__(

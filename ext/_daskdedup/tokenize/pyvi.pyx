@@ -36,7 +36,7 @@ cdef enum:
 
 cdef enum:  # the marks at a syllable's first byte, above the two bits of `advance`
     SYLLABLE = 1 << 2
-    JOINABLE = 1 << 3  # to the one before it
+    JOINABLE = 1 << 3  # it may be joined to the syllable before it
     STARTS_WORD = 1 << 4
 
 
@@ -73,7 +73,7 @@ cdef struct Syllable:
     int32_t number
     bint upper, title, digits  # as str's methods say
     bint capital, apart  # whether it starts with a capital, and whether it is never joined
-    bint ends_pair, ends_triple  # of the dictionary
+    bint ends_pair, ends_triple  # whether it ends a dictionary word of two syllables, or of three
 
 
 cdef class Segmenter:
@@ -89,9 +89,10 @@ cdef class Segmenter:
         const double[:, ::1] transitions,
         int inside,
     ):
-        """`syllables` are in lower case, and numbered from 1. `phrases` hold such numbers.
+        """`syllables` are in lower case, and numbered from 1. `phrases` are lists of such numbers.
 
-        The weights are by label last: `spellings` by syllable and SPELLINGS, `shapes` by SHAPES.
+        The weights `spellings` have the axes (syllable's number, place in SPELLINGS, label), and
+        `shapes` has the axes (place in SHAPES, label).
         """
         cdef const int64_t[::1] numbers = np.arange(len(syllables)) + 1
         cdef const uint32_t[::1] characters = _characters()
@@ -195,7 +196,10 @@ cdef inline bint is_phrase(const Model* model, const int32_t* numbers, int count
 
 
 cdef inline void describe(const Model* model, Text text, Syllable* out) noexcept nogil:
-    """Sigma's two lower cases are not told apart, since pyvi knows no Greek."""
+    """Fill `out` with a syllable's number and shape.
+
+    Python would lower a final sigma differently, which does not matter, since pyvi knows no Greek.
+    """
     cdef Char found = decode(text.start, text.end)
     cdef uint32_t first = model.characters[found.code], some = 0, every = first, character
     cdef const uint8_t* at = text.start

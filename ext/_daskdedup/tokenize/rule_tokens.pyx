@@ -1,9 +1,9 @@
 """spaCy's rule-based tokenizer, and the words and sentences that datatrove takes from it.
 
-The first pass (affixes.pxd) sees one chunk at a time. The second (phrases.pxd) can join chunks,
-but only where a token that LEADS meets one that FOLLOWS. A group is a run of chunks between two
-places where that is not so. Its tokens do not depend on the rest of the document, so each result
-below needs only the groups that bear on it.
+The first pass (affixes.pxd) sees one chunk at a time. The second (phrases.pxd) can join two chunks,
+but only if the first ends with a token that LEADS and the second starts with one that FOLLOWS. A
+group is a longest run of chunks that may be joined in this way. Its tokens do not depend on the
+rest of the document, so each function here tokenizes only the groups that it needs.
 """
 
 import numpy as np
@@ -32,7 +32,8 @@ from _daskdedup.tokenize.plain_words cimport PlainWords, add_exception, skip_pla
 
 
 cdef enum:
-    # The memory of first passes starts afresh at either limit, and skips chunks that are long.
+    # The cache of first passes is emptied at either of the first two limits. It holds no chunk that
+    # is longer than the third.
     MEMORY_ENTRIES = 1 << 17
     MEMORY_BYTES = 1 << 23
     MEMORY_CHUNK_BYTES = 64
@@ -43,9 +44,9 @@ cdef enum:
 cdef class Rules:
     """One language's rules. They never change, so threads share them.
 
-    `patterns` has the roots of prefix, suffix, infix, token and url in `program`, and `specials`
-    where the tokens of each special case end. phrases.pxd explains `words`, `steps` and `longest`,
-    and plain_words.pxd `inert` and `exceptions`.
+    `patterns` has the numbers in `program` of the patterns prefix, suffix, infix, token and url.
+    `specials` maps each special case to the offsets at which its tokens end. phrases.pxd explains
+    `words`, `steps` and `longest`, and plain_words.pxd explains `inert` and `exceptions`.
     """
 
     cdef object program
@@ -75,9 +76,10 @@ cdef class Rules:
 
 @cython.final
 cdef class Splitter:
-    """Tokenizes for one thread at a time, and remembers a bounded number of chunks.
+    """Tokenizes for one thread at a time, and caches the tokens of a bounded number of chunks.
 
-    Where a result is a pair, its second half gives each text's first row in the first.
+    A method that returns a pair returns `(values, starts)`, where text i has
+    `values[starts[i]:starts[i + 1]]`.
     """
 
     cdef Rules rules
@@ -273,7 +275,10 @@ cdef class Splitter:
         return at
 
     cdef int first_pass(self, Text chunk) except -1 nogil:
-        """Add a chunk's tokens to the group. Say if the first FOLLOWS and if the last LEADS."""
+        """Add a chunk's tokens to the group.
+
+        Returns the FOLLOWS bit of its first token, together with the LEADS bit of its last.
+        """
         cdef int64_t i, first = count_tokens(&self.group)
         cdef const Entry* known = look_up(&self.memory, chunk)
         cdef Text token = Text(chunk.start, chunk.start)
@@ -330,7 +335,7 @@ cdef inline const uint8_t* after_terminal(Text text, const uint8_t* marks) noexc
 
 
 cdef inline bint lacks_terminal(const uint8_t* at, const uint8_t* marks) noexcept nogil:
-    """A quick test of STRIDE bytes, which any but ASCII fails."""
+    """Whether the next STRIDE bytes are all ASCII, and none of them is a terminal."""
     cdef uint8_t bytes = 0, found = 0
     cdef int i
     for i in range(STRIDE):

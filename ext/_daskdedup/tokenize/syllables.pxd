@@ -10,7 +10,7 @@ from libc.string cimport memcmp, strchr, strlen
 from _daskdedup.common.utf8 cimport Char, Text, decode, first_word
 
 
-cdef enum:  # the properties of a character, below its lower case
+cdef enum:  # the low bits of `Scanner.characters`. The bits above hold the lower case
     SPACE = 1 << 0
     WORD = 1 << 1  # \w
     DECIMAL = 1 << 2
@@ -20,7 +20,7 @@ cdef enum:  # the properties of a character, below its lower case
     TITLE = 1 << 6
     CAPITAL = 1 << 7  # may be in an abbreviation
     MAILBOX = 1 << 8  # may be before the @ of an email address
-    HOST = 1 << 9  # may be between two dots after it
+    HOST = 1 << 9  # may be in a part of the host's name, after the @
     PUNCTUATION = 1 << 10  # of ASCII
     PROPERTY_BITS = 11
 
@@ -33,7 +33,7 @@ cdef struct Scanner:
 
 
 cdef inline Text next_syllable(Scanner* self) noexcept nogil:
-    """After the last one, an empty text."""
+    """The next syllable, or an empty text after the last one."""
     cdef const uint8_t* start = _skip(self, self.at, SPACE)
     self.at = start if start == self.end else _end_of_syllable(self, start)
     return Text(start, self.at)
@@ -86,7 +86,8 @@ cdef inline const uint8_t* _end_of_number(const Scanner* self, const uint8_t* at
 cdef inline const uint8_t* _end_of_groups(
     const Scanner* self, const uint8_t* start, uint32_t kind, const char* separators
 ) noexcept nogil:
-    """Of two or more runs of a `kind`, with one separator between each two. Otherwise NULL."""
+    """The end of two or more runs of a `kind`, with one separator between each two, or else NULL.
+    """
     cdef const uint8_t* at = _skip(self, start, kind)
     cdef const uint8_t* end = NULL
     while start < at < self.end and at[0] and strchr(separators, at[0]):

@@ -1,4 +1,7 @@
-"""The likeliest labels of a CRF with two of them. Sums and ties go as in CRFsuite."""
+"""Finds the likeliest labels under a CRF that has two labels.
+
+The order of sums and the breaking of ties are those of CRFsuite.
+"""
 
 from libc.stdint cimport uint8_t
 
@@ -13,7 +16,10 @@ cdef inline void add(Scores* scores, const Scores* weights) noexcept nogil:
 
 
 cdef inline uint8_t advance(Scores* paths, const Scores* transitions, Scores item) noexcept nogil:
-    """Lengthen the best path to each label. Bit i of the result is the label before label i."""
+    """Extend the best path to each label by one item.
+
+    Bit i of the result is the previous label on the path that now ends with label i.
+    """
     cdef Scores after_zero = transitions[0], after_one = transitions[1]
     after_zero = Scores(paths.zero + after_zero.zero, paths.zero + after_zero.one)
     after_one = Scores(paths.one + after_one.zero, paths.one + after_one.one)

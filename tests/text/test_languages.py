@@ -51,7 +51,9 @@ def test_the_table_agrees_with_datatroves():
 
 def test_the_table_is_what_its_script_derives():
     derive = runpy.run_path(ROOT / "scripts" / "derive_languages.py")["derive"]
-    assert (files("daskdedup.text") / "languages.toml").read_text("utf-8") == derive() + "\n"
+    assert (files("daskdedup.text.languages") / "languages.toml").read_text(
+        "utf-8"
+    ) == derive() + "\n"
 
 
 def test_every_extra_that_a_language_names_exists():

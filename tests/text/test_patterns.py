@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from spacy.util import get_lang_class
 
 from _daskdedup.patterns.search import find_all
-from daskdedup.text.languages.patterns import BACKWARD, FORWARD, Compiler
+from daskdedup.text.languages.patterns.backtracking import BACKWARD, FORWARD, Compiler
 from support.spacy_rules import fragments, in_bytes, per_text, strings
 
 

@@ -9,8 +9,8 @@ from datatrove.utils.text import simplify_text
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from daskdedup.text.languages import sentencizer
-from daskdedup.text.languages.rules import RuleTokenizer
+from daskdedup.text.languages.spacy import sentencizer
+from daskdedup.text.languages.spacy.rules import RuleTokenizer
 from support.spacy_rules import (
     CODES,
     assert_same_as_datatrove,

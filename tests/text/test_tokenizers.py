@@ -24,10 +24,12 @@ from pythainlp.util import Trie
 from _daskdedup.sudachi.segmenter import Segmenter
 from _daskdedup.tokenize.pyvi import SPELLINGS
 from daskdedup.errors import TokenizerError
-from daskdedup.text.languages import japanese, sudachi, vietnamese
+from daskdedup.text.languages import vietnamese
 from daskdedup.text.languages.choice import TokenizerChoice
+from daskdedup.text.languages.japanese import sudachi
+from daskdedup.text.languages.japanese import tokenizer as japanese
 from daskdedup.text.languages.table import languages
-from daskdedup.text.languages.thai import ThaiTokenizer
+from daskdedup.text.languages.thai.tokenizer import ThaiTokenizer
 from support.paragraphs import PARAGRAPHS
 from support.spacy_rules import in_bytes, per_text, strings
 

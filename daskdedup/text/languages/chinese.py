@@ -9,7 +9,7 @@ from jieba import finalseg
 from pyarrow import csv
 
 from _daskdedup.tokenize.jieba import HAN, STATES, Segmenter
-from daskdedup.text.languages.segmented import SegmentedTokenizer
+from daskdedup.text.languages.spacy.segmented import SegmentedTokenizer
 from daskdedup.text.tokenizer import Pieces
 
 

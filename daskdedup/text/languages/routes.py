@@ -12,10 +12,10 @@ from typing import NamedTuple, Self
 
 from daskdedup.errors import TokenizerError
 from daskdedup.text.languages.indic import IndicTokenizer
-from daskdedup.text.languages.pythainlp_import import import_pythainlp
 from daskdedup.text.languages.python import PythonTokenizer
-from daskdedup.text.languages.rules import RuleTokenizer
+from daskdedup.text.languages.spacy.rules import RuleTokenizer
 from daskdedup.text.languages.table import Language, needs
+from daskdedup.text.languages.thai.pythainlp_import import import_pythainlp
 from daskdedup.text.languages.whitespace import WhitespaceTokenizer
 from daskdedup.text.tokenizer import Tokenizer
 
@@ -104,7 +104,7 @@ def _ours(kind: str, arg: str, data: tuple[Path, ...]) -> Tokenizer:
 
             return ChineseTokenizer()
         case "SpaCyTokenizer", "ja":
-            from daskdedup.text.languages.japanese import JapaneseTokenizer
+            from daskdedup.text.languages.japanese.tokenizer import JapaneseTokenizer
 
             return JapaneseTokenizer(*data)
         case "SpaCyTokenizer", "vi":
@@ -112,7 +112,7 @@ def _ours(kind: str, arg: str, data: tuple[Path, ...]) -> Tokenizer:
 
             return VietnameseTokenizer()
         case "ThaiTokenizer", _:
-            from daskdedup.text.languages.thai import ThaiTokenizer
+            from daskdedup.text.languages.thai.tokenizer import ThaiTokenizer
 
             return ThaiTokenizer(*data)
         case "IndicNLPTokenizer", _:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from _daskdedup.tokenize.pyvi import SHAPES, SPELLINGS, Segmenter
 from daskdedup.text.languages import crfsuite
-from daskdedup.text.languages.segmented import SegmentedTokenizer
+from daskdedup.text.languages.spacy.segmented import SegmentedTokenizer
 from daskdedup.text.tokenizer import Pieces
 
 

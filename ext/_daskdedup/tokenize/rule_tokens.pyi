@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from daskdedup.text.languages.patterns import Program
+from daskdedup.text.languages.patterns.backtracking import Program
 
 class Rules:
     def __init__(

@@ -13,9 +13,10 @@ from sudachipy.errors import SudachiError
 from _daskdedup.sudachi.segmenter import Segmenter
 from daskdedup.errors import TokenizerError
 from daskdedup.text.arrow import offsets_of
-from daskdedup.text.languages import sentencizer, sudachi
+from daskdedup.text.languages.japanese import sudachi
 from daskdedup.text.languages.python import in_bytes, spans_of
-from daskdedup.text.languages.segmented import spans_from_words
+from daskdedup.text.languages.spacy import sentencizer
+from daskdedup.text.languages.spacy.segmented import spans_from_words
 from daskdedup.text.pieces import between
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 

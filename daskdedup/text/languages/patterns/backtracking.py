@@ -30,7 +30,7 @@ _RANGES = "ranges"  # our own operator, whose argument is Ranges
 _AT_EDGE: Item = (_RANGES, ((EDGE, EDGE),))
 
 
-class Kind(IntEnum):
+class NodeKind(IntEnum):
     CHAR = 0  # take a character of set `other`, then go to `next`
     FORK = 1  # try `next`, and if that fails, `other`
     LOOK = 2  # go to `next` if `other` matches here
@@ -39,7 +39,7 @@ class Kind(IntEnum):
 
 
 class Node(NamedTuple):
-    kind: Kind
+    kind: NodeKind
     next: int
     other: int
     step: int  # FORWARD or BACKWARD
@@ -68,10 +68,10 @@ class Program(NamedTuple):
                 if number in seen or not passable[guard // self.guards.shape[1]]:
                     continue
                 seen.add(number)
-                if kind == Kind.ACCEPT:
+                if kind == NodeKind.ACCEPT:
                     return True
-                if kind != Kind.LOOK or can_accept(other):
-                    waiting += [then, other] if kind == Kind.FORK else [then]
+                if kind != NodeKind.LOOK or can_accept(other):
+                    waiting += [then, other] if kind == NodeKind.FORK else [then]
             return False
 
         return can_accept(root)
@@ -116,24 +116,24 @@ class Compiler:
             kind, then, other, *_ = self._nodes[number]
             if number in self._loops.values():
                 return _UNBOUNDED
-            if kind == Kind.ACCEPT:
+            if kind == NodeKind.ACCEPT:
                 return 0
-            return 1 + reach(then) if kind == Kind.CHAR else max(reach(then), reach(other))
+            return 1 + reach(then) if kind == NodeKind.CHAR else max(reach(then), reach(other))
 
-        looks = (node for node in self._nodes if node.kind in (Kind.LOOK, Kind.LOOK_NOT))
+        looks = (node for node in self._nodes if node.kind in (NodeKind.LOOK, NodeKind.LOOK_NOT))
         return max((reach(node.other) for node in looks), default=0)
 
     def _guards(self, members: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
         @cache
         def guard(number: int) -> NDArray[np.bool_]:
             kind, then, other, step, _ = self._nodes[number]
-            if kind == Kind.ACCEPT:
+            if kind == NodeKind.ACCEPT:
                 return np.ones(members.shape[1], np.bool_)
-            if kind == Kind.CHAR:
+            if kind == NodeKind.CHAR:
                 return np.asarray(members[other])
-            if kind == Kind.FORK:
+            if kind == NodeKind.FORK:
                 return guard(then) | guard(other)
-            if kind == Kind.LOOK and self._nodes[other].step == step:
+            if kind == NodeKind.LOOK and self._nodes[other].step == step:
                 return guard(then) & guard(other)
             return guard(then)
 
@@ -146,9 +146,9 @@ class Compiler:
         return self._numbers[node]
 
     def _accept(self, step: int, looking: bool) -> int:
-        return self._store(Node(Kind.ACCEPT, 0, 0, step, looking))
+        return self._store(Node(NodeKind.ACCEPT, 0, 0, step, looking))
 
-    def _node(self, kind: Kind, then: int, other: int) -> int:
+    def _node(self, kind: NodeKind, then: int, other: int) -> int:
         return self._store(Node(kind, then, other, *self._nodes[then][3:]))
 
     # Each method below is given the node that follows its part, and returns the part's first.
@@ -165,7 +165,9 @@ class Compiler:
                 frozen = tuple(argument) if isinstance(argument, list) else argument
                 return self._item((_RANGES, _ranges((operator, frozen), self._ignore_case)), then)
             case "ranges":
-                return self._node(Kind.CHAR, then, self._sets.setdefault(argument, len(self._sets)))
+                return self._node(
+                    NodeKind.CHAR, then, self._sets.setdefault(argument, len(self._sets))
+                )
             case "BRANCH":
                 return self._choice([self._sequence(branch, then) for branch in argument[1]])
             case "SUBPATTERN" if not any(argument[1:3]):
@@ -174,7 +176,7 @@ class Compiler:
                 return self._repeat(*argument, then=then, greedy=operator is _constants.MAX_REPEAT)
             case "ASSERT" | "ASSERT_NOT":
                 inside = self._sequence(argument[1], self._accept(argument[0], looking=True))
-                kind = Kind.LOOK if operator is _constants.ASSERT else Kind.LOOK_NOT
+                kind = NodeKind.LOOK if operator is _constants.ASSERT else NodeKind.LOOK_NOT
                 return self._node(kind, then, inside)
             case "AT" if anchor := _anchors().get(argument):
                 return self._sequence(anchor, then)
@@ -183,7 +185,9 @@ class Compiler:
     def _choice(self, options: Sequence[int]) -> int:
         """A balanced tree, so that guards find one option among many in a few steps."""
         if half := len(options) // 2:
-            return self._node(Kind.FORK, self._choice(options[:half]), self._choice(options[half:]))
+            return self._node(
+                NodeKind.FORK, self._choice(options[:half]), self._choice(options[half:])
+            )
         return options[0]
 
     def _repeat(self, least: int, most: int, body: Any, *, then: int, greedy: bool) -> int:
@@ -204,7 +208,7 @@ class Compiler:
             head = self._loops[key] = len(self._nodes)
             self._nodes.append(self._nodes[then])  # holds the place, and gives the body its step
             first, second = [self._sequence(body, head), then][:: 1 if greedy else -1]
-            self._nodes[head] = Node(Kind.FORK, first, second, *self._nodes[then][3:])
+            self._nodes[head] = Node(NodeKind.FORK, first, second, *self._nodes[then][3:])
         return self._loops[key]
 
 

@@ -11,9 +11,10 @@ from _daskdedup.sentences.crfcut import NGRAMS, Tagger
 from _daskdedup.tokenize.newmm import Segmenter
 from daskdedup.errors import TokenizerError
 from daskdedup.text.arrow import offsets_of
-from daskdedup.text.languages import crfsuite, sentencizer
-from daskdedup.text.languages.automaton import compile_pattern
-from daskdedup.text.languages.pythainlp_import import import_pythainlp
+from daskdedup.text.languages import crfsuite
+from daskdedup.text.languages.patterns.automaton import compile_pattern
+from daskdedup.text.languages.spacy import sentencizer
+from daskdedup.text.languages.thai.pythainlp_import import import_pythainlp
 from daskdedup.text.located import LocatingTokenizer
 from daskdedup.text.pieces import owners
 from daskdedup.text.tokenizer import Pieces, Spans

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from _daskdedup.tokenize.align import token_bounds
-from daskdedup.text.languages import sentencizer
+from daskdedup.text.languages.spacy import sentencizer
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 
 

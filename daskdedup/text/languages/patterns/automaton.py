@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from daskdedup.text.languages.patterns import Compiler, Kind
+from daskdedup.text.languages.patterns.backtracking import Compiler, NodeKind
 
 State = tuple[int, ...]
 
@@ -39,19 +39,19 @@ def compile_pattern(pattern: str) -> Automaton:
         kind, then, other, _, guard, *_ = nodes[number]
         if not guards[guard + symbol]:
             return ()
-        if kind == Kind.FORK:
+        if kind == NodeKind.FORK:
             return reached(then, symbol) + reached(other, symbol)
-        if kind in (Kind.LOOK, Kind.LOOK_NOT):
-            return reached(then, symbol) if sees(other, symbol) == (kind == Kind.LOOK) else ()
+        if kind in (NodeKind.LOOK, NodeKind.LOOK_NOT):
+            return reached(then, symbol) if sees(other, symbol) == (kind == NodeKind.LOOK) else ()
         return (number,)
 
     def sees(number: int, symbol: int) -> bool:
-        return any(nodes[nodes[each][1]][0] == Kind.ACCEPT for each in reached(number, symbol))
+        return any(nodes[nodes[each][1]][0] == NodeKind.ACCEPT for each in reached(number, symbol))
 
     def step(state: State, symbol: int) -> tuple[State, bool]:
         alive: dict[int, None] = {}
         for number in (each for start in state for each in reached(start, symbol)):
-            if nodes[number][0] == Kind.ACCEPT:
+            if nodes[number][0] == NodeKind.ACCEPT:
                 return tuple(alive), True
             alive[nodes[number][1]] = None
         return tuple(alive), False

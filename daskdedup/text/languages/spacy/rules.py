@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from _daskdedup.patterns.search import find_all
 from _daskdedup.tokenize.rule_tokens import Rules, Splitter
 from daskdedup.text import unicode
-from daskdedup.text.languages import sentencizer
-from daskdedup.text.languages.patterns import BACKWARD, Compiler, Program
+from daskdedup.text.languages.patterns.backtracking import BACKWARD, Compiler, Program
+from daskdedup.text.languages.spacy import sentencizer
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 
 Table = dict[bytes, Sequence[int]]

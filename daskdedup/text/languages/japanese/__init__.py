@@ -1,0 +1,1 @@
+"""The Japanese tokenizer, and the reader of the Sudachi dictionary that it uses."""

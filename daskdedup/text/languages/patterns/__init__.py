@@ -1,0 +1,1 @@
+"""Compiles regular expressions into tables that kernels match without the GIL."""

@@ -1,0 +1,1 @@
+"""spaCy's ways to find words and sentences, which datatrove uses for most languages."""

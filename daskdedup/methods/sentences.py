@@ -115,7 +115,7 @@ class Sentences(ByKey):
 
     def validate(self) -> None:
         if self.tokenizers and (self.config.split_sentences or self.config.min_num_sentences > 1):
-            self.tokenizers.check_sentences()
+            self.tokenizers.require_sentences()
 
     @property
     def marks(self) -> dict[str, pa.DataType]:

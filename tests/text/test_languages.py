@@ -172,12 +172,12 @@ def test_an_object_splits_what_it_can():
     assert per_text(clauses.tokenizer().spans(batch)) == [[4, 6]]
     assert words.holds_gil()
     with pytest.raises(TypeError, match="Commas cannot split sentences"):
-        words.check_sentences()
+        words.require_sentences()
 
 
 def test_one_error_names_every_unusable_label():
     with pytest.raises(ValueError, match=r"null, 'klingon', 'kor_Hang', 'zh'\. .*language="):
-        TokenizerChoice(ambiguous_codes="refuse").check(
+        TokenizerChoice(ambiguous_codes="refuse").validate_labels(
             ["deu", "zh", None, "klingon", "kor_Hang", "zh"]
         )
     with pytest.raises(ValueError, match="null"):
@@ -186,7 +186,7 @@ def test_one_error_names_every_unusable_label():
 
 def test_unusable_labels_take_the_language_that_was_given():
     choice = TokenizerChoice("deu", ambiguous_codes="refuse")
-    choice.check(["zh", None, "klingon"])
+    choice.validate_labels(["zh", None, "klingon"])
     assert {choice.tokenizer(label) for label in ("", "zh", "kor_Hang")} == {choice.tokenizer()}
     assert choice.tokenizer("eng_Latn") is TokenizerChoice().tokenizer()
 
@@ -194,7 +194,7 @@ def test_unusable_labels_take_the_language_that_was_given():
 @pytest.mark.filterwarnings("error")
 def test_labels_keep_our_tokenizers_when_python_ones_are_allowed():
     choice = TokenizerChoice(python_tokenizer=True)
-    choice.check(["deu"])
+    choice.validate_labels(["deu"])
     assert not choice.holds_gil(["deu", "cmn_Hani", "hin_Deva", "ja", "th", "vi"])
     with pytest.warns(FallbackWarning):
         assert TokenizerChoice("deu", python_tokenizer=True).holds_gil(["en", "klingon"])

@@ -66,7 +66,7 @@ class FilteredBatch(NamedTuple):
         with self.locating_errors():
             documents = step.reader.read(self.table, self.numbers, self.batch.validated)
         if documents.languages is not None and (tokenizers := step.method.tokenizers):
-            tokenizers.check(documents.languages.unique().to_pylist())
+            tokenizers.validate_labels(documents.languages.unique().to_pylist())
         return replace(documents, known_digests=self._earlier_digests(step, documents))
 
     @contextmanager

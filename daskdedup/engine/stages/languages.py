@@ -38,7 +38,7 @@ def inspect(graph: JobGraph, step: Step, progress: Progress | None) -> bool:
     found = graph.add("labels", (call(_labels, scan, column) for scan in scans))
     united = graph.reduce("unite-labels", set.union, found)
     labels: set[str] = runtime.compute(graph.tasks, united, progress)
-    tokenizers.check(labels)
+    tokenizers.validate_labels(labels)
     return tokenizers.holds_gil(labels)
 
 

@@ -15,7 +15,7 @@ from daskdedup.errors import (
 )
 from daskdedup.text import unicode
 from daskdedup.text.languages.labels import MAX_CHARS, USUAL, AmbiguousCodeError, code_of
-from daskdedup.text.languages.python import PythonTokenizer, check_splits_sentences
+from daskdedup.text.languages.python import PythonTokenizer, require_sentence_methods
 from daskdedup.text.languages.routes import Route
 from daskdedup.text.languages.table import by_code, needs
 from daskdedup.text.tokenizer import Tokenizer
@@ -73,7 +73,7 @@ class TokenizerChoice:
             return _cure(error) if label else ""
         return None
 
-    def check(self, labels: Iterable[str | None]) -> None:
+    def validate_labels(self, labels: Iterable[str | None]) -> None:
         """Raise one error for all the values of a language column that have no tokenizer."""
         routes, errors = [], {}
         for label in sorted({label or "" for label in labels}):
@@ -86,10 +86,10 @@ class TokenizerChoice:
         if slow := [route.code for route in routes if route.in_datatrove]:
             _warn(slow)
 
-    def check_sentences(self) -> None:
+    def require_sentences(self) -> None:
         """Raise if `language` is an object that splits words only."""
         if self.has_object:
-            check_splits_sentences(self.language)
+            require_sentence_methods(self.language)
 
     def holds_gil(self, labels: Iterable[str | None] = (None,)) -> bool:
         """Whether rows with any of `labels` are tokenized in Python, where threads gain little."""
@@ -131,13 +131,13 @@ class TokenizerChoice:
             return None
         if self.language is None:
             return self._labelled(DEFAULT_LANGUAGE)
-        return self._checked(self.language, force_datatrove=self.python_tokenizer)
+        return self._usable_route(self.language, force_datatrove=self.python_tokenizer)
 
     def _labelled(self, label: str) -> Route:
         # One rare label must not slow down all the others, whose words would be the same.
-        return self._checked(label, force_datatrove=False)
+        return self._usable_route(label, force_datatrove=False)
 
-    def _checked(self, label: str, force_datatrove: bool) -> Route:
+    def _usable_route(self, label: str, force_datatrove: bool) -> Route:
         code = code_of(label, self.ambiguous_codes)
         language = by_code()[code]
         if not (language.native or self.python_tokenizer):
@@ -147,7 +147,7 @@ class TokenizerChoice:
                 f"pip install {needs(language).install}"
             )
         route = Route.of(code, language, force_datatrove or not language.native)
-        route.check_installed()
+        route.require_installed()
         return route
 
 

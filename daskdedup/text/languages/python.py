@@ -36,7 +36,7 @@ def spans_of(ends: list[list[int]]) -> Spans:
     return Spans(np.fromiter(chain.from_iterable(ends), np.int64), _starts(ends))
 
 
-def check_splits_sentences(tokenizer: object) -> None:
+def require_sentence_methods(tokenizer: object) -> None:
     if not (hasattr(tokenizer, "sent_tokenize") and hasattr(tokenizer, "span_tokenize")):
         raise OptionTypeError(
             f"{type(tokenizer).__name__} cannot split sentences. Give it sent_tokenize and "
@@ -56,12 +56,12 @@ class PythonTokenizer(Tokenizer):
             return _split_each(texts, lambda text: [f"{w} " for w in split(text)])
 
     def sentences(self, texts: pa.LargeStringArray) -> Pieces:
-        check_splits_sentences(self._tokenizer)
+        require_sentence_methods(self._tokenizer)
         with _LOCK:
             return _split_each(texts, lambda text: list(self._tokenizer.sent_tokenize(text)))
 
     def spans(self, texts: pa.LargeStringArray) -> Spans:
-        check_splits_sentences(self._tokenizer)
+        require_sentence_methods(self._tokenizer)
         with _LOCK:
             return spans_of([self._ends(text) for text in texts.to_pylist()])
 

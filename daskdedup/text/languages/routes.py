@@ -51,7 +51,7 @@ class Route(NamedTuple):
             packages.pop("sudachidict_core", None)
         return packages
 
-    def check_installed(self) -> None:
+    def require_installed(self) -> None:
         if missing := [name for module, name in self.packages.items() if not find_spec(module)]:
             raise TokenizerError(
                 f"Language {self.code!r} needs {' and '.join(missing)}. "

@@ -1,1 +1,1 @@
-"""Normalisation and tokenizers."""
+"""Normalises text, and cuts it into words and sentences."""

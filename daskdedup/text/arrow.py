@@ -1,4 +1,4 @@
-"""Any Arrow column of text, as the one type that the kernels read."""
+"""Converts any Arrow column of text to `large_string`, the one type that the kernels read."""
 
 import numpy as np
 import pyarrow as pa
@@ -44,7 +44,7 @@ def as_texts(column: pa.Array | pa.ChunkedArray, first_row: int = 0) -> pa.Large
 
 
 def widen(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
-    """`as_texts` without the validation, for a column that has passed it before."""
+    """`as_texts` without the validation, for a column that is known to be valid UTF-8."""
     if not is_text(column.type):
         raise TypeError(f"Expected a column of strings, not of {column.type}.")
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
@@ -62,13 +62,13 @@ def offsets_of(texts: pa.LargeStringArray) -> NDArray[np.int64]:
 
 def _as_bytes(chunk: pa.Array) -> pa.LargeBinaryArray:
     if pa.types.is_dictionary(chunk.type):
-        # Widened first, because the repeats may pass what 32-bit offsets can hold.
+        # The dictionary is widened first, since its repeats may outgrow 32-bit offsets.
         return _as_bytes(chunk.dictionary).take(chunk.indices)
     return chunk.cast(pa.large_binary())
 
 
 def _raise_first_invalid(data: pa.LargeBinaryArray, first_row: int) -> None:
-    data.validate(full=True)  # the offsets, before they are followed
+    data.validate(full=True)  # validates the offsets, before the loop follows them
     for row, value in enumerate(data, first_row):
         try:
             (value.as_py() or b"").decode()

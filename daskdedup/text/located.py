@@ -1,4 +1,4 @@
-"""Tokenizers whose spans are found by searching for their sentences."""
+"""Finds where sentences end by searching the text for them, if a tokenizer gives no offsets."""
 
 import pyarrow as pa
 

@@ -10,12 +10,12 @@ from daskdedup.text.tokenizer import Pieces, Spans
 
 
 def owners(starts: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each piece, the position of its document."""
+    """For each piece, the position of its document in the batch, given `Pieces.starts`."""
     return np.arange(len(starts) - 1).repeat(np.diff(starts))
 
 
 def between(texts: pa.LargeStringArray, spans: Spans) -> Pieces:
-    """The text from each span's end to the next. What follows a text's last span is left out."""
+    """Cut the texts at the ends of their spans. What follows a text's last span is left out."""
     offsets, rows = offsets_of(texts), owners(spans.starts)
     ends = np.maximum.accumulate(np.minimum(offsets[rows] + spans.ends, offsets[rows + 1]))
     bounds = np.insert(ends, spans.starts, offsets)

@@ -26,7 +26,10 @@ _SPACED = "spaced"
 
 @cache
 def _scripts() -> NDArray[np.uint8]:
-    """For each code point: 0 for no letter, 1 for a spaced script, then the order of UNSPACED."""
+    """A number for each code point: 0 if it is no letter, and 1 if its script uses spaces.
+
+    The scripts of UNSPACED follow from 2, in their order.
+    """
     table = np.zeros(unicode.CODE_POINTS, np.uint8)
     for number, pattern in enumerate([r"\p{L}", *UNSPACED.values()], 1):
         table[unicode.to_codes(unicode.matching(pattern))] = number
@@ -34,6 +37,7 @@ def _scripts() -> NDArray[np.uint8]:
 
 
 def _vote(text: str) -> str | None:
+    """The key in UNSPACED of the text's main script, or _SPACED. None if it has no letters."""
     codes = unicode.to_codes(text[:SAMPLED_CHARACTERS])
     _, spaced, *rest = np.bincount(_scripts()[codes], minlength=2 + len(UNSPACED)).tolist()
     counts = Counter(dict(zip(UNSPACED, rest, strict=True)))
@@ -46,7 +50,10 @@ def _vote(text: str) -> str | None:
 
 
 def unspaced_language(sample: Iterable[str | None]) -> str | None:
-    """The code to pass if most texts with letters are in a script written without spaces."""
+    """The language code to suggest if most texts are in a script without spaces, or else None.
+
+    Texts without letters do not count.
+    """
     votes = Counter(filter(None, map(_vote, filter(None, sample))))
     spaced = votes.pop(_SPACED, 0)
     return votes.most_common(1)[0][0] if votes.total() > spaced else None

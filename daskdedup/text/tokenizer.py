@@ -35,7 +35,8 @@ class Tokenizer(ABC):
     def words(self, texts: pa.LargeStringArray) -> Pieces:
         """datatrove's `word_tokenize`, with one space after each word.
 
-        A shingle is then a plain run of bytes, less its last one.
+        Consecutive words then lie in the buffer as datatrove joins them, so a shingle is a range of
+        bytes without its final space.
         """
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""Which tokenizer a document gets."""
+"""Chooses the tokenizer for a document, from the options and the document's language label."""
 
 import warnings
 from collections.abc import Iterable
@@ -21,15 +21,15 @@ from daskdedup.text.languages.table import by_code, needs
 from daskdedup.text.tokenizer import Tokenizer
 
 DEFAULT_LANGUAGE = "eng"
-NAMED = 20  # labels in one message
+NAMED = 20  # the most labels that one message lists
 
 
 @dataclass(frozen=True)
 class TokenizerChoice:
-    """The options that choose a tokenizer: checked when made, cheap to pickle.
+    """The options that choose a tokenizer. They are validated on creation, and cheap to pickle.
 
     A label is a row's value in the language column, where a null arrives as "". Without such a
-    column the label is None, which gives `language`, or else English.
+    column the label is None, and the tokenizer is that of `language`, or else the English one.
     """
 
     language: Any = None  # a code, an object with `word_tokenize`, or None if none was given
@@ -51,7 +51,7 @@ class TokenizerChoice:
 
     @property
     def name(self) -> str:
-        """`language` for a summary: its code, or the class of the object."""
+        """The name of `language` in a summary: its code, or the class of a tokenizer object."""
         route = self._default()
         return route.code if route else type(self.language).__name__
 
@@ -61,12 +61,15 @@ class TokenizerChoice:
         return route.load() if route else PythonTokenizer(self.language)
 
     def tokenizer_name(self, label: str | None = None) -> str:
-        """Many labels share one, and then give the same words."""
+        """The name of the tokenizer for `label`. Labels with the same name give the same words."""
         route = self._route(label)
         return route.language.name if route else self.name
 
     def fallback(self, label: str) -> str | None:
-        """Why rows with `label` take `language`, with the cure. None if they do not."""
+        """None if `label` has a usable tokenizer. Otherwise its rows fall back to `language`.
+
+        The result is then a message with the reason and the cure, which is empty for a null label.
+        """
         try:
             self._labelled(label)
         except DedupError as error:
@@ -74,7 +77,10 @@ class TokenizerChoice:
         return None
 
     def validate_labels(self, labels: Iterable[str | None]) -> None:
-        """Raise one error for all the values of a language column that have no tokenizer."""
+        """Raise one error for all labels without a usable tokenizer, unless `language` is set.
+
+        It also warns of labels whose tokenizer runs in Python.
+        """
         routes, errors = [], {}
         for label in sorted({label or "" for label in labels}):
             try:
@@ -98,8 +104,8 @@ class TokenizerChoice:
     def fingerprint(self) -> dict[str, str]:
         """The names and versions of everything in this process that decides the tokens.
 
-        With a language column that is whatever a label may ask for. Of a tokenizer object, only
-        the class is known.
+        With a language column, that includes every tokenizer that a label could select. For a
+        tokenizer object, only the name of its class is recorded.
         """
         found = unicode.fingerprint() | {"spacy": version("spacy")}
         if self.mixed:
@@ -117,7 +123,7 @@ class TokenizerChoice:
         return not isinstance(self.language, str | None)
 
     def _route(self, label: str | None) -> Route | None:
-        """None stands for the tokenizer object."""
+        """The route for rows with `label`, or None if they get the user's tokenizer object."""
         if label is not None:
             try:
                 return self._labelled(label)
@@ -134,7 +140,8 @@ class TokenizerChoice:
         return self._usable_route(self.language, force_datatrove=self.python_tokenizer)
 
     def _labelled(self, label: str) -> Route:
-        # One rare label must not slow down all the others, whose words would be the same.
+        # `python_tokenizer` may be set for one rare label. The other labels still get our fast
+        # tokenizers, which give the same words.
         return self._usable_route(label, force_datatrove=False)
 
     def _usable_route(self, label: str, force_datatrove: bool) -> Route:
@@ -161,7 +168,10 @@ def _listed(labels: list[str]) -> str:
 
 
 def _cure(error: DedupError) -> str:
-    """For a label in a column, which is harder to change than an option."""
+    """The error's message for a label in a column.
+
+    A column is harder to change than an option, so this names an option that helps, if any does.
+    """
     if isinstance(error, AmbiguousCodeError):
         return f" {error} For the first, pass ambiguous_codes='usual' (--ambiguous-codes usual)."
     return f" {error}"

@@ -1,4 +1,4 @@
-"""Reads the weights of a linear-chain model that CRFsuite has saved."""
+"""Reads the weights of a linear-chain CRF that CRFsuite has saved. Thai and Vietnamese use one."""
 
 import struct
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,10 @@ _STATE, _TRANSITION = 0, 1
 
 
 class Model:
-    """`transitions` has a row for each of `labels`, and a column for the label after it."""
+    """A CRF with two labels. An attribute is a string that names a feature of a token.
+
+    `transitions` has a row for each of `labels`, and a column for the label that follows it.
+    """
 
     def __init__(self, data: bytes) -> None:
         """Raises ValueError unless `data` is a model with two labels, as the kernels need."""
@@ -26,7 +29,8 @@ class Model:
             self.labels = _strings(data, labels_at, labels)
             self._rows = {name: i for i, name in enumerate(_strings(data, names_at, attributes))}
             self.transitions = np.zeros((labels, labels))
-            self._weights = np.zeros((attributes + 1, labels))  # the last for unknown attributes
+            # The last row is for unknown attributes.
+            self._weights = np.zeros((attributes + 1, labels))
             for table, wanted in ((self.transitions, _TRANSITION), (self._weights, _STATE)):
                 chosen = features[features["kind"] == wanted]
                 table[chosen["source"], chosen["label"]] = chosen["weight"]
@@ -34,23 +38,32 @@ class Model:
             raise ValueError("it is damaged") from error
 
     def endings(self, starts: Iterable[str]) -> set[str]:
-        """What follows any of `starts` in the attributes."""
+        """The rest of each attribute that begins with one of the prefixes `starts`."""
         return {
             x.removeprefix(start) for start in starts for x in self._rows if x.startswith(start)
         }
 
     def table(self, starts: Sequence[str], endings: Sequence[str]) -> NDArray[np.float64]:
-        """The weights by ending, start and label. A row for unknown endings comes first."""
+        """The weights of the attributes `start + ending`, with the axes (ending, start, label).
+
+        A first row of zeros is added for unknown endings.
+        """
         found = self.weights(start + ending for ending in endings for start in starts)
         return np.insert(found.reshape(len(endings), len(starts), 2), 0, 0.0, axis=0)
 
     def weights(self, attributes: Iterable[str]) -> NDArray[np.float64]:
-        """A row for each attribute, and a column for each label. A NUL ends an attribute."""
+        """The weights with a row for each attribute, and a column for each label.
+
+        As in CRFsuite, an attribute's name ends at a NUL character.
+        """
         return self._weights[[self._rows.get(name.partition("\0")[0], -1) for name in attributes]]
 
 
 def _strings(data: bytes, start: int, count: int) -> list[str]:
-    """The strings of a CQDB, in the order of their numbers. Each follows its number and size."""
+    """The strings in one of CRFsuite's dictionaries (CQDB), in the order of their numbers.
+
+    Each string is stored after 8 bytes with its number and its size.
+    """
     [links_at] = struct.unpack_from("<20xI", data, start)
     places = (start + link + 8 for link in struct.unpack_from(f"<{count}I", data, start + links_at))
     return [data[at : data.index(0, at)].decode() for at in places]

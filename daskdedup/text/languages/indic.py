@@ -17,7 +17,7 @@ from daskdedup.text import unicode
 from daskdedup.text.located import LocatingTokenizer
 from daskdedup.text.tokenizer import Pieces
 
-# The library's pattern spends the backslash as an escape.
+# In the library's pattern the backslash acts as an escape, so it is no punctuation mark there.
 ASCII_PUNCTUATION = string.punctuation.replace("\\", "")
 INDIC_PUNCTUATION = "\u0964\u0965\u1c7e\u1c7f\uaaf0\uaaf1\uabeb\uabec\uabed\uabee\uabef"
 URDU_PUNCTUATION = "\u0609\u060a\u060c\u061e\u066a\u066b\u066c\u066d\u06d4"
@@ -32,7 +32,8 @@ ABBREVIATIONS = """
 """
 LETTERS = [*map(chr, range(0x904, 0x93A)), "ॠ", "ॡ"]
 
-# These blocks are laid out as Devanagari's is. Sinhala's is not, and "_" has no counterpart.
+# For each language, the first code point of its Unicode block, and the Devanagari counterpart of
+# each character in it. All blocks but Sinhala's have Devanagari's layout. "_" means no counterpart.
 DEVANAGARI = "".join(map(chr, range(0x900, 0x970)))
 BLOCKS = {
     "as": (0x980, DEVANAGARI),

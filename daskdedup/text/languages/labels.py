@@ -6,12 +6,13 @@ from functools import lru_cache
 from daskdedup.errors import OptionError, did_you_mean
 from daskdedup.text.languages.table import ambiguity, by_code, names
 
-MAX_CHARS = 40  # of a label, in a message
+MAX_CHARS = 40  # the most characters of a label that a message shows
 
-# What becomes of a code such as "zh", to which datatrove gives an unusual script.
+# The values of `ambiguous_codes`, for codes such as "zh" to which datatrove gives an unusual
+# script.
 USUAL, REFUSE, DATATROVE = READINGS = "usual", "refuse", "datatrove"
 
-# The region, and whatever follows it, has no say in the tokenizer.
+# A BCP 47 tag or a label of fastText. Only its language and its script affect the tokenizer.
 _TAG = re.compile(
     r"(?:__label__)?(?P<language>[a-z]{2,3})(?:[-_][a-z]{3})?(?:[-_](?P<script>[a-z]{4}))?"
     r"(?:[-_](?:[a-z]{2}|[0-9]{3})(?:[-_][a-z0-9]{1,8})*)?"
@@ -34,11 +35,11 @@ _SCRIPTS = {"aran": "Arab", "hans": "Hani", "hant": "Hani", "kore": "Hang"}
 
 
 class AmbiguousCodeError(OptionError):
-    """datatrove's reading of a code is not the usual one, and neither was chosen."""
+    """A code usually means another script than in datatrove, and the user has chosen neither."""
 
 
 def code_of(label: str, ambiguous_codes: str = USUAL) -> str:
-    """The unambiguous code that `label` stands for, or an error that says which code to use."""
+    """The unambiguous code that `label` stands for. Otherwise it raises, and suggests a code."""
     known = label in by_code()
     code = label if known else None if ambiguous_codes == DATATROVE else _respelled(label)
     if code is None:
@@ -65,7 +66,7 @@ def _respelled(label: str) -> str | None:
 
 @lru_cache(maxsize=4096)  # a column's labels come again in every batch
 def _hint(label: str) -> str:
-    """Offer codes for a name (German), for another spelling or for a slip of the pen."""
+    """A sentence that suggests codes for a language's name, another spelling or a typing error."""
     first = re.split("[-_ ]", label.strip().lower())[0]
     guesses = [code for code, name in names().items() if first in name.lower().split()]
     guesses += filter(None, [_respelled(label) or _respelled(first)])

@@ -13,7 +13,7 @@ from daskdedup.errors import OptionTypeError
 from daskdedup.text.located import spans_of_sentences
 from daskdedup.text.tokenizer import Pieces, Spans, Tokenizer
 
-# Few such tokenizers are safe in threads, and datatrove shares them between languages.
+# Few of these tokenizers are thread-safe, and datatrove shares them between languages.
 _LOCK = RLock()
 
 
@@ -27,7 +27,7 @@ def _split_each(texts: pa.LargeStringArray, split: Callable[[str], list[str]]) -
 
 
 def in_bytes(text: str, offsets: Iterable[int]) -> list[int]:
-    """Ascending offsets in characters, as offsets in UTF-8."""
+    """Convert ascending offsets in characters to offsets in bytes of UTF-8."""
     bounds = pairwise(accumulate(offsets, max, initial=0))
     return list(accumulate(len(text[start:end].encode()) for start, end in bounds))
 

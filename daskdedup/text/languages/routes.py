@@ -22,7 +22,8 @@ from daskdedup.text.tokenizer import Tokenizer
 JAPANESE = Language("SpaCyTokenizer", "ja", True)
 THAI = Language("ThaiTokenizer", "", True)
 
-# The variable that names other data for a tokenizer, and the files under its path.
+# For each tokenizer whose data can be replaced: the environment variable that gives a path, and the
+# files to read under that path.
 OTHER_DATA = {
     JAPANESE: ("DASKDEDUP_SUDACHI_DICT", ["."]),
     THAI: ("DASKDEDUP_PYTHAINLP_CORPUS", ["words_th.txt", "sentenceseg_crfcut.model"]),
@@ -36,8 +37,8 @@ class Route(NamedTuple):
 
     code: str
     language: Language
-    in_datatrove: bool
-    data: tuple[Path, ...]  # to use in place of a library's own
+    in_datatrove: bool  # whether datatrove's own tokenizer is used, which runs in Python
+    data: tuple[Path, ...]  # the user's files, which replace the library's dictionary or model
 
     @classmethod
     def of(cls, code: str, language: Language, in_datatrove: bool) -> Self:
@@ -45,7 +46,7 @@ class Route(NamedTuple):
 
     @property
     def packages(self) -> dict[str, str]:
-        """The distribution of each module that the tokenizer needs."""
+        """Each module that the tokenizer imports, with the name of the package that provides it."""
         packages = dict(needs(self.language, self.in_datatrove).packages)
         if self.data:
             packages.pop("sudachidict_core", None)
@@ -59,7 +60,7 @@ class Route(NamedTuple):
             )
 
     def fingerprint(self) -> dict[str, str]:
-        """The versions of the packages that are installed, and the digests of other data."""
+        """The versions of the tokenizer's installed packages, and a hash of each file in `data`."""
         found = {path.name: _digest(path) for path in self.data}
         for name in self.packages.values():
             with suppress(PackageNotFoundError):

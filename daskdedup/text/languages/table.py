@@ -16,7 +16,7 @@ class Language(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Of the tokenizer, in a summary and in an index."""
+        """The tokenizer's name in a summary and in an index."""
         return f"{self.tokenizer} {self.arg}".strip()
 
 
@@ -31,7 +31,8 @@ def _needs(install: str, *modules: str, **renamed: str) -> Needs:
     return Needs(install, (*((module, module) for module in modules), *renamed.items()))
 
 
-# By the name of the class, and its argument where that matters.
+# The needs of our tokenizers and of datatrove's. A key is the name of datatrove's class, followed
+# by its argument where that matters.
 _NATIVE = {
     "SpaCyTokenizer": Needs(),
     "WhitespaceTokenizer": Needs(),
@@ -83,13 +84,16 @@ def names() -> dict[str, str]:
 
 
 def ambiguity(code: str) -> tuple[str, str] | None:
-    """For an ambiguous code, the one that is probably meant and the one that datatrove takes."""
+    """For an ambiguous code, the code that is probably meant and the one that datatrove takes.
+
+    For any other code, None.
+    """
     codes = _table()["ambiguous"].get(code)
     return (codes[0], codes[1]) if codes else None
 
 
 def needs(language: Language, python_tokenizer: bool = False) -> Needs:
-    """What our tokenizer needs, or datatrove's if we have none or it is asked for."""
+    """What our tokenizer needs, or what datatrove's needs if we have none or the user chose it."""
     ours = language.native and not python_tokenizer
     table = _NATIVE if ours else _IN_DATATROVE
     own = table.get(language.name, table[language.tokenizer])

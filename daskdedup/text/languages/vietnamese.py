@@ -13,7 +13,10 @@ from daskdedup.text.tokenizer import Pieces
 
 
 def _model() -> crfsuite.Model:
-    """pyvi's pickle has the model's bytes as its longest string. Loading it imports sklearn."""
+    """Read pyvi's model without unpickling it, which would import scikit-learn.
+
+    The model's bytes are the longest string in the pickle.
+    """
     steps = pickletools.genops((files("pyvi") / "models" / "pyvi3.pkl").read_bytes())
     longest = max((value for _, value, _ in steps if isinstance(value, str)), key=len)
     return crfsuite.Model(longest.encode("latin-1"))

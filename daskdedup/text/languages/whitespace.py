@@ -1,4 +1,4 @@
-"""datatrove's tokenizer of last resort."""
+"""datatrove's WhitespaceTokenizer, which it gives to languages that have no better one."""
 
 import pyarrow as pa
 
@@ -26,7 +26,7 @@ TERMINALS = (
 
 
 class WhitespaceTokenizer(LocatingTokenizer):
-    """Despite its name, it takes its words from spaCy's rules for any language, `generic`."""
+    """Despite its name, its words are those of `generic`: spaCy's multi-language tokenizer."""
 
     def __init__(self, generic: Tokenizer) -> None:
         self._generic = generic

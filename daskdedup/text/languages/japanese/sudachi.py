@@ -17,11 +17,13 @@ from daskdedup.text import unicode
 
 MAGIC = b"SudachiBinaryDic" + (1).to_bytes(8, "little")
 NUMERAL = "名詞", "数詞", "*", "*", "*", "*"
-CLASSES = CATEGORIES[:-2]  # the last two only say where no unknown word may start
-PROBED_AT_ONCE = 4000  # characters, since Sudachi limits its input
+CLASSES = CATEGORIES[:-2]  # the last two categories only say where no unknown word may start
+PROBED_AT_ONCE = 4000  # the characters in one call to Sudachi, which limits its input
 
 
 class Settings(NamedTuple):
+    """What the kernel needs from Sudachi's resource files and from its plugins' settings."""
+
     categories: NDArray[np.uint32]  # by code point
     replaced: pa.LargeStringArray
     replacements: pa.LargeStringArray
@@ -30,8 +32,9 @@ class Settings(NamedTuple):
     opening: list[str]  # the brackets around a reading
     closing: list[str]
     longest_reading: int
-    guesses: list[tuple[int, ...]]  # for each of CLASSES, as lattice.pxd has them
-    unknown: list[tuple[int, ...]]  # left, right, cost and part of speech
+    guesses: list[tuple[int, ...]]  # a `Guess` of lattice.pxd for each of CLASSES
+    # The entries of unknown words: left, right, cost and part of speech.
+    unknown: list[tuple[int, ...]]
     numeral: int
     shortest_katakana: int
 
@@ -118,7 +121,11 @@ def _categories() -> NDArray[np.uint32]:
 
 
 def _replacements() -> dict[str, str]:
-    """Sudachi is asked about each character, since its Unicode is not the interpreter's."""
+    """The strings that Sudachi's normalisation replaces, each with its replacement.
+
+    Sudachi itself is asked about each character, since its version of Unicode may differ from
+    Python's.
+    """
     normalize, chars = TextNormalizer().normalize, unicode.varied().replace("\n", "")
     found: dict[str, str] = {}
     for start in range(0, len(chars), PROBED_AT_ONCE):

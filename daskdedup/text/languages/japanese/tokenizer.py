@@ -26,7 +26,7 @@ STEP = 10
 
 
 def chunks(text: str) -> Iterator[str]:
-    """datatrove's chunks. Each ends a word and a sentence, so the cuts must be the same."""
+    """Cut `text` exactly as datatrove does, since each cut also ends a word and a sentence."""
     size = len(text.encode())
     if size <= CHUNK_BYTES:
         yield text
@@ -76,7 +76,11 @@ class JapaneseTokenizer(Tokenizer):
         return Pieces(found.strings, found.starts[parts.starts])
 
     def spans(self, texts: pa.LargeStringArray) -> Spans:
-        """datatrove counts from the last sentence's end, though a space may follow in its chunk."""
+        """The ends of the sentences, with a quirk of datatrove's.
+
+        It counts a chunk's offsets from the end of the previous sentence, and not from the chunk's
+        start. So a space at the end of a chunk shifts all later offsets.
+        """
         parts = _chunked(texts)
         found = self._chunk_spans(parts.strings)
         ends, starts = found.ends.copy(), found.starts[parts.starts]

@@ -1,7 +1,8 @@
 """Compiles a small pattern of `re` into a table that takes one step for each character.
 
-A state is the list of the nodes of `patterns` that are still alive, in the order in which `re`
-would try them. That finds the same match, as long as lookaheads read one character.
+It starts from the graph that `backtracking` makes. A state is the list of the nodes from which a
+match is still possible, in the order in which `re` would try them. So the table finds the same
+match as `re`, provided that each lookahead reads only one character.
 """
 
 from functools import cache
@@ -16,9 +17,10 @@ State = tuple[int, ...]
 
 
 class Automaton(NamedTuple):
-    """As automaton.pxd reads it. State 0 has failed, and a match begins in state 1."""
+    """The tables that automaton.pxd reads. A match begins in state 1, and state 0 is failure."""
 
-    classes: NDArray[np.uint16]  # by code point. The last class stands for the end of the text
+    # The class of each code point. The last class stands for the end of the text.
+    classes: NDArray[np.uint16]
     # By state and class: twice the offset of the next state's row, plus 1 if a match ends before
     # the character.
     steps: NDArray[np.int32]
@@ -26,7 +28,7 @@ class Automaton(NamedTuple):
 
 @cache
 def compile_pattern(pattern: str) -> Automaton:
-    """In the result, `$` does not match before a final newline."""
+    """The automaton of `pattern`. Unlike in `re`, `$` does not match before a final newline."""
     compiler = Compiler()
     root = compiler.add(pattern)
     program = compiler.program()
@@ -35,7 +37,7 @@ def compile_pattern(pattern: str) -> Automaton:
 
     @cache
     def reached(number: int, symbol: int) -> State:
-        """From a node, the nodes that take the character or accept before it."""
+        """The nodes reached from node `number` that consume `symbol`, or accept before it."""
         kind, then, other, _, guard, *_ = nodes[number]
         if not guards[guard + symbol]:
             return ()
@@ -59,7 +61,7 @@ def compile_pattern(pattern: str) -> Automaton:
     states: list[State] = [(), (root,)]
     numbers = {state: i for i, state in enumerate(states)}
     steps = []
-    for state in states:  # which grows
+    for state in states:  # the list grows as new states are found
         for symbol in range(width):
             following, accepts = step(state, symbol)
             if numbers.setdefault(following, len(states)) == len(states):

@@ -1,7 +1,9 @@
 """Compiles patterns of `re` into a graph that kernels match without the GIL (backtracking.pxd).
 
-The graph is searched in the order in which `re` backtracks, so it finds the same matches. Every
-node has a guard, the characters at which it can succeed, which spares most of the search.
+The graph is searched in the order in which `re` backtracks, so it finds the same matches.
+Characters that no pattern tells apart form a class. Every node has a guard: the classes of the next
+character with which it can succeed. A branch whose guard fails is never tried, which avoids most of
+the search.
 """
 
 import re
@@ -21,7 +23,7 @@ from daskdedup.text import unicode
 EDGE = unicode.CODE_POINTS
 FORWARD, BACKWARD = 1, -1
 
-Ranges = tuple[tuple[int, int], ...]  # of code points, each with its first and its last
+Ranges = tuple[tuple[int, int], ...]  # the first and the last code point of each range
 Item = tuple[Any, Any]  # an operator of `re`'s parser, and its argument
 
 _ALWAYS_FINE = re.UNICODE | re.IGNORECASE | re.VERBOSE
@@ -49,13 +51,13 @@ class Node(NamedTuple):
 class Program(NamedTuple):
     """Patterns over one alphabet, as backtracking.pxd reads them."""
 
-    classes: NDArray[np.uint16]  # by code point. No pattern tells two of a class apart
+    classes: NDArray[np.uint16]  # the class of each code point
     nodes: NDArray[np.int32]
     guards: NDArray[np.bool_]  # a row for each guard, a column for each class
     reach: int  # no lookaround reads more characters than this
 
     def can_match_within(self, root: int, chars: str) -> bool:
-        """False only if the pattern matches nowhere in any text that is made of `chars`."""
+        """Whether the pattern might match in a text made of `chars`. Only False is certain."""
         present = [*np.unique(self.classes[unicode.to_codes(chars)]).tolist(), -1]
         passable = np.any(self.guards[:, present], axis=1).tolist()
         nodes = self.nodes.tolist()
@@ -78,7 +80,7 @@ class Program(NamedTuple):
 
 
 class Compiler:
-    """Collects patterns. Each is known to the kernel by the number that `add` returns."""
+    """Compiles several patterns into one `Program`."""
 
     def __init__(self) -> None:
         self._nodes: list[Node] = []
@@ -88,7 +90,10 @@ class Compiler:
         self._ignore_case = False
 
     def add(self, pattern: str, flags: int = 0, *, step: int = FORWARD) -> int:
-        """Compile `pattern`, to be read from its start or, with BACKWARD, from its end."""
+        """Compile `pattern`, and return its root: the number by which kernels know it.
+
+        The pattern is read from its start, or with BACKWARD from its end.
+        """
         parsed = _parser.parse(pattern, flags)
         if parsed.state.flags & ~_ALWAYS_FINE:
             raise NotImplementedError(f"patterns cannot have {re.RegexFlag(parsed.state.flags)}")
@@ -151,7 +156,8 @@ class Compiler:
     def _node(self, kind: NodeKind, then: int, other: int) -> int:
         return self._store(Node(kind, then, other, *self._nodes[then][3:]))
 
-    # Each method below is given the node that follows its part, and returns the part's first.
+    # Each method below compiles one part of a pattern. It gets the node that follows that part as
+    # `then`, and returns the part's first node.
 
     def _sequence(self, items: Iterable[Item], then: int) -> int:
         for item in list(items)[:: -self._nodes[then].step]:
@@ -183,7 +189,7 @@ class Compiler:
         raise NotImplementedError(f"patterns cannot have {operator} {argument}")
 
     def _choice(self, options: Sequence[int]) -> int:
-        """A balanced tree, so that guards find one option among many in a few steps."""
+        """Join the options in a balanced tree, so that guards find the right one in a few steps."""
         if half := len(options) // 2:
             return self._node(
                 NodeKind.FORK, self._choice(options[:half]), self._choice(options[half:])
@@ -206,7 +212,8 @@ class Compiler:
         key = self._sequence(body, then), then, greedy
         if key not in self._loops:
             head = self._loops[key] = len(self._nodes)
-            self._nodes.append(self._nodes[then])  # holds the place, and gives the body its step
+            # A placeholder, from which the body takes its direction.
+            self._nodes.append(self._nodes[then])
             first, second = [self._sequence(body, head), then][:: 1 if greedy else -1]
             self._nodes[head] = Node(NodeKind.FORK, first, second, *self._nodes[then][3:])
         return self._loops[key]
@@ -224,10 +231,10 @@ def _anchors() -> dict[Any, Iterable[Item]]:
 
 @cache
 def _ranges(item: Item, ignore_case: bool) -> Ranges:
-    """The characters that an item of one character's width takes."""
+    """The ranges of code points that an item matches, if it matches a single character."""
     operator, argument = item
     if ignore_case:
-        # `re` decides for the characters that have a case, and the flag leaves the others alone.
+        # The flag affects only the characters that have a case. `re` itself is asked about those.
         taken = np.zeros(EDGE, np.bool_)
         for first, last in _ranges(item, False):
             taken[first : last + 1] = True

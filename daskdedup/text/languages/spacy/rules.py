@@ -53,13 +53,14 @@ class RuleTokenizer(Tokenizer):
 
     @contextmanager
     def _splitter(self, texts: pa.LargeStringArray) -> Iterator[Splitter]:
-        """A splitter for this call alone. What it has learnt serves later calls, in any thread."""
+        """Lend a splitter to this call alone. Later, any thread may reuse it and its cache."""
         try:
             splitter = self._idle.pop()
         except IndexError:
             splitter = Splitter(self._rules)
         yield splitter
-        if texts.nbytes <= _ORDINARY_BATCH_BYTES:  # else its buffers may have grown large
+        # A splitter whose buffers have grown large is dropped.
+        if texts.nbytes <= _ORDINARY_BATCH_BYTES:
             self._idle.append(splitter)
 
 
@@ -100,7 +101,7 @@ def _source(bound_match: Any) -> tuple[str, int]:
 
 
 def _inert(program: Program, patterns: dict[str, int]) -> str:
-    """Characters that make no affix among themselves."""
+    """The inert characters of plain_words.pxd: no affix matches in a word of only these."""
     chars = re.sub("[A-Z]", "", unicode.in_category("L") + unicode.in_category("M"))
     if any(program.can_match_within(patterns[affix], chars) for affix in _AFFIXES):
         raise NotImplementedError("this version of spaCy has an affix that is made of letters")
@@ -108,7 +109,10 @@ def _inert(program: Program, patterns: dict[str, int]) -> str:
 
 
 def _exceptions(specials: Table, inert: NDArray[np.bool_]) -> list[bytes]:
-    """The first word of each special case that cuts or joins nothing but plain words."""
+    """The first word of each special case that consists of plain words, and cuts or joins them.
+
+    plain_words.pxd must not skip these words.
+    """
 
     def is_plain(word: str) -> bool:
         return len(word) == 1 or all(inert[ord(char)] for char in word)
@@ -132,6 +136,7 @@ def _second_pass_cases(program: Program, patterns: dict[str, int], specials: Tab
 
 
 def _phrases(splitter: Splitter, cases: list[bytes]) -> list[list[bytes]]:
+    """The tokens into which `splitter`, which knows no special cases, cuts each of the `cases`."""
     bounds, starts = splitter.tokens(pa.array(cases, pa.large_string()))
     rows = bounds.tolist()
     return [

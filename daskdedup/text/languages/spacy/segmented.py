@@ -1,4 +1,4 @@
-"""Tokenizers for which spaCy takes its words from a segmenter, and then finds the sentences."""
+"""Tokenizers whose words come from a segmenter, and whose sentences from spaCy's sentencizer."""
 
 import pyarrow as pa
 

@@ -1,6 +1,7 @@
 """spaCy's sentencizer, for the tokens of any segmenter.
 
-A sentence ends before the first token after a terminal that is not punctuation itself.
+A terminal is a mark that can end a sentence, such as a period. After a terminal, the next sentence
+starts at the first token that is not punctuation.
 """
 
 from functools import cache

@@ -8,9 +8,10 @@ OLDER_NAME = "PYTHAINLP_READ_MODE"  # PyThaiNLP refuses to start if both are set
 
 
 def import_pythainlp() -> None:
-    """On import it makes ~/pythainlp-data for downloads, and fails if it cannot. We need none.
+    """Import PyThaiNLP in its read-only mode, since we need none of its downloads.
 
-    Its read-only mode holds only for the import, so the user's own calls can still download.
+    Otherwise it creates ~/pythainlp-data on import, and fails if it cannot. The mode is set only
+    during the import, so the user's own calls can still download.
     """
     if READ_ONLY in os.environ or OLDER_NAME in os.environ:
         import_module("pythainlp")

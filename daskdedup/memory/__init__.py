@@ -1,4 +1,8 @@
-"""The four methods on texts that fit in memory. They call the methods' steps directly."""
+"""Four methods on texts that fit in memory, with the decisions of datatrove and Data-Juicer.
+
+They call a method's `sign`, `find` and `apply` directly, and not through the engine. So a call
+needs no task graph and no scratch files, and the classes can take one batch at a time.
+"""
 
 from daskdedup.memory.exact import ExactDedup, exact_dedup
 from daskdedup.memory.lines import FrequentLine, LineDedup, LineDedupResult, line_dedup, line_hashes

@@ -1,4 +1,4 @@
-"""What the classes share whose decisions are final only once every batch is in."""
+"""The base classes of deduplicators that collect batches, and decide once they have them all."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -18,32 +18,33 @@ from daskdedup.methods.core.examples import Example, Shortlist
 from daskdedup.methods.core.outcome import Outcome
 from daskdedup.methods.core.survivors import KeepsOne
 from daskdedup.methods.core.usage import Usage
+from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.wording import number
 
 
 @dataclass
 class State:
-    """What is known of some documents. More documents make a new state."""
+    """What is known about the documents added so far. Each new batch replaces the whole state."""
 
     count: int = 0
-    verdicts: Rows | None = None  # found when first needed
-    # Among the documents that have been filtered:
+    verdicts: Rows | None = None  # computed when first needed
+    # The frequent lines that were cut from the documents filtered so far.
     frequent: Shortlist[Shortlist[Example]] = field(default_factory=Shortlist)
 
 
 class Accumulator(ABC):
-    """Holds rows about the documents added so far, and no text.
+    """Holds rows of hashes for the documents added so far, and no text.
 
-    A batch is signed outside the lock and numbered inside it. So threads add side by side, and a
-    batch that fails leaves no trace.
+    A batch is signed outside the lock, and gets its numbers inside it. So several threads can add
+    at once, and a batch that fails changes nothing.
     """
 
     def __init__(
-        self, columns: int, threads: int | None, calling_thread_only: bool = False
+        self, columns: int, threads: int | None, tokenizers: TokenizerChoice | None = None
     ) -> None:
         self._columns = columns
         self._threads = thread_count(threads)
-        self._calling_thread_only = calling_thread_only
+        self._calling_thread_only = bool(tokenizers and tokenizers.holds_gil())
         self._lock = RLock()
         self.reset()
 
@@ -77,6 +78,7 @@ class Accumulator(ABC):
         return container_of(texts, 1 if self._calling_thread_only else count)
 
     def _replace(self, batch: Container) -> tuple[State, Rows]:
+        """Hold only the documents of `batch`. Returns the new state and its verdicts."""
         log = RowLog(self._columns)
         log.extend(batch.map(self._sign))
         with self._lock:
@@ -84,6 +86,7 @@ class Accumulator(ABC):
             return self._judged(batch.threads)
 
     def _judged(self, threads: int | None = None) -> tuple[State, Rows]:
+        """The current state and its verdicts, which are computed once for each state."""
         with self._lock:
             if self._state.verdicts is None:
                 blocks = self._log.blocks
@@ -101,11 +104,11 @@ class Accumulator(ABC):
 
     @abstractmethod
     def _judge(self, blocks: list[Rows], threads: int) -> Rows:
-        """The verdicts on all that is held."""
+        """The verdicts on all documents, from all the rows that are held."""
 
 
 class EditingAccumulator(Accumulator):
-    """A corpus whose texts are passed a second time, to be cut."""
+    """An accumulator for a method that cuts texts. The caller passes each text again to be cut."""
 
     def _filter(self, texts: Texts, start: int, threads: int | None) -> tuple[Texts, Any]:
         batch, start = self._container(texts, threads), integer("start", start, least=0)
@@ -124,6 +127,7 @@ class EditingAccumulator(Accumulator):
     def _edit(
         self, batch: Container, state: State, verdicts: Rows, start: int
     ) -> tuple[Texts, Any]:
+        """Apply the verdicts to a batch that is numbered from `start`. Returns texts and a mask."""
         numbers = self._documents_in(verdicts)
         keep = np.ones(len(batch), np.bool_)
 
@@ -146,7 +150,7 @@ class EditingAccumulator(Accumulator):
 
     @abstractmethod
     def _documents_in(self, verdicts: Rows) -> Rows:
-        """The column of document numbers, which ascends."""
+        """The column of `verdicts` that has the document numbers, in ascending order."""
 
     @abstractmethod
     def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
@@ -154,5 +158,5 @@ class EditingAccumulator(Accumulator):
 
 
 def clustered(count: int, verdicts: Rows) -> Outcome:
-    """The outcome for documents 0 to `count`, whose texts are not needed for it."""
+    """The outcome of a method's cluster verdicts on the documents `range(count)`."""
     return KeepsOne(Usage()).apply(Documents.of(pa.nulls(count, pa.large_string())), verdicts)

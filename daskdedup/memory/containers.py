@@ -1,4 +1,8 @@
-"""The caller's texts on their way to Arrow, and results on their way back to the same container."""
+"""Converts the caller's texts to Arrow, and the results back to the caller's kind of container.
+
+inputs/frames.py does that for whole frames. This file is for a bare column of texts, which it
+converts in parts and without the GIL. It also leaves no copy in UTF-8 attached to a list's strings.
+"""
 
 import reprlib
 import sys
@@ -42,29 +46,29 @@ def container_of(texts: Texts, threads: int | None) -> "Container":
     pandas = sys.modules.get("pandas")  # whoever has a Series has imported it
     datasets: Any = sys.modules.get("datasets")
     if isinstance(texts, str):
-        return _Sequence((texts,), lambda results: results[0], threads)
+        return _SequenceContainer((texts,), lambda results: results[0], threads)
     if isinstance(texts, list | tuple):
-        return _Sequence(tuple(texts), list if isinstance(texts, list) else tuple, threads)
+        return _SequenceContainer(tuple(texts), list if isinstance(texts, list) else tuple, threads)
     if pandas and isinstance(texts, pandas.Series):
-        return _Series(texts, threads)
+        return _SeriesContainer(texts, threads)
     if isinstance(texts, np.ndarray) and texts.ndim == 1:
-        return _Objects(texts.tolist(), partial(_as_numpy, texts.dtype), threads)
+        return _ObjectContainer(texts.tolist(), partial(_as_numpy, texts.dtype), threads)
     if hasattr(datasets, "Column") and isinstance(texts, datasets.Column):
-        return _Objects(texts[:], np.ndarray.tolist, threads)
+        return _ObjectContainer(texts[:], np.ndarray.tolist, threads)
     if isinstance(texts, pa.Array | pa.ChunkedArray):
-        return _Column(texts, threads)
+        return _ArrowContainer(texts, threads)
     if hasattr(texts, "__arrow_c_array__"):
-        return _Column(pa.array(texts), threads)
+        return _ArrowContainer(pa.array(texts), threads)
     if hasattr(texts, "__arrow_c_stream__"):
-        return _Column(pa.chunked_array(texts), threads)
+        return _ArrowContainer(pa.chunked_array(texts), threads)
     raise InputError(f"texts must be {ACCEPTED}, not {type(texts).__name__}.")
 
 
 class Container(ABC):
-    """The texts of one call.
+    """The texts of one call, divided into parts that threads can work on.
 
-    They are converted a part at a time on every pass, which is quicker than to fill fresh memory
-    with a copy of them.
+    Each pass converts the parts again, one at a time. That is quicker than keeping a converted copy
+    of all the texts, which would need fresh memory.
     """
 
     def __init__(self, bounds: list[int], threads: int) -> None:
@@ -83,7 +87,10 @@ class Container(ABC):
         return map_on_threads(call, self._parts, self.threads)
 
     def each(self, function: Callable[[Documents], list[T]]) -> list[T | None]:
-        """`map` for a function that returns a Python object a document. A null gives None."""
+        """`map` for a function that returns an object for each document.
+
+        Returns one list of them all, with None for each null text.
+        """
 
         def call(documents: Documents) -> list[T | None]:
             pairs = zip(function(documents), documents.present.tolist(), strict=True)
@@ -93,9 +100,10 @@ class Container(ABC):
 
     @abstractmethod
     def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
-        """`map` for a function that returns new texts, which come back in the caller's container.
+        """`map` for a function that returns new texts. Returns them in the caller's container.
 
-        A text that is neither `wanted` nor empty may be left as it is, unseen.
+        `wanted` marks the texts that may change. Any other text that is not empty may be returned
+        as it is, without a call of `function`.
         """
 
     @abstractmethod
@@ -107,7 +115,7 @@ class Container(ABC):
 
 
 def short_repr(result: Any) -> str:
-    """Of a result with `text` and `keep`, however many texts it has."""
+    """A short `repr` for a result with `text` and `keep`, however many texts it has."""
     short = reprlib.Repr()
     short.maxstring = short.maxother = 60
     return (
@@ -116,13 +124,15 @@ def short_repr(result: Any) -> str:
 
 
 def _bounds(count: int, size: int, threads: int) -> list[int]:
-    """The rows at which parts start or stop, were all texts of one size."""
+    """The bounds of parts that have equally many rows, for `count` texts of `size` bytes in all."""
     size += count * ROW_BYTES
     parts = max(min(ceil(size / slice_bytes(size, threads)), count), 1)
     return [count * part // parts for part in range(parts + 1)]
 
 
-class _Sequence(Container):
+class _SequenceContainer(Container):
+    """A list or a tuple of str. `wrap` turns a list into the caller's container."""
+
     def __init__(
         self, texts: tuple[str, ...], wrap: Callable[[list[Any]], Any], threads: int | None
     ):
@@ -162,7 +172,9 @@ class _Sequence(Container):
         return encode(self._texts[start:stop])
 
 
-class _Column(Container):
+class _ArrowContainer(Container):
+    """An Arrow array or chunked array."""
+
     def __init__(self, column: pa.Array | pa.ChunkedArray, threads: int | None):
         if not is_text(column.type):
             raise InputError(f"texts must be {ACCEPTED}, not a column of {column.type}.")
@@ -202,7 +214,7 @@ class _Column(Container):
         return pa.chunked_array(parts)
 
 
-class _Objects(_Column):
+class _ObjectContainer(_ArrowContainer):
     """Python strings and nulls. `wrap` turns a NumPy array into the caller's container."""
 
     def __init__(self, values: list[Any], wrap: Callable[[Any], Any], threads: int | None):
@@ -221,13 +233,16 @@ class _Objects(_Column):
 
 
 def _as_numpy(like: np.dtype[Any], values: Any) -> Any:
-    """Normalising can lengthen a text, so a type of fixed width gets its width anew."""
+    """Give texts the string type of the array `like`, if it had one. A mask is returned as it is.
+
+    Normalising can lengthen a text, so a type of fixed width gets a new width.
+    """
     if values.dtype == np.bool_ or like.kind not in "UT":
         return values
     return values.astype(str if like.kind == "U" else like)
 
 
-class _Series(_Column):
+class _SeriesContainer(_ArrowContainer):
     def __init__(self, series: Any, threads: int | None):
         try:
             column = pa.array(series, from_pandas=True)
@@ -237,7 +252,7 @@ class _Series(_Column):
         self._series = series
 
     def mask(self, keep: Mask) -> Any:
-        """A null's row is True, for pandas would drop a row whose mask is missing."""
+        """A null text gets True, since pandas would drop a row whose mask is null."""
         return self._like(keep, keep.dtype)
 
     def _join(self, parts: list[pa.Array]) -> Texts:

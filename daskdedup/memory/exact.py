@@ -24,7 +24,8 @@ class ExactDedup:
     def __init__(self, *, normalize: Any = False) -> None:
         self._method = Exact.compatible(normalize=normalize)
         self._lock = Lock()
-        self._tables: list[Rows] = []  # sorted, and each more than twice as long as the next
+        # Sorted tables of the hashes seen, each more than twice as long as the next.
+        self._tables: list[Rows] = []
 
     def __len__(self) -> int:
         """The number of distinct texts seen."""
@@ -41,15 +42,15 @@ class ExactDedup:
     @keywords(meanings=Arguments)
     def add(self, texts: Texts, *, threads: int | None = None) -> Any:
         """The final keep mask of one more batch: True for each text not seen before."""
-        batch, words = container_of(texts, thread_count(threads)), self._method.key_words
+        batch, width = container_of(texts, thread_count(threads)), self._method.layout.key_columns
         keys = sort_rows(np.concatenate(batch.map(self._method.sign), axis=1)[0])
         with self._lock:
             seen = np.zeros(len(keys), np.bool_)
             for table in self._tables:
-                seen |= look_up(table, keys, words) >= 0
+                seen |= look_up(table, keys, width) >= 0
             verdicts = self._method.arrange(self._method.find(keys, unnamed(seen)))
             keep = clustered(len(batch), verdicts).keep
-            self._remember(np.ascontiguousarray(keys[keep[keys[:, words]], :words]))
+            self._remember(np.ascontiguousarray(keys[keep[keys[:, width]], :width]))
         return batch.mask(keep)
 
     def _remember(self, new: Rows) -> None:
@@ -63,6 +64,7 @@ class ExactDedup:
 def exact_dedup(texts: Texts, *, normalize: Any = False, threads: int | None = None) -> Any:
     """The keep mask of one corpus: True for the first copy of each text.
 
-    `normalize` is False, True or a TextNormConfig. With it, `simplify_text` of each is compared.
+    `normalize` is False, True or a TextNormConfig. Unless it is False, texts are compared after
+    `simplify_text`.
     """
     return ExactDedup(normalize=normalize).add(texts, threads=threads)

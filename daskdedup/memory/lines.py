@@ -24,21 +24,21 @@ class LineDedupResult(NamedTuple):
 
 
 class FrequentLine(NamedTuple):
-    text: str  # stripped, as the first of `examples` has it
+    text: str  # the stripped line, as it appears in the first of `examples`
     frequency: int  # the number of documents that hold it
-    examples: list[int]  # the first of those
+    examples: list[int]  # the numbers of the first few of those documents
 
 
 class LineDedup(EditingAccumulator):
-    """Cuts the lines that many documents share, and holds 32 bytes a compared line.
+    """Cuts the lines that many documents share. It holds 32 bytes for each line that it compares.
 
-    Add every batch, then filter each.
+    Pass every batch to `add`, and then each again to `filter`.
     """
 
     @keywords(LineDedupConfig, meanings=Arguments)
     def __init__(self, config: Any = None, *, threads: int | None = None, **fields: Any) -> None:
         self._method = Lines.compatible(resolve(LineDedupConfig, config, **fields))
-        super().__init__(self._method.key_words + 2, threads)
+        super().__init__(self._method.layout.key_columns + 2, threads)
 
     @property
     def config(self) -> LineDedupConfig:
@@ -87,7 +87,7 @@ class LineDedup(EditingAccumulator):
 
 
 class _Unreported(LineDedup):
-    """Saves the time that `frequent_lines` costs, where nobody can ask for them."""
+    """A LineDedup that does not collect `frequent_lines`, which `line_dedup` cannot return."""
 
     def _apply(self, documents: Documents, verdicts: Rows) -> Outcome:
         return self._method.cut(documents, verdicts, list_frequent=False)

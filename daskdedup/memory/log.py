@@ -1,4 +1,4 @@
-"""Rows that are appended in batches of any size, without room to spare and without moving them."""
+"""A growing list of rows. They stay in their blocks, so growing needs no copy and no spare room."""
 
 from bisect import bisect_right
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from daskdedup.methods.core.documents import Rows
 
-BLOCK_BYTES = 2**16  # a smaller block takes in the next, so that the arrays' headers do not count
+BLOCK_BYTES = 2**16  # a smaller block is merged with the next, or tiny arrays would waste memory
 
 
 class RowLog:

@@ -18,7 +18,7 @@ from daskdedup.methods.minhash.chained import cluster
 from daskdedup.options import flatten, names_of, reject_unknown
 from daskdedup.text.languages.choice import DEFAULT_LANGUAGE
 
-UNSIGNED = 2**64 - 1  # fills the row of a document without a signature. No hash is so large.
+UNSIGNED = 2**64 - 1  # fills the row of a document that has no signature. No real hash is so large
 
 Signature = list[int] | None
 
@@ -42,16 +42,16 @@ class MinHashDedup(Accumulator):
     ) -> None:
         if isinstance(config, Mapping):
             reject_unknown(config, names_of(MinhashConfig) | {"threshold"})
-        elif threshold is not None:  # which a config's default bands give way to
+        elif threshold is not None:
+            # Drop the config's default values, or its bands would conflict with the threshold.
             config = flatten(MinhashConfig, config)
             config = {k: v for k, v in config.items() if v != getattr(MinhashConfig, k, None)}
         fields |= {} if threshold is None else {"threshold": threshold}
         self._method = method = as_datatrove(
             config, language=language, python_tokenizer=python_tokenizer, **fields
         )
-        self._language, layout, tokenizers = language, method.layout, method.signer.tokenizers
-        holds_gil = bool(tokenizers and tokenizers.holds_gil())
-        super().__init__(layout.buckets * layout.hash_columns, threads, holds_gil)
+        self._language, layout = language, method.layout
+        super().__init__(layout.buckets * layout.hash_columns, threads, method.signer.tokenizers)
 
     @property
     def config(self) -> MinhashConfig:
@@ -85,7 +85,10 @@ class MinHashDedup(Accumulator):
         return list(self._outcome().marks["cluster_size"].tolist())
 
     def clusters(self) -> list[list[int]]:
-        """Each cluster of two or more, with the kept document first, by their smallest members."""
+        """The clusters of two or more documents, in the order of their smallest members.
+
+        Each lists its kept document first.
+        """
         clusters: dict[int, list[int]] = {}
         for document, survivor in self._judged()[1][:, :2].tolist():
             members = clusters.setdefault(survivor, [survivor])
@@ -118,13 +121,13 @@ class MinHashDedup(Accumulator):
         return signatures
 
     def _renumber(self, block: Rows, first: int) -> None:
-        """A signature's place is its document's number."""
+        """Nothing to do: the rows hold no numbers, since row i is the signature of document i."""
 
     def _judge(self, blocks: list[Rows], threads: int) -> Rows:
-        words = self._method.layout.hash_columns
+        width = self._method.layout.hash_columns
 
         def pairs(bucket: int) -> Rows:
-            bands = np.concatenate([block[:, bucket * words :][:, :words] for block in blocks])
+            bands = np.concatenate([block[:, bucket * width :][:, :width] for block in blocks])
             keys = np.column_stack([bands, np.arange(len(bands), dtype=np.uint64)])
             return self._method.find(sort_rows(keys.compress(bands[:, 0] != UNSIGNED, axis=0)))
 

@@ -1,4 +1,4 @@
-"""Checks on the arguments that the in-memory functions share."""
+"""Describes and validates the arguments that the in-memory functions share."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -43,10 +43,11 @@ def thread_count(threads: int | None) -> int | None:
 
 
 def threads_for(threads: int | None, size: int) -> int:
-    """The threads to use for `size` bytes of work.
+    """The number of threads to use for `size` bytes of work.
 
-    None stands for every core that this process may use, by its affinity and its CPU quota. Dask
-    knows that number, but importing it would take longer than a small amount of work does.
+    None stands for every core that this process may use, given its affinity and its CPU quota. Dask
+    knows that number. A small amount of work gets one thread, since it takes less time than
+    importing Dask would.
     """
     if threads is not None or size <= SLICE_BYTES:
         return threads or 1

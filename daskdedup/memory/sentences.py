@@ -16,14 +16,15 @@ from daskdedup.methods.sentences import Sentences
 from daskdedup.options import resolve
 from daskdedup.text.languages.choice import DEFAULT_LANGUAGE
 
-# A window is held as its hash and `document * WINDOWS + window`. A sentence takes a byte at least.
+# A window is held as its hash and `document * WINDOWS + window`. A sentence has at least one byte,
+# so no document has more windows than this.
 WINDOWS = MAX_DOCUMENT_BYTES
 
 
 class SentenceDedupResult(NamedTuple):
     """Both fields come in the kind of container that the texts came in."""
 
-    text: Any  # without the repeated windows, also where the document is dropped
+    text: Any  # without the repeated windows. A dropped document has its cut text here too
     keep: Any
 
     def __repr__(self) -> str:
@@ -31,9 +32,9 @@ class SentenceDedupResult(NamedTuple):
 
 
 class SentenceDedup(EditingAccumulator):
-    """Cuts every window of sentences that was seen before, and holds 16 bytes a window.
+    """Cuts every window of sentences that was seen before. It holds 16 bytes for each window.
 
-    Add every batch, then filter each.
+    Pass every batch to `add`, and then each again to `filter`.
     """
 
     @keywords(SentDedupConfig, meanings=Arguments)
@@ -51,8 +52,7 @@ class SentenceDedup(EditingAccumulator):
             config, language=language, python_tokenizer=python_tokenizer
         )
         self._language = language
-        tokenizers = self._method.tokenizers
-        super().__init__(2, threads, bool(tokenizers and tokenizers.holds_gil()))
+        super().__init__(2, threads, self._method.tokenizers)
 
     @property
     def config(self) -> SentDedupConfig:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from string import ascii_lowercase as LETTERS
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from hypothesis import strategies as st
 import daskdedup as D
 from _daskdedup.common.encode import encode
 from daskdedup.memory import containers
-from daskdedup.methods.core import documents
 from support.texts import docstrings
 
 PAGE = "Кот спит на окне весь день.\nменю"
@@ -118,13 +118,17 @@ def test_simplify_text_is_datatroves():
 
 
 @each_function
-def test_parts_and_threads_change_nothing(function, monkeypatch):
-    texts = [*docstrings()[:150], "", *docstrings()[:150:3]]
+def test_parts_and_threads_change_nothing(function):
+    # Each round has other letters, so its texts match only one another and the copies at the end.
+    rounds = [str.maketrans(LETTERS, LETTERS[n:] + LETTERS[:n]) for n in range(12)]
+    texts = [text.translate(letters) for letters in rounds for text in docstrings()]
+    texts += ["", *texts[::3]]
+    chunked = pa.chunked_array([texts[:1000], texts[1000:]])
+    parts = (len(containers.container_of(each, 3).map(len)) for each in (texts, chunked))
+    assert len(containers.container_of(texts, 1).map(len)) == 1 and min(parts) > 4
     expected = plain(function(texts, threads=1))
-    monkeypatch.setattr(containers, "SLICE_BYTES", 2000)
-    monkeypatch.setattr("daskdedup.methods.core.documents.SLICE_BYTES", 2000)
     assert plain(function(texts, threads=3)) == expected
-    assert plain(function(pa.chunked_array([texts[:70], texts[70:]]), threads=3)) == expected
+    assert plain(function(chunked, threads=3)) == expected
 
 
 @given(st.lists(st.lists(st.text(max_size=3) | st.integers(0, 40).map("a".__mul__)).map("".join)))
@@ -162,10 +166,9 @@ def test_bad_input_is_named(function, texts, error, message):
 
 
 @each_function
-def test_a_document_beyond_the_limit_is_refused(function, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_DOCUMENT_BYTES", 10)
-    with pytest.raises(ValueError, match="the limit is 10"):
-        function(["ж" * 6])
+def test_a_document_beyond_the_limit_is_refused(function):
+    with pytest.raises(ValueError, match="has 268,435,458 bytes, and the limit is 268,435,456"):
+        function(["語" * (2**28 // 3 + 1)])  # far fewer characters than the limit
 
 
 @each_function
@@ -187,8 +190,10 @@ def test_importing_the_package_loads_nothing_heavy():
     script = """if True:
         import sys, daskdedup
         assert not {"numpy", "pyarrow", "pandas", "dask", "spacy"} & sys.modules.keys()
-        from daskdedup import *
-        assert daskdedup.__version__ and exact_dedup(["a"]) and line_dedup(["a"])
+        import daskdedup.memory
+        assert all(getattr(daskdedup, name) for name in daskdedup.memory.__all__)
+        assert daskdedup.__version__ and daskdedup.exact_dedup(["a"])
+        assert daskdedup.line_dedup(["a"])
         assert not {"dask", "spacy", "datatrove"} & sys.modules.keys()
     """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,6 +1,8 @@
-"""datatrove's deduplication steps, with its names, arguments and bytes, on daskdedup's kernels.
+"""datatrove's deduplication steps on daskdedup's kernels, with the same arguments and output.
 
-The names load on first use, because the file stages in this package run without datatrove.
+The steps are imported on first use, because this package also holds the four MinHash stages of the
+command line (`stages` and `jobs`), which must work without datatrove. As in datatrove, a "rank" in
+this package is the number of a task.
 """
 
 from importlib import import_module

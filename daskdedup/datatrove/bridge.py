@@ -1,4 +1,4 @@
-"""Between datatrove's folders, documents and statistics, and ours."""
+"""Converts datatrove's folders and documents to ours, and our counts to its statistics."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -9,11 +9,10 @@ from datatrove.pipeline.base import PipelineStep
 from datatrove.utils.stats import MetricStats
 
 from daskdedup.datatrove.folders import RecordWriter, SharedFolder
+from daskdedup.datatrove.sizes import DatatroveSizes
 from daskdedup.errors import DataError
 from daskdedup.files.storage.location import Location
 from daskdedup.methods.core.documents import ROW_BYTES, Documents
-
-BATCH_CHARACTERS = 2**21
 
 
 def location_of(folder: DataFolder) -> Location:
@@ -24,13 +23,15 @@ def writer_for(folder: DataFolder) -> RecordWriter:
     return RecordWriter(SharedFolder(location_of(folder)))
 
 
-def batches(data: Iterable[Document]) -> Iterator[tuple[list[Document], Documents]]:
-    """Runs of datatrove's documents, each with its texts numbered within the task."""
+def batches(
+    data: Iterable[Document], sizes: DatatroveSizes
+) -> Iterator[tuple[list[Document], Documents]]:
+    """Yield batches of datatrove's documents, each also as `Documents` numbered within the task."""
     batch: list[Document] = []
     first = size = 0
     for document in data:
         batch.append(document)
-        if (size := size + len(document.text) + ROW_BYTES) >= BATCH_CHARACTERS:
+        if (size := size + len(document.text) + ROW_BYTES) >= sizes.batch_characters:
             yield batch, _texts(batch, first)
             batch, first, size = [], first + len(batch), 0
     if batch:
@@ -49,7 +50,7 @@ def _texts(batch: list[Document], first: int) -> Documents:
 
 
 def count(step: PipelineStep, counts: Mapping[str, int]) -> None:
-    """The same as so many calls of `step.stat_update(label)`."""
+    """Add `counts` to the step's statistics, as if `stat_update(label)` were called that often."""
     for label, times in counts.items():
         if times:
             step.stats[label] += MetricStats(total=times, n=times, mean=1, min=1, max=1)

@@ -1,4 +1,8 @@
-"""datatrove's n-gram filter. It keeps its own `run`, and gets its answers a batch at a time."""
+"""datatrove's n-gram filter. Its `run` still asks about one document at a time.
+
+The answers are computed for a whole batch, which is read ahead. As in datatrove, a "task" here is a
+benchmark.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,6 +14,7 @@ from numpy.typing import NDArray
 
 from daskdedup.config import HashConfig, TextNormConfig
 from daskdedup.datatrove.bridge import batches
+from daskdedup.datatrove.sizes import DatatroveSizes
 from daskdedup.datatrove.stages import language_options
 from daskdedup.errors import DataError
 from daskdedup.methods.core.documents import Documents, Rows
@@ -19,13 +24,13 @@ from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.normalize import simplify
 
 SUFFIX = ".index.hashes"
-SLOTS_A_HASH = 8  # at least, in the table that spares most of the searches
+SLOTS_A_HASH = 8  # the fewest slots for each hash, in a filter that saves most searches
 
 Hit = tuple[str, str]  # an n-gram and its task
 
 
 class TaskHashes:
-    """The hashes of all tasks. One that several have belongs to the last."""
+    """The n-gram hashes of all tasks. A hash that several tasks have belongs to the last one."""
 
     def __init__(self, tasks: dict[str, Rows]) -> None:
         self.names = list(tasks)
@@ -37,7 +42,10 @@ class TaskHashes:
         self._slots[self._slot(self._hashes)] = True
 
     def find(self, hashes: Rows) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The places of those that a task has, and that task's place in `names`."""
+        """The positions of the `hashes` that a task has, and each one's task by its index.
+
+        `names` has the tasks' names in that order.
+        """
         places = np.flatnonzero(self._slots[self._slot(hashes)])
         nearest = self._hashes[:-1].searchsorted(hashes[places])
         found = self._hashes[nearest] == hashes[places]
@@ -50,6 +58,7 @@ class TaskHashes:
 class NGramsDecontFilter(theirs.NGramsDecontFilter):
     """Drops the documents that have an n-gram of an index that `NGramsDecontIndexer` wrote."""
 
+    _sizes = DatatroveSizes()
     _index_hashes: TaskHashes | None
     _batch: tuple[list[Document], Documents] | None = None  # read, and not yet searched
     _hits: dict[int, Hit | None] | None = None  # by the `id` of each document of that batch
@@ -59,7 +68,7 @@ class NGramsDecontFilter(theirs.NGramsDecontFilter):
     ) -> Iterator[Document]:
         def read_ahead() -> Iterator[Document]:
             try:
-                for batch, documents in batches(data):
+                for batch, documents in batches(data, self._sizes):
                     self._batch = batch, documents
                     yield from batch
             finally:
@@ -68,11 +77,12 @@ class NGramsDecontFilter(theirs.NGramsDecontFilter):
         yield from super().run(read_ahead(), rank, world_size)
 
     def filter(self, doc: Document) -> bool | tuple[bool, str]:
-        if self._batch:  # searched only now, where datatrove measures the time
+        # The batch is searched here and not in `run`, since datatrove times only this method.
+        if self._batch:
             self._hits, self._batch = self._search(*self._batch), None
         hits = self._hits or {}
         if id(doc) not in hits:
-            hits = self._search(*next(batches([doc])))
+            hits = self._search(*next(batches([doc], self._sizes)))
         if not (hit := hits[id(doc)]):
             return True
         doc.metadata["contaminated_ngram"], doc.metadata["contaminated_task"] = _, task = hit
@@ -96,7 +106,7 @@ class NGramsDecontFilter(theirs.NGramsDecontFilter):
         self._index_hashes = TaskHashes(tasks)
 
     def _search(self, batch: list[Document], documents: Documents) -> dict[int, Hit | None]:
-        """The first hit of each document."""
+        """The first hit of each document, or None, under the `id` of the document object."""
         if self._index_hashes is None:
             self.load_index_hashes()
         assert self._index_hashes

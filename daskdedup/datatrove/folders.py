@@ -1,4 +1,7 @@
-"""Where a stage writes when nothing oversees all its tasks, as under Slurm."""
+"""Writes the files of one task of a datatrove stage, also where no commit covers all tasks.
+
+That is the case under Slurm or one of datatrove's executors.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +19,7 @@ from daskdedup.files.write.writer import Folder
 from daskdedup.methods.core.documents import Rows
 from daskdedup.stored.records import RecordLayout
 
-DRAFT = ".draft"  # the task that left such a file replaces it when it runs again
+DRAFT = ".draft"  # the suffix of an unfinished file, which its task replaces when it runs again
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class RecordWriter:
 
     @contextmanager
     def open(self, name: str, layout: RecordLayout) -> Iterator[Callable[[Rows], None]]:
-        """A function that appends rows to a new file."""
+        """Create a file, and give a function that appends rows to it."""
 
         def append(rows: Rows) -> None:
             with self.folder.explained():

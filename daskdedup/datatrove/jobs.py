@@ -1,16 +1,17 @@
-"""The four MinHash stages on Dask: all the tasks of one, or a single task."""
+"""Runs one of datatrove's four MinHash stages on Dask: all of its tasks, or a single one."""
 
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from operator import methodcaller
 from typing import Any, NamedTuple, Self
 from uuid import uuid4
 
+import dask
 import numpy as np
 import pyarrow as pa
 from dask.task_spec import Task
@@ -18,7 +19,8 @@ from dask.tokenize import tokenize
 
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.folders import RecordWriter, SharedFolder
-from daskdedup.datatrove.verdicts import Verdicts
+from daskdedup.datatrove.sizes import DatatroveSizes
+from daskdedup.datatrove.verdicts import TaskVerdicts
 from daskdedup.engine.progress import Progress, Tracker
 from daskdedup.engine.run import runtime
 from daskdedup.errors import DataError, OptionError
@@ -39,17 +41,23 @@ from daskdedup.methods.minhash.chained import Chained
 from daskdedup.stored import layouts, records
 from daskdedup.text.arrow import InvalidTextError, as_texts, is_text, offsets_of
 
-Tick = Callable[[float], None]  # takes the finished share of a task
+SIZES_SETTING = "daskdedup.datatrove"  # in Dask's settings, with the fields of `DatatroveSizes`
+
+Tick = Callable[[float], None]  # reports progress. It takes the share of a task that is finished
 
 
-class Result(NamedTuple):
+def _configured_sizes() -> DatatroveSizes:
+    return DatatroveSizes(**dask.config.get(SIZES_SETTING, {}))
+
+
+class TaskResult(NamedTuple):
     counts: Counter[str]
-    files: Sequence[list[Staged]]  # for each folder
+    files: Sequence[list[Staged]]  # the files written, in a list for each output folder
 
 
 @dataclass(frozen=True)
-class Shard:
-    """The files of one task: as in datatrove, every `world_size`-th, from the `rank`-th."""
+class TaskInput:
+    """The input of one task. As in datatrove, that is the files `[rank::world_size]`."""
 
     partition: FilePartition
     column: Column
@@ -60,14 +68,17 @@ class Shard:
         if not is_text(column.type):
             raise DataError(f"Column {name!r} holds {column.type}, not text. Set --column.")
         files = [list(run) for _, run in groupby(corpus.parts(), key=lambda part: part.file)]
-        shards = []
+        inputs = []
         for rank in range(world_size):
             own = (part for file in files[rank::world_size] for part in file)
-            shards.append(cls(FilePartition.of(own, corpus.schema), column))
-        return shards
+            inputs.append(cls(FilePartition.of(own, corpus.schema), column))
+        return inputs
 
     def read(self, tick: Tick, *, whole: bool) -> Iterator[tuple[Batch, pa.LargeStringArray, Mask]]:
-        """Each batch, its texts, and the rows that datatrove's readers see: those with text."""
+        """Yield each batch, its texts, and a mask of the rows that have text.
+
+        datatrove's readers skip the other rows. Without `whole`, only the text's column is read.
+        """
         rows = 0
         for batch in self.partition.read(None if whole else self.column.path[:1]):
             try:
@@ -81,7 +92,7 @@ class Shard:
 
 @dataclass(frozen=True)
 class StageJob:
-    """A run of one stage. Without a `rank`, its output appears whole or not at all."""
+    """A run of one of the stages. Without a `rank`, its output appears whole or not at all."""
 
     output: Location
     world_size: int | None = None
@@ -89,10 +100,11 @@ class StageJob:
     overwrite: bool = False
     progress: Progress | None = None
     settings: str = ""  # a token of the command's options
+    sizes: DatatroveSizes = field(default_factory=_configured_sizes)
 
     def signatures(self, method: Chained, corpus: Corpus, column: str) -> Counter[str]:
-        shards = Shard.all(corpus, column, self.world_size or corpus.files)
-        tasks = [partial(_sign, method, shard, rank) for rank, shard in enumerate(shards)]
+        inputs = TaskInput.all(corpus, column, self.world_size or corpus.files)
+        tasks = [partial(_sign, method, self.sizes, own, rank) for rank, own in enumerate(inputs)]
         return self._write_records("sign", tasks, [corpus], (layouts.SIGNATURES_SUFFIX,))
 
     def buckets(self, stage: stages.Buckets) -> Counter[str]:
@@ -104,17 +116,18 @@ class StageJob:
             raise DataError(f"{first} has no signatures. Check the path.")
         if records.list_sizes(beyond):
             raise OptionError(f"{beyond} exists, but --num-buckets is {count}. Give the same one.")
-        tasks = [partial(_pair, stage, rank) for rank in range(stage.world_size)]
+        tasks = [partial(_pair, stage, self.sizes, rank) for rank in range(stage.world_size)]
         inputs = [stage.signatures, *filter(None, [stage.index_folder])]
         return self._write_records("find", tasks, inputs, (layouts.PAIRS_SUFFIX,))
 
     def cluster(self, stage: stages.Cluster) -> Counter[str]:
         if self.world_size not in (None, 1):
             raise OptionError(f"Clustering is one task, not {self.world_size}.")
-        if not stage.files():
+        if not stage.files(self.sizes.reads):
             raise DataError(f"{stage.pairs} has no {layouts.PAIRS_SUFFIX} files. Check the path.")
-        whole = replace(self, rank=None) if self.rank == 0 else self  # so no stale file stays
-        tasks = [partial(_cluster, stage)]
+        # The only task commits the whole folder, so that no file of an earlier run stays there.
+        whole = replace(self, rank=None) if self.rank == 0 else self
+        tasks = [partial(_cluster, stage, self.sizes)]
         return whole._write_records("cluster", tasks, [stage.pairs], tuple(layouts.VERDICTS))
 
     def filter(
@@ -127,8 +140,8 @@ class StageJob:
         ids: bool = False,
         sizes: bool = False,
     ) -> Counter[str]:
-        shards = Shard.all(corpus, column, self.world_size or corpus.files)
-        _check_ranks(clusters, len(shards))
+        inputs = TaskInput.all(corpus, column, self.world_size or corpus.files)
+        _refuse_extra_ranks(clusters, len(inputs))
         targets = [self.output, *filter(None, [removed])]
         outputs = [
             Output(target, inputs=[corpus, clusters, *targets[:i]], overwrite=self.overwrite)
@@ -137,17 +150,17 @@ class StageJob:
         writers: list[Callable[[], RowWriter]] = [output.writer for output in outputs]
         if self.rank is not None:
             writers = [partial(Writer, SharedFolder(each, self.overwrite)) for each in targets]
-        verdicts = partial(Verdicts, clusters, ids=ids, sizes=sizes)
+        verdicts = partial(TaskVerdicts, clusters, reads=self.sizes.reads, ids=ids, sizes=sizes)
         tasks = [
-            partial(_filter, shard, partial(verdicts, rank), writers)
-            for rank, shard in enumerate(shards)
+            partial(_filter, own, partial(verdicts, rank), writers)
+            for rank, own in enumerate(inputs)
         ]
         return self._run("filter", tasks, [corpus, clusters], [each.folder for each in outputs])
 
     def _write_records(
         self,
         name: str,
-        tasks: Sequence[Callable[..., Result]],
+        tasks: Sequence[Callable[..., TaskResult]],
         inputs: Sequence[Corpus | Location],
         suffixes: tuple[str, ...],
     ) -> Counter[str]:
@@ -162,7 +175,7 @@ class StageJob:
     def _run(
         self,
         name: str,
-        tasks: Sequence[Callable[..., Result]],
+        tasks: Sequence[Callable[..., TaskResult]],
         inputs: Sequence[Corpus | Location],
         folders: Sequence[StagedFolder],
     ) -> Counter[str]:
@@ -180,7 +193,7 @@ class StageJob:
             if (earlier := commit.resume()) is not None:
                 return Counter(earlier)
             graph, wanted = {task.key: task for task in keyed}, [task.ref() for task in keyed]
-            results: list[Result] = runtime.compute(graph, wanted, self.progress)
+            results: list[TaskResult] = runtime.compute(graph, wanted, self.progress)
             counts = Counter(tasks=len(tasks))
             for result in results:
                 counts.update(result.counts)
@@ -189,7 +202,7 @@ class StageJob:
 
 
 def _token(source: Corpus | Location) -> str:
-    """It changes with the files of an input."""
+    """A token of an input, which changes whenever one of its files does."""
     if isinstance(source, Corpus):
         return source.token
     with explained(DataError, f"Cannot list {source}"):
@@ -198,7 +211,7 @@ def _token(source: Corpus | Location) -> str:
     return tokenize([path for path, _ in found], [(file.size, file.version) for file in files])
 
 
-def _check_ranks(clusters: Location, world_size: int) -> None:
+def _refuse_extra_ranks(clusters: Location, world_size: int) -> None:
     suffix = layouts.REMOVALS_SUFFIX
     names = {name for name in records.list_sizes(clusters) if name.endswith(suffix)}
     if not names:
@@ -210,55 +223,65 @@ def _check_ranks(clusters: Location, world_size: int) -> None:
         )
 
 
-def _watched(task: Callable[..., Result], stage: Tracker, number: int) -> Result:
-    tick = partial(stage.advance, number)
+def _watched(task: Callable[..., TaskResult], tracker: Tracker, number: int) -> TaskResult:
+    tick = partial(tracker.advance, number)
     tick(0)
-    result = task(tick, stage.threads())
+    result = task(tick, tracker.threads())
     tick(1)
     return result
 
 
 def _sign(
-    method: Chained, shard: Shard, rank: int, folder: Folder, tick: Tick, threads: int
-) -> Result:
+    method: Chained,
+    sizes: DatatroveSizes,
+    own: TaskInput,
+    rank: int,
+    folder: Folder,
+    tick: Tick,
+    threads: int,
+) -> TaskResult:
     counts: Counter[str] = Counter()
 
     def batches() -> Iterator[Documents]:
-        for _, texts, seen in shard.read(tick, whole=False):
+        for _, texts, seen in own.read(tick, whole=False):
             documents = Documents.of(texts if seen.all() else texts.filter(seen), counts["total"])
             counts["total"] += len(documents)
             yield documents
 
     output = RecordWriter(folder)
-    counts["signed"] = stages.write_signatures(method, batches(), rank, output, threads)
-    return Result(counts, [output.files])
+    counts["signed"] = stages.write_signatures(method, batches(), rank, output, sizes, threads)
+    return TaskResult(counts, [output.files])
 
 
-def _pair(stage: stages.Buckets, rank: int, folder: Folder, tick: Tick, _: int) -> Result:
+def _pair(
+    stage: stages.Buckets, sizes: DatatroveSizes, rank: int, folder: Folder, tick: Tick, _: int
+) -> TaskResult:
     output = RecordWriter(folder)
-    return Result(stage.run(rank, output, partial(tick, 0)), [output.files])
+    return TaskResult(stage.run(rank, output, sizes.reads, partial(tick, 0)), [output.files])
 
 
-def _cluster(stage: stages.Cluster, folder: Folder, *_: Any) -> Result:
+def _cluster(stage: stages.Cluster, sizes: DatatroveSizes, folder: Folder, *_: Any) -> TaskResult:
     output = RecordWriter(folder)
-    document, survivor = stage.run(output).T[:2]
+    document, survivor = stage.run(output, sizes.reads).T[:2]
     clusters = int(np.count_nonzero(document == survivor))
-    return Result(Counter(clusters=clusters, to_remove=len(document) - clusters), [output.files])
+    return TaskResult(
+        Counter(clusters=clusters, to_remove=len(document) - clusters), [output.files]
+    )
 
 
 def _filter(
-    shard: Shard,
-    open_verdicts: Callable[[], Verdicts],
+    own: TaskInput,
+    open_verdicts: Callable[[], TaskVerdicts],
     open_writers: Sequence[Callable[[], RowWriter]],
     tick: Tick,
     _: int,
-) -> Result:
+) -> TaskResult:
     verdicts, counts = open_verdicts(), Counter[str]()
     if verdicts.missing:
         raise DataError(f"{verdicts.missing[0]} is missing. Have `daskdedup cluster` save it.")
     with ExitStack() as stack:
         writers = [stack.enter_context(open_writer()) for open_writer in open_writers]
-        for batch, _texts, seen in shard.read(tick, whole=True):
+        for batch, _texts, seen in own.read(tick, whole=True):
             keep, marks = verdicts.take(seen)
             table = batch.table
             for name, values in marks.items():
@@ -268,5 +291,5 @@ def _filter(
             for writer, rows in zip(writers, (keep, ~keep), strict=False):
                 writer.write(replace(batch, table=select_rows(table, rows)))
             counts.update(forwarded=int(keep.sum()), dropped=int((~keep).sum()))
-        verdicts.check_used_up()
-    return Result(counts, [writer.files for writer in writers])
+        verdicts.require_used_up()
+    return TaskResult(counts, [writer.files for writer in writers])

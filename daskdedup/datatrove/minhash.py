@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 from datatrove.data import Document
@@ -10,36 +11,39 @@ from datatrove.utils.logging import logger
 
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
-from daskdedup.datatrove.verdicts import Verdicts
+from daskdedup.datatrove.sizes import DatatroveSizes
+from daskdedup.datatrove.verdicts import TaskVerdicts
 from daskdedup.errors import OptionError
 from daskdedup.methods.core.documents import Documents
 from daskdedup.stored import layouts, records
-
-VERDICTS_AT_ONCE = 2**14
 
 
 class MinhashDedupSignature(theirs.MinhashDedupSignature):
     """Stage 1: writes the sorted signatures of a task's documents, a file for each bucket."""
 
+    _sizes = DatatroveSizes()
+
     def run(self, data: Iterable[Document], rank: int = 0, world_size: int = 1) -> None:
         def counted() -> Iterator[Documents]:
-            for batch, documents in batches(data):
+            for batch, documents in batches(data, self._sizes):
                 count(self, {"total": len(batch)})
                 yield documents
 
         with self.track_time():
-            method, output = (
-                stages.minhash(self.config, self.language),
-                writer_for(self.output_folder),
-            )
+            method = stages.minhash(self.config, self.language)
+            output = writer_for(self.output_folder)
             if self.check_can_skip_sig_writing(rank)[0]:
-                stages.sort_signatures(method, location_of(self.output_folder), rank, output)
+                stages.sort_signatures(
+                    method, location_of(self.output_folder), rank, output, self._sizes.reads
+                )
             else:
-                stages.write_signatures(method, counted(), rank, output)
+                stages.write_signatures(method, counted(), rank, output, self._sizes)
 
 
 class MinhashDedupBuckets(theirs.MinhashDedupBuckets):
     """Stage 2: writes the pairs of documents that share a band, or match the index."""
+
+    _sizes = DatatroveSizes()
 
     def run(self, data: None = None, rank: int = 0, world_size: int = 1) -> None:
         _refuse_input(self, data)
@@ -52,11 +56,13 @@ class MinhashDedupBuckets(theirs.MinhashDedupBuckets):
             self.create_index_name,
         )
         with self.track_time():
-            count(self, stage.run(rank, writer_for(self.output_folder)))
+            count(self, stage.run(rank, writer_for(self.output_folder), self._sizes.reads))
 
 
 class MinhashDedupCluster(theirs.MinhashDedupCluster):
     """Stage 3: joins the pairs into clusters, and lists all but one of each for removal."""
+
+    _sizes = DatatroveSizes()
 
     def run(self, data: None = None, _: int = 0, world_size: int = 1) -> None:
         if world_size != 1:
@@ -69,7 +75,8 @@ class MinhashDedupCluster(theirs.MinhashDedupCluster):
             self.ignore_index_matches,
         )
         with self.track_time():
-            document, survivor, _, cluster_size = stage.run(writer_for(self.output_folder)).T
+            members = stage.run(writer_for(self.output_folder), self._sizes.reads)
+            document, survivor, _, cluster_size = members.T
             sizes = cluster_size[document == survivor].tolist()
             count(self, {"duplicates": len(document), "to_remove": len(document) - len(sizes)})
             if self.save_cluster_id:
@@ -81,19 +88,22 @@ class MinhashDedupCluster(theirs.MinhashDedupCluster):
 class MinhashDedupFilter(theirs.MinhashDedupFilter):
     """Stage 4: passes on the documents that were not listed for removal."""
 
+    _sizes = DatatroveSizes()
+
     def run(
         self, data: Iterable[Document], rank: int = 0, world_size: int = 1
     ) -> Iterator[Document]:
-        folder = location_of(self.data_folder)
-        verdicts = Verdicts(folder, rank, ids=self.load_cluster_ids, sizes=self.load_cluster_sizes)
+        read = partial(TaskVerdicts, location_of(self.data_folder), rank, self._sizes.reads)
+        verdicts = read(ids=self.load_cluster_ids, sizes=self.load_cluster_sizes)
         if not verdicts.removes_any:
             # datatrove then adds no metadata, even to the survivors of clusters.
             logger.warning(f"No .remove file for {rank=}.")
-            verdicts = Verdicts(folder, rank, ids=False, sizes=False)
+            verdicts = read(ids=False, sizes=False)
         if verdicts.missing:
             raise FileNotFoundError(f"{verdicts.missing[0]} is missing. Have stage 3 save it.")
         with self.exclusion_writer or nullcontext() as excluded:
-            for document, (keep, marks) in zip(data, _one_by_one(verdicts), strict=False):
+            decisions = _one_by_one(verdicts, self._sizes.verdicts_at_once)
+            for document, (keep, marks) in zip(data, decisions, strict=False):
                 with self.track_time():
                     document.metadata.update(marks)
                     self.stat_update("total", "forwarded" if keep else "dropped")
@@ -103,15 +113,18 @@ class MinhashDedupFilter(theirs.MinhashDedupFilter):
                     yield document
 
 
-def _one_by_one(verdicts: Verdicts) -> Iterator[tuple[bool, dict[str, int]]]:
+def _one_by_one(verdicts: TaskVerdicts, at_once: int) -> Iterator[tuple[bool, dict[str, int]]]:
+    """Yield for each document whether it stays, and its metadata. This never ends by itself."""
     while True:
-        keep, marks = verdicts.take(np.ones(VERDICTS_AT_ONCE, np.bool_))
+        keep, marks = verdicts.take(np.ones(at_once, np.bool_))
         for kept, *values in zip(keep.tolist(), *(v.tolist() for v in marks.values()), strict=True):
             yield kept, dict(zip(marks, values, strict=True))
 
 
 class MinhashBuildIndex(theirs.MinhashBuildIndex):
     """Writes an index of the signatures, without looking for duplicates."""
+
+    _sizes = DatatroveSizes()
 
     def run(self, data: None = None, bucket: int = 0, world_size: int = 1) -> None:
         _refuse_input(self, data)
@@ -121,7 +134,8 @@ class MinhashBuildIndex(theirs.MinhashBuildIndex):
                 f"An index takes one task a bucket. Set tasks={method.layout.buckets}."
             )
         with self.track_time():
-            files, _ = stages.signature_files(method, location_of(self.input_folder), bucket)
+            folder = location_of(self.input_folder)
+            files, _ = stages.signature_files(method, folder, bucket, self._sizes.reads)
             writer_for(self.output_folder).write(
                 layouts.minhash_index_name(bucket, self.index_name),
                 layouts.minhash_index(method.config),

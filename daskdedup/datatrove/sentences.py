@@ -15,6 +15,7 @@ from datatrove.utils.typeshelper import Languages
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.datatrove.bridge import batches, count, location_of, writer_for
 from daskdedup.datatrove.folders import DRAFT
+from daskdedup.datatrove.sizes import DatatroveSizes
 from daskdedup.datatrove.stages import HALF, halves, language_options
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.storage.location import Location, concurrently
@@ -23,7 +24,7 @@ from daskdedup.methods.core.references import unnamed
 from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.sentences import SentenceCuts, Sentences
 from daskdedup.stored import layouts, records
-from daskdedup.stored.records import RecordFile, RecordLayout
+from daskdedup.stored.records import RecordFile, RecordLayout, RecordReadSizes
 
 
 def _method(config: theirs.SentDedupConfig, language: object = None) -> Sentences:
@@ -31,7 +32,12 @@ def _method(config: theirs.SentDedupConfig, language: object = None) -> Sentence
 
 
 class SentenceDedupSignature(theirs.SentenceDedupSignature):
-    """Stage 1: writes the sorted hashes of a task's windows, a file for each finder."""
+    """Stage 1: writes the sorted hashes of a task's windows, in a file for each task of stage 2.
+
+    datatrove calls those tasks finders. Each has its own range of hashes.
+    """
+
+    _sizes = DatatroveSizes()
 
     def __init__(
         self,
@@ -46,7 +52,7 @@ class SentenceDedupSignature(theirs.SentenceDedupSignature):
     def run(self, data: Iterable[Document], rank: int = 0, world_size: int = 1) -> None:
         method = _method(self.config, self.language)
         signed = [np.empty((0, 3), np.uint64)]
-        for batch, documents in batches(data):
+        for batch, documents in batches(data, self._sizes):
             with self.track_time("batch"):
                 count(self, {"total": len(batch)})
                 signed.append(method.sign(documents)[0])
@@ -64,14 +70,19 @@ class SentenceDedupSignature(theirs.SentenceDedupSignature):
 class SentenceFindDedups(theirs.SentenceFindDedups):
     """Stage 2: lists, for each task, the windows that came before or are in the index."""
 
+    _sizes = DatatroveSizes()
+
     def run(self, data: None = None, rank: int = 0, world_size: int = 1) -> None:
         method, output = _method(self.config), writer_for(self.output_folder)
         with self.track_time(), ExitStack() as stack:
             files = self._files(method, rank, world_size)
             index = []
             if self.index_folder:
-                layout = layouts.sentence_index(method.config)
-                index = list(_record_files(location_of(self.index_folder), layout).values())
+                folder, layout = (
+                    location_of(self.index_folder),
+                    layouts.sentence_index(method.config),
+                )
+                index = list(_record_files(folder, layout, self._sizes.reads).values())
             index_only = method.config.only_dedup_in_index and bool(index)
             method = replace(method, usage=Usage(references_only=index_only))
             names = [layouts.repeats_name(name) for name in files]
@@ -88,19 +99,22 @@ class SentenceFindDedups(theirs.SentenceFindDedups):
 
     def _files(self, method: Sentences, rank: int, world_size: int) -> dict[str, RecordFile]:
         folder, own = location_of(self.data_folder), layouts.finder_name(rank)
-        files = _window_files(method, folder, "" if world_size == 1 else own)
+        files = _window_files(method, folder, self._sizes.reads, "" if world_size == 1 else own)
         if any(not name.startswith(f"{own}/") for name in files):
             raise OptionError(f"{folder} has files for several finders. Set tasks=finder_workers.")
         return files
 
 
 def _number_first(rows: Rows, source: int) -> None:
-    """datatrove orders the copies of a window by their document's number, then by their file."""
+    """Put the file's position `source` into the low half of each row's document number.
+
+    datatrove orders the copies of a window by their document's number, and then by their file.
+    """
     rows[:, 1] = rows[:, 1] << HALF | np.uint64(source)
 
 
 def _by_source(verdicts: Rows) -> Iterator[tuple[int, Rows]]:
-    """The `[document, window]` for each file, in the order in which they were found."""
+    """Yield each file's position with its rows `[document, window]`, in the order of finding."""
     numbers, sources = halves(verdicts[:, 0]).T
     order = sources.argsort(kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(sources[order])) + 1):
@@ -110,6 +124,8 @@ def _by_source(verdicts: Rows) -> Iterator[tuple[int, Rows]]:
 
 class SentenceDedupFilter(theirs.SentenceDedupFilter):
     """Stage 3: cuts the listed windows, and drops the documents that become too short."""
+
+    _sizes = DatatroveSizes()
 
     def run(
         self, data: Iterable[Document], rank: int = 0, world_size: int = 1
@@ -128,7 +144,7 @@ class SentenceDedupFilter(theirs.SentenceDedupFilter):
                 marked.update(zip(documents.numbers.tolist(), texts, strict=True))
 
         with self.exclusion_writer or nullcontext() as excluded:
-            for batch, documents in batches(data):
+            for batch, documents in batches(data, self._sizes):
                 count(self, {"total": len(batch)})
                 with self.track_time("batch"):
                     outcome = method.apply(documents, verdicts, watch=watch)
@@ -144,12 +160,15 @@ class SentenceDedupFilter(theirs.SentenceDedupFilter):
                         yield document
 
     def _verdicts(self, rank: int) -> Rows:
-        """Look in each finder's folder, since listing them all could take millions of names."""
+        """The sorted rows `[document, window]` that all finders have listed for this task.
+
+        Each finder's file is opened by name, since a full listing could have millions of entries.
+        """
         folder = location_of(self.data_folder)
 
         def read(finder: str) -> Rows:
             name = layouts.repeats_name(layouts.windows_name(int(finder), rank))
-            file = RecordFile.find(folder / name, layouts.REPEATS)
+            file = RecordFile.find(folder / name, layouts.REPEATS, self._sizes.reads)
             return none if file is None else file.read()
 
         none = np.empty((0, 2), np.uint64)
@@ -171,33 +190,38 @@ def _marked(cuts: SentenceCuts, separator: str) -> Iterator[str]:
 class SentenceDedupBuildIndex(theirs.SentenceDedupBuildIndex):
     """Writes an index of the windows, without looking for duplicates."""
 
+    _sizes = DatatroveSizes()
+
     def run(self, data: None = None, rank: int = 0, world_size: int = 1) -> None:
         if world_size != 1:
             raise OptionError(f"An index takes one task, not {world_size}. Set tasks=1.")
         method = _method(self.config)
         with self.track_time():
-            files = _window_files(method, location_of(self.data_folder))
+            files = _window_files(method, location_of(self.data_folder), self._sizes.reads)
             writer_for(self.output_folder).write(
                 layouts.sentence_index_name(self.index_name),
                 layouts.sentence_index(method.config),
-                records.distinct(list(files.values()), words=1),
+                records.distinct(list(files.values()), key_columns=1),
             )
 
 
-def _window_files(method: Sentences, folder: Location, finder: str = "") -> dict[str, RecordFile]:
+def _window_files(
+    method: Sentences, folder: Location, reads: RecordReadSizes, finder: str = ""
+) -> dict[str, RecordFile]:
     """The files of one finder, or of all, by their path within `folder`."""
     prefix = finder and f"{finder}/"
-    found = _record_files(folder / finder, layouts.windows(method.config), layouts.WINDOWS_SUFFIX)
+    layout = layouts.windows(method.config)
+    found = _record_files(folder / finder, layout, reads, layouts.WINDOWS_SUFFIX)
     return {prefix + name: file for name, file in found.items() if (prefix + name).count("/") == 1}
 
 
 def _record_files(
-    folder: Location, layout: RecordLayout, suffix: str = ""
+    folder: Location, layout: RecordLayout, reads: RecordReadSizes, suffix: str = ""
 ) -> dict[str, RecordFile]:
     files = {}
     for name, size in records.list_sizes(folder).items():
         if name.endswith(DRAFT):
             raise DataError(f"{folder / name} is unfinished. Run its task again.")
         if name.endswith(suffix):
-            files[name] = RecordFile(folder / name, layout, size)
+            files[name] = RecordFile(folder / name, layout, size, reads)
     return files

@@ -1,6 +1,7 @@
-"""The first three MinHash stages on datatrove's files, one task at a time. No Dask, no datatrove.
+"""One task of each of datatrove's first three MinHash stages. It needs neither Dask nor datatrove.
 
-Here a document is one number, with its task's rank in the high half. An index is then `UNNAMED`.
+Here a document is one uint64: its task's rank in the high half, and its number within the task in
+the low half. datatrove sets every bit of both for a match in an index, which gives our `UNNAMED`.
 """
 
 import re
@@ -16,6 +17,7 @@ import numpy as np
 from _daskdedup.clusters.pairs import pair_neighbours
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.datatrove.folders import DRAFT, RecordWriter, SharedFolder
+from daskdedup.datatrove.sizes import DatatroveSizes
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.storage.location import Location, explained
 from daskdedup.methods.core.documents import Documents, Rows
@@ -24,16 +26,18 @@ from daskdedup.methods.minhash import as_datatrove, chained
 from daskdedup.methods.minhash.chained import Chained
 from daskdedup.stored import layouts, records
 from daskdedup.stored.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
-from daskdedup.stored.records import RecordFile
+from daskdedup.stored.records import RecordFile, RecordReadSizes
 from daskdedup.text.languages.labels import DATATROVE, code_of
 from daskdedup.text.languages.table import by_code
 
-SPOOL_BYTES = 2**26  # of signatures in memory. More wait on disk, to be sorted a bucket at a time.
-HALF = np.uint64(32)  # bits
+HALF = np.uint64(32)  # the bits in each half of a document
 
 
 def language_options(language: Any, python_tokenizer: bool = False) -> dict[str, Any]:
-    """Take whatever datatrove takes, and use its tokenizer where we have none."""
+    """The options under which `language` means what it does in datatrove.
+
+    A language that has no tokenizer here gets datatrove's own.
+    """
     foreign = isinstance(language, str) and not by_code()[code_of(language, DATATROVE)].native
     return {
         "language": language,
@@ -47,13 +51,18 @@ def minhash(config: Any, language: Any = None, python_tokenizer: bool = False) -
 
 
 def write_signatures(
-    method: Chained, batches: Iterable[Documents], rank: int, output: RecordWriter, threads: int = 1
+    method: Chained,
+    batches: Iterable[Documents],
+    rank: int,
+    output: RecordWriter,
+    sizes: DatatroveSizes,
+    threads: int = 1,
 ) -> int:
-    """Returns the number of documents that have a signature."""
+    """The first stage. Writes a sorted file for each bucket, and returns the signatures' count."""
     layout, signed = layouts.signatures(method.config), 0
     with ExitStack() as stack:
         spools = [
-            stack.enter_context(SpooledTemporaryFile(SPOOL_BYTES // method.layout.buckets))
+            stack.enter_context(SpooledTemporaryFile(sizes.spool_bytes // method.layout.buckets))
             for _ in range(method.layout.buckets)
         ]
         for documents in batches:
@@ -69,22 +78,25 @@ def write_signatures(
     return signed
 
 
-def sort_signatures(method: Chained, folder: Location, rank: int, output: RecordWriter) -> None:
-    """Finish a task of datatrove's, which writes its files unsorted at first."""
+def sort_signatures(
+    method: Chained, folder: Location, rank: int, output: RecordWriter, reads: RecordReadSizes
+) -> None:
+    """Sort a task's existing files. datatrove writes them unsorted at first, and may stop there."""
     layout = replace(layouts.signatures(method.config), ordered=False)
     for bucket in range(method.layout.buckets):
         name = layouts.signatures_name(bucket, rank)
-        if file := RecordFile.find(folder / name, layout):
+        if file := RecordFile.find(folder / name, layout, reads):
             output.write(name, layout, [sort_rows(file.read())])
 
 
 def signature_files(
-    method: Chained, folder: Location, bucket: int
+    method: Chained, folder: Location, bucket: int, reads: RecordReadSizes
 ) -> tuple[list[RecordFile], Rows]:
-    """The files of a bucket, and the rank that wrote each."""
+    """The signature files of a bucket, and the rank of the task that wrote each."""
     here = folder / layouts.bucket_name(bucket)
     sizes = records.list_sizes(here)
-    # A task writes as much to every bucket, which reveals a file that ends early on a whole record.
+    # A task writes the same number of bytes to every bucket. So the next bucket's sizes reveal a
+    # file that is missing, or that was cut between two records.
     beside = records.list_sizes(folder / layouts.bucket_name((bucket + 1) % method.layout.buckets))
     for name in sorted(sizes | beside):
         if name in sizes and not layouts.SIGNATURES_NAME.fullmatch(name):
@@ -93,13 +105,16 @@ def signature_files(
             state = "truncated" if name in sizes else "missing"
             raise DataError(f"{here / name} is {state}. Run its task again.")
     layout = layouts.signatures(method.config)
-    files = [RecordFile(here / name, layout, size) for name, size in sizes.items()]
+    files = [RecordFile(here / name, layout, size, reads) for name, size in sizes.items()]
     ranks = [int(name.removesuffix(layouts.SIGNATURES_SUFFIX)) for name in sizes]
     return files, np.array(ranks, np.uint64)
 
 
 def _file_first(rows: Rows, source: int) -> None:
-    """datatrove orders the copies of a band by the name of their file, then by their number."""
+    """Put the file's position `source` into the high half of each row's document.
+
+    datatrove orders the copies of a band by the name of their file, and then by their number.
+    """
     rows[:, -1] |= np.uint64(source) << HALF
 
 
@@ -126,12 +141,19 @@ class Buckets:
         return self.world_size // self.method.layout.buckets
 
     def run(
-        self, rank: int, output: RecordWriter, tick: Callable[[], None] = lambda: None
+        self,
+        rank: int,
+        output: RecordWriter,
+        reads: RecordReadSizes,
+        tick: Callable[[], None] = lambda: None,
     ) -> Counter[str]:
-        """Returns datatrove's statistics. `tick` is called after each chunk."""
+        """Write the pairs of task `rank`, and return datatrove's statistics.
+
+        `tick` is called after each chunk of signatures.
+        """
         bucket, worker = divmod(rank, self.workers)
-        files, ranks = signature_files(self.method, self.signatures, bucket)
-        index, words = self._index_files(bucket), self.method.layout.hash_columns
+        files, ranks = signature_files(self.method, self.signatures, bucket, reads)
+        index, width = self._index_files(bucket, reads), self.method.layout.hash_columns
         index_only = self.only_dedup_in_index and bool(index)
         counts: Counter[str] = Counter()
         with ExitStack() as stack:
@@ -144,22 +166,25 @@ class Buckets:
                 writer = RecordWriter(SharedFolder(self.index_folder))
                 add_to_index = stack.enter_context(writer.open(name, layout))
             for merged in records.merge(files, self._hashes(files, worker), _file_first):
-                keys, firsts = merged.rows, merged.firsts(words)
+                keys, firsts = merged.rows, merged.firsts(width)
                 sources, numbers = halves(keys[:, -1]).T
                 keys[:, -1] = ranks[sources] << HALF | numbers
                 # datatrove matches only the first document of a band with the index.
-                indexed = firsts & records.contains(index, keys[:, :words])
-                pairs = pair_neighbours(keys, words, indexed, index_only)
+                indexed = firsts & records.contains(index, keys[:, :width])
+                pairs = pair_neighbours(keys, width, indexed, index_only)
                 add_pairs(halves(pairs.ravel()).reshape(-1, 4))
                 if add_to_index:
-                    add_to_index(keys[firsts & ~indexed, :words])
+                    add_to_index(keys[firsts & ~indexed, :width])
                 counts += Counter(index_match=int(indexed.sum()), total_matches=len(pairs))
                 tick()
         return counts
 
     def _hashes(self, files: Sequence[RecordFile], worker: int) -> range:
-        """The workers' shares are equal in the first file."""
-        # datatrove leaves out the highest hash, which occurs only at 32 bits.
+        """The range of hashes of one of a bucket's workers.
+
+        As in datatrove, the ranges divide the records of the first file equally.
+        """
+        # Datatrove's range leaves out the highest hash. Only at 32 bits can a band have that hash.
         start, stop = 0, 2**32 - 1 if self.method.config.hash_config.precision == 32 else 2**64
         if self.workers > 1 and files:
             if not (share := len(files[0]) // self.workers):
@@ -173,13 +198,14 @@ class Buckets:
                 stop = files[0].first_hash(share * (worker + 1))
         return range(start, stop)
 
-    def _index_files(self, bucket: int) -> list[RecordFile]:
+    def _index_files(self, bucket: int, reads: RecordReadSizes) -> list[RecordFile]:
+        """The index files of a bucket, without drafts and those that this run is writing."""
         if self.index_folder is None:
             return []
         folder = self.index_folder / layouts.bucket_name(bucket)
         own = re.escape(self.create_index_name or "/") + r"_\d{2,}" + layouts.MINHASH_INDEX_SUFFIX
         return [
-            RecordFile(folder / name, layouts.minhash_index(self.method.config), size)
+            RecordFile(folder / name, layouts.minhash_index(self.method.config), size, reads)
             for name, size in records.list_sizes(folder).items()
             if not (name.endswith(DRAFT) or re.fullmatch(own, name))
         ]
@@ -195,13 +221,13 @@ class Cluster:
     save_cluster_size: bool = False
     ignore_index_matches: bool = False
 
-    def files(self) -> list[RecordFile]:
+    def files(self, reads: RecordReadSizes) -> list[RecordFile]:
         files = []
         for name, size in records.list_sizes(self.pairs).items():
             if name.endswith(layouts.PAIRS_SUFFIX + DRAFT):
                 raise DataError(f"{self.pairs / name} is unfinished. Run its task again.")
             if name.endswith(layouts.PAIRS_SUFFIX) and "/" not in name:
-                files.append(RecordFile(self.pairs / name, layouts.PAIRS, size))
+                files.append(RecordFile(self.pairs / name, layouts.PAIRS, size, reads))
         if len(files) % self.method.layout.buckets:
             raise DataError(
                 f"{self.pairs} has {len(files)} {layouts.PAIRS_SUFFIX} files, which is not "
@@ -209,9 +235,12 @@ class Cluster:
             )
         return files
 
-    def run(self, output: RecordWriter) -> Rows:
-        """Returns the rows of `chained.cluster`, and one for the index if it has a cluster."""
-        verdicts = chained.cluster(self._read_pairs())
+    def run(self, output: RecordWriter, reads: RecordReadSizes) -> Rows:
+        """Write each task's verdicts. Returns rows `[document, survivor, cluster_id, size]`.
+
+        There is a row for each member of a cluster, and one for the index if anything matched it.
+        """
+        verdicts = chained.cluster(self._read_pairs(reads))
         if len(matches := np.flatnonzero(verdicts[:, 1] == UNNAMED)):
             # datatrove counts the index as a document, and writes files for its rank.
             verdicts = np.vstack([verdicts, verdicts[matches[0], [1, 1, 2, 3]]])
@@ -220,11 +249,14 @@ class Cluster:
             self._write(part, output)
         return verdicts
 
-    def _read_pairs(self) -> list[Rows]:
-        """Thin them whenever they have doubled, since most buckets find the same pairs."""
+    def _read_pairs(self, reads: RecordReadSizes) -> list[Rows]:
+        """Read all pairs, leaving out those whose documents are already connected.
+
+        Most buckets find the same pairs, so these are dropped each time that the count has doubled.
+        """
         held: list[Rows] = []
         count = thinned = 0
-        for rows in (rows for file in self.files() for rows in file.chunks()):
+        for rows in (rows for file in self.files(reads) for rows in file.chunks()):
             pairs = rows[:, 0::2] << HALF | rows[:, 1::2]
             held.append(pairs[pairs[:, 0] != UNNAMED] if self.ignore_index_matches else pairs)
             if (count := count + len(pairs)) > 2 * thinned:
@@ -233,7 +265,7 @@ class Cluster:
         return held
 
     def _write(self, verdicts: Rows, output: RecordWriter) -> None:
-        """Write the files of one rank. There is none for an empty list."""
+        """Write the verdict files of one rank. As in datatrove, an empty one is left out."""
         document, survivor, cluster_id, cluster_size = verdicts.T
         ranks, numbers = halves(document).T
         contents = {REMOVALS_SUFFIX: numbers[document != survivor, np.newaxis]}

@@ -11,31 +11,37 @@ from daskdedup.files.storage.location import Location
 from daskdedup.methods.core.documents import Mask, Rows
 from daskdedup.stored import layouts
 from daskdedup.stored.layouts import IDS_SUFFIX, REMOVALS_SUFFIX, SIZES_SUFFIX
-from daskdedup.stored.records import RecordFile
+from daskdedup.stored.records import RecordFile, RecordReadSizes
 
 
-class Verdicts:
-    """What the third stage decided on one task's documents, read in step with them."""
+class TaskVerdicts:
+    """Reads the third stage's decisions on one task's documents, in the documents' order."""
 
-    def __init__(self, folder: Location, rank: int, *, ids: bool, sizes: bool) -> None:
-        def cursor(suffix: str) -> _Cursor:
+    def __init__(
+        self, folder: Location, rank: int, reads: RecordReadSizes, *, ids: bool, sizes: bool
+    ) -> None:
+        def cursor(suffix: str) -> _RecordCursor:
             location = folder / layouts.verdicts_name(rank, suffix)
-            return _Cursor(location, RecordFile.find(location, layouts.VERDICTS[suffix]))
+            return _RecordCursor(
+                location, RecordFile.find(location, layouts.VERDICTS[suffix], reads)
+            )
 
         self._removals = cursor(REMOVALS_SUFFIX)
-        self._marks = {}  # each with its value for a document in no cluster
+        self._marks = {}  # for each mark, its cursor and its value for a document in no cluster
         if ids:
             self._marks["minhash_cluster_id"] = cursor(IDS_SUFFIX), -1
         if sizes:
             self._marks["minhash_cluster_size"] = cursor(SIZES_SUFFIX), 1
         self.removes_any = self._removals.exists
         absent = [each.location for each, _ in self._marks.values() if not each.exists]
-        self.missing = absent if self.removes_any else []  # a removal implies a cluster
+        # A task that has a removal has a cluster too, so its files of marks should exist.
+        self.missing = absent if self.removes_any else []
 
     def take(self, numbered: Mask) -> tuple[Mask, dict[str, Any]]:
-        """For the next rows: which to keep, and an array for each mark.
+        """Read the verdicts on the next rows. Returns a keep mask, and an array for each mark.
 
-        Only the `numbered` rows are documents. The others stay, in no cluster.
+        `numbered` marks the rows that datatrove counts as documents. The others stay, in no
+        cluster.
         """
         places = np.flatnonzero(numbered)
         keep = np.ones(len(numbered), np.bool_)
@@ -47,7 +53,7 @@ class Verdicts:
             marks[name][places[rows[:, 0]]] = rows[:, -1]
         return keep, marks
 
-    def check_used_up(self) -> None:
+    def require_used_up(self) -> None:
         """Fail if the documents ran out before the removals did."""
         if len(self._removals.take(2**32)):
             raise DataError(
@@ -56,7 +62,7 @@ class Verdicts:
             )
 
 
-class _Cursor:
+class _RecordCursor:
     """Reads a file whose records start with a document's number. A missing file has none."""
 
     def __init__(self, location: Location, file: RecordFile | None) -> None:
@@ -66,7 +72,7 @@ class _Cursor:
         self._first = 0
 
     def take(self, count: int) -> Rows:
-        """The records of the next `count` documents, numbered from the first of those."""
+        """The records of the next `count` documents. The first of those documents gets number 0."""
         first, self._first = self._first, self._first + count
         while not (len(self._held) and self._held[-1, 0] >= self._first):
             if (more := next(self._chunks, None)) is None:

@@ -1,6 +1,7 @@
-"""The records in datatrove's files, and what the files are called.
+"""The layout of the records in datatrove's files, and the names of those files.
 
-A document is known by the rank of the task that read it, and its number within that task.
+As in datatrove, a "rank" here is the number of a task. A document is known by the rank of the task
+that read it, and by its number within that task.
 """
 
 import re
@@ -19,10 +20,11 @@ MINHASH_INDEX_SUFFIX = ".minhash.index"
 PAIRS_SUFFIX = ".dups"
 SIGNATURES_NAME = re.compile(rf"(?P<rank>\d+){re.escape(SIGNATURES_SUFFIX)}")
 
-# A rank and a number, twice. An index is the document whose rank and number have every bit set.
+# Two documents, each as a rank and a number. A rank and a number with every bit set mean "an
+# index".
 PAIRS = RecordLayout((RecordField("rank or document number", 32, 4),), ordered=False)
 
-# What clustering leaves for each task.
+# The files that datatrove's third stage writes for each task.
 REMOVALS_SUFFIX, IDS_SUFFIX, SIZES_SUFFIX = ".remove", ".clusters", ".sizes"
 VERDICTS = {
     REMOVALS_SUFFIX: RecordLayout((_DOCUMENT,)),

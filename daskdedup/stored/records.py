@@ -21,24 +21,29 @@ from daskdedup.files.commit.markers import MARKER
 from daskdedup.files.storage.location import Location, explained
 from daskdedup.methods.core.documents import Mask, Rows
 
-CHUNK_BYTES = 2**22  # read from one remote file at a time
-LOCAL_BYTES = 2**18  # and from a local one: small enough to stay in the CPU's cache
-MERGE_BYTES = 2**25  # held from all the files of a merge, unless they are thousands
-BLOCK_BYTES = 2**14  # the least that is worth a request
-
 ALL_HASHES = range(2**64)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordReadSizes:
+    """How much of a record file is read at a time. No result depends on it."""
+
+    remote_bytes: int = 2**22  # the most in one read of a remote file
+    local_bytes: int = 2**18  # the most in one read of a local file, so that it stays in the cache
+    merge_bytes: int = 2**25  # the most in one read of every file of a merge, all together
+    least_bytes: int = 2**14  # the least that is worth a request. It overrides `merge_bytes`
 
 
 @dataclass(frozen=True)
 class RecordField:
-    name: str  # as an error may use it
+    name: str  # what an error message calls it
     bits: int
     count: int = 1
 
 
 @dataclass(frozen=True)
 class RecordLayout:
-    """Packed little-endian unsigned integers. Each is one column of a row."""
+    """The fields of a record, as packed little-endian unsigned integers. Each becomes a column."""
 
     fields: tuple[RecordField, ...]
     ordered: bool = True  # whether the records of a file are in lexicographic order
@@ -62,7 +67,7 @@ class RecordLayout:
             if field.bits < 64 and (most := int(values.max(initial=0))) >> field.bits:
                 raise DataError(
                     f"datatrove's files hold no {field.name} above {2**field.bits - 1:,}, and here "
-                    f"is {most:,}. daskdedup.dataframe has no such limit."
+                    f"is {most:,}. daskdedup's own jobs have no such limit."
                 )
             records[field.name] = values
         return records.tobytes()
@@ -73,6 +78,7 @@ class RecordFile:
     location: Location
     layout: RecordLayout
     size: int  # in bytes
+    reads: RecordReadSizes = RecordReadSizes()
 
     def __post_init__(self) -> None:
         if self.size % (width := self.layout.dtype.itemsize):
@@ -82,10 +88,10 @@ class RecordFile:
             )
 
     @classmethod
-    def find(cls, location: Location, layout: RecordLayout) -> Self | None:
-        """The file, if it exists."""
+    def find(cls, location: Location, layout: RecordLayout, reads: RecordReadSizes) -> Self | None:
+        """The file at `location`, or None if there is none."""
         with explained(DataError, f"Cannot read {location}"), suppress(FileNotFoundError):
-            return cls(location, layout, location.info()["size"])
+            return cls(location, layout, location.info()["size"], reads)
         return None
 
     def __len__(self) -> int:
@@ -106,12 +112,14 @@ class RecordFile:
         return rows
 
     def chunks(self, hashes: range = ALL_HASHES, among: int = 1) -> Iterator[Rows]:
-        """The records whose first column lies in `hashes`, in chunks sized for `among` files.
+        """Yield the records whose first column lies in `hashes`, one chunk at a time.
 
-        The reads for adjoining ranges overlap, so between them they check the whole file's order.
+        `among` is the number of files that are being read at once, and so share the memory. The
+        reads for adjoining ranges of hashes overlap, so together they validate the order of the
+        whole file.
         """
-        most = LOCAL_BYTES if self.location.local else CHUNK_BYTES
-        size = min(max(MERGE_BYTES // among, BLOCK_BYTES), most)
+        most = self.reads.local_bytes if self.location.local else self.reads.remote_bytes
+        size = min(max(self.reads.merge_bytes // among, self.reads.least_bytes), most)
         step = max(1, size // self.layout.dtype.itemsize)
         first, end = self._seek(hashes)
         last: list[int] = []
@@ -131,8 +139,11 @@ class RecordFile:
         return int(self.read(record, record + 1)[0, 0])
 
     def _seek(self, hashes: range) -> tuple[int, int]:
-        """Where to start and stop reading: at most a block before and after `hashes`."""
-        step = max(1, BLOCK_BYTES // self.layout.dtype.itemsize)
+        """The first record to read for `hashes`, and the one to stop before.
+
+        They may lie up to `least_bytes` outside that range.
+        """
+        step = max(1, self.reads.least_bytes // self.layout.dtype.itemsize)
         probes = range(step, len(self), step)
         start, stop = 0, len(probes)
         if hashes.start > ALL_HASHES.start:
@@ -177,7 +188,7 @@ def list_sizes(folder: Location) -> dict[str, int]:
 
 
 def contains(files: Sequence[RecordFile], wanted: Rows) -> Mask:
-    """Mark the rows of a sorted matrix that are among the records of any of the `files`."""
+    """A mask of the sorted rows `wanted` that are among the records of any of the `files`."""
     found = np.zeros(len(wanted), np.bool_)
     if not (files and len(wanted)):
         return found
@@ -191,21 +202,21 @@ def contains(files: Sequence[RecordFile], wanted: Rows) -> Mask:
 
 
 def _as_scalars(rows: Rows) -> NDArray[Any]:
-    """One value for each row, which compare as the rows do."""
+    """One scalar for each row. The scalars sort in the same order as the rows."""
     if rows.shape[1] == 1:
         return np.ascontiguousarray(rows[:, 0])
     return rows.astype(">u8", order="C").view(f"S{8 * rows.shape[1]}")[:, 0]
 
 
 class Merged(NamedTuple):
-    """Consecutive rows of a merge, which may be changed. One key may span many of these."""
+    """One chunk of a merge's sorted rows, which the caller may change. A key may span chunks."""
 
     rows: Rows
     overlap: int  # 1 if the first row is the last of the chunk before, else 0
 
-    def firsts(self, words: int) -> Mask:
-        """Mark the first row of each key in the whole merge."""
-        firsts = run_starts(self.rows, words)
+    def firsts(self, key_columns: int) -> Mask:
+        """A mask of the rows that are the first of their key in the whole merge."""
+        firsts = run_starts(self.rows, key_columns)
         firsts[: self.overlap] = False
         return firsts
 
@@ -217,13 +228,14 @@ def merge(
     *,
     sieve: bool = False,
 ) -> Iterator[Merged]:
-    """The sorted records of all `files`.
+    """Yield the records of all `files` in sorted chunks. Each starts with the last row before it.
 
-    `tag` writes a file's position into a chunk of its rows, in a way that keeps their order.
-    `sieve` leaves out most rows whose first column is unique, which spares sorting them.
+    `tag` gets a chunk of one file and that file's position in `files`. It writes the position into
+    the rows, and must keep their order. `sieve` leaves out most rows whose first column is unique,
+    so that they need not be sorted.
     """
     streams = [file.chunks(hashes, among=len(files)) for file in files]
-    # The last row read from each file. No row to come precedes the least of them.
+    # A heap of the last row read from each file. No unread row is less than the least of these.
     fronts: list[tuple[list[int], int]] = [([], source) for source in range(len(files))]
     held: list[Rows] = []
     last: list[Rows] = []
@@ -241,7 +253,8 @@ def merge(
         if ready := [rows[:cut] for rows, cut in cuts if cut]:
             rows = np.concatenate(last + ready)
             if sieve:
-                wanted = may_repeat(rows[:, 0]) | (rows[:, 0] == front[0])  # its twin may follow
+                # The hash at the front may come again in the next chunk.
+                wanted = may_repeat(rows[:, 0]) | (rows[:, 0] == front[0])
                 wanted[: len(last)] = True
                 rows = rows.compress(wanted, axis=0)
             rows = sort_rows(rows)
@@ -249,7 +262,7 @@ def merge(
             yield Merged(rows, overlap)
 
 
-def distinct(files: Sequence[RecordFile], words: int) -> Iterator[Rows]:
-    """The first `words` columns of the records of all `files`, sorted and without repeats."""
+def distinct(files: Sequence[RecordFile], key_columns: int) -> Iterator[Rows]:
+    """Yield the distinct keys of all `files` in order. A key is a record's first columns."""
     for merged in merge(files):
-        yield merged.rows[merged.firsts(words), :words]
+        yield merged.rows[merged.firsts(key_columns), :key_columns]

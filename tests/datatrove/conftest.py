@@ -1,8 +1,9 @@
+import dask
 import pytest
 from datatrove.utils.word_tokenizers import SpaCyTokenizer
 
-from daskdedup.stored import records
-from support.pipelines import month, save
+from daskdedup.datatrove.jobs import SIZES_SETTING
+from support.pipelines import SMALL, month, save
 
 
 @pytest.fixture(scope="session")
@@ -19,10 +20,6 @@ def shared_tokenizers():
 
 
 @pytest.fixture(autouse=True)
-def small_chunks(monkeypatch):
-    """Make a small corpus cross every boundary that a large one does."""
-    monkeypatch.setattr(records, "BLOCK_BYTES", 100)
-    monkeypatch.setattr(records, "LOCAL_BYTES", 200)
-    monkeypatch.setattr("daskdedup.datatrove.stages.SPOOL_BYTES", 2000)
-    monkeypatch.setattr("daskdedup.datatrove.bridge.BATCH_CHARACTERS", 5000)
-    monkeypatch.setattr("daskdedup.datatrove.minhash.VERDICTS_AT_ONCE", 7)
+def small_sizes_in_commands():
+    with dask.config.set({SIZES_SETTING: vars(SMALL)}):
+        yield

@@ -7,7 +7,7 @@ from datatrove.data import Document
 from datatrove.pipeline.decont.n_grams import NGramsDecontFilter
 from datatrove.pipeline.readers import ParquetReader
 
-import daskdedup.dataframe as dedup
+import daskdedup as dedup
 from daskdedup.errors import DataError
 from support.decontamination import hits, write_index
 from support.pipelines import TASKS, contents, execute, month, ours, writer

@@ -55,7 +55,7 @@ def test_stages_alternate_with_datatroves(stages, expected, months, tmp_path):
     assert contents(run_minhash(stages[:5], months[0], tmp_path, CONFIG)) == contents(expected)
 
 
-@pytest.mark.parametrize("name", [name for name in ours.__all__ if not name.endswith("Config")])
+@pytest.mark.parametrize("name", [name for name in vars(ours) if not name.endswith("Config")])
 def test_steps_take_datatroves_arguments(name):
     def arguments(step):
         parameters = inspect.signature(step.__init__).parameters.values()

@@ -15,7 +15,9 @@ from datatrove.pipeline.readers import ParquetReader
 from datatrove.pipeline.writers import JsonlWriter
 from datatrove.utils.logging import logger
 
-import daskdedup.datatrove as ours
+from daskdedup import datatrove as drop_in
+from daskdedup.datatrove.sizes import DatatroveSizes
+from daskdedup.stored.records import RecordReadSizes
 from support.texts import docstrings
 
 logger.disable("datatrove")
@@ -24,7 +26,24 @@ theirs = SimpleNamespace(**vars(minhash) | vars(sentence_dedup) | vars(n_grams))
 TASKS = 3
 WORKERS = 2  # a bucket, or finders
 
-__all__ = ["ours", "theirs"]
+# With these, a small corpus crosses every boundary that a large one does.
+SMALL = DatatroveSizes(
+    reads=RecordReadSizes(local_bytes=200, least_bytes=100),
+    batch_characters=5000,
+    spool_bytes=2000,
+    verdicts_at_once=7,
+)
+
+
+def with_small_sizes(name):
+    kind = getattr(drop_in, name)
+    if name.endswith("Config"):
+        return kind
+    assert kind._sizes == DatatroveSizes()
+    return type(name, (kind,), {"_sizes": SMALL})
+
+
+ours = SimpleNamespace(**{name: with_small_sizes(name) for name in drop_in.__all__})
 
 
 @cache

@@ -43,7 +43,7 @@ OTHER := $(if $(filter x86_64,$(shell uname -m)),aarch64,x86_64)
 cross:
 	mkdir -p build
 	$(OTHER)-linux-gnu-gcc -O3 -std=gnu11 -Wall -Werror -static -Iext/_daskdedup/cpu -o build/cpu_paths \
-		$(if $(filter aarch64,$(OTHER)),-march=armv8-a+crypto) checks/cpu_paths.c ext/_daskdedup/cpu/*.c
+		$(if $(filter aarch64,$(OTHER)),-march=armv8-a+crypto) checks/cpu_paths_vs_portable.c ext/_daskdedup/cpu/*.c
 	qemu-$(OTHER) -cpu max build/cpu_paths
 
 # Needs GCC on Linux. Python and Arrow are made to use malloc, which the sanitizer watches.
@@ -70,9 +70,9 @@ fuzz: build
 	for target in $(FUZZ_TARGETS); do \
 		LD_PRELOAD="$$($(FUZZ_PYTHON) -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so libstdc++.so.6" \
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc ARROW_DEFAULT_MEMORY_POOL=system \
-		$(FUZZ_PYTHON) checks/fuzz.py $$target build/fuzz/$$target -max_total_time=$(FUZZ_SECONDS) || exit 1; \
+		$(FUZZ_PYTHON) checks/fuzz_parsers.py $$target build/fuzz/$$target -max_total_time=$(FUZZ_SECONDS) || exit 1; \
 	done
-	$(BIN)/python checks/damage.py $(DAMAGED_FILES)
+	$(BIN)/python checks/fuzz_parquet.py $(DAMAGED_FILES)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)

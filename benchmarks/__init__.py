@@ -1,1 +1,1 @@
-"""Speed and memory, measured beside peers. Run each as `python -m benchmarks.NAME`."""
+"""Measurements of speed, memory and accuracy. README.md says how to run them."""

@@ -1,6 +1,6 @@
 """Runs daskdedup beside its peers, and writes the tables and the chart of docs/speed.md.
 
-Fails if a result differs from the reference's, or if a comparison misses its target.
+Fails if a result differs from the peer's, or if a comparison misses its target.
 """
 
 import argparse

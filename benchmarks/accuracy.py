@@ -15,7 +15,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-import daskdedup.dataframe as dedup
+import daskdedup as dedup
 from benchmarks.corpus import random_rows
 from benchmarks.harness import load_texts, markdown
 

@@ -42,7 +42,7 @@ def write_both(source, column, folder):
 def cpu_seconds(folder, name, step):
     import dask
 
-    from daskdedup.dataframe import Job
+    from daskdedup import Job
 
     start = time.process_time()
     with dask.config.set(scheduler="sync"):

@@ -14,8 +14,8 @@ import psutil
 from benchmarks.harness import fresh, markdown, peak_bytes
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.scratch import Scratch, allocate
-from daskdedup.methods import checked
-from daskdedup.methods.minhash import chained as clustering
+from daskdedup.methods.core import verification
+from daskdedup.methods.minhash import chained
 
 LIMIT, UNBACKED_LIMIT = 16, 4
 REMOVED = 0.3
@@ -37,13 +37,18 @@ def bucket_pairs(bucket, documents, size):
         yield np.sort(places // PARTITION << 40 | places % PARTITION)
 
 
+def as_matches(pairs):
+    """The rows of verified matches, in which each document's rank is its number."""
+    return np.column_stack([pairs, pairs, np.ones(len(pairs)).view(np.uint64)])
+
+
 def stored_pairs(rule, documents):
     """On disk, as a job has them. Clusters of two have the most members for each removal."""
     store = Scratch(shared=True)
     if rule == "datatrove":
         blocks = (each for i in range(BUCKETS) for each in bucket_pairs(i, documents, 2))
         return Pages.write(store, ((0, block) for block in blocks), sort=False)
-    blocks = (checked.matches(p[:, ::-1], np.ones(len(p))) for p in bucket_pairs(0, documents, 2))
+    blocks = (as_matches(pairs[:, ::-1]) for pairs in bucket_pairs(0, documents, 2))
     return Pages.write(store, Pages.write(store, ((0, b) for b in blocks)).sorted(), sort=False)
 
 
@@ -51,7 +56,7 @@ def measure(rule, documents):
     pairs, start = stored_pairs(rule, documents), time.process_time()
     limit = psutil.Process().memory_info().data + max(UNBACKED_LIMIT * documents, 2**28)
     resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
-    decide = clustering.members if rule == "datatrove" else checked.members
+    decide = chained.members if rule == "datatrove" else verification.members
     removed = sum(np.count_nonzero(v[:, 0] != v[:, 1]) for v in decide(pairs, allocate))
     assert removed == int(documents * REMOVED)
     return time.process_time() - start, peak_bytes() / documents

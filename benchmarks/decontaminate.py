@@ -28,13 +28,18 @@ INSTRUCTION = (
 
 def time_method(corpus, pairs, options):
     """Megabytes of text a second, once the table is made."""
-    from daskdedup.engine.benchmarks import with_benchmarks
+    from daskdedup.dataframe.benchmarks import read_benchmarks
+    from daskdedup.inputs.benchmark_sources import BenchmarkSource
     from daskdedup.methods.core.documents import Documents
+    from daskdedup.methods.core.usage import Usage
     from daskdedup.methods.decontaminate import Decontaminate
 
-    method, _ = with_benchmarks(Decontaminate.of(benchmarks=dict(enumerate(pairs)), **options))
-    table, documents = method.tabulate(), Documents.of(load_texts(corpus))
-    seconds, _ = timed(lambda: method.apply(documents, method.look_up(documents, table)))
+    sources = {str(i): BenchmarkSource.of(str(i), pair) for i, pair in enumerate(pairs)}
+    benchmarks, _ = read_benchmarks(sources)
+    usage = Usage(benchmarks=tuple((each.name, each.items) for each in benchmarks))
+    method = Decontaminate.of(None, usage, **options)
+    table, documents = method.tabulate(benchmarks), Documents.of(load_texts(corpus))
+    seconds, _ = timed(lambda: method.apply(documents, method.look_up(table, documents)))
     return documents.sizes.sum() / seconds / 1e6
 
 

@@ -20,7 +20,7 @@ from xxhash import xxh3_128_hexdigest
 
 from benchmarks.corpus import generate
 from benchmarks.harness import fresh, markdown
-from daskdedup.dataframe import Job
+from daskdedup import Job
 
 KILL_EVERY = 3  # seconds, of both workers
 

@@ -89,7 +89,7 @@ def run(case, folder):
     """The peak memory, and the bytes of text for each second of CPU time."""
     import dask
 
-    from daskdedup.dataframe import Job
+    from daskdedup import Job
     from daskdedup.files.read import partitions
 
     # A small corpus would be cut finer, and so have smaller batches.

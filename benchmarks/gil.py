@@ -15,8 +15,8 @@ from benchmarks.corpus import generate
 from benchmarks.harness import fresh, markdown
 from benchmarks.kernels import gil_sampler
 from benchmarks.scale import METHODS
+from daskdedup import Job
 from daskdedup.cli.compute import THREADS_A_PROCESS
-from daskdedup.dataframe import Job
 
 LIMIT = 0.75
 

@@ -14,6 +14,9 @@ import pyarrow as pa
 from _daskdedup.hashing.digests import xxh128
 from _daskdedup.hashing.minima import minima
 from _daskdedup.keys.rows import sort_rows
+from _daskdedup.sketches.bands import band_keys
+from _daskdedup.sketches.sets import distinct
+from _daskdedup.sketches.shingles import shingle
 from benchmarks.clustering import bucket_pairs
 from benchmarks.harness import WARM_UP, load_texts, markdown, timed
 from daskdedup.config import HashConfig, TextNormConfig
@@ -21,11 +24,10 @@ from daskdedup.cpu import chosen_path
 from daskdedup.methods.core.documents import Documents
 from daskdedup.methods.core.windows import hash_windows
 from daskdedup.methods.lines import Lines
-from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.minhash import MinHash, as_datatrove
 from daskdedup.methods.minhash.chained import cluster
 from daskdedup.methods.minhash.signing import permutations
 from daskdedup.methods.sentences import Sentences
-from daskdedup.methods.sketches import band_keys, distinct, shingle
 from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.normalize import simplify
 from daskdedup.text.words import hash_words
@@ -37,8 +39,8 @@ SAMPLE_INTERVAL = 97e-6
 
 def each_step(documents, step):
     """Call `step` with a name, a function and inputs that cover the corpus, for the outputs."""
-    tokenizer, method, path = TokenizerChoice().tokenizer(), MinHash.compatible(), chosen_path()
-    for each in (method, MinHash.of(), Sentences.compatible(), Lines.compatible()):
+    tokenizer, method, path = TokenizerChoice().tokenizer(), as_datatrove(), chosen_path()
+    for each in (method, MinHash.of().algorithm, Sentences.compatible(), Lines.compatible()):
         each.sign(Documents.of(pa.array(WARM_UP, pa.large_string())))
     slices = documents.map(lambda part: part)
     texts = [part.texts for part in slices]

@@ -1,4 +1,4 @@
-"""Each method in memory on one thread, beside its reference, whose answers it must give."""
+"""Each method in memory on one thread, beside the peer whose answers it must give."""
 
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -33,12 +33,12 @@ def signatures(hash_fc):
 
 
 def default_signatures():
-    """The keys of the default `minhash`. They have no reference to agree with."""
+    """The keys of the default `minhash`. No peer gives the same keys."""
     from daskdedup.methods.core.documents import Documents
     from daskdedup.methods.minhash import MinHash
     from daskdedup.text.arrow import as_texts
 
-    method = MinHash.of()
+    method = MinHash.of().algorithm
 
     def ours(texts):
         return [method.sign(Documents.of(as_texts(chunk))) for chunk in texts.chunks]
@@ -92,18 +92,18 @@ def time_ours(corpus, method, *arguments):
     return timed(ours, texts)[0] / len(texts) * 1e6
 
 
-def time_reference(corpus, sample, method, *arguments):
+def time_peer(corpus, sample, method, *arguments):
     """Time about `sample` documents, scale that by bytes to all, and compare the answers."""
     import pyarrow as pa
 
     ours, plain, theirs = method(*arguments)
-    convert = pa.array if method is exact else list  # what each reference takes
+    convert = pa.array if method is exact else list  # what each peer takes
     theirs(convert(WARM_UP))
     whole = load_texts(corpus)
     texts = load_texts(corpus, max(len(whole) // sample, 1)) if sample else whole
     seconds, expected = timed(theirs, texts if method is exact else texts.to_pylist())
     if plain(ours(texts)) != list(expected):
-        raise SystemExit(f"{method.__name__}{arguments}: the results differ from the reference's.")
+        raise SystemExit(f"{method.__name__}{arguments}: the results differ from the peer's.")
     return seconds * whole.nbytes / texts.nbytes / len(whole) * 1e6
 
 
@@ -111,7 +111,7 @@ def compare(corpus, sample, peers_python):
     datatrove = f"datatrove {version('datatrove')}"
 
     def against(measure, peer, target, sample, *method):
-        theirs = (fresh if sample else fresh_median)(time_reference, corpus, sample, *method)
+        theirs = (fresh if sample else fresh_median)(time_peer, corpus, sample, *method)
         return Comparison(measure, fresh_median(time_ours, corpus, *method), peer, theirs, target)
 
     same = against("datatrove's signatures, xxhash", datatrove, 196, sample, signatures, "xxhash")

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-import daskdedup.dataframe as dedup
+import daskdedup as dedup
 from benchmarks.harness import fresh, markdown, peak_bytes
 from daskdedup.methods import METHODS
 

@@ -1,6 +1,6 @@
 """Fuzz what we parse. Any input must be read right, or refused with an error of ours.
 
-Usage: make fuzz, or python checks/fuzz.py TARGET FOLDER [LIBFUZZER_OPTION...]
+Usage: make fuzz, or python checks/fuzz_parsers.py TARGET FOLDER [LIBFUZZER_OPTION...]
 
 FOLDER keeps the inputs that reached new code. One that fails is saved beside it.
 """
@@ -22,12 +22,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from _daskdedup.json import scanner
-from daskdedup import DedupError, methods
+from daskdedup import DedupError, Job, methods
 from daskdedup.cli import daskdedup
-from daskdedup.dataframe.job import Job
 from daskdedup.files.formats import Origin, named
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.location import locate
 from daskdedup.stored.index import Index
 
 RECORDS = [
@@ -130,7 +130,7 @@ def old_indexes():
 def use_index(path):
     age, name = path.parts[:2]
     folder, options = Path(age, name), STORED_OPTIONS[name] if age == "old" else {}
-    Index.open(folder, methods.named(name).of(None, **options))
+    Index.open(locate(folder), methods.named(name).of(None, **options))
     Job("in.parquet", [{"method": name, "index": folder, **options}], output="out").run()
 
 

@@ -1,6 +1,6 @@
 """Compare words, sentences, spans and signatures with datatrove's, for every distinct tokenizer.
 
-    python checks/languages.py CORPORA [--quick]
+    python checks/tokenizers_vs_datatrove.py CORPORA [--quick]
 
 CORPORA holds multi.parquet and udhr.parquet. Each tokenizer gets all the rows of its own
 languages and a spread of the others. Tokenizers that are not installed are listed, not run.
@@ -23,7 +23,7 @@ from datatrove.pipeline.dedup import MinhashDedupSignature
 
 from daskdedup.errors import FallbackWarning, TokenizerError
 from daskdedup.methods.core.documents import Documents
-from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.minhash import as_datatrove
 from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.languages.python import in_bytes
 from daskdedup.text.languages.table import Language, languages
@@ -53,12 +53,13 @@ def compare(choice: TokenizerChoice, texts: list[str]) -> Counter[str]:
         shingles = step.get_shingles(text)
         return np.ravel(np.uint64(step.get_signature(shingles))).tolist() if shingles.size else None
 
-    method = MinHash.compatible(
+    method = as_datatrove(
         language=choice.language,
         python_tokenizer=choice.python_tokenizer,
         ambiguous_codes=choice.ambiguous_codes,
     )
-    rows, signed = method.signatures(Documents.of(array))
+    bands, signed = method.hashes(Documents.of(array))
+    rows = bands.reshape(len(texts), -1)
     pairs: dict[str, tuple[list[Any], Callable[[str], Any]]] = {
         "words": (
             by_document(*ours.words(array)),

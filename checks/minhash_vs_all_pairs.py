@@ -1,6 +1,6 @@
 """Checks the default `daskdedup minhash` against similarities that plain Python computes.
 
-    python checks/checked.py CORPORA [--quick]
+    python checks/minhash_vs_all_pairs.py CORPORA [--quick]
 
 Every removed row must name a kept one that is at least `threshold` similar, and give that very
 similarity. Of the rows with an earlier match at `threshold` + 0.05, under 1% may stay beside one.

@@ -1,6 +1,6 @@
 """Compares every row that `daskdedup substrings` writes with a suffix array's answer.
 
-    python checks/substrings.py CORPORA [--quick]
+    python checks/substrings_vs_suffix_array.py CORPORA [--quick]
 
 CORPORA holds web_en.parquet and reuters.parquet. With --quick only the smaller is read.
 """

@@ -1,6 +1,6 @@
 """Run `exact` on fine-tuning sets in JSON, with one command each, and compare with plain Python.
 
-Usage: python checks/tuning.py CORPORA
+Usage: python checks/exact_on_json_vs_python.py CORPORA
 """
 
 import json
@@ -50,4 +50,4 @@ def main(corpora):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(sys.argv[1]))

@@ -1,15 +1,15 @@
-"""Compares every row with the reference tools' answers: in memory, on threads and on a cluster.
+"""Compares every row with recorded answers of datatrove and Data-Juicer.
 
-    python checks/expected.py CORPORA [--quick]
+    python checks/presets_vs_recorded_answers.py CORPORA [--quick]
 
 CORPORA holds NAME.parquet, and expected/NAME.METHOD.parquet with one row for each document.
-With --quick each answer is checked in memory, and by the command in one of its two ways.
+Each answer is compared with the in-memory function's, and with the command's on threads and on a
+cluster. With --quick the command runs in only one of those two ways.
 """
 
 import hashlib
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -85,9 +85,7 @@ def main(corpora, quick):
         for surface, run in SURFACES.items():
             if quick and surface == ("threads" if number % 3 == 0 else "2 workers"):
                 continue
-            start = time.perf_counter()
             result = run(Path(corpora, f"{name}.parquet"), *CASES[case])
-            seconds = time.perf_counter() - start
             columns = sorted(result.keys() & expected.keys())
             ours = zip(*(result[column] for column in columns), strict=True)
             theirs = zip(*(expected[column] for column in columns), strict=True)
@@ -95,8 +93,7 @@ def main(corpora, quick):
             failed |= any(differences) or not differences
             print(
                 f"{name:8} {case:13} {surface:10} {len(differences):7,} rows, "
-                f"{result['keep'].count(False):5,} removed, {sum(differences)} differ, "
-                f"{seconds:.1f} s",
+                f"{result['keep'].count(False):5,} removed, {sum(differences)} differ",
                 flush=True,
             )
     sys.exit(failed)

@@ -1,7 +1,7 @@
 """Run jobs on Parquet files with random damage. Each must end well, or with an error of ours that
 names the file: no crash, no hang and no traceback.
 
-Usage: python checks/damage.py [COUNT [FIRST_SEED]]
+Usage: python checks/fuzz_parquet.py [COUNT [FIRST_SEED]]
 """
 
 import faulthandler
@@ -21,8 +21,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from daskdedup import DedupError
-from daskdedup.dataframe import Job
+from daskdedup import DedupError, Job
 
 SECONDS = 60  # for one job
 JOBS = [

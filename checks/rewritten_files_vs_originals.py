@@ -1,6 +1,6 @@
 """Read and write files that other tools made, and compare every value and type.
 
-Usage: python checks/originals.py CORPORA
+Usage: python checks/rewritten_files_vs_originals.py CORPORA
 """
 
 import json

@@ -3,7 +3,7 @@
 import dask.dataframe as dd
 import pandas as pd
 
-import daskdedup.dataframe as dedup
+import daskdedup as dedup
 
 questions = [
     "Which river flows through the most capital cities?",

@@ -9,7 +9,7 @@ from textwrap import indent
 
 from docstrings import write_corpus
 
-import daskdedup.dataframe as dedup
+import daskdedup as dedup
 
 
 def main(folder: Path) -> None:

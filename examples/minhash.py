@@ -1,6 +1,6 @@
 """Find near-duplicates, and see which copy stays."""
 
-import daskdedup as D
+import daskdedup as dedup
 
 story = (
     "The lighthouse on the northern cape was switched off on Friday after a century of service. "
@@ -9,7 +9,7 @@ story = (
 )
 texts = [story, "Plums ripen late this year, say growers in the valley.", f"{story} Share this."]
 
-index = D.MinHashDedup()
+index = dedup.MinHashDedup()
 print(index.fit(texts))
 for kept, *removed in index.clusters():
     print(f"Document {kept} stays in place of {removed}.")

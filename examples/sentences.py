@@ -1,6 +1,6 @@
 """Cut a passage of three sentences wherever it comes again."""
 
-import daskdedup as D
+import daskdedup as dedup
 
 notice = "This site uses cookies. They help us count visitors. You may refuse them."
 texts = [
@@ -9,5 +9,5 @@ texts = [
     notice,
 ]
 
-for text, keep in zip(*D.sentence_dedup(texts, min_doc_words=10), strict=True):
+for text, keep in zip(*dedup.sentence_dedup(texts, min_doc_words=10), strict=True):
     print(text if keep else "(dropped)")

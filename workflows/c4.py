@@ -8,7 +8,7 @@ from contextlib import nullcontext
 
 from distributed import Client
 
-import daskdedup.dataframe as dedup
+import daskdedup as dedup
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from datetime import datetime
 from distributed import Client
 from fsspec import url_to_fs
 
-import daskdedup.dataframe as dedup
+import daskdedup as dedup
 
 
 def month(text: str) -> str:

@@ -40,9 +40,9 @@ class ExactDedup(_ExactDedup):
         """
 
 class LineDedup(_LineDedup):
-    """Cuts the lines that many documents share, and holds 32 bytes a compared line.
+    """Cuts the lines that many documents share. It holds 32 bytes for each line that it compares.
 
-    Add every batch, then filter each."""
+    Pass every batch to `add`, and then each again to `filter`."""
     def __init__(
         self,
         config: Any = None,
@@ -152,9 +152,9 @@ class MinHashDedup(_MinHashDedup):
         """
 
 class SentenceDedup(_SentenceDedup):
-    """Cuts every window of sentences that was seen before, and holds 16 bytes a window.
+    """Cuts every window of sentences that was seen before. It holds 16 bytes for each window.
 
-    Add every batch, then filter each."""
+    Pass every batch to `add`, and then each again to `filter`."""
     def __init__(
         self,
         config: Any = None,
@@ -224,7 +224,8 @@ class SentenceDedup(_SentenceDedup):
 def exact_dedup(texts: Any, *, normalize: Any = False, threads: int | None = None) -> Any:
     r"""The keep mask of one corpus: True for the first copy of each text.
 
-    `normalize` is False, True or a TextNormConfig. With it, `simplify_text` of each is compared.
+    `normalize` is False, True or a TextNormConfig. Unless it is False, texts are compared after
+    `simplify_text`.
 
     Parameters
     ----------

@@ -24,14 +24,6 @@ class DataError(DedupError, ValueError):
     """A file, a column or a document cannot be used as it is."""
 
 
-class RowError(DataError):
-    """A `DataError` about one row of a batch. The batch's reader adds the file and the line."""
-
-    def __init__(self, message: str, row: int = 0) -> None:
-        super().__init__(message)
-        self.row = row
-
-
 class OutputError(DedupError):
     """The output cannot be written, or not without harm to other data."""
 
@@ -51,7 +43,10 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
 
 def several_in_one(name: str, columns: Iterable[str]) -> str:
-    """The same for a `name` that is some `columns` with commas between them."""
+    """A sentence of advice, with a space before it, if `name` is some `columns` joined by commas.
+
+    Returns "" for any other name.
+    """
     parts = [part.strip() for part in name.split(",")]
     listed = len(parts) > 1 and set(parts) <= set(columns)
     return " To name several, repeat the option, or in Python give a list." if listed else ""

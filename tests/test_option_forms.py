@@ -168,6 +168,14 @@ def test_the_options_of_the_normalisation_may_lie_in_normalize(normalize):
     assert dedup.exact(texts, normalize=normalize) == expected
 
 
+def test_a_keyword_overrides_a_dict_however_deep_each_names_the_option():
+    texts = ["One two three four five", "ONE TWO THREE FOUR FIVE"]
+    nested = {"norm_config": {"lowercase": False}}
+    assert dedup.minhash(texts, {"lowercase": True}, **nested) == texts
+    assert dedup.minhash(texts, nested, lowercase=True) == texts[:1]
+    assert dedup.minhash(texts, nested, norm_config={"norm_numbers": True}) == texts
+
+
 @pytest.mark.parametrize("kind", [MinhashConfig, datatrove.MinhashConfig])
 def test_a_config_object_brings_only_what_was_set_in_it(kind):
     reports = [f"The profit of the year was {n} million dollars" for n in (3, 40)]

@@ -25,7 +25,7 @@ SHARED = [
 
 
 def options_for(kind: type[Method]) -> list[Option]:
-    """All the options of a method's function: those of a step, its own, and those of access."""
+    """All the options of a method's function: those of a step, its own, and `AccessOptions`."""
     chats = ["chats"] if kind.reads in (Input.TEXT, Input.FIELDS) else []
     features = {None, *kind.supports, *chats}
     of_step = (each for each in options_of(StepOptions) if each.spec.feature in features)
@@ -33,6 +33,7 @@ def options_for(kind: type[Method]) -> list[Option]:
 
 
 def keywords_for(kind: type[Method]) -> frozenset[str]:
+    """The names of `options_for(kind)`, and of the config objects that the method takes."""
     return names_of(kind).union(each.name for each in options_for(kind))
 
 
@@ -45,12 +46,13 @@ class StepSpec:
     @classmethod
     def of(cls, kind: type[Method], config: Any = None, /, **keywords: Any) -> Self:
         """Sort the options of a call among the method, the step and the job, and validate them."""
+        others: dict[str, Any] = {}
         if isinstance(config, Mapping):
-            config, keywords = None, {**config, **keywords}
-        reject_unknown(keywords, keywords_for(kind))
-        own = {name: keywords.pop(name) for name in keywords.keys() & names_of(kind)}
-        options = build(StepOptions, keywords)
-        spec = cls(kind.of(config, _usage(options), **own), options, build(AccessOptions, keywords))
+            config, others = _split(kind, config)
+        own, keywords = _split(kind, keywords)
+        others |= keywords
+        options = build(StepOptions, others)
+        spec = cls(kind.of(config, _usage(options), **own), options, build(AccessOptions, others))
         spec._validate()
         return spec
 
@@ -69,7 +71,10 @@ class StepSpec:
         return [*self.options.paths, self.access.work_dir]
 
     def settings(self, **shown: Any) -> dict[str, Any]:
-        """The options for the summary. Those that name other data are replaced by `shown`."""
+        """The options for the summary. Those that name other data are replaced by `shown`.
+
+        Their own values may be whole frames, or URLs with credentials.
+        """
         names = [each.name for each in options_for(type(self.method))]
         values = {name: value for name, value in vars(self.options).items() if name in names}
         return {"method": self.method.name, **as_json(values | shown), **self.method.settings()}
@@ -79,15 +84,22 @@ class StepSpec:
         if (self.edits_text or self.method.reads is Input.VECTOR) and len(options.columns) > 1:
             verb = "edits" if self.edits_text else "reads"
             raise OptionError(f"{name} {verb} one column. Run it once for each.")
-        if self.method.reads is Input.FIELDS and len(options.against_columns) != len(
-            options.columns
-        ):
+        same_count = len(options.against_columns) == len(options.columns)
+        if self.method.reads is Input.FIELDS and not same_count:
             raise OptionError(
                 f"{name} compares rows column by column, so against_column must name as many "
                 "columns as column does."
             )
         if "benchmarks" in self.method.supports and not options.benchmark_sources:
             raise OptionError(f"{name} needs a --benchmark PATH COLUMN (benchmarks=).")
+
+
+def _split(kind: type[Method], given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The method's own options among those `given`, and the others. Raises for an unknown one."""
+    reject_unknown(given, keywords_for(kind))
+    names = names_of(kind)
+    own = {name: value for name, value in given.items() if name in names}
+    return own, {name: value for name, value in given.items() if name not in names}
 
 
 def _usage(options: StepOptions) -> Usage:

@@ -1,7 +1,7 @@
 """What a job returns: plain JSON data about a run. docs/summary.md describes each key."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from time import time
 
@@ -15,7 +15,6 @@ from daskdedup.methods.core.method import Context, Summary
 from daskdedup.methods.core.outcome import Tally
 from daskdedup.report.page import Findings
 from daskdedup.report.steps import LABELS_SHOWN, notes
-from daskdedup.text.languages.choice import TokenizerChoice
 
 MAX_SKIPPED = 100  # of the skipped files, how many are named
 
@@ -31,7 +30,6 @@ def summarize(
     skipped = [path for corpus in corpora for path in corpus.skipped]
     caching = [each.work is not None for each in pipeline.applied for _ in each.steps]
     steps = [_step(*each, started) for each in zip(results, caching, strict=True)]
-    configuration = [result.step.settings for result in results]
     versions = {"daskdedup": __version__, "datatrove": DATATROVE_VERSION}
     versions |= {name: version(name) for name in ("dask", "pyarrow")}
     for result in results:
@@ -40,7 +38,7 @@ def summarize(
     decided = max([started, *(result.finished for result in results)])
     return {
         "versions": versions,
-        "configuration": configuration,
+        "configuration": [result.step.settings for result in results],
         "documents_in": _documents_in(pipeline, steps) if results else written.rows,
         "documents_out": written.rows,
         "output": output and str(output.location),
@@ -52,7 +50,7 @@ def summarize(
         "seconds": _seconds(started, finished),
         "seconds_writing": _seconds(decided, finished),
         "steps": steps,
-        "notes": [note for step in zip(configuration, steps, strict=True) for note in notes(*step)],
+        "notes": [note for step in zip(results, steps, strict=True) for note in _notes(*step)],
     }
 
 
@@ -66,6 +64,7 @@ def findings(result: StepResult, counts: Summary) -> Findings:
         context.position,
         [benchmarks[each["benchmark"]].text(each["item"]) for each in items],
         has_own_pass=bool(result.finished),
+        captions=getattr(result.step.method, "captions", {}),
     )
 
 
@@ -83,7 +82,6 @@ def _step(result: StepResult, has_work_folder: bool, started: float) -> Summary:
     step, statistics, finished, tally, reused = result
     # With a work folder, signing may have begun or ended in an earlier run.
     begun, signed = max(statistics.started, started), max(statistics.finished, started)
-    tokenizers = step.method.tokenizers
     return {
         "method": step.name,
         **tally.general.counts,
@@ -92,19 +90,26 @@ def _step(result: StepResult, has_work_folder: bool, started: float) -> Summary:
         **statistics.counts,
         **({"documents_reused": reused} if has_work_folder and statistics.signed else {}),
         **step.method.summarize(tally.own, _context(result)),
-        **(_languages(tally.general, tokenizers) if tokenizers else {}),
+        **(_languages(tally.general) if step.method.tokenizers else {}),
         **_by_input(tally.general),
         "seconds_signing": _seconds(begun, signed),
         "seconds_finding": _seconds(signed, finished),
     }
 
 
-def _languages(tally: Tally, tokenizers: TokenizerChoice) -> Summary:
+def _notes(result: StepResult, counts: Summary) -> Iterator[str]:
+    """The step's notes. Only its tokenizers can tell why a language label fell back."""
+    if tokenizers := result.step.method.tokenizers:
+        commonest = Counter[str](counts.get("fallback_labels")).most_common(LABELS_SHOWN)
+        cures = (tokenizers.fallback(label) for label, _ in commonest)
+        counts = counts | {"fallback_cure": next(filter(None, cures), "")}
+    return notes(result.step.settings, counts)
+
+
+def _languages(tally: Tally) -> Summary:
     summary: Summary = {"tokenizers": dict(tally.histogram("tokenizers"))}
     if labels := dict(tally.histogram("fallback_labels")[:COUNTED_LABELS]):
-        commonest = Counter(labels).most_common(LABELS_SHOWN)
-        cures = (tokenizers.fallback(label) for label, _ in commonest)
-        summary |= {"fallback_labels": labels, "fallback_cure": next(filter(None, cures), "")}
+        summary["fallback_labels"] = labels
     return summary
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskdedup.errors import DataError, RowError
+from daskdedup.errors import DataError
 from daskdedup.inputs import nested
 from daskdedup.inputs.columns import Column
-from daskdedup.methods.core.documents import Documents, Mask
+from daskdedup.methods.core.documents import Documents, Mask, RowError
 
 
 def holds_vectors(kind: pa.DataType) -> bool:
@@ -41,9 +41,7 @@ class RowVector:
             _refuse(present & (lengths != length), f"does not have {length} numbers, as others do")
             vectors = np.zeros((len(values), length), np.float32)
             vectors[present] = numbers.values.to_numpy().reshape(-1, length)
-            _refuse(
-                np.count_nonzero(~np.isfinite(vectors), axis=1) > 0, "holds a null, NaN or infinity"
-            )
+            _refuse(~np.isfinite(vectors).all(axis=1), "holds a null, NaN or infinity")
         return replace(documents, vectors=vectors)
 
 

@@ -1,4 +1,4 @@
-"""SentenceCuts repeated sentences by the rule of the C4 corpus.
+"""Cuts repeated sentences by the rule of the C4 corpus.
 
 A window is a run of consecutive sentences. Of all equal windows, only the first stays. A key row
 is `[hash, group, document, window]`, where the last column numbers the windows of the document.

@@ -28,6 +28,7 @@ class Findings(NamedTuple):
     position: Callable[[int], int]  # from a document's number to its row in the input
     item_texts: Sequence[str]  # of the step's `frequent_items`
     has_own_pass: bool
+    captions: Mapping[str, str]  # those that a method from outside the package brings with it
 
 
 def render(summary: Mapping[str, Any], findings: Sequence[Findings]) -> str:
@@ -58,7 +59,7 @@ def _step(settings: Data, counts: Data, findings: Findings) -> dict[str, Any]:
     return {
         "name": settings["method"],
         "purpose": METHODS[settings["method"]].purpose,
-        "captions": captions(settings),
+        "captions": {**captions(settings), **findings.captions},
         "settings": _flat(settings),
         "counts": counts,
         "facts": facts(settings, counts),
@@ -82,8 +83,8 @@ def _step(settings: Data, counts: Data, findings: Findings) -> dict[str, Any]:
 
 
 def _curve(settings: Data) -> Curve | None:
-    """The chance of a match against similarity, if matches are left to chance."""
-    if settings.get("verify", True):
+    """The chance of a match against similarity, for MinHash without `verify`."""
+    if settings["method"] != "minhash" or settings["verify"]:
         return None
     bands = {name: settings[name] for name in ("num_buckets", "hashes_per_bucket")}
     return Curve(partial(match_chance, **bands))

@@ -28,7 +28,7 @@ COUNT_LABELS = {
 LINES_SHOWN, LINE_CHARS = 5, 70
 LABELS_SHOWN = 5
 
-# A note is written from these shares and sizes on.
+# The least shares and sizes that get a note.
 GIANT_SHARE = 0.01  # of the documents in one cluster,
 GIANT_SIZES = 50, 10_000  # but never below the first size, and always from the second
 SHORT_DOCUMENTS_SHARE = 0.1
@@ -40,7 +40,8 @@ STOCK_PHRASE_DOCUMENTS = 100
 def facts(settings: Data, counts: Data) -> list[tuple[int, str]]:
     """The counts that are not zero, each with its label."""
     labels = {"documents_removed": f"documents {'marked' if settings['mark'] else 'removed'}"}
-    labels |= _declared(settings, "count_labels") | COUNT_LABELS
+    own = getattr(METHODS[settings["method"]], "count_labels", {})  # of a method from outside
+    labels |= own | {name: label for name, label in COUNT_LABELS.items() if name not in own}
     return [
         (count, label.replace("s ", " ", 1) if count == 1 else label)
         for name, label in labels.items()
@@ -50,16 +51,17 @@ def facts(settings: Data, counts: Data) -> list[tuple[int, str]]:
 
 def details(settings: Data, counts: Data) -> Iterator[str]:
     """The lines that a terminal shows below the counts."""
+    method = settings["method"]
     if "similarities" in counts and "threshold" in settings:
         least = settings["threshold"]
         yield f"Each removed document is at least {least} similar to one that stays."
-    elif "num_buckets" in settings and "threshold" in settings:
+    elif method == "minhash" and "threshold" in settings:
         yield f"Threshold {settings['threshold']}: {_bands(settings)}."
-    if counts.get("frequent_lines"):
+    if method == "lines" and counts["frequent_lines"]:
         yield "The most frequent removed lines, by the documents that held them:"
         for each in counts["frequent_lines"][:LINES_SHOWN]:
             yield f"{each['documents']:>13,}  {each['line'][:LINE_CHARS]}"
-    for name, found in counts.get("benchmarks", {}).items():
+    for name, found in counts["benchmarks"].items() if method == "decontaminate" else ():
         short = found["items_too_short"]
         yield (
             f"{name}: {found['items_found']:,} of {number(found['items'], 'item')} found, in "
@@ -68,8 +70,13 @@ def details(settings: Data, counts: Data) -> Iterator[str]:
 
 
 def notes(settings: Data, counts: Data) -> Iterator[str]:
-    """Whatever in the counts deserves a second look."""
-    for find in _giant_cluster, _fallbacks, _short_documents, _emptied, _short_items, _stock_phrase:
+    """A sentence or two for each thing in the counts that deserves a second look."""
+    by_method = {
+        "minhash": [_short_documents],
+        "lines": [_emptied],
+        "decontaminate": [_short_items, _stock_phrase],
+    }
+    for find in _giant_cluster, _fallbacks, *by_method.get(settings["method"], []):
         yield from find(settings, counts)
 
 
@@ -91,7 +98,7 @@ def captions(settings: Data) -> dict[str, str]:
             "These have no survivor to show, since it lies outside this corpus. "
             "The option explain names it."
         )
-    return words | _own_captions(settings) | _declared(settings, "captions")
+    return words | _own_captions(settings)
 
 
 def _own_captions(settings: Data) -> dict[str, str]:
@@ -128,11 +135,6 @@ def _own_captions(settings: Data) -> dict[str, str]:
     return {}
 
 
-def _declared(settings: Data, name: str) -> dict[str, str]:
-    """A method from outside the package brings its own words, as a dict in its class."""
-    return dict(getattr(METHODS[settings["method"]], name, {}))
-
-
 def _bands(settings: Data) -> str:
     buckets, hashes = settings["num_buckets"], settings["hashes_per_bucket"]
     return f"{number(buckets, 'bucket')} of {hashes} hash{'' if hashes == 1 else 'es'}"
@@ -160,7 +162,7 @@ def _fallbacks(settings: Data, counts: Data) -> Iterator[str]:
 
 
 def _short_documents(settings: Data, counts: Data) -> Iterator[str]:
-    total, short = counts["documents_in"], counts.get("too_short", 0)
+    total, short = counts["documents_in"], counts["too_short"]
     if short >= SHORT_DOCUMENTS_SHARE * max(total, 1):
         yield f"MinHash found {documents_among(short, total)} too short to compare. " + (
             "Those go only as identical copies. A lower n_grams finds more."
@@ -170,7 +172,7 @@ def _short_documents(settings: Data, counts: Data) -> Iterator[str]:
 
 
 def _emptied(settings: Data, counts: Data) -> Iterator[str]:
-    total, emptied = counts["documents_in"], counts.get("documents_emptied", 0)
+    total, emptied = counts["documents_in"], counts["documents_emptied"]
     if emptied >= EMPTIED_SHARE * max(total, 1) and not settings["drop_empty"]:
         cure = (
             "" if settings["spare_first"] else " Run exact first, so that one copy of a page stays."
@@ -180,7 +182,7 @@ def _emptied(settings: Data, counts: Data) -> Iterator[str]:
 
 
 def _short_items(settings: Data, counts: Data) -> Iterator[str]:
-    for name, found in counts.get("benchmarks", {}).items():
+    for name, found in counts["benchmarks"].items():
         if (short := found["items_too_short"]) >= SHORT_ITEMS_SHARE * found["items"]:
             yield (
                 f"Of the {number(found['items'], 'item')} of {name}, {short:,} had under "
@@ -189,7 +191,7 @@ def _short_items(settings: Data, counts: Data) -> Iterator[str]:
 
 
 def _stock_phrase(settings: Data, counts: Data) -> Iterator[str]:
-    for each in counts.get("frequent_items", [])[:1]:
+    for each in counts["frequent_items"][:1]:
         if each["documents"] >= STOCK_PHRASE_DOCUMENTS:
             yield (
                 f"Item {each['item']} of {each['benchmark']} is in "

@@ -37,6 +37,7 @@ def test_the_summary_counts_tokenizers_and_the_terminal_names_fallbacks(run, sma
         "SpaCyTokenizer zh": 2,
     }
     assert (step()["fallbacks"], step()["fallback_labels"]) == (4, {"": 1, "klingon": 1, "ko": 2})
+    assert "--python-tokenizer" not in json.dumps(step()), "Advice belongs in the notes."
     assert re.search(
         r"Note: 4 documents .* fell back to the language en: 'ko' \(2\), null \(1\), "
         r"'klingon' \(1\)\. .*--python-tokenizer",
@@ -44,10 +45,11 @@ def test_the_summary_counts_tokenizers_and_the_terminal_names_fallbacks(run, sma
     )
 
 
-def test_only_the_first_labels_that_fall_back_are_named(run, small_tasks, monkeypatch):
-    monkeypatch.setattr("daskdedup.methods.core.tokenizing.COUNTED_LABELS", 2)
+def test_only_the_first_labels_that_fall_back_are_named(run, small_tasks):
+    labels = [f"unknown{i:03}" for i in range(330)]  # each file alone has more than are named
+    save(table_of(labels, language=labels[::-1]), "mixed", 3)
     assert "and others" in run(f"minhash {MIXED} --language en")[1]
-    assert (step()["fallbacks"], step()["fallback_labels"]) == (4, {"": 1, "klingon": 1})
+    assert (step()["fallbacks"], step()["fallback_labels"]) == (330, dict.fromkeys(labels[:100], 1))
 
 
 @pytest.mark.parametrize("method", ["minhash", "sentences"])

@@ -21,16 +21,16 @@ from support.jobs import COMMAND, command, corpus, load, save, table_of
 # Stops the job for good at the first report from a stage, so that a signal can meet it there.
 STALL = """
 import os, signal, time
-from daskdedup.engine.progress import Stage
+from daskdedup.engine.progress import Tracker
 
-def advance(self, task, share=1.0, original=Stage.advance):
+def advance(self, task, share=1.0, original=Tracker.advance):
     while self.name == os.environ["STALL"] and share:
         original(self, task, 0.5)
         open(os.environ["STALLED"], "w").close()
         time.sleep(0.05)
     original(self, task, share)
 
-Stage.advance = advance
+Tracker.advance = advance
 if __name__ == "__main__":
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # whatever the tests were started with
     from daskdedup.cli import main

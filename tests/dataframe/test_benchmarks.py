@@ -12,8 +12,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import daskdedup.dataframe as dedup
+from daskdedup.dataframe.benchmarks import read_benchmarks
 from daskdedup.errors import DataError, InputError, OptionError, OptionTypeError, OutputError
 from daskdedup.files.read.partitions import FilePartition
+from daskdedup.inputs.benchmark_sources import BenchmarkSource
 from daskdedup.methods.decontaminate import Decontaminate
 from support.jobs import load, save, table_of
 from support.reports import find, parse, report, texts, words
@@ -258,10 +260,10 @@ def test_bad_benchmarks_are_refused_at_once(folder, benchmarks, error, message):
         dedup.decontaminate(dedup.read("pages"), benchmarks=benchmarks)
 
 
-def test_too_much_text_is_refused(folder, monkeypatch):
-    monkeypatch.setattr("daskdedup.engine.benchmarks.MAX_BYTES", 400)
+def test_too_much_text_is_refused():
+    sources = dict.fromkeys(["quiz", "again"], BenchmarkSource(QUESTIONS))
     with pytest.raises(DataError, match=r"'again'.*over 400 bytes"):
-        kept({"quiz": QUESTIONS, "again": QUESTIONS})
+        read_benchmarks(sources, max_bytes=400)
 
 
 def test_notes_point_at_a_wrong_column_and_at_a_stock_phrase():

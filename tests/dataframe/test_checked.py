@@ -16,10 +16,12 @@ from hypothesis import strategies as st
 import daskdedup.dataframe as dedup
 from daskdedup import OptionError
 from daskdedup.methods import Lines, MinHash, Sentences
+from daskdedup.methods.minhash.verified import Verified
 from support import steps
 from support.checked_twin import similarity
 from support.jobs import corpus, load, save, table_of
 from support.reports import find, parse, words
+from support.sizes import shuffle_sizes
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -124,23 +126,21 @@ def test_a_short_text_goes_only_as_an_identical_copy(tmp_path):
     assert summary["steps"][0]["too_short"] == 6
 
 
-def test_pages_of_one_template_stay_and_their_copies_go(monkeypatch):
-    monkeypatch.setattr(
-        "daskdedup.engine.shuffle.pages.BLOCK_BYTES", 2**12
-    )  # so keys come in blocks
+def test_pages_of_one_template_stay_and_their_copies_go():
     pages = [f"{story(0, 120)} {story(seed)}" for seed in range(1, 400)]
-    rows = marked(pages + [pages[7]] * 600, 3, keep="max:id")
+    with shuffle_sizes(block_bytes=2**12):  # so that the rows of one key come in blocks
+        rows = marked(pages + [pages[7]] * 600, 3, keep="max:id")
     assert rows["id"][rows["minhash_keep"]].tolist() == [*range(7), *range(8, 399), 998]
 
 
 def test_identical_copies_are_not_shingled_a_second_time(monkeypatch):
-    shingled, features = [], MinHash.features
+    shingled, features = [], Verified.shingle_sets
 
     def spy(self, documents, threads=1):
         shingled.extend(documents.texts.to_pylist())
         return features(self, documents, threads)
 
-    monkeypatch.setattr(MinHash, "features", spy)
+    monkeypatch.setattr(Verified, "shingle_sets", spy)
     texts = [story(seed) for seed in range(200)]
     near = [texts[3].upper(), texts[150] + " more"]
     rows = marked(texts + texts[::2] + near, 3)
@@ -198,7 +198,7 @@ def test_options_imply_others_and_all_find_a_near_copy(options, expected):
 
 def test_a_preset_is_only_values_of_other_options():
     spelt = MinHash.of(verify=False, hash_fc="xxhash", norm_numbers=True, ambiguous_codes="refuse")
-    assert spelt.describe() | {"preset": "datatrove"} == MinHash.compatible().describe()
+    assert spelt.settings() | {"preset": "datatrove"} == MinHash.compatible().settings()
     assert not MinHash.of(preset="datatrove", norm_numbers=False).config.norm_config.norm_numbers
     for options in {"preset": "fineweb"}, {"preset": "code", "language": "deu"}:
         with pytest.raises(OptionError):

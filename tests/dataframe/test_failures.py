@@ -10,11 +10,13 @@ from pathlib import Path
 import dask
 import psutil
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from distributed import Client, WorkerPlugin
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, DedupError, OutputError
+from daskdedup.methods import Sentences
 from support.jobs import corpus, load, local_cluster, save, table_of
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
@@ -89,11 +91,9 @@ def test_a_killed_worker_changes_no_lazy_frame(docs, tmp_path, mortal_client, st
 
 @pytest.mark.parametrize("name", ["daskdedup", "spacy", "unicode"])
 def test_a_worker_with_another_version_is_an_error(docs, tmp_path, client, monkeypatch, name):
-    from daskdedup.engine.step import Step
-
-    real = Step.versions_here
     assert name in dedup.write(dedup.sentences(docs), tmp_path / "same")["versions"]
-    monkeypatch.setattr(Step, "versions_here", lambda step: real(step) | {name: "0.0"})
+    real = Sentences.fingerprint  # which is replaced only on the client
+    monkeypatch.setattr(Sentences, "fingerprint", lambda method: real(method) | {name: "0.0"})
     with dask.config.set(scheduler=client), pytest.raises(DedupError, match=f"{name} .* has 0.0"):
         dedup.write(dedup.sentences(docs), tmp_path / "out")
     assert not (tmp_path / "out").exists()
@@ -108,10 +108,18 @@ def test_invalid_utf8_is_located(tmp_path, scheduler):
     assert os.listdir(tmp_path) == ["in"]
 
 
-def test_a_document_past_the_limit_is_located(tmp_path, monkeypatch):
-    monkeypatch.setattr("daskdedup.methods.core.documents.MAX_DOCUMENT_BYTES", 10)
-    docs = dedup.read_parquet(save(table_of(["short", "rather too long"]), tmp_path / "in"))
-    with pytest.raises(DataError, match=r"0000\.parquet, row 2: .* 15 bytes.* limit is 10"):
+def test_a_document_past_the_limit_is_located(tmp_path):
+    table = table_of(["short", "x" * (2**28 + 1)])
+    pq.write_table(
+        table,
+        tmp_path / "a.parquet",
+        compression="zstd",
+        use_dictionary=False,
+        write_statistics=False,
+    )
+    docs = dedup.read_parquet(tmp_path / "a.parquet")
+    message = r"a\.parquet, row 2: .* 268,435,457 bytes.* limit is 268,435,456"
+    with pytest.raises(DataError, match=message):
         dedup.exact(docs).compute()
 
 

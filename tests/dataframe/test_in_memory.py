@@ -16,6 +16,7 @@ from pandas.testing import assert_frame_equal
 
 import daskdedup as D
 import daskdedup.dataframe as dedup
+from daskdedup.inputs.sources import TableSource
 from support.jobs import corpus, load, save, table_of
 
 TEXTS = ["Menu\nOne", None, "Menu\nTwo", "Menu\nOne", None]
@@ -44,9 +45,9 @@ def rows_of(frame):
 
 
 @pytest.mark.parametrize("kind", FRAMES)
-def test_each_kind_of_frame_gives_its_own_with_the_result_of_files(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("daskdedup.inputs.sources.BATCH_ROWS", 70)
-    table = table_of(corpus())
+def test_each_kind_of_frame_gives_its_own_with_the_result_of_files(tmp_path, kind):
+    table = table_of([*corpus()[:150], *[None] * 2**14, *corpus()[150:]])
+    assert len(TableSource(table).divisions) > 2, "The copies must lie in several partitions."
     for number, (method, options) in enumerate(
         [(dedup.minhash, {"mark": True}), (dedup.exact, {"keep": "max:id"}), (dedup.lines, CUT)]
     ):

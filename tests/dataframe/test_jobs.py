@@ -63,8 +63,9 @@ def test_an_option_of_the_job_holds_for_each_step_that_lacks_it():
     frame = dd.from_pandas(table_of(["a"], body=["b"], url=["c"]).to_pandas(), 1)
     steps = [{"method": "exact", "column": "url"}, "lines", "minhash"]
     job = dedup.Job(frame, steps, column="body", language="deu")
-    assert [method.column for method in job.methods] == ["url", "body", "body"]
-    assert job.methods[2].language == "deu"
+    configuration = job.run()["configuration"]
+    assert [each["column"] for each in configuration] == ["url", "body", "body"]
+    assert configuration[2]["language"] == "deu"
     with pytest.raises(OptionError, match="No step has the option language"):
         dedup.Job(frame, steps[:2], language="deu")
 

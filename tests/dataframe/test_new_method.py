@@ -3,15 +3,19 @@
 import importlib
 import inspect
 import sys
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import ClassVar
 
 import dask
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 import daskdedup.dataframe as dedup
 from daskdedup.cli import daskdedup
-from daskdedup.methods import METHODS
+from daskdedup.methods import METHODS, Tally, option, register
 from support.jobs import load, save, table_of
 from support.reports import find, parse, texts, words
 
@@ -47,6 +51,34 @@ def test_it_is_a_command_and_a_step_with_a_report_and_explanations():
     section = find(parse(Path("page.html")), "section")[1]
     assert "documents with the same opening" in words(section)
     assert texts(section, "text") == [TEXTS[3]]
+
+
+def test_it_may_use_the_names_of_our_options_and_counts_and_bring_its_own_words(openings):
+    @dataclass(frozen=True, kw_only=True)
+    class Wordy(openings.Openings):
+        """Remove documents that open as an earlier one does."""
+
+        count_labels: ClassVar = {"too_short": "documents with no opening"}
+
+        verify: bool = option(False, "Its own.")
+        language: str = option("any", "Its own.")
+        table: np.ndarray = field(default_factory=lambda: np.arange(3))  # which is not an option
+
+        @property
+        def captions(self):
+            return {"removed": f"Alike in {self.chars} characters"}
+
+        def apply(self, documents, verdicts, threads=1):
+            names = "too_short", "documents_emptied", "frequent_lines"
+            counts = Counter(dict.fromkeys(names, len(documents)))
+            return replace(super().apply(documents, verdicts), tally=Tally(counts))
+
+    register(Wordy)
+    summary = dedup.write(dedup.openings(dedup.read("in"), chars=4), report="page.html")
+    [settings] = summary["configuration"]
+    assert (settings["language"], "table" in settings, summary["notes"]) == ("any", False, [])
+    assert "5  documents with no opening" in repr(summary)
+    assert "Alike in 4 characters" in Path("page.html").read_text()
 
 
 def test_the_manual_shows_this_very_method(openings):

@@ -10,6 +10,7 @@ import daskdedup.dataframe as dedup
 from daskdedup import DataError, OptionError
 from support.checked_twin import similarity
 from support.jobs import corpus, load, save, table_of
+from support.sizes import shuffle_sizes
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -130,13 +131,13 @@ def test_the_other_corpus_is_never_written(run):
     assert (status, "test" in printed, load("test")) == (1, True, table_of(["a"]))
 
 
-def test_a_key_that_both_corpora_hold_very_often_streams(monkeypatch):
-    monkeypatch.setattr("daskdedup.engine.shuffle.pages.BLOCK_BYTES", 2**12)
+def test_a_key_that_both_corpora_hold_very_often_streams():
     old, new = (
         dd.from_pandas(table_of(texts * 600).to_pandas(), 3) for texts in (["a", "b"], ["b", "c"])
     )
     for method in dedup.exact, dedup.minhash:
-        assert method(new, against=old)["id"].compute().tolist() == [1]
+        with shuffle_sizes(block_bytes=2**12):
+            assert method(new, against=old)["id"].compute().tolist() == [1]
 
 
 def test_options_for_another_corpus_need_one(tmp_path):

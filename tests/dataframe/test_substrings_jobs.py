@@ -12,9 +12,10 @@ import pytest
 import daskdedup.dataframe as dedup
 from daskdedup.engine.shuffle.scratch import Scratch
 from daskdedup.errors import DataError, OptionError
-from daskdedup.methods.substrings import Flanks, Substrings
+from daskdedup.files.read.partitions import FilePartition
 from support import reports
 from support.jobs import corpus, load, save, table_of
+from support.sizes import shuffle_sizes
 from support.substrings_twin import by_brute_force, cut
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
@@ -69,11 +70,11 @@ def test_a_lazy_frame_of_many_partitions():
     assert dedup.substrings(frame, min_bytes=60).compute()["text"].tolist() == kept(texts, 60)
 
 
-def test_a_passage_with_more_copies_than_a_block_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr("daskdedup.engine.shuffle.pages.BLOCK_BYTES", 2**12)
-    monkeypatch.setattr("daskdedup.engine.shuffle.pages.PAGE_BYTES", 2**8)
+def test_a_passage_with_more_copies_than_a_block_holds(tmp_path):
     texts = [f"{words(i % 200, 9)} {words('all', 40)} {words(-i, 9)}" for i in range(400)]
-    assert written(tmp_path, texts, min_bytes=100)[0]["text"].to_pylist() == kept(texts, 100)
+    with shuffle_sizes(block_bytes=2**12, page_bytes=2**8):
+        table, _ = written(tmp_path, texts, min_bytes=100)
+    assert table["text"].to_pylist() == kept(texts, 100)
 
 
 def test_the_command_and_a_step_of_run(run, tmp_path):
@@ -107,12 +108,12 @@ def test_another_corpus_comes_first(tmp_path, scheduler, only, files):
     assert table["text"].to_pylist() == rule != kept(texts, 60)
 
 
-def test_a_passage_of_another_corpus_with_more_copies_than_a_block_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr("daskdedup.engine.shuffle.pages.BLOCK_BYTES", 2**12)
+def test_a_passage_of_another_corpus_with_more_copies_than_a_block_holds(tmp_path):
     texts = [f"{words(i % 99, 30)} {words('all', 40)} {words(-i, 9)}" for i in range(300)]
     others = [f"- {words('all', 40)} -", words(5, 25)]
     frame = dd.from_pandas(pd.DataFrame({"text": others}))
-    table, _ = written(tmp_path, texts, min_bytes=100, against=frame, against_only=True)
+    with shuffle_sizes(block_bytes=2**12):
+        table, _ = written(tmp_path, texts, min_bytes=100, against=frame, against_only=True)
     assert table["text"].to_pylist() == kept(texts, 100, references=others, only=True)
 
 
@@ -134,18 +135,22 @@ def test_a_corpus_against_itself_is_refused(tmp_path):
 
 def test_a_work_folder_serves_both_rounds(tmp_path, monkeypatch):
     docs = dedup.read_parquet(save(table_of(corpus()), tmp_path / "in", 3))
+    reads, read = [], FilePartition.read
+    monkeypatch.setattr(FilePartition, "read", lambda *given: reads.append(1) or read(*given))
 
-    def texts(name, **options):
-        step = dedup.substrings(docs, work_dir=tmp_path / "work", **options)
-        dedup.write(step, tmp_path / name)
-        return load(tmp_path / name)["text"].to_pylist()
+    def work(name, **options):
+        """The documents that did not have to be signed, and the passes over the corpus."""
+        reads.clear()
+        frame = dedup.substrings(docs, work_dir=tmp_path / "work", **options)
+        [step] = dedup.write(frame, tmp_path / name)["steps"]
+        expected = kept(corpus(), options.pop("min_bytes"), **options)
+        assert load(tmp_path / name)["text"].to_pylist() == expected
+        return step["documents_reused"], len(reads) / docs.npartitions
 
-    assert texts("longer", min_bytes=200) == kept(corpus(), 200)
-    assert texts("first", min_bytes=60) == kept(corpus(), 60)
-    monkeypatch.setattr(Substrings, "sign", None)
-    assert texts("all", min_bytes=60, all_copies=True) == kept(corpus(), 60, all_copies=True)
-    monkeypatch.setattr(Flanks, "sign", None)
-    assert texts("again", min_bytes=60) == kept(corpus(), 60)
+    assert work("longer", min_bytes=200)[0] == 0
+    assert work("first", min_bytes=60) == (0, 3)
+    assert work("all", min_bytes=60, all_copies=True)[0] == 300
+    assert work("again", min_bytes=60) == (300, 1)
 
 
 def test_text_that_changes_only_for_the_second_round_is_an_error(tmp_path):

@@ -13,10 +13,9 @@ from dask.callbacks import Callback
 
 import daskdedup.dataframe as dedup
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine.output.last_pass import LastPass, Wanted
-from daskdedup.engine.plans import plan
-from daskdedup.engine.shuffle.pages import BLOCK_BYTES
+from daskdedup.engine.output.last_pass import LastPass, Products
 from daskdedup.engine.shuffle.scratch import Scratch
+from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.methods.exact import Exact
 
 
@@ -31,8 +30,8 @@ def frame(partitions):
 @pytest.mark.parametrize(("shared", "most"), [(True, 20), (False, 120)])
 def test_each_partition_has_a_few_tasks_and_no_task_has_many_inputs(shared, most):
     pipeline = Pipeline.of(dedup.sentences(dedup.exact(frame(1000))))
-    graph = plan(pipeline.source, pipeline.steps, Scratch(shared))
-    LastPass(graph, Wanted())
+    graph = pipeline.plan(Scratch(shared))
+    LastPass(graph, Products())
     inputs = [task.dependencies for task in graph.tasks.values()]
     assert len(graph.tasks) < most * 1000
     assert max(map(len, inputs)) <= 64
@@ -59,7 +58,7 @@ def test_millions_of_short_rows_in_one_partition_are_judged_in_blocks(monkeypatc
     monkeypatch.setattr(Exact, "find", lambda *given: sizes.append(given[1].nbytes) or find(*given))
     docs = dd.from_pandas(short_rows(3_000_000), npartitions=1)
     assert dedup.write(dedup.exact(docs))["documents_out"] == 1_500_000
-    assert sum(sizes) == 24 * 3_000_000 and max(sizes) < 1.1 * BLOCK_BYTES
+    assert sum(sizes) == 24 * 3_000_000 and max(sizes) < 1.1 * ShuffleSizes.block_bytes
 
 
 def test_no_keys_pass_through_the_parent_of_processes(tmp_path):

@@ -1,9 +1,9 @@
 """The shuffle alone, against sorting in memory."""
 
 import pickle
+from dataclasses import replace
 from itertools import pairwise
 from operator import methodcaller
-from types import SimpleNamespace
 
 import dask
 import numpy as np
@@ -12,55 +12,52 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskdedup.engine import check
-from daskdedup.engine.graph import routing
 from daskdedup.engine.graph.builder import Builder, call
 from daskdedup.engine.graph.routing import Shuffle
 from daskdedup.engine.run import runtime
-from daskdedup.engine.shuffle import blocks, pages
-from daskdedup.engine.shuffle.folder import Folder
+from daskdedup.engine.shuffle import blocks
+from daskdedup.engine.shuffle.folder import FolderStore
 from daskdedup.engine.shuffle.groups import whole_keys
 from daskdedup.engine.shuffle.pages import DamagedError, Pages
 from daskdedup.engine.shuffle.scratch import Scratch
+from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.files.storage.location import locate
 from daskdedup.methods.core.documents import ROW_BITS
+from daskdedup.methods.core.joined import Joined
 from daskdedup.methods.core.lists import LIST, Lists
+from daskdedup.methods.core.verification import _whole_groups
 
-BLOCK_BYTES = 2**10
-
-
-@pytest.fixture
-def tiny(monkeypatch):
-    """A few hundred rows take several blocks, pages and levels."""
-    monkeypatch.setattr(pages, "BLOCK_BYTES", BLOCK_BYTES)
-    monkeypatch.setattr(pages, "PAGE_BYTES", 2**6)
-    monkeypatch.setattr(routing, "FAN", 3)
-    monkeypatch.setattr(routing, "FAN_UNSHARED", 4)
-    monkeypatch.setattr(routing, "BUNDLE", 2)
-    monkeypatch.setattr(routing, "RANGE_BYTES", 2**9)
-    monkeypatch.setattr(routing, "SAMPLES", 32)
-    with dask.config.set(scheduler="sync"):
-        yield
+# A few hundred rows take several blocks, pages and levels.
+TINY = ShuffleSizes(
+    block_bytes=2**10,
+    page_bytes=2**6,
+    range_bytes=2**9,
+    samples=32,
+    fan_in=3,
+    unshared_fan_in=4,
+    bundle=2,
+)
 
 
 @pytest.fixture(params=["one machine", "cluster", "folder"])
 def new_store(request, tmp_path_factory):
     if request.param == "folder":
-        return lambda: Folder(locate(tmp_path_factory.mktemp("work")))
-    return lambda: Scratch(shared=request.param == "one machine")
+        return lambda sizes=TINY: FolderStore(locate(tmp_path_factory.mktemp("work")), sizes)
+    return lambda sizes=TINY: Scratch(request.param == "one machine", sizes)
 
 
-def sending(blocks, note=None):
+def sending(blocks, value=None):
     yield from blocks
-    return note
+    return value
 
 
 def shuffled(store, senders, route, receive, sort=True, compress=False):
-    graph = Builder(store, "test")
+    graph = Builder(store)
     tasks = (call(sending, blocks, i) for i, blocks in enumerate(senders))
     receivers = route(Shuffle.of(graph, "send", tasks, sort, compress))
     wanted = graph.add("get", (call(receive, each) for each in receivers))
-    return list(runtime.compute(graph.tasks, wanted))
+    with dask.config.set(scheduler="sync"):
+        return list(runtime.compute(graph.tasks, wanted))
 
 
 def with_buckets(received):
@@ -82,16 +79,16 @@ def random_keys(random, buckets, rows, distinct):
     st.booleans(),
 )
 def test_ranges_by_key_are_the_sorted_rows(
-    tiny, monkeypatch, new_store, seed, senders, ranges, buckets, distinct, piece_bytes, compress
+    new_store, seed, senders, ranges, buckets, distinct, piece_bytes, compress
 ):
-    monkeypatch.setattr(routing, "PIECE_BYTES", piece_bytes)
+    store = new_store(replace(TINY, piece_bytes=piece_bytes))
     random = np.random.default_rng(seed)
     sent = [
         [random_keys(random, buckets, rows, distinct) for rows in random.integers(0, 25, blocks)]
         for blocks in random.integers(0, 3, senders)
     ]
     route = methodcaller("by_key", ranges * 2**9)
-    got = shuffled(new_store(), sent, route, with_buckets, compress=compress)
+    got = shuffled(store, sent, route, with_buckets, compress=compress)
     blocks = (block.tolist() for each in sent for block in each)
     expected = [[i, *row] for block in blocks for i, rows in enumerate(block) for row in rows]
     assert (len(got), [row for rows in got for row in rows]) == (ranges, sorted(expected))
@@ -99,7 +96,7 @@ def test_ranges_by_key_are_the_sorted_rows(
 
 
 @pytest.mark.parametrize(("senders", "partitions"), [(1, 1), (1, 30), (30, 1), (11, 13)])
-def test_tables_and_notes_reach_their_partitions(tiny, new_store, senders, partitions):
+def test_tables_and_return_values_reach_their_partitions(new_store, senders, partitions):
     random = np.random.default_rng(0)
     documents = random.integers(0, partitions << ROW_BITS, (senders, 40), np.uint64)
     sent = [[pa.table({"document": each, "value": each.astype(str)})] for each in documents]
@@ -111,18 +108,20 @@ def test_tables_and_notes_reach_their_partitions(tiny, new_store, senders, parti
         [str(each) for each in sorted(documents.ravel().tolist()) if each >> ROW_BITS == i]
         for i in range(partitions)
     ]
-    notes = shuffled(new_store(), sent, lambda s: [s.notes(), *s.note_of_each()], repr)
-    assert notes == [repr(list(range(senders))), *map(repr, range(senders))]
+    returned = shuffled(
+        new_store(), sent, lambda s: [s.return_values(), *s.return_value_of_each()], repr
+    )
+    assert returned == [repr(list(range(senders))), *map(repr, range(senders))]
 
 
-def test_unsorted_rows_keep_their_order(tiny, new_store):
+def test_unsorted_rows_keep_their_order(new_store):
     rows = random_keys(np.random.default_rng(0), 10, 90, 2**32)
     sent = [np.split(each, 3) for each in rows]
     [got] = shuffled(new_store(), sent, lambda s: [s.whole()], Pages.rows, sort=False)
     assert got.tolist() == rows.reshape(-1, 3).tolist()
 
 
-def test_every_receiver_learns_the_columns_from_one_empty_block(tiny, new_store):
+def test_every_receiver_learns_the_columns_from_one_empty_block(new_store):
     sent = [[]] * 5 + [[np.empty((0, 5), np.uint64)]] + [[]] * 5
     got = shuffled(new_store(), sent, lambda s: s.by_partition(10), lambda p: p.rows().shape)
     assert got == [(0, 5)] * 10
@@ -137,21 +136,22 @@ def test_ranges_follow_the_measured_keys():
     )
     used = [size for size in sizes if size]
     assert (len(sizes), sum(sizes)) == (80, 80 * 2**19)
-    assert len(used) in (10, 11) and max(used) < 1.2 * routing.RANGE_BYTES / 8
+    assert len(used) in (10, 11) and max(used) < 1.2 * ShuffleSizes.range_bytes / 8
 
 
 @given(st.lists(st.integers(1, 200), min_size=1, max_size=6), st.integers(1, 4))
-def test_a_key_is_never_parted_and_never_held_whole(tiny, counts, senders):
+def test_a_key_is_never_parted_and_never_held_whole(counts, senders):
     keys = np.repeat(np.arange(len(counts), dtype=np.uint64), counts)
     rows = np.column_stack([keys, np.arange(len(keys), dtype=np.uint64)])
     parts = np.array_split(np.random.default_rng(0).permutation(rows), senders)
-    received = Pages.unite(*(Pages.write(Scratch(True), [(0, part)]) for part in parts))
+    received = Pages.unite(*(Pages.write(Scratch(True, TINY), [(0, part)]) for part in parts))
     got = [each for _, each in whole_keys(received, 1)]
     blocks = [each.rows() if isinstance(each, Pages) else each for each in got]
     assert np.concatenate(blocks).tolist() == rows.tolist()
     assert all(a[-1, 0] < b[0, 0] for a, b in pairwise(blocks))
     for each, block in zip(got, blocks, strict=True):
-        assert block[0, 0] == block[-1, 0] if each is not block else block.nbytes < 3 * BLOCK_BYTES
+        is_small = block.nbytes < 3 * TINY.block_bytes
+        assert is_small if each is block else block[0, 0] == block[-1, 0]
 
 
 def test_only_its_own_pages_travel_with_a_range():
@@ -163,7 +163,7 @@ def test_only_its_own_pages_travel_with_a_range():
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-8], lambda data: b"\1" + data[1:]])
 def test_a_damaged_block_is_never_read_as_rows(tmp_path, damage):
-    stored = Pages.write(Folder(locate(tmp_path)), [(0, np.zeros((10, 2), np.uint64))])
+    stored = Pages.write(FolderStore(locate(tmp_path)), [(0, np.zeros((10, 2), np.uint64))])
     [file] = (tmp_path / "blocks").iterdir()
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(DamagedError, match=file.name):
@@ -183,7 +183,7 @@ sets = st.lists(st.lists(st.integers(0, 2**64 - 1), max_size=12), max_size=12)
 
 
 @given(st.lists(st.lists(sets, max_size=3), min_size=1, max_size=5), st.integers(1, 5))
-def test_lists_reach_their_partitions_in_order(tiny, new_store, senders, partitions):
+def test_lists_reach_their_partitions_in_order(new_store, senders, partitions):
     random, sent, expected = np.random.default_rng(0), [], []
     for chunks in senders:
         values = pa.chunked_array([pa.array([[7], *each], LIST)[1:] for each in chunks], LIST)
@@ -213,10 +213,10 @@ def test_lists_that_are_cut_short_are_refused(packed):
 
 
 @given(st.lists(st.lists(st.integers(0, 1), min_size=1, max_size=4), max_size=5))
-def test_the_check_gets_each_address_whole(rises):
+def test_verification_gets_each_address_whole(rises):
     addresses = np.cumsum([rise for block in rises for rise in block], dtype=np.uint64)
     parts = np.split(addresses, np.cumsum([len(block) for block in rises], dtype=int))[:-1]
-    sent = [(0, keyed(pa.array([[1]] * len(each), LIST), each)) for each in parts]
-    got = [each.keys[:, 0] for each in check._whole_addresses(SimpleNamespace(sorted=lambda: sent))]
+    sent = (Joined(each, each, keyed(pa.array([[1]] * len(each), LIST), each)) for each in parts)
+    got = [each.values.keys[:, 0] for each in _whole_groups(sent)]
     assert [address for each in got for address in each.tolist()] == addresses.tolist()
     assert all(a[-1] < b[0] for a, b in pairwise(got))

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +11,9 @@ from hypothesis import strategies as st
 
 from daskdedup.methods.core.documents import Documents
 from daskdedup.methods.core.references import UNNAMED, unnamed
+from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.minhash import MinHash
-from daskdedup.methods.minhash.chained import cluster, thin
+from daskdedup.methods.minhash.chained import Chained, cluster, without_cycles
 from support import reference
 
 numbers = st.builds(
@@ -67,10 +67,10 @@ def test_a_large_sparse_graph_clusters_as_in_datatrove():
 
 @given(parts, st.lists(st.integers(0, 5), max_size=3))
 def test_thinning_any_neighbours_changes_no_verdict(parts, cuts):
-    thinned = [thin(parts[start:stop]) for start, stop in pairwise([0, *sorted(cuts), 5])]
+    thinned = [without_cycles(parts[start:stop]) for start, stop in pairwise([0, *sorted(cuts), 5])]
     verdicts = cluster(parts)
     assert cluster(thinned).tolist() == verdicts.tolist()
-    assert len(thin(thinned)) == np.count_nonzero(verdicts[:, 0] != verdicts[:, 1])
+    assert len(without_cycles(thinned)) == np.count_nonzero(verdicts[:, 0] != verdicts[:, 1])
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,9 @@ def test_thinning_any_neighbours_changes_no_verdict(parts, cuts):
 )
 def test_an_index_pairs_with_the_first_document_of_a_key(indexed, index_only, expected):
     keys = np.array([[1, 5], [1, 6], [2, 7], [3, 8], [3, 9], [4, 3]], np.uint64)
-    method = replace(MinHash.compatible(hashes_per_bucket=1), index_only=index_only)
+    method = Chained(
+        MinHash.compatible(hashes_per_bucket=1).signer, Usage(references_only=index_only)
+    )
     mask = unnamed(keys[:, 0] < 3) if indexed else None
     assert method.find(keys, mask).tolist() == expected
     assert method.find(keys[:0]).shape == (0, 2)
@@ -92,7 +94,8 @@ def test_an_index_pairs_with_the_first_document_of_a_key(indexed, index_only, ex
 def test_apply_takes_only_the_verdicts_of_its_documents():
     verdicts = cluster([np.array([[0, 2], [3, 4], [4, 9], [UNNAMED, 6]], np.uint64)])
     documents = Documents.of(pa.array([""] * 10, pa.large_string()))
-    outcome = MinHash.compatible(index="old").apply(documents[np.array([1, 2, 3, 5, 6])], verdicts)
+    method = MinHash.of(None, Usage(has_index=True), preset="datatrove")
+    outcome = method.apply(documents[np.array([1, 2, 3, 5, 6])], verdicts)
     assert outcome.keep.tolist() == [True, False, True, True, False]
     assert {name: marks.tolist() for name, marks in outcome.marks.items()} == {
         "cluster_id": [-1, 0, 1, -1, 2],

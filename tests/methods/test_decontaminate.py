@@ -8,20 +8,28 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from daskdedup.engine.benchmarks import with_benchmarks
+from daskdedup.dataframe.opening import open_step
+from daskdedup.dataframe.specs import StepSpec
 from daskdedup.errors import OptionError
-from daskdedup.methods.benchmarks import named_by_stems
+from daskdedup.inputs.benchmark_sources import named_by_stems
 from daskdedup.methods.core.documents import Documents
-from daskdedup.methods.decontaminate import Decontaminate, Verdicts
+from daskdedup.methods.decontaminate import ITEMS_AT_ONCE, Decontaminate, FoundItems
 from support.items_twin import overlaps
+
+
+def tabulated(benchmarks, **options):
+    """The method as a step gives it to the engine, and the table of its items."""
+    spec = StepSpec.of(Decontaminate, benchmarks=benchmarks, **options)
+    step, _ = open_step(spec, pa.schema({"text": pa.string()}))
+    return step.method, step.method.tabulate(step.other.benchmarks)
 
 
 def matches(texts, benchmarks, threads=1, **options):
     """For each text the overlap of each item that it holds. Items count through all benchmarks."""
     benchmarks = benchmarks if isinstance(benchmarks, dict) else {"test": benchmarks}
-    method, _ = with_benchmarks(Decontaminate.of(benchmarks=benchmarks, **options))
+    method, table = tabulated(benchmarks, **options)
     documents = Documents.of(pa.array(texts, pa.large_string()))
-    verdicts = Verdicts(*method.look_up(documents, method.tabulate(), threads).T)
+    verdicts = FoundItems(*method.look_up(table, documents, threads).T)
     found = [{} for _ in texts]
     for row, item, share in zip(*verdicts[:2], verdicts.found / verdicts.size, strict=True):
         assert item not in found[row]
@@ -143,21 +151,20 @@ def test_items_are_found_within_running_text_without_spaces(letters):
     assert list(map(list, matches(planted + begun, items, threads=2))) == alone + [[]] * 100
 
 
-def test_threads_and_slices_change_nothing(monkeypatch):
-    items = [words(f"q{i}x", 20) for i in range(50)]
-    texts = [f"{words('page', 300)} {items[i % 70 % 50]}" for i in range(700)]
-    expected = matches(texts, items)
-    monkeypatch.setattr("daskdedup.methods.decontaminate.ITEMS_AT_ONCE", 7)
-    assert matches(texts, items, threads=3) == expected
-    assert all(expected)
+def test_threads_and_slices_change_nothing():
+    items = [words(f"q{i}x", 20) for i in range(ITEMS_AT_ONCE + 25)]
+    planted = [ITEMS_AT_ONCE - 25 + i % 70 % 50 for i in range(700)]  # from two slices of the items
+    texts = [f"{words('page', 300)} {items[item]}" for item in planted]
+    expected = [{item: 1} for item in planted]
+    assert matches(texts, items, threads=3) == matches(texts, items) == expected
 
 
 def test_the_best_match_has_most_overlap_and_then_most_words():
     items = [words("a", 20), words("b", 6), words("b", 9), words("c", 9)]
-    method, _ = with_benchmarks(Decontaminate.of(benchmarks={"test": items}))
+    method, table = tabulated({"test": items})
     texts = ["clean", f"{words('a', 18)} {words('c', 9)} {words('b', 9)}", words("a", 18)]
     documents = Documents.of(pa.array(texts, pa.large_string()), first=10)
-    outcome = method.apply(documents, method.look_up(documents, method.tabulate()))
+    outcome = method.apply(documents, method.look_up(table, documents))
     assert np.array_equal(outcome.keep, [True, False, False])
     assert outcome.marks["item"].to_pylist() == [None, 2, 0]
     assert outcome.marks["overlap"].to_pylist() == [None, 1, 0.9]

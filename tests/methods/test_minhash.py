@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from _daskdedup.keys.rows import sort_rows
-from daskdedup.methods.core import documents as slicing
-from daskdedup.methods.core.documents import Documents
-from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.core.documents import SLICE_BYTES, Documents
+from daskdedup.methods.core.usage import Usage
+from daskdedup.methods.minhash import MinHash, as_datatrove
 from daskdedup.methods.minhash.chained import cluster
 from support import reference
 from support.texts import docstrings
@@ -23,17 +23,15 @@ CONFIGS = [
 TEXTS = (*docstrings(200), None, "", "too short", "too short", *docstrings(200)[::7])
 
 
-def configured(**options):
-    return MinHash.compatible(**options)
-
-
 def as_documents(texts):
     return Documents.of(pa.array(texts, pa.large_string()))
 
 
 def signatures(documents, threads=1, **options):
-    values, signed = configured(**options).signatures(documents, threads)
-    return [row if ok else None for row, ok in zip(values.tolist(), signed, strict=True)]
+    """Each document's bands, end to end, or None if it got no keys."""
+    keys = as_datatrove(**options).sign(documents, threads)
+    found = {int(rows[0, -1]): rows[:, :-1].ravel().tolist() for rows in keys.swapaxes(0, 1)}
+    return [found.get(number) for number in documents.numbers.tolist()]
 
 
 def find_pairs(method, documents, earlier=None):
@@ -48,7 +46,7 @@ def find_pairs(method, documents, earlier=None):
 
 
 def marks(method, documents, pairs):
-    outcome = method.apply(documents, cluster(pairs))
+    outcome = method.clusters.apply(documents, cluster(pairs))
     return tuple(mark.tolist() for mark in (outcome.keep, *outcome.marks.values()))
 
 
@@ -68,7 +66,7 @@ def test_signatures_of_any_text_equal_datatroves(texts, options):
 @pytest.mark.parametrize("index", [None, TEXTS[::5]], ids=["alone", "with an index"])
 @pytest.mark.parametrize("options", CONFIGS[::2])
 def test_pairs_and_clusters_equal_datatroves(options, index, tmp_path):
-    method, documents = configured(**options), as_documents(TEXTS)
+    method, documents = as_datatrove(**options), as_documents(TEXTS)
     pairs = find_pairs(method, documents, index and method.sign(as_documents(index)))
     expected = reference.minhash_stages(TEXTS, tmp_path, index=index, **options)
     assert not all(expected[0])
@@ -77,25 +75,27 @@ def test_pairs_and_clusters_equal_datatroves(options, index, tmp_path):
         assert ours.astype(np.uint32).ravel().tolist() == np.fromfile(path, "<u4")[1::2].tolist()
 
 
-def test_slices_threads_and_mixed_languages_leave_each_signature_in_its_row(monkeypatch):
-    documents = as_documents(TEXTS)
-    expected = signatures(documents)
-    monkeypatch.setattr(slicing, "SLICE_BYTES", 5000)
-    labels = pa.array(["eng", "en"] * len(TEXTS), pa.large_string())[: len(TEXTS)]
-    assert signatures(replace(documents, languages=labels), threads=3) == expected
+def test_slices_threads_and_mixed_languages_leave_each_signature_in_its_row():
+    copies = 6 * SLICE_BYTES // as_documents(TEXTS).sizes.sum()  # three slices of each language
+    documents = as_documents(TEXTS * copies)
+    labels = pa.array(["eng", "en"] * len(documents), pa.large_string())[: len(documents)]
+    documents = replace(documents, languages=labels)
+    assert len(documents.map(len, threads=3)) > 4
+    assert signatures(documents, threads=3) == signatures(as_documents(TEXTS)) * copies
 
 
 def test_documents_match_only_within_their_group():
     documents = as_documents(["one two three four five six"] * 4)
     documents = replace(documents, groups=np.array([8, 3, 3, 8], np.uint64))
-    method = MinHash.compatible(group_by="group")
+    method = MinHash.of(None, Usage(grouped=True), preset="datatrove").algorithm
     keep, ids, _ = marks(method, documents, find_pairs(method, documents))
     assert (keep, ids) == ([True, True, False, False], [0, 1, 1, 0])
 
 
 def test_short_documents_are_counted_and_nulls_are_not():
     documents = as_documents([None, "", "one two", "one two three four five"])
-    keys = MinHash.compatible().sign(documents)
-    assert keys.shape == (14, 1, 9) and keys.nbytes <= MinHash.compatible().key_bytes(1, 0)
-    assert MinHash.compatible().count_keys(documents, keys) == {"too_short": 2}
-    assert MinHash.compatible().sign(documents[:0]).shape == (14, 0, 9)
+    method = as_datatrove()
+    keys = method.sign(documents)
+    assert keys.shape == (14, 1, 9) and keys.nbytes <= method.layout.estimate_bytes(1, 0)
+    assert method.count_keys(documents, keys) == {"too_short": 2}
+    assert method.sign(documents[:0]).shape == (14, 0, 9)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from _daskdedup.keys.rows import sort_rows
 from _daskdedup.sentences.splitlines import splitlines
 from daskdedup.methods.core.references import unnamed
+from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.sentences import Sentences
 from support.sentence_reference import sentence_dedup
 from support.steps import documents_of, run
@@ -133,5 +134,6 @@ def test_an_index_takes_the_first_copy_too(index_only, expected):
     method = sentences(n_sentences=1, split_sentences=False)
     keys = sort_rows(method.sign(documents_of(["old\nnew\nother", "old\nnew\nnew"]))[0])
     indexed = keys[:, 0] == method.sign(documents_of(["old"]))[0, 0, 0]
-    verdicts = method.arrange(replace(method, index_only=index_only).find(keys, unnamed(indexed)))
+    method = replace(method, usage=Usage(references_only=index_only))
+    verdicts = method.arrange(method.find(keys, unnamed(indexed)))
     assert (verdicts[:, [0, 1, 3]] - np.uint64([2**40, 0, 0])).tolist() == expected

@@ -3,18 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from _daskdedup.keys.rows import sort_rows
-from daskdedup.methods import checked
-from daskdedup.methods.core.lists import Lists
-from daskdedup.methods.sketches import (
-    Ragged,
-    band_keys,
-    distinct,
-    estimate,
-    jaccard,
-    shingle,
-    summarize,
-)
+from _daskdedup.sketches.bands import band_keys
+from _daskdedup.sketches.sets import distinct, jaccard
+from _daskdedup.sketches.shingles import shingle
+from _daskdedup.sketches.summaries import estimate, summarize
+from daskdedup.methods.core.lists import Lists, Ragged
+from daskdedup.methods.core.verification import match_rows, members
 from support import sketches_twin as twin
 from support.sketches_twin import ragged, runs
 
@@ -153,8 +147,8 @@ def decided(matches, blocks=1):
     """`{(removed, survivor): similarity}`, and each document's verdict."""
     rows = np.array([*matches], np.int64).reshape(-1, 2).view(np.uint64)
     rows[rows > 2**63] -= np.uint64(1)  # 2**64 - 1 is no document's number
-    ordered = sort_rows(checked.matches(rows, np.array([*matches.values()], np.float64)))
-    verdicts = np.concatenate(list(checked.members(np.array_split(ordered, blocks), np.empty)))
+    ordered = match_rows(rows, np.array([*matches.values()], np.float64))
+    verdicts = np.concatenate(list(members(np.array_split(ordered, blocks), np.empty)))
     numbers, similarities = verdicts[:, :4].view(np.int64), verdicts[:, 4:].view(np.float64)
     numbers[numbers < 0] += 1
     found = [(*a, *b) for a, b in zip(numbers.tolist(), similarities.tolist(), strict=True)]

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from _daskdedup.keys.rows import run_starts, sort_rows
 from daskdedup.methods.core.documents import Documents
 from daskdedup.methods.core.references import REFERENCE
+from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.substrings import Substrings
 from support.substrings_twin import SuffixArray, by_brute_force, cut
 from support.texts import docstrings
@@ -91,7 +92,8 @@ def test_it_equals_brute_force(data, size, all_copies, whole_words, grouped):
 def test_references_come_first(data, size, all_copies, only):
     texts = data.draw(corpora(size))
     texts, references = texts[::2] * 2, texts[1::2]
-    method = Substrings(min_bytes=size, against_only=only, all_copies=all_copies, whole_words=False)
+    usage = Usage(references_only=only)
+    method = Substrings(min_bytes=size, usage=usage, all_copies=all_copies, whole_words=False)
     masks = by_brute_force(texts, size, all_copies, references=references, only=only)
     expected = [cut(*each, False) for each in zip(texts, masks, strict=True)]
     assert results(method, documents_of(texts), documents_of(references, REFERENCE)) == expected

@@ -2,6 +2,7 @@ import json
 import pickle
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +12,9 @@ import daskdedup.dataframe as dedup
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.commit.markers import MARKER
+from daskdedup.files.storage.location import locate
 from daskdedup.methods.core.documents import Documents
+from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
@@ -38,12 +41,17 @@ METHODS = {"minhash": minhash(), "sentences": sentences(), "exact": Exact()}
 
 def keys(method, *texts):
     """The sorted key rows of each bucket, up to their documents."""
-    rows = method.sign(Documents.of(pa.array(texts, pa.large_string())))
-    return [sort_rows(each[:, : method.hash_words + 1]) for each in rows]
+    documents = Documents.of(pa.array(texts, pa.large_string()))
+    rows = getattr(method, "algorithm", method).sign(documents)
+    return [sort_rows(each[:, : method.indexed.layout.hash_columns + 1]) for each in rows]
+
+
+def open_index(url, method, **options):
+    return Index.open(locate(url), method, **options)
 
 
 def save(url, method, **options):
-    writer = IndexWriter(url, method, **options)
+    writer = IndexWriter(locate(url), method, **options)
     worker = pickle.loads(pickle.dumps(writer))
     buckets = enumerate(keys(method, OLD, OLD))
     entries = (entry for bucket, rows in buckets for entry in worker.write_keys(bucket, 0, rows))
@@ -63,7 +71,7 @@ def knows(index, method, text):
 @pytest.mark.parametrize("store", ["", "memory://"])
 def test_an_index_knows_its_own_text_and_no_other(method, store, tmp_path):
     url = save(f"{store}{tmp_path}/index", method)
-    index = pickle.loads(pickle.dumps(Index.open(url, method)))
+    index = pickle.loads(pickle.dumps(open_index(url, method)))
     assert index.digest == "digest"
     assert (knows(index, method, OLD), knows(index, method, NEW)) == ({True}, {False})
 
@@ -71,7 +79,7 @@ def test_an_index_knows_its_own_text_and_no_other(method, store, tmp_path):
 @pytest.mark.parametrize("name", METHODS)
 def test_an_index_of_format_version_1_opens(name):
     """These files stand for the indexes that users keep. Never write them again."""
-    index = Index.open(DATA / "version-1" / name, METHODS[name])
+    index = open_index(DATA / "version-1" / name, METHODS[name])
     assert (knows(index, METHODS[name], OLD), knows(index, METHODS[name], NEW)) == ({True}, {False})
 
 
@@ -100,9 +108,9 @@ def test_the_error_says_exactly_what_to_add(run, index, advice):
     assert jobs.load("out")["text"].to_pylist() == [NEW]
 
 
-@pytest.mark.parametrize("at_once", [0, 2**28], ids=["when it is read", "when it is opened"])
-def test_a_changed_byte_in_any_file_is_refused(tmp_path, monkeypatch, at_once):
-    monkeypatch.setattr("daskdedup.stored.index.CHECKED_AT_ONCE", at_once)
+@pytest.mark.parametrize("size", [0, 2**28], ids=["when it is read", "when it is opened"])
+def test_a_changed_byte_in_any_file_is_refused(tmp_path, monkeypatch, size):
+    monkeypatch.setattr(Index, "open", partial(Index.open, verified_bytes=size))
     texts = [OLD, OLD.upper()]  # it takes a copy and a near-copy to read every file
     docs = dedup.read(jobs.save(jobs.table_of(texts), tmp_path / "in"))
     folder = shutil.copytree(DATA / "version-2/minhash", tmp_path / "index")
@@ -139,7 +147,7 @@ def test_a_manifest_of_version_1_with_wrong_fields_is_refused(tmp_path, harm):
     file = shutil.copytree(DATA / "version-1/minhash", tmp_path / "i") / "manifest.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | harm))
     with pytest.raises(DataError, match=r"manifest\.json is damaged"):
-        Index.open(file.parent, minhash())
+        open_index(file.parent, minhash())
 
 
 def test_another_dictionary_is_refused_unless_the_index_is_trusted(tmp_path, monkeypatch):
@@ -147,8 +155,8 @@ def test_another_dictionary_is_refused_unless_the_index_is_trusted(tmp_path, mon
     real = MinHash.fingerprint
     monkeypatch.setattr(MinHash, "fingerprint", lambda m: real(m) | {"sudachidict_core": "1"})
     with pytest.raises(OptionError, match=r"another dictionary.*sudachidict_core 20"):
-        Index.open(folder, minhash("jpn_Jpan"))
-    Index.open(folder, minhash("jpn_Jpan", trust_index=True))
+        open_index(folder, minhash("jpn_Jpan"))
+    open_index(folder, minhash("jpn_Jpan"), trusted=True)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +173,7 @@ def test_another_dictionary_is_refused_unless_the_index_is_trusted(tmp_path, mon
 )
 def test_other_settings_are_refused_by_name(made, used, difference, tmp_path):
     with pytest.raises(OptionError, match=difference):
-        Index.open(save(tmp_path / "i", made), used)
+        open_index(save(tmp_path / "i", made), used)
 
 
 @pytest.mark.parametrize(
@@ -177,15 +185,15 @@ def test_other_settings_are_refused_by_name(made, used, difference, tmp_path):
     ],
 )
 def test_settings_that_change_no_key_may_differ(made, used, tmp_path):
-    assert Index.open(save(tmp_path / "i", made), used).digest == "digest"
+    assert open_index(save(tmp_path / "i", made), used).digest == "digest"
 
 
 def test_a_language_column_is_a_setting(tmp_path):
-    mixed = minhash(language_column="language")
+    mixed = replace(minhash(), usage=Usage(labelled=True))
     folder = save(tmp_path / "i", mixed)
-    assert Index.open(folder, mixed).digest == "digest"
+    assert open_index(folder, mixed).digest == "digest"
     with pytest.raises(OptionError, match="language='from a column', not 'eng'"):
-        Index.open(folder, minhash())
+        open_index(folder, minhash())
 
 
 def newer(folder):
@@ -211,24 +219,24 @@ PART = "index/part-00000.exact.index"
 def test_a_damaged_index_is_refused_even_with_trust(harm, message, tmp_path):
     harm(save(tmp_path / "i", Exact()))
     with pytest.raises(DataError, match=message):
-        Index.open(tmp_path / "i", Exact(trust_index=True))
+        open_index(tmp_path / "i", Exact(), trusted=True)
 
 
 @pytest.mark.parametrize("method", [minhash(), sentences()], ids=lambda method: method.name)
 def test_files_without_a_manifest_need_trust(method, tmp_path):
     folder = save(tmp_path / "i", method) / "index"
     with pytest.raises(OptionError, match="--trust-index"):
-        Index.open(folder, method)
-    index = Index.open(folder, replace(method, trust_index=True))
+        open_index(folder, method)
+    index = open_index(folder, method, trusted=True)
     assert (index.digest, knows(index, method, OLD)) == (None, {True})
 
 
 def test_trust_does_not_cover_what_the_files_contradict(tmp_path):
     folder = save(tmp_path / "i", minhash()) / "index"
     with pytest.raises(OptionError, match=r"2 buckets.*num_buckets is 3"):
-        Index.open(folder, minhash(num_buckets=3, trust_index=True))
+        open_index(folder, minhash(num_buckets=3), trusted=True)
     with pytest.raises(DataError, match="made with other settings"):
-        Index.open(folder, minhash(hashes_per_bucket=5, trust_index=True))
+        open_index(folder, minhash(hashes_per_bucket=5), trusted=True)
 
 
 def test_an_index_is_replaced_only_when_asked_and_leaves_no_stale_file(tmp_path):
@@ -237,7 +245,7 @@ def test_an_index_is_replaced_only_when_asked_and_leaves_no_stale_file(tmp_path)
         save(folder, Exact())
     save(folder, Exact(), overwrite=True)
     assert not list(folder.rglob("bucket*"))
-    assert knows(Index.open(folder, Exact()), Exact(), OLD) == {True}
+    assert knows(open_index(folder, Exact()), Exact(), OLD) == {True}
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "data.parquet", "index/notes.txt"])
@@ -251,7 +259,7 @@ def test_overwrite_spares_a_folder_that_is_no_index(name, tmp_path):
 
 
 def test_an_aborted_run_leaves_the_earlier_index(tmp_path):
-    writer = IndexWriter(save(tmp_path / "i", Exact()), Exact(), overwrite=True)
+    writer = IndexWriter(locate(save(tmp_path / "i", Exact())), Exact(), overwrite=True)
 
     def work():
         writer.write_keys(0, 0, keys(Exact(), NEW)[0])
@@ -259,5 +267,5 @@ def test_an_aborted_run_leaves_the_earlier_index(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         commit(writer.folder, work)
-    assert knows(Index.open(tmp_path / "i", Exact()), Exact(), OLD) == {True}
+    assert knows(open_index(tmp_path / "i", Exact()), Exact(), OLD) == {True}
     assert [path.name for path in tmp_path.iterdir()] == ["i"]

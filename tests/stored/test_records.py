@@ -10,9 +10,9 @@ from _daskdedup.keys.sieve import may_repeat
 from daskdedup.errors import DataError
 from daskdedup.files.storage.location import locate
 from daskdedup.stored import records
-from daskdedup.stored.records import Field, Layout, RecordFile
+from daskdedup.stored.records import RecordField, RecordFile, RecordLayout
 
-LAYOUT = Layout((Field("hash", 64, 2), Field("number", 16)))
+LAYOUT = RecordLayout((RecordField("hash", 64, 2), RecordField("number", 16)))
 
 # Zero bytes at either end of a value, and the top bit, are where comparisons go wrong.
 values = st.sampled_from([0, 1, 2, 256, 2**56, 2**63, 2**63 + 1, 2**64 - 1])

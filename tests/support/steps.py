@@ -1,4 +1,4 @@
-"""A method's three steps, run the way an engine may: in batches, in any order."""
+"""A method's `sign`, `find` and `apply`, run as the engine may: in batches, in any order."""
 
 from dataclasses import replace
 from functools import reduce
@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.methods.core.documents import Documents
-from daskdedup.methods.plans import Clustered
 
 
 def documents_of(texts, groups=None, languages=None):
@@ -27,12 +26,10 @@ def batches(documents, size):
 
 def run(method, texts, groups=None, languages=None, sign_size=10**6, apply_size=10**6):
     """The merged outcome, with lists in place of arrays."""
-    method = replace(method, group_by=None if groups is None else "group")
+    method = replace(method, usage=replace(method.usage, grouped=groups is not None))
     documents = documents_of(texts, groups, languages)
     keys = np.concatenate([method.sign(part)[0] for part in batches(documents, sign_size)[::-1]])
     found = method.find(sort_rows(keys))
-    if isinstance(method, Clustered):
-        found = np.concatenate(list(method.decide([found], np.empty)))
     verdicts = method.arrange(found[::-1])
     outcomes = [method.apply(part, verdicts) for part in batches(documents, apply_size)]
     values = [{"keep": each.keep, "text": each.text} | each.marks for each in outcomes]
@@ -40,6 +37,7 @@ def run(method, texts, groups=None, languages=None, sign_size=10**6, apply_size=
     marks = {
         name: [value for each in values for value in pa.array(each[name], kind).to_pylist()]
         for name, kind in method.marks.items()
+        if name != "survivor"  # which the engine fills in
     }
     return SimpleNamespace(
         **marks | {"keep": np.concatenate([outcome.keep for outcome in outcomes]).tolist()},

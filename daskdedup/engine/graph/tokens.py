@@ -2,15 +2,19 @@
 
 Dask's own `tokenize` pickles its arguments. That is too slow for a task of every partition, puts
 credentials into the hash, and identifies a class by its name alone, whatever its code has become.
+
+A user's code counts by its instructions, and by the global names and closures that they use. What a
+function imports inside its body, or reads from a file or the environment, is not covered.
 """
 
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cached_property, partial
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 from dask.task_spec import Task, TaskRef
@@ -21,6 +25,8 @@ from daskdedup import __version__
 from daskdedup.methods import METHODS
 
 SCALARS = frozenset({type(None), bool, int, float, str, bytes})
+OUR_PACKAGES = "daskdedup", "_daskdedup"
+# The methods that `dataclass` writes, which say nothing that its fields do not.
 GENERATED = "__init__", "__repr__", "__eq__", "__hash__", "__setattr__", "__delattr__"
 
 
@@ -39,12 +45,13 @@ class Tokens:
         self._known[id(value)] = value, token
 
     def of(self, value: Any) -> str:
+        "The token of any value. A scalar or a task's key is short enough to be its own."
         if type(value) in SCALARS:
             return ascii(value)
         if isinstance(value, TaskRef):
             return ascii(value.key)
         if id(value) not in self._known:
-            self.declare(value, "cycle")
+            self.declare(value, "cycle")  # what it counts as, if one of its own parts refers to it
             parts = " ".join(map(self.of, self._parts(value)))
             self.declare(value, xxh3_128_hexdigest(parts.encode()))
         return self._known[id(value)][1]
@@ -55,7 +62,7 @@ class Tokens:
         elif isinstance(value, type | FunctionType):
             yield from self._code_parts(value)
         elif isinstance(value, CodeType):
-            yield from (value.co_code, value.co_names, *value.co_consts)
+            yield from (value.co_code, value.co_names, value.co_varnames, *value.co_consts)
         elif isinstance(value, MethodType):
             yield from (value.__self__, value.__func__)
         elif isinstance(value, partial):
@@ -78,22 +85,28 @@ class Tokens:
         elif isinstance(value, Enum):
             yield value.name
         elif is_dataclass(value):
-            yield from (getattr(value, each.name) for each in fields(value) if each.compare)
+            # Only our own classes promise that no result depends on a field with `compare=False`.
+            ours = _package_of(type(value)) in OUR_PACKAGES
+            yield from (getattr(value, f.name) for f in fields(value) if f.compare or not ours)
         else:
-            yield tokenize(value)
+            yield from _pickled_parts(value)
 
     def _code_parts(self, code: type | FunctionType) -> Iterator[Any]:
-        """Our own code and a library's count by name and version, and a user's by what it says."""
-        package = (code.__module__ or "").partition(".")[0]
+        """Our code and a library's count by name and version. A user's counts by its content."""
+        package = _package_of(code)
         yield from (code.__module__, code.__qualname__)
-        if package in ("daskdedup", "_daskdedup"):
+        if package in OUR_PACKAGES:
             yield __version__
         elif _is_library(package):
             yield sys.modules.get(package)
         else:
             yield from _class_body(code) if isinstance(code, type) else _function_body(code)
-        if isinstance(code, FunctionType) and package == "daskdedup":
+        if isinstance(code, FunctionType):
             yield from _closure(code)
+
+
+def _package_of(code: type | FunctionType) -> str:
+    return (code.__module__ or "").partition(".")[0]
 
 
 def _is_library(package: str) -> bool:
@@ -101,14 +114,28 @@ def _is_library(package: str) -> bool:
     if package in sys.stdlib_module_names:
         return True
     folders = Path(getattr(sys.modules.get(package), "__file__", None) or "").parts
-    has_method = any(kind.__module__.partition(".")[0] == package for kind in METHODS.values())
+    has_method = any(_package_of(kind) == package for kind in METHODS.values())
     return not has_method and not {"site-packages", "dist-packages"}.isdisjoint(folders)
+
+
+def _pickled_parts(value: Any) -> Iterator[Any]:
+    """Stands for an object that only its pickle describes."""
+    # A pickle only names the functions that an object holds, as a `functools.cache` does.
+    held = getattr(value, "__dict__", {}).values()
+    yield from (each for each in held if isinstance(each, FunctionType | MethodType | partial))
+    maker = None
+    if not _is_library(_package_of(type(value))):
+        # The class is left out of the pickle. It has its own token, and the pickle of a class from
+        # a script or a notebook differs whenever that is run again.
+        with suppress(Exception):  # Dask gives a random token to what cannot be pickled
+            make, arguments, *state = value.__reduce_ex__(4)
+            maker, value = (make, arguments), SimpleNamespace(state=state)
+    yield from (maker, tokenize(value))
 
 
 def _function_body(function: FunctionType) -> Iterator[Any]:
     """A function's instructions, and the functions, classes and constants that they name."""
     yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
-    yield from _closure(function)
     names = sorted(set(_names(function.__code__)))
     scopes, seen = [function.__globals__], set()
     for scope in scopes:  # which grows by the user's own modules, as in `helpers.clean(text)`
@@ -117,11 +144,12 @@ def _function_body(function: FunctionType) -> Iterator[Any]:
             if isinstance(value, ModuleType) and value not in seen:
                 seen.add(value)
                 package = value.__name__.partition(".")[0]
-                if package != "daskdedup" and not _is_library(package):
+                if package not in OUR_PACKAGES and not _is_library(package):
                     scopes.append(vars(value))
 
 
 def _class_body(kind: type) -> Iterator[Any]:
+    """A class's bases, and the name and value of each method and constant that it defines."""
     yield from kind.__bases__
     for name, value in vars(kind).items():
         if isinstance(value, property | cached_property):
@@ -133,7 +161,9 @@ def _class_body(kind: type) -> Iterator[Any]:
 
 
 def _closure(function: FunctionType) -> Iterator[Any]:
-    return (cell.cell_contents for cell in function.__closure__ or ())
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a variable that has not been given a value
+            yield cell.cell_contents
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from _daskdedup.hashing.digests import xxh128
 from daskdedup.engine.scan.verdicts import Checksum, Ids
 from daskdedup.engine.step import Step
-from daskdedup.errors import DataError, RowError
+from daskdedup.errors import DataError
 from daskdedup.files.batch import Batch
 from daskdedup.files.tables import select_rows
-from daskdedup.methods.core.documents import ROW_BITS, Documents, Rows
+from daskdedup.methods.core.documents import ROW_BITS, Documents, RowError, Rows
 from daskdedup.methods.core.outcome import Matches, Outcome
 from daskdedup.text.arrow import InvalidTextError
 
@@ -102,7 +102,7 @@ class ChecksumReader:
         self._count = 0
         self._digest = xxhash.xxh3_128()
 
-    def read(self, batch: FilteredBatch) -> tuple[Documents, Rows]:
+    def read(self, batch: FilteredBatch) -> tuple[Documents, RowError, Rows]:
         """The documents, and for each a row of hashes of everything that decides its keys."""
         documents = batch.documents(self._step)
         if documents.known_digests is None:

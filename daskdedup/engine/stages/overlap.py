@@ -14,7 +14,8 @@ from daskdedup.errors import OptionError
 from daskdedup.methods.core.references import REFERENCE
 from daskdedup.wording import percent
 
-MOST_SHARE = 0.9
+# A job is stopped if one source of references matches more than both of these shares.
+KEYS_SHARE, DOCUMENTS_SHARE = 0.9, 0.1
 FEWEST_DOCUMENTS = 100  # in a smaller corpus, any share may be chance
 
 Matched = Counter[tuple[str, str]]  # by the label of the references, and "keys" or "documents"
@@ -60,16 +61,16 @@ def _count_matches(step: Step, verdicts: Verdicts) -> Matched:
 
 
 def _refuse_most(partitions: list[Matched], statistics: Statistics) -> None:
-    """The shares of the keys and of the documents must both be high.
+    """Raise if nearly all keys have a match, unless those lie in just a few long documents.
 
-    One long document can have most of the keys, and one notice that every document carries can
-    give them all a match.
+    The share of the documents alone would not do. One notice that every document carries gives
+    them all a match, and a document that is too short for a key never has one.
     """
     counts = sum(partitions, Matched())
     for label in sorted({label for label, _ in counts}):
-        keys, documents = counts[label, "keys"], counts[label, "documents"]
-        share = min(keys / statistics.keys, documents / max(statistics.texts, 1))
-        if statistics.documents >= FEWEST_DOCUMENTS and share > MOST_SHARE:
+        share = min(counts[label, "keys"] / statistics.keys, 1)
+        widespread = counts[label, "documents"] > DOCUMENTS_SHARE * statistics.texts
+        if statistics.documents >= FEWEST_DOCUMENTS and share > KEYS_SHARE and widespread:
             raise OptionError(
                 f"{label} matches {percent(share)} of this corpus, so nearly "
                 "nothing would stay. If it holds another version of the same data, leave it out. "

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from _daskdedup.hashing.digests import xxh128
-from daskdedup.errors import RowError
+from daskdedup.errors import DataError
 from daskdedup.text.arrow import offsets_of
 
 MAX_DOCUMENT_BYTES = 256 * 2**20  # eighty copies of War and Peace
@@ -32,6 +32,14 @@ Mask = NDArray[np.bool_]
 
 S = TypeVar("S")
 T = TypeVar("T")
+
+
+class RowError(DataError):
+    """A `DataError` about one row of a batch. The batch's reader adds the file and the line."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row
 
 
 @cache

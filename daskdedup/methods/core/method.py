@@ -15,8 +15,9 @@ from daskdedup.methods.core.examples import Examples, Picker
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.outcome import Outcome, Tally
 from daskdedup.methods.core.stages import Stages, Stream
+from daskdedup.methods.core.tokenizing import Tokenizing
 from daskdedup.methods.core.usage import Usage
-from daskdedup.options import Options, as_json, build, flatten, option, options_of
+from daskdedup.options import Options, Spec, as_json, build, flatten, option, options_of
 from daskdedup.text.languages.choice import TokenizerChoice
 
 Summary = dict[str, Any]  # JSON data
@@ -32,7 +33,7 @@ class Input(Enum):
 
 
 class Context(NamedTuple):
-    """What only the client knows, for the last touches to a summary or to examples."""
+    """What `Method.summarize` and `Method.annotate` get, which run on the client after the job."""
 
     position: Callable[[int], int]  # from a document's number to its row in the whole input
     benchmarks: Sequence[Benchmark] = ()
@@ -121,12 +122,11 @@ class Method(Options, ABC):
         for each in fields(self):
             if isinstance(value := getattr(self, each.name), Options):
                 values |= {f.name: getattr(value, f.name) for f in fields(value)}
-            elif each.name != "usage":
+            elif Spec in each.metadata:
                 values[each.name] = value
-        if self.tokenizers:
-            values["language"] = self.tokenizers.name
-        else:
-            values |= {"language": None, "ambiguous_codes": None}
+            if isinstance(value, Tokenizing):
+                unused = {"language": None, "ambiguous_codes": None}
+                values |= {"language": self.tokenizers.name} if self.tokenizers else unused
         return as_json(values)
 
     def key_settings(self) -> dict[str, Any]:
@@ -167,7 +167,7 @@ class Method(Options, ABC):
         return picker.changes(outcome.text, pieces_cut=outcome.marks.get("removed"))
 
     def annotate(self, examples: Examples, context: Context) -> Examples:
-        """Add to the few examples that were finally chosen what is too costly to add to all."""
+        """Add details to the examples that were finally chosen, if they cost too much for all."""
         return examples
 
     def summarize(self, tally: Tally, context: Context) -> Summary:

@@ -103,26 +103,29 @@ class Verification:
             pairs.append(block.compress(firsts, axis=0))
             starts.append(total + np.flatnonzero(firsts))
             total, last = total + len(block), block[-1]
-        buckets = np.diff(np.concatenate([*starts, [total]]))  # that proposed each pair
-        return np.concatenate(pairs), (
-            buckets == self.layout.buckets
-        ) & self.identical_if_all_buckets
+        buckets = np.diff(np.concatenate([*starts, [total]]))  # how many proposed each pair
+        identical = (buckets == self.layout.buckets) & self.identical_if_all_buckets
+        return np.concatenate(pairs), identical
 
     def _matches(self, pairs: Rows, identical: Mask, features: Joined | None) -> Rows:
-        """The sorted rows `[later's rank, earlier's rank, later, earlier, similarity]`.
-
-        Without ranks, a document's number serves as one. References rank first. The similarity is
-        stored as the bits of a float64, which sort as positive floats do.
-        """
+        """The `match_rows` of the pairs that are similar enough."""
         similarities, indexed = np.ones(len(pairs)), pairs[:, 1] >= INDEXED
         for measure, chosen in (self.similarities, ~indexed), (self.estimates, indexed):
             if len(rows := np.flatnonzero(chosen & ~identical)):
                 assert measure and features
                 similarities[rows] = measure(*map(features.of, pairs[rows, :2].T))
         similar = similarities >= self.threshold
-        pairs, bits = pairs[similar], similarities[similar].view(np.uint64)
-        ranks = pairs[:, -2], references_first(pairs[:, -1])
-        return sort_rows(np.column_stack([*ranks, pairs[:, :2], bits]))
+        return match_rows(pairs[similar], similarities[similar])
+
+
+def match_rows(pairs: Rows, similarities: NDArray[np.float64]) -> Rows:
+    """The sorted rows `[later's rank, earlier's rank, later, earlier, similarity]`.
+
+    Without ranks, a document's number serves as one. References rank first. The similarity is
+    stored as the bits of a float64, which sort as positive floats do.
+    """
+    ranks = pairs[:, -2], references_first(pairs[:, -1])
+    return sort_rows(np.column_stack([*ranks, pairs[:, :2], similarities.view(np.uint64)]))
 
 
 def members(matches: Blocks, allocate: Allocate) -> Iterator[Rows]:

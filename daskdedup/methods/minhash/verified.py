@@ -46,8 +46,9 @@ class Verified:
             summaries=self.summaries,
         )
 
-    def plan(self, stages: Stages) -> Stream:
-        verification = Verification(
+    @property
+    def verification(self) -> Verification:
+        return Verification(
             usage=self.usage,
             layout=self.layout,
             threshold=self.threshold,
@@ -57,7 +58,9 @@ class Verified:
             # Under two language labels, one text may still have two different sets of shingles.
             identical_if_all_buckets=not self.usage.labelled,
         )
-        return verification.plan(stages, stages.sign(self.sign, self.layout, self.count_keys))
+
+    def plan(self, stages: Stages) -> Stream:
+        return self.verification.plan(stages, stages.sign(self.sign, self.layout, self.count_keys))
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         return key_rows(documents, self.layout, self._hashes, threads)

@@ -25,7 +25,7 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def _refuse_too_few(self, args: list[str]) -> None:
-        """In `--benchmark test.jsonl -o clean`, `-o` would be the second value."""
+        """Refuse `--benchmark test.jsonl -o clean`, where `-o` would be the second value."""
         options = {flag: each for each in self.params for flag in each.opts if flag[0] == "-"}
         for at, flag in enumerate(args, 1):
             if (option := options.get(flag)) and option.nargs > 1:
@@ -34,7 +34,7 @@ class Command(click.Command):
                     raise click.UsageError(f"Write it as {flag} {option.metavar}.")
 
     def _refuse_lists(self, args: list[str]) -> None:
-        """In `train --against test val`, `val` would be one more input, and reach the output."""
+        """Refuse `train --against test val`, where `val` would be an input and be written."""
         if not args or args[0].startswith("-"):  # the inputs come later
             return
         repeating = {

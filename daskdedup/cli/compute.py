@@ -58,7 +58,7 @@ class Compute(Options):
 
     @classmethod
     def take(cls, keywords: dict[str, Any]) -> Self:
-        """Take its own options out of those given to a command."""
+        """Remove these options from the `keywords` of a command, and return them."""
         return cls(**{name: keywords.pop(name) for name in keywords.keys() & names_of(cls)})
 
     def without_local_cluster(self) -> Self:
@@ -75,7 +75,10 @@ class Compute(Options):
         return replace(self, workers=workers, threads=ceil(CPU_COUNT / workers))
 
     def for_job(self, input_bytes: int, holds_gil: bool) -> Self:
-        """Processes where threads would idle. `holds_gil` says that the tokenizer is in Python."""
+        """These options, with processes if threads would mostly wait for the GIL.
+
+        `holds_gil` says that the job's tokenizer runs in Python.
+        """
         from dask.system import CPU_COUNT
 
         if holds_gil:

@@ -12,13 +12,8 @@ from daskdedup.cli.commands import CommandOption
 from daskdedup.options import Option as Declared
 from daskdedup.options import Options, options_of
 
-SECRET_WORDS = (
-    "key",
-    "secret",
-    "token",
-    "password",
-    "name",
-)  # values that stay text, even if all digits
+# The value of a storage option whose name ends in one of these stays text, even if all digits.
+SECRET_WORDS = "key", "secret", "token", "password", "name"
 
 
 def inputs() -> click.Argument:

@@ -1,4 +1,4 @@
-"""One run of a file stage, from the command line's options to the closing summary."""
+"""One run of one of datatrove's stages, from the command's options to the closing summary."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -66,11 +66,8 @@ class _StageCommands:
     ) -> Counter[str]:
         method = stages.minhash(config, language, python_tokenizer)
         corpus, compute = self._corpus(inputs, column), self.compute
-        if (
-            method.signer.tokenizers
-            and method.signer.tokenizers.holds_gil()
-            and self.job.rank is None
-        ):
+        tokenizers = method.signer.tokenizers
+        if tokenizers and tokenizers.holds_gil() and self.job.rank is None:
             compute = compute.with_processes()
         with compute.active():
             return self.job.signatures(method, corpus, column)

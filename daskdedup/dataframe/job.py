@@ -71,7 +71,7 @@ class Job:
 
     @property
     def methods(self) -> list[Method]:
-        """In the order of the summary's steps."""
+        """The method of each step, in the order of the summary's steps."""
         return [step.method for each in self.pipeline.applied for step in each.steps]
 
     def check_languages(self, progress: Progress | None = None) -> bool:
@@ -106,7 +106,7 @@ class Job:
 
 @contextmanager
 def begin(job: Job, progress: Progress | None, timing: Timing = DEFAULT_TIMING) -> Iterator["Run"]:
-    """Refuse outputs that cannot be written, and hold the others while the block lasts."""
+    """Refuse outputs that cannot be written, and hold their lease while the block lasts."""
     pipeline = job.pipeline
     outputs = Outputs(pipeline, job.options, job.storage_options, job.columns)
     if outputs.kept or outputs.removed:

@@ -57,6 +57,7 @@ class Watch:
     totals: dict[str, float] = field(default_factory=dict)
 
     def update(self, stage: str, tasks: int, task: int, share: float) -> None:
+        """Record the finished `share` of one of a stage's `tasks`, and report the stage's total."""
         if self.progress:
             with self.lock:
                 gain = share - self.shares.get((stage, task), 0.0)

@@ -69,6 +69,8 @@ class ReferenceLabels:
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
+    """An opened step. `dataframe.opening` makes it, and the tasks of its plan get `for_tasks`."""
+
     method: Method
     reader: DocumentReader
     id_column: Column | None = None

@@ -1,4 +1,4 @@
-"""A Python list may hold paths, texts or rows. This tells which, and never guesses in silence."""
+"""A Python list may hold paths, texts or rows. This tells which, and raises if it is unclear."""
 
 import glob
 import os

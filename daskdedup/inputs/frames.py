@@ -1,7 +1,7 @@
 """Other libraries' frames in memory: their columns as Arrow, and a result of their own type.
 
 Only the columns that a method names pass through Arrow. The library itself selects the rows, so
-every other value stays as it is. Whoever has such a frame has imported its library.
+every other value stays as it is. A library is looked for in `sys.modules`, and not imported.
 """
 
 import sys
@@ -33,7 +33,7 @@ Columns = Mapping[str, pa.ChunkedArray]
 
 
 def frame_of(data: Any, column: str = "text") -> "Frame":
-    """`column` is what the items of a list are called."""
+    """Wrap a frame of any kind in memory. A list of strings gets one `column` of this name."""
     if isinstance(data, Frame):
         return data
     if isinstance(data, pa.Table | pa.RecordBatch):

@@ -49,7 +49,10 @@ class Census:
 
     @classmethod
     def of(cls, strings: pa.ChunkedArray, place: str, typed: bool) -> Self:
-        """`place` names the file and the column. A `typed` format has numbers of its own."""
+        """Count one batch. `place` names the file and the column, for an error.
+
+        `typed` is False for a format such as CSV, in which even numbers are strings.
+        """
         cells = _without_missing(strings).drop_null()
         numbers, dates = (pc.match_substring_regex(cells, each) for each in (NUMBER, DATE))
         try:

@@ -41,7 +41,8 @@ class RowVector:
             _refuse(present & (lengths != length), f"does not have {length} numbers, as others do")
             vectors = np.zeros((len(values), length), np.float32)
             vectors[present] = numbers.values.to_numpy().reshape(-1, length)
-            _refuse(~np.isfinite(vectors).all(axis=1), "holds a null, NaN or infinity")
+            not_finite = np.count_nonzero(~np.isfinite(vectors), axis=1)
+            _refuse(not_finite > 0, "holds a null, NaN or infinity")
         return replace(documents, vectors=vectors)
 
 

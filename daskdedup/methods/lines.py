@@ -119,7 +119,10 @@ class Lines(ByKey):
         return KeyLayout(grouped=self.usage.grouped, extra_columns=1, keys_per_byte=1 / 24)
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
-        """The keys always include the `COUNTER`, so that cached keys serve for any threshold."""
+        """A row `[key..., first document, documents]` for each distinct line of the batch.
+
+        The `COUNTER` is always among them, so that cached keys serve for any threshold.
+        """
         places = documents.unlabelled.map(lambda part: self.places(part, counter=True), threads)
         return self.count(np.concatenate(places))[np.newaxis]
 
@@ -139,6 +142,7 @@ class Lines(ByKey):
             yield self.find(np.concatenate([first, block]))[1:]
 
     def arrange(self, verdicts: Rows) -> Rows:
+        """One row of `Frequent` for each line, sorted by key, in which `apply` looks lines up."""
         frequent = sort_rows(verdicts[:, 1:])
         return frequent[run_starts(frequent, self.key_words)]
 
@@ -268,9 +272,9 @@ def _examples(removals: Removals, outcome: Outcome, picker: Picker) -> Examples:
         return cut_pieces(lines, removed, "\n")
 
     passages = {}
-    for rank, (first, *_) in islice(outcome.tally.frequent.entries.items(), PASSAGES):
+    for priority, (first, *_) in islice(outcome.tally.frequent.entries.items(), PASSAGES):
         row = int(documents.numbers.searchsorted(np.uint64(first.document)))
-        passages[rank] = picker.example(row, first.count, first.text)
+        passages[priority] = picker.example(row, first.count, first.text)
     edited = picker.changes(outcome.text, stretches, outcome.marks["removed"])
     return replace(edited, passages=Shortlist(PASSAGES, passages))
 

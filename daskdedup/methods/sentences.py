@@ -276,8 +276,8 @@ class Sentences(ByKey):
             text = (" " if self.config.split_sentences else "\n").join(shown)
             return picker.example(row, int(counts[start]), text)
 
-        ranks = [~counts[starts], hashes[starts], *([] if groups is None else [groups[rows]])]
-        return Shortlist.of(PASSAGES, ranks, passage)
+        priorities = [~counts[starts], hashes[starts], *([] if groups is None else [groups[rows]])]
+        return Shortlist.of(PASSAGES, priorities, passage)
 
     def _sign(self, documents: Documents) -> Rows:
         sentences, starts = self.split(documents)
@@ -288,6 +288,7 @@ class Sentences(ByKey):
         return window_keys(simple, starts, n, hashes, np.column_stack([*groups, documents.numbers]))
 
     def _repeated(self, documents: Documents, starts: NDArray[np.int64], verdicts: Rows) -> Mask:
+        """Mark the sentences in any window of the verdicts. `starts` has each document's first."""
         first, stop = _verdict_ranges(documents, verdicts)
         bounds = np.append(0, np.cumsum(stop - first))
         rows = owners(bounds)
@@ -313,6 +314,6 @@ class Sentences(ByKey):
 def _verdict_ranges(
     documents: Documents, verdicts: Rows
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Where the verdicts on each document start and stop."""
+    """For each document, the start and the stop of its rows among the sorted `verdicts`."""
     judged = verdicts[:, 0]
     return judged.searchsorted(documents.numbers), judged.searchsorted(documents.numbers, "right")

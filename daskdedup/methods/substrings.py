@@ -65,7 +65,10 @@ class RepeatedSpans(NamedTuple):
 
 
 class Copies(NamedTuple):
-    """The columns of rows that stand for equal spans, and sort as the corpus does."""
+    """The columns of rows that each stand for some equal spans.
+
+    They sort by anchor and content, and then in the order of the corpus, with references first.
+    """
 
     anchor: Rows
     content: Rows
@@ -77,14 +80,14 @@ class Copies(NamedTuple):
 class Variants(NamedTuple):
     """The different spans among some keys."""
 
-    rows: Rows  # the sorted `Copies` of the first of each
+    rows: Rows  # sorted `Copies`, with a row for the first copy of each different span
     second: Rows  # the `order` of the next copy, if there is one
     contested: Mask  # whether a different span has the same anchor
     referenced: Mask  # whether a span of a reference has the same anchor
 
     @classmethod
     def of(cls, blocks: Blocks) -> Self:
-        """The memory that this takes does not grow with the number of copies."""
+        """The variants in these `SpanKeys`. Memory does not grow with the number of copies."""
         rows = _first_two(np.concatenate([_first_two(_copies(keys)) for keys in blocks]))
         firsts = np.flatnonzero(run_starts(rows, 2))
         second = Copies(*rows.T).order.take(firsts + 1, mode="clip")
@@ -191,14 +194,15 @@ class Substrings(ByKey):
         return replace(outcome, matches=_match_of_longest(cuts, repeats), examples=examples)
 
     def _judge(self, keys: Rows, variants: Variants) -> tuple[RepeatedSpans, RepeatedSpans]:
-        """The spans that are repeated as a whole, and those to ask for their flanks."""
+        """Verdicts on the spans that are repeated as a whole, and questions for the next round."""
         rows = _copies(keys)
         at = look_up(variants.rows, rows, 2)
         span, first = Copies(*rows.T), Copies(*variants.rows[at].T)
         is_first = (span.order == first.order) & (span.place == first.place)
         asked, stands_for = variants.contested[at] & is_first, first.copies
         if self.usage.references_only:
-            # A copy is not cut for following another of the corpus's own, so each is asked itself.
+            # An earlier copy in the corpus justifies no cut here, so every copy is asked, and not
+            # just the first.
             repeated = first.order < REFERENCE
             asked = variants.referenced[at] & np.where(repeated, asked, True)
             stands_for = np.where(repeated, first.copies, span.copies)

@@ -18,7 +18,7 @@ class Bar(NamedTuple):
 
 
 def size_bars(cluster_sizes: Iterable[Sequence[int]]) -> list[Bar]:
-    """Sort `[size, clusters]` into ranges of sizes, up to the last that has any."""
+    """Group pairs `[size, clusters]` into a bar for each range of sizes, up to the largest."""
     clusters: Counter[int] = Counter()
     removed: Counter[int] = Counter()
     for size, count in cluster_sizes:
@@ -46,7 +46,7 @@ class Band(NamedTuple):
 
 
 def similarity_bands(similarities: Iterable[Sequence[Any]]) -> list[Band]:
-    """Sort `[similarity, removals]` into twentieths, from the first that has any."""
+    """Group pairs `[similarity, removals]` into bars 0.05 wide, from the least similar up to 1."""
     counts: Counter[int] = Counter()
     for similarity, removed in similarities:
         counts[round(100 * similarity) // 5] += removed

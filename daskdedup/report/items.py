@@ -9,9 +9,9 @@ from daskdedup.wording import clip
 
 class FoundItem(NamedTuple):
     document: Example
-    passage: Leak
+    leak: Leak
     item: list[ShownText]
-    around: list[ShownText]  # the passage, and some of the text before and after it
+    around: list[ShownText]  # the passage that holds it, and some of the text before and after it
 
     @classmethod
     def of(cls, example: Example) -> Self:

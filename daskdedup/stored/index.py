@@ -44,7 +44,9 @@ OUR_FILE = re.compile(
     r"(index|holders|documents)/(bucket_\d+/)?part-\d+[\w.-]+(index|holders|documents)"
 )
 
-VERIFIED_BYTES = 2**28  # a smaller index is verified whole when it is opened, so as to fail early
+VERIFIED_BYTES = (
+    2**28
+)  # a smaller index is read whole when it is opened, so that damage shows early
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,7 @@ class Index:
     location: Location
     layout: RecordLayout
     parts: tuple[IndexPart, ...]
-    first: int = (
-        INDEXED  # is added to its documents' stored numbers, to give their numbers in a job
-    )
+    first: int = INDEXED  # added to a document's stored number, it gives its number in a job
     digest: str | None = None  # of the corpus, which only a manifest knows
     id_type: str | None = None
     # Without a manifest nothing shows a change, so this keeps each opening apart in tokens.
@@ -88,7 +88,7 @@ class Index:
         for part in index._keys():
             index._records(part)  # fails unless it holds whole records
         if sum(sizes.values()) < verified_bytes and MANIFEST in sizes:
-            concurrently(index._verify, index.parts, threads=4)
+            concurrently(index._require_intact, index.parts, threads=4)
         return index
 
     @property
@@ -121,7 +121,7 @@ class Index:
         return {number: replace(self, parts=tuple(each)) for number, each in parts.items()}
 
     def documents(self, column: str, wanted: Rows) -> Iterator[tuple[Rows, pa.ChunkedArray]]:
-        """For each file that has a `wanted` document: the numbers of all there, and one column."""
+        """For each file with a `wanted` document: the numbers of its documents, and `column`."""
         for part in self.parts:
             if ((wanted >= self.first + part.first) & (wanted <= self.first + part.last)).any():
                 table = self._table(part, ["document", column])
@@ -133,7 +133,7 @@ class Index:
     def _records(self, part: IndexPart) -> RecordFile:
         return RecordFile(self.location / part.name, self.layout, part.size)
 
-    def _verify(self, part: IndexPart) -> None:
+    def _require_intact(self, part: IndexPart) -> None:
         if part.checksum is not None:
             self._read(part)
             return

@@ -69,10 +69,10 @@ class Manifest:
             raise ValueError
         data["files"] = tuple(IndexPart(**file) for file in data["files"])
         manifest = cls(**data)
-        _check_types(vars(manifest), {each.name: each.type for each in fields(cls)})
-        _check_types(manifest.versions, dict.fromkeys(manifest.versions, str))
+        _require_types(vars(manifest), {each.name: each.type for each in fields(cls)})
+        _require_types(manifest.versions, dict.fromkeys(manifest.versions, str))
         for part in manifest.files:
-            _check_types(part._asdict(), IndexPart.__annotations__)
+            _require_types(part._asdict(), IndexPart.__annotations__)
             if not (part.bucket >= 0 and 0 <= part.first <= part.last < 2**64):
                 raise ValueError
         return manifest
@@ -91,7 +91,7 @@ def _checksum(data: Mapping[str, Any]) -> str:
     return xxh3_128_hexdigest(json.dumps(data, sort_keys=True, separators=(",", ":")).encode())
 
 
-def _check_types(values: Mapping[str, Any], annotations: Mapping[str, Any]) -> None:
+def _require_types(values: Mapping[str, Any], annotations: Mapping[str, Any]) -> None:
     for name, annotation in annotations.items():
         kinds = get_args(annotation) if NoneType in get_args(annotation) else [annotation]
         if type(values[name]) not in [get_origin(kind) or kind for kind in kinds]:
@@ -99,7 +99,7 @@ def _check_types(values: Mapping[str, Any], annotations: Mapping[str, Any]) -> N
 
 
 def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """A nested configuration counts as True, besides its own fields."""
+    """Each name with its value. A nested configuration gives True, and then its own fields."""
     for name, value in settings.items():
         if isinstance(value, Mapping):
             yield name, True

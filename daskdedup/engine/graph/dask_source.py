@@ -42,7 +42,7 @@ class FrameSource:
 
     @cached_property
     def divisions(self) -> tuple[Any, ...]:
-        """Simplifying can drop partitions, such as files that a filter rules out."""
+        """Those of the simplified frame, which may lack the files that a filter rules out."""
         return tuple(self.frame.simplify().divisions)
 
     @property

@@ -1,4 +1,4 @@
-"""The tasks between a shuffle's senders and its receivers. There are about as many as of those.
+"""The tasks between a shuffle's senders and its receivers. Their number grows only linearly.
 
 No task reads from more than `fan_in` others. If there are more senders or receivers than that, the
 rows are first divided into a few wide ranges. Each group of senders gets one task for each range,
@@ -112,6 +112,7 @@ class Shuffle:
         return call(_returned, *self._samples)
 
     def return_value_of_each(self) -> list[Task]:
+        """For each sender, what it returned."""
         groups = zip(self._groups, self._samples, strict=True)
         return [
             call(_returned_by, sample, i) for group, sample in groups for i in range(len(group))
@@ -122,6 +123,7 @@ class Shuffle:
         return call(_time, *self._samples)
 
     def _route(self, receivers: Sequence[int], by_key: bool, bundle: int) -> list[Task]:
+        """The `Pages` of each receiver. Each level of merging is one call of this."""
         graph, name = self._graph, self._name
         levels = ceil(log(max(len(self._senders), len(receivers), 2), self._fan) - 1e-9)
         ranges = _evenly(receivers, ceil(len(receivers) ** (1 / levels) - 1e-9))
@@ -259,7 +261,7 @@ def _time(*samples: KeySample) -> float:
 
 
 def _thin(most: int, *samples: KeySample) -> KeySample:
-    """One sorted sample of at `most` so many keys, which stand for as many bytes as before."""
+    """One sorted sample of no more than `most` keys, which stand for as many bytes as before."""
     keys = sort_rows(np.concatenate([each.keys for each in samples]))
     if len(keys) > most:
         weights = keys[:, 2].cumsum()
@@ -270,7 +272,10 @@ def _thin(most: int, *samples: KeySample) -> KeySample:
 
 
 def _bounds(sample: KeySample, shares: list[int], least: int) -> list[Bound]:
-    """Where to divide the rows in proportion to `shares`, with at `least` so many bytes a share."""
+    """The bounds that divide the rows in proportion to `shares`.
+
+    One share gets no fewer than `least` bytes, so the last ranges may be empty.
+    """
     weights = sample.keys[:, 2].cumsum()
     each = max(least, sample.keys[:, 2].sum() / sum(shares))
     places = weights.searchsorted(np.cumsum(shares[:-1]) * each, side="right")

@@ -19,8 +19,9 @@ W = TypeVar("W", bound=_Staging)
 
 @dataclass(frozen=True)
 class Destination(Generic[W]):
-    """A task that writes files can be skipped only while its files are still in the staging folder.
+    """A writer, and what stands for it in a token.
 
+    A task that writes files can be skipped only while its files are still in the staging folder.
     So in the task's cache key, the identity of that folder stands for the writer. The folder is
     cleared, and gets a new identity, whenever a job with other settings uses it.
     """

@@ -39,9 +39,8 @@ def save_index(
         earlier.append(replace(last, step=replace(step, method=removing)))
         scans = graph.scans("index: sign", step.inputs, through=earlier)
         maker = sign.KeyMaker.of(step, signing.function, signing.layout, None, work)
-        ranges = sign.add_to(graph, replace(step, ranking=None), signing.function, maker, scans)[
-            1
-        ].ranges
+        _, kept = sign.add_to(graph, replace(step, ranking=None), signing.function, maker, scans)
+        ranges = kept.ranges
     index, tracker = Destination.of(writer, graph.store), Tracker("index: save keys", len(ranges))
     tasks = [
         call(_save_keys, each, indexed.layout, index, tracker, i) for i, each in enumerate(ranges)

@@ -90,12 +90,9 @@ class LastPass:
         for decision, tally in zip(self.graph.decisions, written.tallies, strict=True):
             if decision.signing:
                 statistics, finished = next(signed)
-            else:
-                numbering = Numbering(chain(*written.segments))
-                statistics, finished = (
-                    Statistics(tally.general.counts["documents_in"], numbering),
-                    0,
-                )
+            else:  # a look-up, whose input only this pass has counted
+                documents, finished = tally.general.counts["documents_in"], 0
+                statistics = Statistics(documents, Numbering(chain(*written.segments)))
             reused = statistics.documents - statistics.signed[self.graph.store.run]
             results.append(StepResult(decision.step, statistics, finished, tally, reused))
         written = replace(written, kept=with_rows(written.kept), removed=with_rows(written.removed))

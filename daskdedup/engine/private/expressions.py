@@ -108,7 +108,11 @@ class PipelineExpr(ex.Expr):
         return GraphExpr(name, self.pipeline, graph, self._meta, self.divisions, self.reads)
 
     def _layer(self) -> Any:
-        """Only `dask.optimize` calls this. It keeps just the graph, so that holds the inputs."""
+        """Only `dask.optimize` calls this.
+
+        It keeps the graph and drops the expression, so the graph itself must say which files it
+        reads. `files_read_by` finds them there.
+        """
         inputs = DataNode((self.reads._name, 0), self.reads.inputs)
         return {**self.pipeline.frame_graph(self._name, self.selected), inputs.key: inputs}
 
@@ -130,7 +134,7 @@ def _refuse_alignment(expr: Any, dependents: Any) -> None:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Opaque:
-    graph: dict[Any, Any]  # the optimizer would look into a bare dict, on each of its passes
+    graph: dict[Any, Any]  # wrapped, since each pass of the optimizer would search a bare dict
 
 
 class GraphExpr(ex.Expr):

@@ -17,7 +17,7 @@ from dask.typing import Key
 
 from daskdedup.engine.private.expressions import GraphExpr
 
-# Running these again costs no more than reading the partition again.
+# The expressions that each pass may run again, since that costs no more than reading its input.
 REPEATABLE = (
     ex.Blockwise,
     ex.Partitions,
@@ -29,7 +29,7 @@ REPEATABLE = (
 
 
 class OptimizedFrame:
-    """A frame, optimized without the stage that merges partitions by the columns read."""
+    """A frame, optimized without the rule that merges partitions by the columns read."""
 
     def __init__(self, frame: dd.DataFrame) -> None:
         self._expr = frame.expr.simplify().lower_completely().simplify().fuse()
@@ -71,7 +71,7 @@ class OptimizedFrame:
 
 
 def _private_ancestors(key: Key, graph: dict[Any, Any], users: Counter[Key]) -> list[Key]:
-    """The task and all that it needs, or nothing if another partition or a shuffle has a share."""
+    """The task and all its ancestors, or [] if a shuffle or another partition uses any of them."""
     found = [key]
     for each in found:
         if users[each] > 1 or each not in graph or graph[each].block_fusion:

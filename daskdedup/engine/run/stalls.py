@@ -91,11 +91,11 @@ class _Monitor:
             # A check may fail because a worker has just left, and then the next one succeeds.
             # If the scheduler is lost, the job learns of that from its own futures.
             with suppress(Exception):
-                self._check()
+                self._poll()
             if self.ended.wait(self._timeout / CHECKS_PER_TIMEOUT):
                 return
 
-    def _check(self) -> None:
+    def _poll(self) -> None:
         if not self.lasting_stall:
             before, self._stall = self._stall, self._find_stall()
             if not (before and self._stall and before.state == self._stall.state):
@@ -127,7 +127,7 @@ class _Monitor:
         return None
 
     def _dying_workers(self) -> Stall | None:
-        """Whether several workers have died since the cluster last had one that could work."""
+        """A stall, if several workers have died since the cluster last had a working one."""
         killed = clusters.killed_for_memory(self._client)
         if self._killed_earlier is None:
             self._killed_earlier = killed
@@ -144,7 +144,7 @@ class _Monitor:
         )
 
     def _paused_workers(self, workers: Sequence[WorkerStatus]) -> Stall | None:
-        """Whether the job is waiting only for workers that are paused and are running no task."""
+        """A stall, if the job waits only for workers that are paused and are running no task."""
         idle = {each.address: each for each in workers if each.paused and not each.busy}
         if not idle:
             return None

@@ -102,7 +102,7 @@ class ChecksumReader:
         self._count = 0
         self._digest = xxhash.xxh3_128()
 
-    def read(self, batch: FilteredBatch) -> tuple[Documents, RowError, Rows]:
+    def read(self, batch: FilteredBatch) -> tuple[Documents, Rows]:
         """The documents, and for each a row of hashes of everything that decides its keys."""
         documents = batch.documents(self._step)
         if documents.known_digests is None:

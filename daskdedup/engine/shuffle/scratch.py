@@ -30,9 +30,10 @@ from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.errors import OutputError
 from daskdedup.files.storage.location import Location, locate
 
-FILE_BYTES = 128 * 2**20  # at least, before the next file is begun
-FILE_SHARE = 1 / 24  # or this share of all that is open, so that a terabyte needs 200 descriptors
-MAPPED_BYTES = 128 * 2**20
+# A file takes blocks until it has this size, and also this share of the bytes in all open files.
+# So files grow with the data, and a terabyte needs only 200 descriptors.
+FILE_BYTES, FILE_SHARE = 128 * 2**20, 1 / 24
+MAPPED_BYTES = 128 * 2**20  # from this size on, `allocate` puts an array on disk
 CURE = (
     "Set DASK_TEMPORARY_DIRECTORY to a folder on a disk with room, or the workers' "
     "local_directory if they were given one."

@@ -149,10 +149,8 @@ class Planner:
     def find(self, keys: Any, finder: Finder) -> _Rows:
         step, signing = self._step, keys.signing
         known = find.References(signing.layout, step.other.indexes) if step.references else None
-        tracker, width = (
-            Tracker(self._title("find"), len(signing.ranges)),
-            signing.layout.key_columns,
-        )
+        tracker = Tracker(self._title("find"), len(signing.ranges))
+        width = signing.layout.key_columns
         tasks = [
             call(find.find, pages, width, finder, known, tracker, i)
             for i, pages in enumerate(signing.ranges)

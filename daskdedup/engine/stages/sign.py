@@ -87,7 +87,10 @@ class KeyMaker:
 def add_to(
     graph: JobGraph, step: Step, function: OfBatch, maker: KeyMaker, scans: list[Task] | None = None
 ) -> tuple[Shuffle, Signing]:
-    """Add the tasks that sign `scans`, or else the step's input and the corpus in `against`."""
+    """Add the tasks that sign `scans`, or else the step's input and the corpus in `against`.
+
+    Returns the shuffle of their key rows, and the tasks on which later stages build.
+    """
     name, title, store = step.name, f"{step.name}: sign", graph.store
     ranks = rank(graph, step) if step.ranking else [False] * graph.partitions
     scans = scans or languages.guarded(graph, step, graph.scans(title, step.inputs))
@@ -113,7 +116,10 @@ def add_to(
 def _sign(
     scan: Scan, step: Step, function: OfBatch, maker: KeyMaker, ranked: Pages | bool, store: Store
 ) -> Sending:
-    """`ranked` has the documents' ranks. If it is just True, their numbers serve as ranks."""
+    """Yields the key rows of one partition, and returns its `PartitionStatistics`.
+
+    `ranked` has the documents' ranks. If it is just True, their numbers serve as ranks.
+    """
     reader, started, digest, texts, rows = ChecksumReader(step), time(), 0, 0, 0
     ranks = sort_rows(ranked.rows()).T.copy() if isinstance(ranked, Pages) else None
     at_once = max(1, 2 * store.sizes.block_bytes // maker.layout.estimate_bytes(1, 0))

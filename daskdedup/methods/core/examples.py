@@ -1,7 +1,7 @@
 """The examples that a summary and a report show, gathered batch by batch in bounded space.
 
-Each example has a rank, which comes from counts, cluster ids and hashes of its text, and the
-examples of least rank are kept. So the same ones are chosen however the corpus is partitioned.
+Each example has a priority, which comes from counts, cluster ids and hashes of its text. Those with
+the lowest values are kept. So the same ones are chosen however the corpus is partitioned.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -26,7 +26,7 @@ DOCUMENTS = 6
 PASSAGE_CHARS = 500
 LABEL_CHARS = 80
 
-Rank = tuple[int, ...]
+Priority = tuple[int, ...]
 Stretch = tuple[str, str]  # a part of a text before and after an edit, or in each of two documents
 T = TypeVar("T", "Example", "Shortlist[Example]")
 
@@ -75,22 +75,24 @@ class Example:
 
 @dataclass(frozen=True)
 class Shortlist(Generic[T]):
-    """At most `limit` entries of least rank, in order.
+    """At most `limit` entries, those whose priorities have the lowest values, in that order.
 
-    `a | b` merges two shortlists. Two entries of the same rank are merged with `|` too.
+    `a | b` merges two shortlists. Two entries of one priority are merged with `|` too.
     """
 
     limit: int = 0
-    entries: dict[Rank, T] = field(default_factory=dict)
+    entries: dict[Priority, T] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, limit: int, ranks: Iterable[Any], entry: Callable[[NDArray[np.intp]], T]) -> Self:
-        """Choose among some candidates, whose ranks are the rows across the arrays in `ranks`.
+    def of(
+        cls, limit: int, priorities: Iterable[Any], entry: Callable[[NDArray[np.intp]], T]
+    ) -> Self:
+        """Choose among some candidates. Candidate i has the i-th value of each of `priorities`.
 
-        For each of the least ranks, `entry` is called with the positions of the candidates that
-        have that rank.
+        For each priority that is chosen, `entry` gets the positions of the candidates that have it,
+        and returns the entry for them.
         """
-        columns: list[Rows] = [each.astype(np.uint64, copy=False) for each in ranks]
+        columns: list[Rows] = [each.astype(np.uint64, copy=False) for each in priorities]
         rows = sort_rows(np.column_stack([*columns, np.arange(len(columns[0]), dtype=np.uint64)]))
         bounds = np.append(np.flatnonzero(run_starts(rows, len(columns))), len(rows))
         runs = (rows[start:stop] for start, stop in pairwise(bounds[: limit + 1]))
@@ -101,16 +103,16 @@ class Shortlist(Generic[T]):
         return iter(self.entries.values())
 
     def map(self, change: Callable[[T], T]) -> Self:
-        return type(self)(self.limit, {rank: change(each) for rank, each in self.entries.items()})
+        return type(self)(self.limit, {key: change(each) for key, each in self.entries.items()})
 
     def __or__(self, other: Self) -> Self:
         if not other.entries and other.limit <= self.limit:
             return self
         merged = self.entries | other.entries
-        for rank in self.entries.keys() & other.entries.keys():
-            merged[rank] = self.entries[rank] | other.entries[rank]
+        for key in self.entries.keys() & other.entries.keys():
+            merged[key] = self.entries[key] | other.entries[key]
         limit = max(self.limit, other.limit)
-        return type(self)(limit, {rank: merged[rank] for rank in sorted(merged)[:limit]})
+        return type(self)(limit, {key: merged[key] for key in sorted(merged)[:limit]})
 
 
 Cluster = Shortlist[Example]  # the survivor comes first

@@ -106,15 +106,15 @@ class KeepsOne:
             return replace(example, similarity=float(members.similarity[place].view(np.float64)))
 
         def cluster(places: NDArray[np.intp]) -> Cluster:
-            ranks = [~picker.keep[rows[places]], picker.hashes[rows[places]]]
-            return Shortlist.of(MEMBERS, ranks, lambda at: member(places[at[0]]))
+            priorities = [~picker.keep[rows[places]], picker.hashes[rows[places]]]
+            return Shortlist.of(MEMBERS, priorities, lambda at: member(places[at[0]]))
 
         least_similar: Shortlist[Cluster] = Shortlist()
         if members.least is not None:
             # These are each cluster's least similar member, and its survivor.
             ends = np.flatnonzero(members.similarity == members.least)
-            ranks = [members.least[ends], members.cluster_id[ends]]
-            least_similar = Shortlist.of(LEAST_SIMILAR, ranks, lambda at: cluster(ends[at]))
+            priorities = [members.least[ends], members.cluster_id[ends]]
+            least_similar = Shortlist.of(LEAST_SIMILAR, priorities, lambda at: cluster(ends[at]))
         labels = members.cluster_id
         if self.cluster_labels:
             labels = self.cluster_labels(picker.documents[rows])

@@ -80,11 +80,13 @@ class Verification:
                 yield _pairs(documents, known[:, np.newaxis])
 
     def _request(self, proposed: Blocks) -> Rows:
+        """Ask for the features of both documents of each pair. Its group is the address."""
         pairs, identical = self._distinct(proposed)
         pairs = pairs.compress(~identical, axis=0)
         return np.column_stack([pairs[:, :2].ravel(), (pairs[:, 0] // GROUP * GROUP).repeat(2)])
 
     def _verify(self, proposed: Blocks, joined: Iterator[Joined]) -> Iterator[Rows]:
+        """The matches among a partition's pairs, a few groups at a time."""
         (pairs, identical), done = self._distinct(proposed), 0
         later = np.ascontiguousarray(pairs[:, 0])
         for features in _whole_groups(joined):

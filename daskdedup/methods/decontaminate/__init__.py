@@ -64,15 +64,16 @@ class FoundItems(NamedTuple):
 
 
 class ItemTables(NamedTuple):
-    """Where a text has no spaces, an item's first and last words may run into their neighbours.
+    """The tables in which documents are looked up.
 
-    So the items in such scripts that must appear whole are sought character by character.
+    In a script without spaces, the first and last words of an item may merge with the text around
+    it. So those items in such scripts that must appear whole are sought character by character.
     """
 
     by_words: ItemTable
     by_characters: ItemTable
     unspaced: NDArray[np.intp]  # the items in `by_characters`
-    copies: Counts
+    copies: Counts  # for the first of several equal items in a benchmark, how many there are
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,7 +156,10 @@ class Decontaminate(Method):
     def _item_runs(
         self, columns: Sequence[pa.LargeStringArray], by_characters: bool = False
     ) -> Iterator[Ragged]:
-        """The runs of some items at a time. As in datatrove, each column is split on its own."""
+        """The hashes of each item's runs of `n_grams` words, for some items at a time.
+
+        As in datatrove, each column is split into words on its own.
+        """
         width = len(columns)
         for first in range(0, len(columns[0]), ITEMS_AT_ONCE):
             texts = pa.concat_arrays([each[first : first + ITEMS_AT_ONCE] for each in columns])
@@ -181,12 +185,14 @@ class Decontaminate(Method):
 
     @cached_property
     def _firsts(self) -> Counts:
-        """The number of each benchmark's first item, and the end."""
+        """The number of each benchmark's first item, followed by the count of all items."""
         return np.cumsum([0, *(items for _, items in self.usage.benchmarks)])
 
     # The documents
 
     def look_up(self, table: ItemTables, documents: Documents, threads: int = 1) -> Rows:
+        """The sorted `FoundItems` of a batch."""
+
         def find(part: Documents, items: ItemTable, by_characters: bool) -> Rows:
             runs = Ragged(*shingle(*self._words(part.texts, by_characters), self.n_grams))
             rows, item, *rest = items.find(runs, self._rule).T
@@ -216,7 +222,10 @@ class Decontaminate(Method):
         return Outcome(keep, None, marks, tally, matches, partial(_examples, rows, best))
 
     def _best(self, documents: Documents, verdicts: Rows) -> tuple[NDArray[np.intp], FoundItems]:
-        """Each document's item with most overlap: of several, the longest, then the first."""
+        """The positions of the documents that hold any item, and the best item of each.
+
+        That is the item with the most overlap. Ties go to the longest, and then to the first.
+        """
         rows, verdicts = documents.judged(verdicts)
         each = FoundItems(*verdicts.T)
         order = np.lexsort([~each.found, -(each.found / each.size), rows])
@@ -231,6 +240,7 @@ class Decontaminate(Method):
     # The summary and the report
 
     def _tally(self, verdicts: FoundItems) -> Tally:
+        """Count the documents for each benchmark, and for each item together with its copies."""
         benchmarks, _ = self._places(verdicts.item)
         pairs = np.column_stack([verdicts.document, benchmarks.astype(np.uint64)])
         documents = histogram(benchmarks[run_starts(pairs, 2)])

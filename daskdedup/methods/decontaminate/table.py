@@ -10,9 +10,10 @@ from _daskdedup.items.search import find_items
 from daskdedup.methods.core.documents import Mask, Rows
 from daskdedup.methods.core.lists import Ragged
 
-MOST_SHARING = 2  # items of one benchmark. A run that more of them have is boilerplate
-LONGEST_WHOLE = 12  # words. A part of so short an item would be found by chance
-STRETCH = 3  # times an item's length
+MOST_SHARING = 2  # a run that more items of one benchmark have is boilerplate
+# An item of at most this many words must appear whole, since a part of it could match by chance.
+LONGEST_WHOLE = 12
+STRETCH = 3  # the words that count as found must lie within this many times the item's length
 
 Counts = NDArray[np.int64]
 HashIndex = tuple[Rows, Rows, NDArray[np.uint32]]
@@ -37,7 +38,7 @@ class Analysis(NamedTuple):
 
     @classmethod
     def of(cls, runs: Ragged, benchmarks: Counts, rule: Rule) -> Self:
-        """`benchmarks` are the items at which each begins, and the end."""
+        """`benchmarks` has the number of each benchmark's first item, then the count of items."""
         counts, originals = runs.sizes, _originals(digest_each(*runs), benchmarks)
         sought = (originals == np.arange(len(counts))) & (counts > 0)
         uses, repeats = classify(
@@ -54,17 +55,17 @@ class Analysis(NamedTuple):
 
 
 class ItemTable(NamedTuple):
-    """It takes about 22 bytes for each word of the items."""
+    """What the kernel `find_items` searches. It takes about 22 bytes for each word of the items."""
 
-    filter: Rows  # of `runs` and `openings`
-    runs: HashIndex
+    filter: Rows  # rules out most hashes that are in neither `runs` nor `openings`
+    runs: HashIndex  # of the items that may appear in part
     openings: HashIndex  # the first runs of the whole items, once for each length
-    lengths: Counts  # in runs, of each opening. They ascend for one hash
+    lengths: Counts  # for each opening, the runs in its item. They ascend among equal hashes
     wholes: HashIndex  # a hash of all the runs of each item
-    starts: Counts
-    sizes: Counts
-    repeats: NDArray[np.uint32]
-    longest: int  # in runs
+    starts: Counts  # the position of each item's first run
+    sizes: Counts  # as in `Analysis`
+    repeats: NDArray[np.uint32]  # as in `Analysis`
+    longest: int  # the most runs that any item has
 
     @classmethod
     def of(cls, runs: Ragged, analysis: Analysis, rule: Rule) -> Self:

@@ -29,7 +29,7 @@ Hashes = Callable[[Documents], tuple[Rows, Mask]]
 
 @dataclass(frozen=True)
 class Signer:
-    """Each of its methods takes documents of one language."""
+    """Makes shingles and signatures. All the documents of one call must share a language."""
 
     config: MinhashConfig
     as_datatrove: bool  # whether to use datatrove's hash functions, or our faster ones

@@ -81,6 +81,7 @@ class Verified:
         return documents.map_rows(summaries, threads)
 
     def _hashes(self, documents: Documents) -> tuple[Rows, Mask]:
+        """Each document's hash in each bucket, and whether the document has any text to compare."""
         shingles = self.signer.shingles(documents)
         # The lowest bit of the whole text's key tells `count_keys` that the text has no shingle.
         whole = documents.digests()[:, 0] & ~np.uint64(1) | (shingles.sizes == 0)

@@ -10,6 +10,7 @@ from types import ModuleType
 import pytest
 
 import daskdedup as dedup
+from daskdedup.engine.graph.builder import call
 from daskdedup.engine.graph.tokens import token_of
 from daskdedup.engine.output.last_pass import LastPass, Products
 from support.jobs import corpus, save, table_of
@@ -143,4 +144,12 @@ def test_a_users_code_has_another_token_only_if_it_was_edited(monkeypatch, sourc
 
 def test_values_that_print_or_compare_alike_have_different_tokens():
     values = [1, 1.0, True, "1", b"1", [1], (1,), {1}, {1: None}, [[1]], ["a b"], ["a", "b"], None]
+    values += [
+        call(dict),
+        call(dict, 1),
+        call(dict, a=1),
+        call(dict, "a", 1),
+        call(dict, b=1),
+        (dict, 0),
+    ]
     assert len(set(map(token_of, values))) == len(values)

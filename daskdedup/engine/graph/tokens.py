@@ -8,7 +8,7 @@ function imports inside its body, or reads from a file or the environment, is no
 """
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from enum import Enum
@@ -45,21 +45,25 @@ class Tokens:
         self._known[id(value)] = value, token
 
     def of(self, value: Any) -> str:
-        "The token of any value. A scalar or a task's key is short enough to be its own."
+        """The token of any value. A scalar or a task's key is short enough to be its own."""
         if type(value) in SCALARS:
             return ascii(value)
         if isinstance(value, TaskRef):
             return ascii(value.key)
-        if id(value) not in self._known:
+        if known := self._known.get(id(value)):
+            return known[1]
+        if isinstance(value, Task):  # most values are tasks, so they take the shortest way
+            named = value.kwargs
+            parts: Iterable[Any] = value.func, len(named), *named, *named.values(), *value.args
+        else:
             self.declare(value, "cycle")  # what it counts as, if one of its own parts refers to it
-            parts = " ".join(map(self.of, self._parts(value)))
-            self.declare(value, xxh3_128_hexdigest(parts.encode()))
-        return self._known[id(value)][1]
+            parts = self._parts(value)
+        token = xxh3_128_hexdigest(" ".join(map(self.of, parts)).encode())
+        self.declare(value, token)
+        return token
 
     def _parts(self, value: Any) -> Iterator[Any]:
-        if isinstance(value, Task):
-            yield from (value.func, value.kwargs or None, *value.args)
-        elif isinstance(value, type | FunctionType):
+        if isinstance(value, type | FunctionType):
             yield from self._code_parts(value)
         elif isinstance(value, CodeType):
             yield from (value.co_code, value.co_names, value.co_varnames, *value.co_consts)

@@ -15,7 +15,7 @@ from support.folders import OLD, content_of, no_work, write
 from support.web import REPO
 
 LINE = '{"text": "a"}\n'
-OUTPUTS = ["output", "removed", "save_index", "summary", "report"]
+OUTPUTS = ["output", "removed", "save_index", "summary", "report", "work_dir"]
 
 
 @pytest.fixture(autouse=True)

@@ -18,11 +18,8 @@ LAYOUT = RecordLayout((RecordField("hash", 64, 2), RecordField("number", 16)))
 values = st.sampled_from([0, 1, 2, 256, 2**56, 2**63, 2**63 + 1, 2**64 - 1])
 tables = st.lists(st.tuples(values, values, st.integers(0, 2)), max_size=30).map(sorted)
 
-
-@pytest.fixture(autouse=True)
-def tiny_reads(monkeypatch):
-    for name, count in {"BLOCK_BYTES": 2, "CHUNK_BYTES": 3}.items():
-        monkeypatch.setattr(records, name, count * LAYOUT.dtype.itemsize)
+WIDTH = LAYOUT.dtype.itemsize
+TINY_READS = records.RecordReadSizes(least_bytes=2 * WIDTH, remote_bytes=3 * WIDTH)
 
 
 def matrix(rows):
@@ -33,7 +30,7 @@ def stored(rows, name="file", cut=0):
     location = locate(f"memory://records/{name}")
     data = LAYOUT.encode(matrix(rows))
     location.write(data[: len(data) - cut])
-    return RecordFile(location, LAYOUT, len(data) - cut)
+    return RecordFile(location, LAYOUT, len(data) - cut, TINY_READS)
 
 
 def tuples(chunks):

@@ -36,7 +36,7 @@ def refuse_target(target: Location) -> None:
         )
     if cause := _Limits(real).exceeded_by(real.path, spare=OWN_BYTES):
         raise OutputError(f"Cannot write {target}: {cause}. Choose a shorter path.")
-    if real.local and not target._is_stream and (existing := _existing(real)).is_dir():
+    if real.local and not target.is_stream and (existing := _existing(real)).is_dir():
         with explained(OutputError, f"Cannot write {target}"):
             read_only = os.statvfs(existing).f_flag & os.ST_RDONLY
         if read_only:

@@ -200,7 +200,7 @@ class Location:
         return len(inner.parts) >= len(outer.parts)
 
     @property
-    def _is_stream(self) -> bool:
+    def is_stream(self) -> bool:
         path = Path(self.path)
         standard = self.path.startswith(("/dev/std", "/dev/fd/"))  # these may lead to a log file
         return standard or (path.exists() and not (path.is_file() or path.is_dir()))
@@ -213,19 +213,12 @@ class Location:
             if not self.local:
                 self.fs.pipe_file(trial := (self.parent / f".{uuid4().hex}.tmp").path, b"")
                 self.fs.rm_file(trial)
-            elif not self._is_stream:
+            elif not self.is_stream:
                 folder = next(path for path in Path(self.resolve().path).parents if path.exists())
                 if not (folder.is_dir() and os.access(folder, os.W_OK)):
                     raise OutputError(
                         f"Cannot write {self}: {folder} is no folder that you may write to."
                     )
-
-    def remove(self) -> None:
-        """Remove the file that `write` would replace, if there is one."""
-        with explained(OutputError, f"Cannot replace {self}"), suppress(FileNotFoundError):
-            if not (self.local and self._is_stream):
-                real = self.resolve()
-                real.fs.rm_file(real.path)
 
     def write(self, data: bytes) -> None:
         """Replace this small file in one step, so that no reader sees a part of it."""
@@ -238,7 +231,7 @@ class Location:
             self.fs.pipe_file(self.path, data)  # an object appears whole or not at all
             return
         path = Path(self.path)
-        if self._is_stream:
+        if self.is_stream:
             with path.open("ab") as stream:
                 stream.write(data)
             return

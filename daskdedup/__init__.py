@@ -75,7 +75,7 @@ __all__ += [
 
 
 def __getattr__(name: str) -> Any:
-    """Load NumPy, Arrow, Dask and the kernels only when a name needs them."""
+    """Import a public name on first use, so that NumPy, Arrow and Dask load only when needed."""
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
     if name in _IN_MEMORY:

@@ -10,7 +10,7 @@ available_paths = cache(cpu.available_paths)
 
 
 def chosen_path() -> str:
-    """The path that DASKDEDUP_CPU names, or else the fastest that this CPU can run."""
+    """The kernels' instruction set: the one in DASKDEDUP_CPU, or else this CPU's fastest."""
     available = available_paths()
     name = os.environ.get("DASKDEDUP_CPU") or available[0]
     if name not in available:

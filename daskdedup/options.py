@@ -47,14 +47,17 @@ def option(default: Any, help: str, **spec: Any) -> Any:
 
 
 def same_as(kind: "type[Options]", name: str) -> Any:
-    """Declare an option that `kind` has too."""
+    """Declare an option with the default and the help of the option `name` of the class `kind`."""
     [found] = (each for each in options_of(kind) if each.name == name)
     return field(default=found.value, metadata={Spec: found.spec})
 
 
 @dataclass(frozen=True)
 class Options:
-    """Validates its options when it is made. A field may hold further `Options`."""
+    """The base class of dataclasses whose fields are options, which it validates when made.
+
+    A field may hold further `Options`.
+    """
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -87,6 +90,8 @@ class Config(Options):
 
 
 class Option(NamedTuple):
+    """One declared option, with its name, its type, its value and its description."""
+
     name: str
     type: Any
     value: Any  # the default, where it is a class's
@@ -139,9 +144,10 @@ def _listed(value: Any) -> Any:
 
 
 def resolve(kind: type[C], config: Any = None, /, **keywords: Any) -> C:
-    """Build a `kind` from ours, datatrove's, a dict or None, then override it with `keywords`.
+    """Make the options class `kind` from `config`, and override its values with `keywords`.
 
-    The options of nested configs count as keywords, in a dict too.
+    `config` is a config object, ours or datatrove's, a dict or None. The options of nested configs
+    can be given by their own names, as keywords or in a dict.
     """
     if isinstance(config, kind) and not keywords:
         return config
@@ -149,7 +155,7 @@ def resolve(kind: type[C], config: Any = None, /, **keywords: Any) -> C:
 
 
 def flatten(kind: type[Options], config: Any) -> dict[str, Any]:
-    """The values that `config` gives to the options of `kind`, however deep they lie."""
+    """A flat dict of the values that `config` gives to the options of `kind`, nested or not."""
     if config is None:
         return {}
     if isinstance(config, Mapping):
@@ -176,7 +182,10 @@ def _given(kind: type[Options], config: Any) -> dict[str, Any]:
 
 
 def build(kind: type[C], values: Mapping[str, Any], **others: Any) -> C:
-    """Make a `kind` from those flat `values` that are its options, and `others` for the rest."""
+    """Make the options class `kind` from the entries of `values` that are its options.
+
+    That includes its nested options. `others` are passed to `kind` as they are.
+    """
     defaults = {each.name: each.default for each in fields(kind)}
     return kind(**_arguments(defaults, values), **others)
 

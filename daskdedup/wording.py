@@ -6,7 +6,7 @@ def number(count: int, noun: str = "") -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounded to none or to all."""
+    """A share from 0 to 1 as a percentage, which is never rounded to 0% or to 100%."""
     if 0 < share < 0.001:
         return "<0.1%"
     return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")

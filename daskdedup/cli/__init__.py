@@ -30,7 +30,7 @@ def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
 
 
 class _Commands(click.Group):
-    """Makes a method's command when it is asked for, so that any registered method has one."""
+    """The group of all commands, which makes one for any registered method when it is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*METHODS, *self.commands]

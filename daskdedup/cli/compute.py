@@ -36,6 +36,8 @@ LOCAL_CLUSTER = {
 
 @dataclass(frozen=True)
 class Compute(Options):
+    """The command options that say where tasks run, and whether progress is shown."""
+
     threads: int | None = _option(
         None,
         "Threads, or threads in each worker. By default, one for each core.",
@@ -62,11 +64,14 @@ class Compute(Options):
         return cls(**{name: keywords.pop(name) for name in keywords.keys() & names_of(cls)})
 
     def without_local_cluster(self) -> Self:
-        """For a look at the input, which is not worth starting processes for."""
+        """These options without `--workers`, for work that is too short to start processes for."""
         return replace(self, workers=None, memory_limit=None)
 
     def with_processes(self, threads: int = 1) -> Self:
-        """Processes of at most so many threads on all cores, unless the user has chosen."""
+        """These options with a local cluster on all cores, of at most `threads` for each worker.
+
+        They stay as they are if the user has chosen where to run, or if one worker would do.
+        """
         from dask.system import CPU_COUNT
 
         if self.threads or self.workers or self.scheduler or threads >= CPU_COUNT:
@@ -164,9 +169,9 @@ class Compute(Options):
 
 @contextmanager
 def _terminal_signals_blocked() -> Iterator[None]:
-    """Ctrl-C and a hang-up reach every process of a terminal, but only this one may act on them.
+    """Block SIGINT and SIGHUP, so that processes started in the `with` block never get them.
 
-    Threads and processes that start in here inherit the blocked signals.
+    Ctrl-C and a hang-up reach every process of a terminal, but only the main one may act on them.
     """
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
     resource_tracker.ensure_running()  # which unblocks SIGINT, so that is blocked only afterwards

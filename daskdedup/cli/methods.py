@@ -103,7 +103,10 @@ def _parse_step(step: str) -> dict[str, Any]:
 
 @cache
 def _import_job() -> ModuleType:
-    """Import the engine without the garbage collector, which could free nothing of a module."""
+    """Import and return `dataframe.job`, with the garbage collector off to save time.
+
+    It could free nothing of what an import creates.
+    """
     gc.disable()
     from daskdedup.dataframe import job
 

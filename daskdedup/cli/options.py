@@ -26,7 +26,10 @@ def declared(
     only: Collection[str] | None = None,
     without: Collection[str] = (),
 ) -> list[click.Parameter]:
-    """A command option for each declared one. Its value is None or () unless the user sets it."""
+    """A click option for each of `options`, limited to the names in `only` and not in `without`.
+
+    Its value is None or () unless the user sets it.
+    """
     return [
         _option(each)
         for each in (options_of(options) if isinstance(options, type) else options)

@@ -50,7 +50,7 @@ def run(name: str, values: dict[str, Any]) -> None:
 
 @dataclass(frozen=True)
 class _StageCommands:
-    """Each method takes the options that were given to the command of its name."""
+    """The commands of datatrove's four stages, each as a method that takes its options."""
 
     job: StageJob
     compute: Compute

@@ -7,7 +7,10 @@ from typing import Any, TextIO
 
 
 def stop_on_signals() -> None:
-    """Treat SIGTERM and SIGHUP as Ctrl-C, so that the job cleans up. `nohup` still holds."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C, so that the job cleans up.
+
+    Under `nohup`, SIGHUP stays ignored.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, _hang_up)
@@ -46,6 +49,9 @@ class OptionalStream:
             self._discard_from_now_on()
 
     def _discard_from_now_on(self) -> None:
-        """This also takes what is still buffered, which Python would fail to flush as it exits."""
+        """Point the stream's file descriptor at the null device.
+
+        That also takes what is still buffered, which Python would fail to flush as it exits.
+        """
         with open(os.devnull, "wb") as null:
             os.dup2(null.fileno(), self._stream.fileno())

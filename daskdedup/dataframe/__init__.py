@@ -22,7 +22,7 @@ __all__ = sorted([*METHODS, *_MODULES])
 
 
 def __getattr__(name: str) -> Any:
-    """Load Dask on first use, which `daskdedup --help` never makes."""
+    """Import a public function on first use, so that `daskdedup --help` need not load Dask."""
     if name in METHODS:
         return import_module(f"{__name__}.functions").function_of(METHODS[name])
     if name in _MODULES:

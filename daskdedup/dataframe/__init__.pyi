@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 class Job(_Job):
-    """Reads `inputs`, applies `steps` one after another, and writes what the options name."""
+    """A job that reads `inputs`, applies `steps` in order, and writes what its options name."""
     def __init__(
         self,
         inputs: Any,
@@ -571,12 +571,14 @@ def read(
     quotes: bool | None = None,
     header_line: int = 1,
 ) -> DataFrame:
-    r"""Read the files, folders, globs or fsspec URLs in `path`, in any format that is supported.
+    r"""Read the files, folders, globs or fsspec URLs in `path` as a lazy Dask DataFrame.
 
-    Rows come in the order of the arguments, then of the paths as plain strings. `format` is for
-    files whose names do not tell it, and refuses others. With "text", each file is one document.
-    `rename` gives columns other names, in the files that have them, and `columns` reads only some,
-    by their new names. `storage_options` go to fsspec.
+    Rows come in the order of the entries of `path`, and within each by the files' paths as plain
+    strings. `format` gives the format of files whose names do not tell it, and a file of any other
+    format is then an error. With "text", each file is one document. `rename` gives columns other
+    names, in the files that have them, and `columns` reads only some, by their new names.
+    `storage_options` go to fsspec. The other keywords, such as `encoding` and `separator`, say how
+    CSV and text files are read.
 
     Parameters
     ----------
@@ -883,6 +885,6 @@ def write_index(
 ) -> dict[str, Any]:
     r"""Write an index of every document in `frame` to `path`, for the `index` of later runs.
 
-    `config` and `options` are those of `method`, which its own function lists. `overwrite`,
-    `storage_options` and `progress` are as in `write`.
+    `config` and `options` are the options of `method`, as its own function, such as `minhash`,
+    takes them. `overwrite`, `storage_options` and `progress` are as in `write`.
     """

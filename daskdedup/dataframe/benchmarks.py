@@ -27,7 +27,10 @@ def read_benchmarks(
     storage_options: StorageOptions = None,
     max_bytes: int = MAX_BYTES,
 ) -> tuple[tuple[Benchmark, ...], list[Location]]:
-    """The benchmarks with their items, and the files and folders that they came from."""
+    """The benchmarks with their items, and the files and folders that they came from.
+
+    Raises if they have more than `max_bytes` of text in all.
+    """
     reader = _BenchmarkReader(storage_options, max_bytes)
     benchmarks = tuple(reader.read(name, source) for name, source in sources.items())
     if benchmarks:  # Arrow would keep as much memory again as the items take
@@ -70,7 +73,7 @@ class _BenchmarkReader:
         return texts
 
     def _open(self, source: BenchmarkSource) -> tuple[str, list[Column], Iterable[pa.Table]]:
-        """What to call the source, its columns, and its rows."""
+        """Return a name for `source` to show the user, the columns of its items, and its tables."""
         data, names = source
         if not names:
             arrow = isinstance(data, pa.Array | pa.ChunkedArray)

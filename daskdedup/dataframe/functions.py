@@ -48,7 +48,10 @@ def function_of(kind: type[Method]) -> Callable[..., Any]:
 
 
 def _with_texts_in_against(spec: StepSpec) -> StepSpec:
-    """Where the corpus is a list, a list of strings in `against` holds texts too, and not paths."""
+    """Return `spec` with a list of strings in `against` taken as texts, and not as paths.
+
+    This is for a call whose corpus is a list too.
+    """
     against = spec.options.against
     if not isinstance(against, list | tuple) or not all(isinstance(s, str | None) for s in against):
         return spec

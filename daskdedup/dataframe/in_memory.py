@@ -16,7 +16,7 @@ from daskdedup.inputs.values import unite
 
 
 def apply(spec: StepSpec, data: Any, progress: Progress | None) -> Any:
-    """The surviving rows, in a frame of the same type as `data`."""
+    """Run the step `spec` on `data`, and return the rows that stay in a frame of the same type."""
     frame = frame_of(data, spec.options.columns[0])
     pipeline = Pipeline.of(frame, spec.options.named_columns).then(spec)
     [step] = pipeline.steps
@@ -31,6 +31,9 @@ def apply(spec: StepSpec, data: Any, progress: Progress | None) -> Any:
 
 
 def _survivors(scan: Scan, start: int, columns: list[str]) -> tuple[Any, pa.Table]:
-    """The positions in the frame of a partition's surviving rows, and their `columns`."""
+    """Return the positions in the frame of the rows that stay in a partition, and their `columns`.
+
+    `start` is the position of the partition's first row.
+    """
     parts = [(start + batch.rows_in_partition, batch.table.select(columns)) for batch in scan]
     return np.concatenate([rows for rows, _ in parts]), unite(table for _, table in parts)

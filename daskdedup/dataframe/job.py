@@ -38,7 +38,7 @@ from daskdedup.report.terminal import JobSummary
 
 
 class Job:
-    """Reads `inputs`, applies `steps` one after another, and writes what the options name."""
+    """A job that reads `inputs`, applies `steps` in order, and writes what its options name."""
 
     @keywords(JobOptions, SHARED)
     def __init__(
@@ -75,7 +75,14 @@ class Job:
         return [step.method for each in self.pipeline.applied for step in each.steps]
 
     def check_languages(self, progress: Progress | None = None) -> bool:
-        """Refuse languages that cannot be right. Returns whether their tokenizers hold the GIL."""
+        """Raise if a step has no suitable tokenizer for its text. `run` calls this too.
+
+        That is so if a label in `language_column` has no usable tokenizer and there is no
+        `language` to fall back on, or if no language is named and most of a sample is written
+        without spaces. `progress` is a function that gets a stage's name and finished share.
+        Returns whether any tokenizer runs in Python, where it holds the GIL and is faster on
+        processes than on threads.
+        """
         if self._holds_gil is None:
             holds_gil = [
                 languages.inspect(JobGraph(each.source, each.frame_store), step, progress)
@@ -106,7 +113,10 @@ class Job:
 
 @contextmanager
 def begin(job: Job, progress: Progress | None, timing: Timing = DEFAULT_TIMING) -> Iterator["Run"]:
-    """Refuse outputs that cannot be written, and hold their lease while the block lasts."""
+    """Start a run of `job`, and hold its outputs' lease during the `with` block.
+
+    Raises if an output cannot be written. `timing` has the lease's time limits.
+    """
     pipeline = job.pipeline
     outputs = Outputs(pipeline, job.options, job.storage_options, job.columns)
     if outputs.kept or outputs.removed:
@@ -156,10 +166,11 @@ class Run:
         return Finished(outputs.files(written, saved[0] if saved else [], steps), summary, texts)
 
     def _plan(self, store: Store) -> list[LastPass]:
-        """The graph of each pipeline, with its last pass. Only the last one writes rows.
+        """Build a graph with a last pass for each of the job's pipelines. The last writes rows.
 
-        The counts of a pipeline that feeds another cannot travel through the pandas frames between
-        them, so it gets a pass of its own that only counts.
+        There are several if other Dask operations lie between two methods. The counts of an earlier
+        pipeline cannot travel through those operations, so it gets a pass of its own that only
+        counts.
         """
         job, outputs = self._job, self._outputs
         counts = Products(examples=outputs.report is not None)

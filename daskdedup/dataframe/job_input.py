@@ -26,7 +26,10 @@ from daskdedup.options import build, options_of
 def open_input(
     inputs: Any, specs: Sequence[StepSpec], options: JobOptions, storage_options: StorageOptions
 ) -> tuple[Pipeline, list[str] | None]:
-    """The pipeline to run, and the columns to write, or None for all of them."""
+    """Open `inputs` and the steps in `specs`, and return their pipeline and the columns to write.
+
+    None stands for all columns.
+    """
     as_records = not options.format or formats.named(options.format).keeps_records
     if names_files(inputs):
         corpus = open_corpus(
@@ -50,9 +53,10 @@ def open_input(
 
 
 def _of_lazy_frame(frame: Any, specs: Sequence[StepSpec]) -> tuple[Pipeline, list[str] | None]:
-    """If the frame is a choice of columns from a pipeline on files, the job is that pipeline.
+    """Return the pipeline of a Dask frame followed by `specs`, and the columns to write, or None.
 
-    The output can then still mirror the files.
+    If the frame only selects columns from one of our pipelines on files, and there are no `specs`,
+    that pipeline is returned. The output can then still mirror the input's files.
     """
     if frame.columns.empty:
         raise OptionError("The frame has no columns, so there is nothing to write.")
@@ -65,7 +69,11 @@ def _of_lazy_frame(frame: Any, specs: Sequence[StepSpec]) -> tuple[Pipeline, lis
 def _with_records(
     pipeline: Pipeline, columns: list[str] | None
 ) -> tuple[Pipeline, list[str] | None]:
-    """Have a pipeline on files keep the bytes of its records, if that is possible."""
+    """Return `pipeline` so that it keeps the bytes of its files' records, if that is possible.
+
+    `columns` are those to write, or None for all. They are returned too, with the column of the
+    records' bytes if the writer needs it.
+    """
     source = pipeline.source
     # After a choice of columns, files of several formats must all be written with those columns.
     if not isinstance(source, FileSource) or (columns and len(source.corpus.formats) > 1):

@@ -115,7 +115,10 @@ def _indexes(spec: StepSpec, text: TextSettings) -> tuple[Index, ...]:
 
 
 def _against(spec: StepSpec, step: Step) -> tuple[str, Against]:
-    """What to call the other corpus, and that corpus. It needs neither scores nor ids."""
+    """Open the corpus in `against`, and return a name for it to show the user, and the corpus.
+
+    It need not have the step's `id_column`, nor the column by which `keep` ranks.
+    """
     options = spec.options
     fields = [*options.against_columns, *filter(None, [options.group_by, options.language_column])]
     ids = [options.id_column] if options.id_column else []
@@ -132,7 +135,10 @@ def _against(spec: StepSpec, step: Step) -> tuple[str, Against]:
 def _open_source(
     corpus: Any, fields: Sequence[str], optional: Sequence[str], storage_options: StorageOptions
 ) -> tuple[str, Source]:
-    """A name and a source for paths or a frame, of which only some fields will be read."""
+    """Open paths or a frame as a source, and return a name for it to show the user, and the source.
+
+    Only the columns in `fields` will be read, and those in `optional` if it has them.
+    """
     if private.is_dask_frame(corpus):
         pipeline = private.expressions.pipeline_of(corpus)
         unchanged = pipeline and not pipeline.steps
@@ -166,7 +172,10 @@ def _typed(
     fits: Callable[[pa.DataType], bool],
     wanted: str = "text",
 ) -> Column:
-    """The column of this name, whose type must be one that `fits`."""
+    """Find the column `name`, and raise unless `fits` accepts its type.
+
+    The error names the `option` that gave the name, and says that it must hold `wanted`.
+    """
     column = Column.find(name, schema, option)
     if not fits(column.type):
         others = [repr(str(each)) for each in Column.all(schema) if fits(each.type)]
@@ -182,7 +191,10 @@ def _typed(
 
 
 def _flat(name: str | None, schema: pa.Schema, option: str) -> Column | None:
-    """The column of this name, if there is a name. It must hold single values."""
+    """Find the column that `option` names, or return None if `name` is None.
+
+    Raises if the column holds lists or structs.
+    """
     if name is None:
         return None
     column = Column.find(name, schema, option)

@@ -61,6 +61,8 @@ class OutputOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class JobOptions(OutputOptions, TextOptions):
+    """The options of a job as a whole: how its files are read, and what it writes."""
+
     input_format: str | None = option(
         None,
         "The files' format, where their names do not tell it. With text, each file is a document.",

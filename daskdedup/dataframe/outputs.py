@@ -53,9 +53,10 @@ class Outputs:
     def commit(
         self, token: str, progress: Progress | None, timing: Timing = DEFAULT_TIMING
     ) -> Commit:
-        """The commit of all these outputs, within which the job does its work.
+        """Make the `Commit` of all these outputs. The job does its work within its `with` block.
 
-        `token` stands for anything else that decides the files, besides the pipeline and options.
+        `token` is a string for anything that decides the files besides the pipeline and the
+        options, such as a choice of columns. `timing` has the lease's time limits.
         """
         options, writers = self._options, (self.kept, self.removed, self.index)
         # The commit adds the folders to the token itself, whatever their spelling.
@@ -75,7 +76,11 @@ class Outputs:
         )
 
     def finish(self, written: Written, progress: Progress | None) -> Written:
-        """Cut the rows into shards, if that was asked for, and describe saved datasets."""
+        """Finish the files of rows that the last pass staged, and return `written` updated.
+
+        The rows are cut into shards, if `shard_size` is set. If the input is a saved Hugging Face
+        dataset, the files that describe one are added.
+        """
 
         def finished(output: Output | None, files: list[Staged], name: str) -> list[Staged]:
             if output and (shards := output.shards(files)):
@@ -89,7 +94,10 @@ class Outputs:
     def files(
         self, written: Written, index_files: list[StagedPart], steps: Sequence[StepResult]
     ) -> list[list[Staged]]:
-        """The content of each folder, in the order in which `commit` names them."""
+        """The staged files of each output folder: the kept rows, the removed rows and the index.
+
+        Only the folders that the job writes are listed. This also writes the index's manifest.
+        """
         rows = (self.kept, written.kept), (self.removed, written.removed)
         files = [staged for output, staged in rows if output]
         if self.index:

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Pipeline:
+    """A source of rows, and the opened steps that follow it."""
+
     source: Source
     steps: tuple[Step, ...] = ()
     work: Location | None = None  # the work folder, which the first step that names one chooses
@@ -94,7 +96,7 @@ class Pipeline:
         return private.expressions.frame_of(self, self.sources)
 
     def within(self) -> list["Pipeline"]:
-        """The pipelines whose rows reach this one through other Dask operations, then itself."""
+        """The pipelines whose rows reach this one through other Dask operations, then this one."""
         feeders = []
         if isinstance(self.source, FrameSource):
             inner = private.expressions.pipelines_in(self.source.frame)
@@ -103,7 +105,7 @@ class Pipeline:
 
     @property
     def feeders(self) -> list["Pipeline"]:
-        """The other pipelines `within` this one that have steps."""
+        """The pipelines with steps whose rows reach this one through other Dask operations."""
         return [each for each in self.within()[:-1] if each.steps]
 
     @property

@@ -23,12 +23,14 @@ def read(
     storage_options: StorageOptions = None,
     **options: Any,
 ) -> dd.DataFrame:
-    """Read the files, folders, globs or fsspec URLs in `path`, in any format that is supported.
+    """Read the files, folders, globs or fsspec URLs in `path` as a lazy Dask DataFrame.
 
-    Rows come in the order of the arguments, then of the paths as plain strings. `format` is for
-    files whose names do not tell it, and refuses others. With "text", each file is one document.
-    `rename` gives columns other names, in the files that have them, and `columns` reads only some,
-    by their new names. `storage_options` go to fsspec.
+    Rows come in the order of the entries of `path`, and within each by the files' paths as plain
+    strings. `format` gives the format of files whose names do not tell it, and a file of any other
+    format is then an error. With "text", each file is one document. `rename` gives columns other
+    names, in the files that have them, and `columns` reads only some, by their new names.
+    `storage_options` go to fsspec. The other keywords, such as `encoding` and `separator`, say how
+    CSV and text files are read.
     """
     corpus = open_corpus(
         path,

@@ -38,7 +38,10 @@ def read_recipe(path: Url, *, storage_options: StorageOptions = None) -> list[di
 
 
 def spec_of(step: StepTable, shared: Mapping[str, Any]) -> StepSpec:
-    """The step gets each of the `shared` options that it accepts and has not set itself."""
+    """Make a `StepSpec` from a method's name, or from a dict with `method` and its options.
+
+    The step gets each of the `shared` options that it accepts and has not set itself.
+    """
     kind, options = _parse(step)
     return StepSpec.of(
         kind, **{k: v for k, v in shared.items() if k in keywords_for(kind)} | options

@@ -33,19 +33,25 @@ def options_for(kind: type[Method]) -> list[Option]:
 
 
 def keywords_for(kind: type[Method]) -> frozenset[str]:
-    """The names of `options_for(kind)`, and of the config objects that the method takes."""
+    """Every keyword that a method's function takes: its options, and its config objects."""
     return names_of(kind).union(each.name for each in options_for(kind))
 
 
 @dataclass(frozen=True)
 class StepSpec:
+    """A step as the user asked for it: a method and validated options, with no file opened."""
+
     method: Method
     options: StepOptions
     access: AccessOptions
 
     @classmethod
     def of(cls, kind: type[Method], config: Any = None, /, **keywords: Any) -> Self:
-        """Sort the options of a call among the method, the step and the job, and validate them."""
+        """Sort the options of a call among the method, the step and the job, and validate them.
+
+        `kind` is the method's class. `config` is a dict or a config object, and `keywords` override
+        it.
+        """
         others: dict[str, Any] = {}
         if isinstance(config, Mapping):
             config, others = _split(kind, config)
@@ -71,9 +77,10 @@ class StepSpec:
         return [*self.options.paths, self.access.work_dir]
 
     def settings(self, **shown: Any) -> dict[str, Any]:
-        """The options for the summary. Those that name other data are replaced by `shown`.
+        """The step's options as JSON data, for the summary.
 
-        Their own values may be whole frames, or URLs with credentials.
+        `shown` has stand-ins for `against`, `index` and `benchmarks`, whose own values may be whole
+        frames, or URLs with credentials.
         """
         names = [each.name for each in options_for(type(self.method))]
         values = {name: value for name, value in vars(self.options).items() if name in names}

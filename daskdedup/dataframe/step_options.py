@@ -21,7 +21,10 @@ _index = partial(option, feature="index", section="Other corpora")
 
 @dataclass(frozen=True, kw_only=True)
 class StepOptions(Options):
-    """An option with a `feature` exists only for the methods that support that feature."""
+    """The options of a step that are not its method's: columns, `keep`, `mark` and other corpora.
+
+    An option with a `feature` exists only for the methods that support that feature.
+    """
 
     column: str | tuple[str, ...] = _column(
         "text",

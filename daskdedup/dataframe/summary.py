@@ -73,7 +73,10 @@ def _context(result: StepResult) -> Context:
 
 
 def _documents_in(pipeline: Pipeline, steps: Sequence[Summary]) -> int:
-    """The documents that reached a first step. Frames that were concatenated have one each."""
+    """The number of documents that entered the job, from the summaries of its `steps`.
+
+    If the frames of several pipelines were concatenated, each pipeline's first step counts.
+    """
     is_first = [i == 0 and not p.feeders for p in pipeline.applied for i in range(len(p.steps))]
     return sum(step["documents_in"] for step, first in zip(steps, is_first, strict=True) if first)
 
@@ -98,7 +101,10 @@ def _step(result: StepResult, has_work_folder: bool, started: float) -> Summary:
 
 
 def _notes(result: StepResult, counts: Summary) -> Iterator[str]:
-    """The step's notes. Only its tokenizers can tell why a language label fell back."""
+    """Yield the summary's notes on one step, whose part of the summary is `counts`.
+
+    This adds the cure for unusable language labels, which only the step's tokenizers know.
+    """
     if tokenizers := result.step.method.tokenizers:
         commonest = Counter[str](counts.get("fallback_labels")).most_common(LABELS_SHOWN)
         cures = (tokenizers.fallback(label) for label, _ in commonest)

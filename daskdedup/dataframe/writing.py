@@ -56,8 +56,8 @@ def write_index(
 ) -> Summary:
     """Write an index of every document in `frame` to `path`, for the `index` of later runs.
 
-    `config` and `options` are those of `method`, which its own function lists. `overwrite`,
-    `storage_options` and `progress` are as in `write`.
+    `config` and `options` are the options of `method`, as its own function, such as `minhash`,
+    takes them. `overwrite`, `storage_options` and `progress` are as in `write`.
     """
     spec = StepSpec.of(methods.named(method), config, storage_options=storage_options, **options)
     refuse_ambiguous(storage_options, path, spec.paths)

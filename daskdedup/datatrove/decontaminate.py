@@ -30,7 +30,10 @@ Hit = tuple[str, str]  # an n-gram and its task
 
 
 class TaskHashes:
-    """The n-gram hashes of all tasks. A hash that several tasks have belongs to the last one."""
+    """The n-gram hashes of all benchmarks, which datatrove calls tasks.
+
+    A hash that several benchmarks have belongs to the last one.
+    """
 
     def __init__(self, tasks: dict[str, Rows]) -> None:
         self.names = list(tasks)
@@ -42,9 +45,9 @@ class TaskHashes:
         self._slots[self._slot(self._hashes)] = True
 
     def find(self, hashes: Rows) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The positions of the `hashes` that a task has, and each one's task by its index.
+        """Return the positions of the `hashes` that a benchmark has, and that benchmark for each.
 
-        `names` has the tasks' names in that order.
+        A benchmark is given as the position of its name in `names`.
         """
         places = np.flatnonzero(self._slots[self._slot(hashes)])
         nearest = self._hashes[:-1].searchsorted(hashes[places])
@@ -106,7 +109,10 @@ class NGramsDecontFilter(theirs.NGramsDecontFilter):
         self._index_hashes = TaskHashes(tasks)
 
     def _search(self, batch: list[Document], documents: Documents) -> dict[int, Hit | None]:
-        """The first hit of each document, or None, under the `id` of the document object."""
+        """For each document, its first n-gram that a benchmark has and that benchmark, or None.
+
+        The keys are Python's `id()` of the objects in `batch`. `documents` has their texts.
+        """
         if self._index_hashes is None:
             self.load_index_hashes()
         assert self._index_hashes

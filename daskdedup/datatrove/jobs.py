@@ -92,7 +92,10 @@ class TaskInput:
 
 @dataclass(frozen=True)
 class StageJob:
-    """A run of one of the stages. Without a `rank`, its output appears whole or not at all."""
+    """A run of one of datatrove's four MinHash stages: all its tasks, or only the task `rank`.
+
+    Without a `rank`, its output appears whole or not at all.
+    """
 
     output: Location
     world_size: int | None = None

@@ -114,7 +114,10 @@ class MinhashDedupFilter(theirs.MinhashDedupFilter):
 
 
 def _one_by_one(verdicts: TaskVerdicts, at_once: int) -> Iterator[tuple[bool, dict[str, int]]]:
-    """Yield for each document whether it stays, and its metadata. This never ends by itself."""
+    """Yield for each document whether it stays, and its cluster's id and size if they are loaded.
+
+    The verdicts of `at_once` documents are read at a time. The iterator never ends by itself.
+    """
     while True:
         keep, marks = verdicts.take(np.ones(at_once, np.bool_))
         for kept, *values in zip(keep.tolist(), *(v.tolist() for v in marks.values()), strict=True):

@@ -32,9 +32,10 @@ def _method(config: theirs.SentDedupConfig, language: object = None) -> Sentence
 
 
 class SentenceDedupSignature(theirs.SentenceDedupSignature):
-    """Stage 1: writes the sorted hashes of a task's windows, in a file for each task of stage 2.
+    """Stage 1: writes the sorted hashes of a task's windows, which are runs of sentences.
 
-    datatrove calls those tasks finders. Each has its own range of hashes.
+    There is a file for each task of stage 2. datatrove calls those tasks finders, and each has its
+    own range of hashes.
     """
 
     _sizes = DatatroveSizes()
@@ -68,7 +69,7 @@ class SentenceDedupSignature(theirs.SentenceDedupSignature):
 
 
 class SentenceFindDedups(theirs.SentenceFindDedups):
-    """Stage 2: lists, for each task, the windows that came before or are in the index."""
+    """Stage 2: lists, for each task, the runs of sentences that came before or are in the index."""
 
     _sizes = DatatroveSizes()
 
@@ -106,15 +107,19 @@ class SentenceFindDedups(theirs.SentenceFindDedups):
 
 
 def _number_first(rows: Rows, source: int) -> None:
-    """Put the file's position `source` into the low half of each row's document number.
+    """Change each row's document to `document << 32 | source`, in place.
 
-    datatrove orders the copies of a window by their document's number, and then by their file.
+    `source` is the position of the rows' file among those being merged. datatrove orders the copies
+    of a run of sentences by their document's number, and then by their file.
     """
     rows[:, 1] = rows[:, 1] << HALF | np.uint64(source)
 
 
 def _by_source(verdicts: Rows) -> Iterator[tuple[int, Rows]]:
-    """Yield each file's position with its rows `[document, window]`, in the order of finding."""
+    """Split `verdicts` by the file that `_number_first` has noted in their document's number.
+
+    Yields each file's position with its rows `[document, first sentence]`, in their given order.
+    """
     numbers, sources = halves(verdicts[:, 0]).T
     order = sources.argsort(kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(sources[order])) + 1):
@@ -123,7 +128,7 @@ def _by_source(verdicts: Rows) -> Iterator[tuple[int, Rows]]:
 
 
 class SentenceDedupFilter(theirs.SentenceDedupFilter):
-    """Stage 3: cuts the listed windows, and drops the documents that become too short."""
+    """Stage 3: cuts the listed runs of sentences, and drops documents that become too short."""
 
     _sizes = DatatroveSizes()
 
@@ -160,9 +165,10 @@ class SentenceDedupFilter(theirs.SentenceDedupFilter):
                         yield document
 
     def _verdicts(self, rank: int) -> Rows:
-        """The sorted rows `[document, window]` that all finders have listed for this task.
+        """The sorted rows `[document, first sentence]` that stage 2 has listed for the task `rank`.
 
-        Each finder's file is opened by name, since a full listing could have millions of entries.
+        The file from each task of stage 2 is opened by name, since a full listing could have
+        millions of entries.
         """
         folder = location_of(self.data_folder)
 
@@ -188,7 +194,7 @@ def _marked(cuts: SentenceCuts, separator: str) -> Iterator[str]:
 
 
 class SentenceDedupBuildIndex(theirs.SentenceDedupBuildIndex):
-    """Writes an index of the windows, without looking for duplicates."""
+    """Writes an index of the runs of sentences, without looking for duplicates."""
 
     _sizes = DatatroveSizes()
 
@@ -208,7 +214,10 @@ class SentenceDedupBuildIndex(theirs.SentenceDedupBuildIndex):
 def _window_files(
     method: Sentences, folder: Location, reads: RecordReadSizes, finder: str = ""
 ) -> dict[str, RecordFile]:
-    """The files of one finder, or of all, by their path within `folder`."""
+    """The files of hashes that stage 1 wrote, by their path within `folder`.
+
+    `finder` names the sub-folder of one task of stage 2. If it is empty, all are listed.
+    """
     prefix = finder and f"{finder}/"
     layout = layouts.windows(method.config)
     found = _record_files(folder / finder, layout, reads, layouts.WINDOWS_SUFFIX)

@@ -7,7 +7,7 @@ from daskdedup.stored.records import RecordReadSizes
 
 @dataclass(frozen=True, kw_only=True)
 class DatatroveSizes:
-    """No result depends on them.
+    """The sizes by which datatrove's steps and stages divide their work. No result depends on them.
 
     A drop-in step must take only datatrove's arguments, so it has its sizes as a class attribute.
     """

@@ -34,9 +34,9 @@ HALF = np.uint64(32)  # the bits in each half of a document
 
 
 def language_options(language: Any, python_tokenizer: bool = False) -> dict[str, Any]:
-    """The options under which `language` means what it does in datatrove.
+    """Our `Tokenizing` options with which `language` means what it does in datatrove.
 
-    A language that has no tokenizer here gets datatrove's own.
+    A language for which daskdedup has no tokenizer gets datatrove's own.
     """
     foreign = isinstance(language, str) and not by_code()[code_of(language, DATATROVE)].native
     return {
@@ -58,7 +58,10 @@ def write_signatures(
     sizes: DatatroveSizes,
     threads: int = 1,
 ) -> int:
-    """The first stage. Writes a sorted file for each bucket, and returns the signatures' count."""
+    """Run the task `rank` of datatrove's first stage, which signs the documents in `batches`.
+
+    Writes a sorted file for each bucket, and returns the number of documents that got a signature.
+    """
     layout, signed = layouts.signatures(method.config), 0
     with ExitStack() as stack:
         spools = [
@@ -81,7 +84,10 @@ def write_signatures(
 def sort_signatures(
     method: Chained, folder: Location, rank: int, output: RecordWriter, reads: RecordReadSizes
 ) -> None:
-    """Sort a task's existing files. datatrove writes them unsorted at first, and may stop there."""
+    """Sort the signature files that the task `rank` has left in `folder`.
+
+    datatrove writes them unsorted at first, and may have been stopped there.
+    """
     layout = replace(layouts.signatures(method.config), ordered=False)
     for bucket in range(method.layout.buckets):
         name = layouts.signatures_name(bucket, rank)
@@ -111,16 +117,17 @@ def signature_files(
 
 
 def _file_first(rows: Rows, source: int) -> None:
-    """Put the file's position `source` into the high half of each row's document.
+    """Change each row's document to `source << 32 | document`, in place.
 
-    datatrove orders the copies of a band by the name of their file, and then by their number.
+    `source` is the position of the rows' file among those being merged. datatrove orders the copies
+    of a band by the name of their file, and then by their number.
     """
     rows[:, -1] |= np.uint64(source) << HALF
 
 
 @dataclass(frozen=True)
 class Buckets:
-    """The second stage. Each task finds the pairs in one range of one bucket's hashes."""
+    """datatrove's second stage. Each task finds the pairs in one range of one bucket's hashes."""
 
     method: Chained
     signatures: Location
@@ -180,7 +187,7 @@ class Buckets:
         return counts
 
     def _hashes(self, files: Sequence[RecordFile], worker: int) -> range:
-        """The range of hashes of one of a bucket's workers.
+        """The range of hashes for task number `worker` among those that share the bucket's `files`.
 
         As in datatrove, the ranges divide the records of the first file equally.
         """
@@ -213,7 +220,7 @@ class Buckets:
 
 @dataclass(frozen=True)
 class Cluster:
-    """The third stage, which is one task."""
+    """datatrove's third stage: one task that joins all pairs into clusters, and lists removals."""
 
     method: Chained
     pairs: Location
@@ -265,7 +272,10 @@ class Cluster:
         return held
 
     def _write(self, verdicts: Rows, output: RecordWriter) -> None:
-        """Write the verdict files of one rank. As in datatrove, an empty one is left out."""
+        """Write the files of removals, cluster ids and cluster sizes for one task's documents.
+
+        As in datatrove, an empty file is left out.
+        """
         document, survivor, cluster_id, cluster_size = verdicts.T
         ranks, numbers = halves(document).T
         contents = {REMOVALS_SUFFIX: numbers[document != survivor, np.newaxis]}
@@ -280,5 +290,5 @@ class Cluster:
 
 
 def halves(values: Rows) -> Rows:
-    """A row of the high and the low half of each value."""
+    """A row `[high 32 bits, low 32 bits]` for each value."""
     return np.column_stack([values >> HALF, values & np.uint64(2**32 - 1)])

@@ -15,7 +15,7 @@ from daskdedup.stored.records import RecordFile, RecordReadSizes
 
 
 class TaskVerdicts:
-    """Reads the third stage's decisions on one task's documents, in the documents' order."""
+    """A reader of what datatrove's third stage decided about one task's documents, in order."""
 
     def __init__(
         self, folder: Location, rank: int, reads: RecordReadSizes, *, ids: bool, sizes: bool
@@ -63,7 +63,10 @@ class TaskVerdicts:
 
 
 class _RecordCursor:
-    """Reads a file whose records start with a document's number. A missing file has none."""
+    """A position in a file whose records start with a document's number, in ascending order.
+
+    A missing file counts as empty.
+    """
 
     def __init__(self, location: Location, file: RecordFile | None) -> None:
         self.location, self.exists = location, file is not None

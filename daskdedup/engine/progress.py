@@ -18,12 +18,12 @@ TOPIC = "daskdedup"  # of a cluster's events
 
 
 class Stopped(Exception):
-    """Ends a task whose run has failed or was interrupted."""
+    """The exception that ends a task whose run has failed or was interrupted."""
 
 
 @dataclass(frozen=True)
 class Tracker:
-    """The tasks of one stage report their progress to it. Each stage has a progress bar."""
+    """The object to which the tasks of one stage report, for that stage's progress bar."""
 
     name: str
     tasks: int
@@ -48,7 +48,7 @@ class Tracker:
 
 @dataclass
 class Watch:
-    """Adds up the progress of one run."""
+    """One run's progress and its stop signal, on the client. It adds up what tasks report."""
 
     progress: Progress | None
     stopped: threading.Event = field(default_factory=threading.Event)

@@ -39,7 +39,10 @@ class Against(NamedTuple):
 
 @dataclass(frozen=True)
 class OtherData:
-    """What a step reads besides its corpus. Only the tasks that need a part of it get that part."""
+    """What a step reads besides its corpus: `against`, indexes and benchmarks.
+
+    A task gets only the part that it needs.
+    """
 
     against: Against | None = None
     indexes: tuple[Index, ...] = ()
@@ -48,7 +51,7 @@ class OtherData:
 
 @dataclass(frozen=True)
 class ReferenceLabels:
-    """Tells a user where a reference lies: in the corpus in `against`, or in which index."""
+    """The names under which a user is shown the corpus in `against`, and each index."""
 
     against: str | None = None
     indexes: tuple[tuple[str, int], ...] = ()  # each one's location, and its first number
@@ -57,7 +60,10 @@ class ReferenceLabels:
         return bool(self.against or self.indexes)
 
     def of(self, references: Rows) -> pa.LargeStringArray:
-        """A label for each reference. One that is `UNNAMED` gets all places that may hold it."""
+        """For each reference, the name of the corpus or the index that holds it.
+
+        A reference whose number is not known (`UNNAMED`) gets all the names, joined by commas.
+        """
         against = [self.against] if self.against else []
         indexes = [location for location, _ in self.indexes]
         starts = np.array([REFERENCE, *(first for _, first in self.indexes), UNNAMED], np.uint64)
@@ -69,7 +75,10 @@ class ReferenceLabels:
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """An opened step. `dataframe.opening` makes it, and the tasks of its plan get `for_tasks`."""
+    """A step that is ready to run: its method, its columns, and its opened other corpora.
+
+    `dataframe.opening` makes it. Tasks get the smaller copy `for_tasks`.
+    """
 
     method: Method
     reader: DocumentReader
@@ -83,7 +92,7 @@ class Step:
 
     @cached_property
     def for_tasks(self) -> Self:
-        """The step without its `other` data, which is too large to be pickled with every task."""
+        """A copy without `against`, indexes and benchmarks, which are too large for every task."""
         return replace(self, other=OtherData())
 
     @property
@@ -105,7 +114,7 @@ class Step:
 
     @property
     def other_columns(self) -> list[Column]:
-        """The columns that it reads besides the text."""
+        """The columns that the step reads besides the text: ids, groups, languages and scores."""
         scores = self.ranking and self.ranking.column
         used = self.id_column, self.reader.group_by, self.reader.language_column, scores
         return [column for column in used if column]

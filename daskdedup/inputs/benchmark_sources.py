@@ -14,7 +14,7 @@ _PATH = re.compile(r"[!-~]+|.*(\.[a-z]\w*|/)")
 
 
 class BenchmarkSource(NamedTuple):
-    """Where a benchmark's items are."""
+    """A benchmark as the user gave it: paths or a frame with columns, or a list of items."""
 
     data: Any  # paths or a frame or, if there are no columns, the items themselves
     columns: tuple[str, ...] = ()
@@ -35,7 +35,7 @@ class BenchmarkSource(NamedTuple):
 
 
 def named_by_stems(pairs: Sequence[Sequence[str]]) -> dict[str, tuple[str, list[str]]]:
-    """Give a name to each pair of a path and columns from the command line.
+    """Turn the command line's pairs `[path, columns]` into `{name: (path, columns)}`.
 
     A benchmark is named after the stem of its file. If two would share a name, the folders above
     them become part of it, and if that is not enough, their columns do.
@@ -78,7 +78,10 @@ def _starts_with_file(given: Any) -> bool:
 
 
 def _is_pair(given: Any) -> bool:
-    """Whether it is data with columns. TOML has no tuples, so a list of two may be such a pair."""
+    """Whether a benchmark was given as `(paths or frame, columns)`, and not as its items.
+
+    TOML has no tuples, so a list of two may be such a pair.
+    """
     if not isinstance(given, list | tuple) or len(given) != 2 or given[0] is None:
         return False
     data, columns = given

@@ -40,14 +40,14 @@ def is_message(kind: pa.DataType) -> bool:
 
 @dataclass(frozen=True)
 class ChatReader:
-    """Chooses the messages and the fields that count."""
+    """The choice of which roles and fields of chat messages are compared, and their reader."""
 
     roles: frozenset[str] = frozenset()  # if there are any, only these count
     ignored_roles: frozenset[str] = frozenset()  # otherwise all but these do
     ignored_fields: frozenset[str] = frozenset()  # besides METADATA
 
     def read(self, messages: pa.ChunkedArray) -> tuple[pa.LargeStringArray, Strings]:
-        """The strings in the messages that count, and the role of each string's message."""
+        """Return the role of each compared string's message, and those strings themselves."""
         fields = nested.fields(messages)
         names, codes = _roles(fields, len(messages))
         _refuse_misspelt(self.roles, names)
@@ -75,7 +75,7 @@ class ChatReader:
 
 
 def as_json(chats: Iterable[Any]) -> pa.Array:
-    """Lists of Python objects that have no common Arrow type, as lists of JSON texts."""
+    """Turn chats whose Python messages have no common Arrow type into lists of JSON texts."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.ndarray | np.generic):
@@ -94,7 +94,10 @@ def as_json(chats: Iterable[Any]) -> pa.Array:
 
 
 def _roles(fields: dict[str, Children], count: int) -> tuple[list[str], nested.Positions]:
-    """The distinct roles, and for each of `count` messages the position of its role among them."""
+    """Return a list of role names, and for each of `count` messages its role's position there.
+
+    `fields` has the messages' fields by name.
+    """
     names, codes = [""], np.zeros(count, np.intp)
     # Where a message has several of these fields, the last one decides.
     for key, meaning in ("type", _role_of_item), ("from", role_of), ("role", role_of):
@@ -107,12 +110,19 @@ def _roles(fields: dict[str, Children], count: int) -> tuple[list[str], nested.P
 
 
 def _role_of_item(kind: str) -> str:
-    """In OpenAI's Responses format, calls and their outputs have a `type` in place of a role."""
+    """The role of a message in OpenAI's Responses format whose `type` is `kind`.
+
+    There, calls and their outputs have a `type` in place of a role.
+    """
     return "tool" if kind.endswith("_output") else "assistant"
 
 
 def _parts(values: pa.ChunkedArray) -> Strings:
-    """The strings in one field of the messages. A part that is only text equals that text."""
+    """The strings in `values`, which are one field of some messages, such as `content`.
+
+    The field may be a list of parts. The part {"type": "text", "text": "a"} gives the same string
+    as a plain "a".
+    """
     values = nested.unwrapped(values)
     found = [nested.scalars(values)]
     if items := nested.elements(values):
@@ -125,7 +135,10 @@ def _parts(values: pa.ChunkedArray) -> Strings:
 
 
 def _refuse_misspelt(wanted: Collection[str], found: Collection[str]) -> None:
-    """Any role may be missing from some chats, but not beside one that is spelt nearly alike."""
+    """Raise if a `wanted` role is not among those `found`, but one spelt nearly alike is.
+
+    A role that is merely missing is no error, since any role may be missing from some chats.
+    """
     others = [role for role in found if role not in wanted and role.isalpha()]
     for role in sorted(role for role in wanted if role not in found and role.isalpha()):
         if near := get_close_matches(role, others, 1, cutoff=0.8):

@@ -13,6 +13,8 @@ from daskdedup.files.batch import RECORD
 
 @dataclass(frozen=True)
 class Column:
+    """A column that an option names: a top-level one, or a field at any depth of a struct."""
+
     path: tuple[str, ...]
     type: pa.DataType  # null where only the data can tell, as in a pandas column of objects
 
@@ -25,7 +27,10 @@ class Column:
 
     @classmethod
     def find(cls, name: str, schema: pa.Schema, option: str) -> Self:
-        """Look up a name or a dotted path. A name that itself holds dots wins over a path."""
+        """The column of `schema` with this name or dotted path. Raises if there is none.
+
+        A name that itself holds dots wins over a path. `option` is the option that the error names.
+        """
         if not isinstance(name, str):
             raise OptionTypeError(f"{option} must be a column's name, not {name!r}.")
         known = list(cls.all(schema))
@@ -47,7 +52,7 @@ class Column:
         return ".".join(self.path)
 
     def get(self, table: pa.Table) -> pa.ChunkedArray:
-        """The values, which are null where a struct around them is."""
+        """The column's values in `table`. A value is null if a struct around it is null."""
         values = table[self.path[0]]
         for name in self.path[1:]:
             if pa.types.is_null(values.type):
@@ -60,7 +65,7 @@ class Column:
         return values
 
     def put(self, table: pa.Table, texts: pa.LargeStringArray) -> pa.Table:
-        """Replace the values with `texts`, and keep the column's type."""
+        """Return `table` with `texts` as this column's values, in the column's own type."""
         position = table.schema.get_field_index(self.path[0])
         old = table[position]
         whole = old.chunk(0) if old.num_chunks == 1 else old.combine_chunks()  # which would copy

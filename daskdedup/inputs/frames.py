@@ -55,6 +55,8 @@ def frame_of(data: Any, column: str = "text") -> "Frame":
 
 
 class Frame(ABC):
+    """A user's frame or list in memory, behind one interface for every library."""
+
     def __init__(self, data: Any) -> None:
         self.data = data
 
@@ -64,14 +66,20 @@ class Frame(ABC):
 
     @abstractmethod
     def column(self, name: str) -> Any:
-        """Its values, as Arrow or as Python objects."""
+        """The values of the column `name`, as Arrow or as Python objects."""
 
     @abstractmethod
     def result(self, rows: NDArray[np.intp], changed: Columns) -> Any:
-        """These rows, with some columns replaced or added."""
+        """A frame of the user's own type with only these `rows`, and the `changed` columns.
+
+        Each of those has a value for each of `rows`, and replaces a column or is added.
+        """
 
     def table(self, wanted: Iterable[str] | None = None) -> pa.Table:
-        """All columns, or those that hold the `wanted` ones and nulls for the others."""
+        """The frame as an Arrow table.
+
+        If `wanted` has names or dotted paths, the columns that they do not use are left as nulls.
+        """
         paths = None if wanted is None else [f"{name}." for name in wanted]
         columns = {}
         for name in self.names:
@@ -142,7 +150,11 @@ class _Pandas(Frame):
 
 
 def series_of(values: pa.ChunkedArray, dtype: Any, index: Any, before: Any) -> Any:
-    """A pandas Series of `dtype`, in place of the one `before` it, if there is one."""
+    """Convert `values` to a pandas Series with this `dtype` and `index`.
+
+    `before` is the Series that it replaces, or None. In a Series of objects, each missing value of
+    `before` stays as it was: None, NaN or NA.
+    """
     import pandas as pd
 
     if isinstance(dtype, pd.ArrowDtype):

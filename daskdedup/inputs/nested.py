@@ -23,14 +23,20 @@ Positions = NDArray[np.intp]
 
 
 class Strings(NamedTuple):
-    """Strings that were found in an array of values. None of them is null."""
+    """The strings found inside an array of nested values. None of them is null.
+
+    A string's owner is the position, in that array, of the value that holds it.
+    """
 
     owners: Positions  # for each string, the position of the value that holds it. Ascending
     texts: pa.LargeStringArray
 
     @classmethod
     def merge(cls, parts: Iterable[Self]) -> Self:
-        """All the strings by owner. The strings of one owner keep the order of `parts`."""
+        """Unite `parts` found in one array, sorted by the position of each string's value there.
+
+        The strings from one value keep the order of `parts`.
+        """
         found = [part for part in parts if len(part.owners)]
         if len(found) < 2:
             return found[0] if found else cls(np.zeros(0, np.intp), pa.array([], TEXT))
@@ -42,9 +48,10 @@ class Strings(NamedTuple):
         return type(self)(self.owners[mask], self.texts.filter(mask))
 
     def named(self, names: str | pa.Array) -> Self:
-        """Put a name before each string, so that {"from": 1} differs from {"to": 1}.
+        """Return the strings as "name: string", so that {"from": 1} differs from {"to": 1}.
 
-        `names` is one name for all, or an array with a name for each owner.
+        `names` is one name for all. Or it has a name for each value of the array in which the
+        strings were found, and each string gets the name of the value that holds it.
         """
         prefix = pa.scalar(names, TEXT) if isinstance(names, str) else names.take(self.owners)
         texts = pc.binary_join_element_wise(prefix, self.texts, pa.scalar(": ", TEXT))
@@ -52,13 +59,13 @@ class Strings(NamedTuple):
 
 
 class Children(NamedTuple):
-    """Values that lie one level down in an array of lists or objects."""
+    """The elements or members of an array of lists or objects, each with its parent's position."""
 
     owners: Positions  # for each child, the position of its list or object. Ascending
     values: pa.ChunkedArray
 
     def lift(self, strings: Strings) -> Strings:
-        """Give strings that were found in the children to the lists or objects around them."""
+        """Return `strings`, found in these children, with their positions in the parent array."""
         return Strings(self.owners[strings.owners], strings.texts)
 
 
@@ -98,7 +105,7 @@ def elements(values: pa.ChunkedArray) -> Children | None:
 
 
 def fields(values: pa.ChunkedArray) -> dict[str, Children]:
-    """The members of the values that are objects, by name, in the order of the names."""
+    """For each field name in the values that are objects, that field's values. Names are sorted."""
     if pa.types.is_struct(values.type):
         owners = np.arange(len(values))
         return {
@@ -117,7 +124,10 @@ def fields(values: pa.ChunkedArray) -> dict[str, Children]:
 
 
 def leaves(values: pa.ChunkedArray) -> Strings:
-    """Every scalar at any depth, each after the names and list positions that lead to it."""
+    """Every scalar at any depth as a string, after the names and list positions that lead to it.
+
+    So {"a": [7]} gives "a: 0: 7".
+    """
     return Strings.merge(_leaves(unwrapped(values)))
 
 
@@ -175,7 +185,7 @@ def _to_strings(values: pa.ChunkedArray) -> pa.LargeStringArray:
 
 
 def _text_or_digest(data: bytes | None) -> str | None:
-    """Bytes that are not UTF-8, such as an image, are represented by their hash."""
+    """Decode `data`. Bytes that are not UTF-8, such as an image, give their hash instead."""
     try:
         return None if data is None else data.decode()
     except UnicodeDecodeError as error:

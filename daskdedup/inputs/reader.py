@@ -13,12 +13,17 @@ from daskdedup.methods.core.documents import Documents, Rows
 
 @dataclass(frozen=True)
 class DocumentReader:
+    """The columns from which a step takes each row's text or vector, group and language."""
+
     content: RowText | RowVector
     group_by: Column | None = None
     language_column: Column | None = None
 
     def read(self, table: pa.Table, numbers: Rows, validated: bool) -> Documents:
-        """`validated` says that the table's strings are already known to be UTF-8."""
+        """Turn the rows of `table` into documents with these `numbers`.
+
+        `validated` says that the table's strings are already known to be UTF-8.
+        """
         documents = replace(self.content.documents(table, validated), numbers=numbers)
         if self.group_by:
             documents = replace(documents, groups=groups_of(self.group_by, table))

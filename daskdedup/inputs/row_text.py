@@ -29,6 +29,8 @@ def holds_text(kind: pa.DataType) -> bool:
 
 @dataclass(frozen=True)
 class RowText:
+    """The columns that make a row's text, and how their strings are joined into one."""
+
     columns: tuple[Column, ...]
     chats: ChatReader = ChatReader()
     plain: bool = False  # whether only one string a row will do
@@ -39,7 +41,11 @@ class RowText:
         return list(dict.fromkeys(column.path[0] for column in self.columns))
 
     def documents(self, table: pa.Table, validated: bool = False) -> Documents:
-        """A row without any field has a null text, and one with only empty ones an empty text."""
+        """Make a document of each row, by joining its strings with blank lines between them.
+
+        A row without any string has a null text, and one with only empty strings an empty text.
+        `validated` says that the table's strings are known to be UTF-8.
+        """
         values = [column.get(table) for column in self.columns]
         if self.plain or (len(values) == 1 and not _has_fields(values[0].type)):
             return Documents.of(texts_of(self.columns[0], table, validated))
@@ -82,7 +88,7 @@ def _has_fields(kind: pa.DataType) -> bool:
 
 
 def _messages(values: pa.ChunkedArray) -> Children:
-    """The elements of the lists. A value that is no list stands for a list of one."""
+    """The messages or strings in each row's list. A value that is no list is a list of one."""
     if not _has_fields(values.type):
         return Children(np.arange(len(values)), values)
     if nested.is_json(values.type):

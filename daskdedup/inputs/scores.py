@@ -23,7 +23,7 @@ REGIONAL = r"^([-+]?[\d.]+,[\d.,]+$|\d\d?[/.]\d\d?[/.]\d{4})"
 
 
 class Spelling(Enum):
-    """What all the strings of a column spell."""
+    """The kind of value that all the strings in `keep`'s column spell."""
 
     INTEGERS = "integers"
     NUMBERS = "numbers"
@@ -31,7 +31,7 @@ class Spelling(Enum):
     TEXT = "text"
 
     def parse(self, strings: pa.ChunkedArray) -> pa.ChunkedArray:
-        """Values that sort as the strings are meant to."""
+        """Convert `strings` to the numbers or times that they spell. Text is returned as it is."""
         if self is Spelling.TEXT:
             return strings
         cells = _without_missing(strings)
@@ -42,7 +42,10 @@ class Spelling(Enum):
 
 @dataclass(frozen=True)
 class Census:
-    """How many strings of a column spell each kind of value. `a | b` adds two."""
+    """Counts of the strings in `keep`'s column that spell integers, numbers and dates.
+
+    `a | b` adds two of them.
+    """
 
     counts: Counter[str] = field(default_factory=Counter)
     example: str = ""  # the error for the first string that is neither a number nor a date
@@ -75,7 +78,10 @@ class Census:
         return type(self)(self.counts + other.counts, self.example or other.example)
 
     def spelling(self) -> Spelling:
-        """Raises if the column seems meant for numbers, and holds something else too."""
+        """The kind of value that all the counted strings spell, or else `TEXT`.
+
+        Raises if the column seems meant for numbers or dates, and holds something else too.
+        """
         counts = self.counts
         for each in Spelling:
             if counts[each.value] == counts["values"] > 0:
@@ -91,7 +97,7 @@ def _without_missing(strings: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _microseconds(dates: pa.ChunkedArray) -> pa.ChunkedArray:
-    """ISO dates and times. One without a zone is taken for UTC."""
+    """Parse ISO dates and times into microseconds since 1970. One without a zone is in UTC."""
     zoned = pc.match_substring_regex(dates, r":.*[-+Z]")
     naive = pc.if_else(zoned, None, dates).cast(pa.timestamp("us"))
     aware = pc.if_else(zoned, dates, None).cast(pa.timestamp("us", "UTC"))

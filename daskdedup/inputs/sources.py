@@ -33,29 +33,33 @@ class Source(Protocol):
 
     @property
     def divisions(self) -> tuple[Any, ...]:
-        """As in a Dask DataFrame: one more than there are partitions."""
+        """The partitions' bounds, as in a Dask DataFrame: one more than there are partitions."""
 
     @property
     def rows(self) -> int:
-        """An estimate."""
+        """An estimate of the number of rows."""
 
     @property
     def bytes(self) -> int:
         """An estimate of the size without compression."""
 
     def partitions(self, columns: Sequence[str] | None) -> tuple[Sequence[Any], dict[Any, Any]]:
-        """Each `Partition` or a task to nest that gives it, and the graph that those tasks need.
+        """Return each `Partition`, or a task to nest that gives it, and the graph those tasks need.
 
-        They have at least these `columns`. None asks for everything that is to be written.
+        The partitions have at least these `columns`. None asks for everything that is to be
+        written.
         """
 
     def __dask_tokenize__(self) -> Any:
-        """Changes whenever the rows or their division into partitions may have changed."""
+        """A value that changes whenever the rows or their partitions may have changed."""
 
 
 @dataclass(frozen=True)
 class FileSource:
-    """Streams Arrow batches, so a partition may be larger than memory."""
+    """Files as the source of a job's rows.
+
+    They are streamed in Arrow batches, so a partition may be larger than memory.
+    """
 
     corpus: Corpus
 
@@ -78,7 +82,10 @@ class FileSource:
 
     @cached_property
     def divisions(self) -> tuple[Any, ...]:
-        """The index is unique, so that Dask can line up the frames that come from one read."""
+        """The bounds of each partition's values in the pandas index of a lazy frame.
+
+        Each row gets a value of its own, so that Dask can line up frames that come from one read.
+        """
         counted = self.corpus.counted
         sizes = (max(each.rows, 1) if counted else MAX_ROWS for each in self.corpus.partitions)
         *starts, end = accumulate(sizes, initial=0)
@@ -97,7 +104,7 @@ class FileSource:
 
 
 class TableSource:
-    """A table in memory, whose partitions are views of it."""
+    """An Arrow table in memory as the source of a job's rows. Its partitions are views of it."""
 
     def __init__(self, table: pa.Table) -> None:
         self._token, self.schema = uuid4().hex, table.schema.remove_metadata()
@@ -130,5 +137,5 @@ class TablePartition(Partition):
         yield Batch(table, Origin("", f"part-{self.number:07}"))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Copy the rows first, since a view would be pickled with the whole table behind it."""
+        """Pickle a copy of the rows, since a view would take the whole table with it."""
         return type(self), (select_rows(self.table, np.arange(self.rows)), self.number)

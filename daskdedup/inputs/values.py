@@ -15,7 +15,10 @@ from daskdedup.text.arrow import as_texts, is_text, widen
 
 
 def texts_of(column: Column, table: pa.Table, validated: bool = False) -> pa.LargeStringArray:
-    """`validated` says that the table's strings are known to be UTF-8."""
+    """The strings of `column` in `table`. Raises unless they are text in valid UTF-8.
+
+    `validated` says that the table's strings are known to be UTF-8.
+    """
     values = column.get(table)
     if values.null_count == len(values):  # pandas makes floats of those
         return pa.nulls(len(values), pa.large_string())
@@ -25,7 +28,7 @@ def texts_of(column: Column, table: pa.Table, validated: bool = False) -> pa.Lar
 
 
 def groups_of(column: Column, table: pa.Table) -> Rows:
-    """A 64-bit digest of each value. The nulls are a group too."""
+    """Each row's group for `group_by`: a 64-bit hash of its value, or 0 for a null."""
     values = comparable(column.get(table))
     try:
         values = values.cast(pa.large_binary() if is_text(values.type) else pa.large_string())
@@ -37,7 +40,10 @@ def groups_of(column: Column, table: pa.Table) -> Rows:
 
 
 def unite(tables: Iterable[pa.Table]) -> pa.Table:
-    """Concatenate tables whose types were inferred one by one, as those of Python objects are."""
+    """Concatenate tables, and promote the types of their columns where those differ.
+
+    They differ if each table's were inferred from its own Python objects.
+    """
     try:
         return pa.concat_tables(tables, promote_options="permissive")
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
@@ -45,7 +51,7 @@ def unite(tables: Iterable[pa.Table]) -> pa.Table:
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
-    """The type without encodings that Arrow cannot sort or take from."""
+    """`kind` without a dictionary or view encoding, which Arrow cannot sort or take from."""
     return plain_type(kind.value_type) if pa.types.is_dictionary(kind) else VIEWS.get(kind, kind)
 
 

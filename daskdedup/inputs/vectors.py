@@ -13,7 +13,10 @@ from daskdedup.methods.core.documents import Documents, Mask, RowError
 
 
 def holds_vectors(kind: pa.DataType) -> bool:
-    """The null type may hold anything, since it is the type of a column of Python objects."""
+    """Whether a column of this type can have lists of numbers.
+
+    The null type can, since it is the type given to a column of Python objects.
+    """
     if not nested.is_list(kind):
         return bool(pa.types.is_null(kind))
     return bool(pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
@@ -21,6 +24,8 @@ def holds_vectors(kind: pa.DataType) -> bool:
 
 @dataclass(frozen=True)
 class RowVector:
+    """The column of lists of numbers from which a step reads each row's vector."""
+
     columns: tuple[Column]
 
     @property

@@ -30,7 +30,9 @@ __all__ = [
 ]
 
 class ExactDedup(_ExactDedup):
-    """Keeps the first copy of each text across batches, and holds 16 bytes a distinct text."""
+    """A deduplicator that keeps the first copy of each text, across any number of batches.
+
+    It holds 16 bytes for each distinct text."""
     def __init__(self, *, normalize: Any = False) -> None:
         r"""Parameters
         ----------
@@ -40,9 +42,10 @@ class ExactDedup(_ExactDedup):
         """
 
 class LineDedup(_LineDedup):
-    """Cuts the lines that many documents share. It holds 32 bytes for each line that it compares.
+    """A deduplicator that cuts the lines that many documents share.
 
-    Pass every batch to `add`, and then each again to `filter`."""
+    Pass every batch to `add`, and then each again to `filter`. It holds 32 bytes for each line that
+    it compares."""
     def __init__(
         self,
         config: Any = None,
@@ -85,9 +88,9 @@ class LineDedup(_LineDedup):
         """
 
 class MinHashDedup(_MinHashDedup):
-    """Finds near-duplicates among all the documents added, and holds only their signatures.
+    """A deduplicator that finds near-duplicates among all the documents added.
 
-    A later batch can change which document of a cluster is kept."""
+    It holds only their signatures. A later batch can change which document of a cluster is kept."""
     def __init__(
         self,
         config: Any = None,
@@ -152,9 +155,9 @@ class MinHashDedup(_MinHashDedup):
         """
 
 class SentenceDedup(_SentenceDedup):
-    """Cuts every window of sentences that was seen before. It holds 16 bytes for each window.
+    """A deduplicator that cuts every window, or run of `n_sentences`, that was seen before.
 
-    Pass every batch to `add`, and then each again to `filter`."""
+    Pass every batch to `add`, and then each again to `filter`. It holds 16 bytes for each window."""
     def __init__(
         self,
         config: Any = None,
@@ -257,7 +260,7 @@ def line_dedup(
     skip_html_tags: bool = True,
     drop_empty: bool = False,
 ) -> LineDedupResult:
-    r"""The texts that Data-Juicer's DocumentLineDeduplicator gives for one corpus.
+    r"""Cut the lines that many of `texts` share, as Data-Juicer's DocumentLineDeduplicator does.
 
     Parameters
     ----------
@@ -303,9 +306,10 @@ def line_hashes(
     skip_html_tags: bool = True,
     drop_empty: bool = False,
 ) -> Any:
-    r"""Data-Juicer's `compute_hash`: the MD5 of each line's key, or "" where a rule spares the line.
+    r"""The MD5 of each line as it is compared, as Data-Juicer's `compute_hash` gives it.
 
-    A str gives one list, and anything else a list of them, with None for a null.
+    A line that the options exempt gets "". A str gives one list, and anything else a list of them,
+    with None for a null.
 
     Parameters
     ----------
@@ -546,7 +550,7 @@ def sentence_dedup(
     """
 
 def simplify_text(texts: Any, config: Any = None, *, threads: int | None = None) -> Any:
-    r"""datatrove's `simplify_text` of each text, under a TextNormConfig.
+    r"""Normalise each text as datatrove's `simplify_text` does, with the TextNormConfig `config`.
 
     Parameters
     ----------

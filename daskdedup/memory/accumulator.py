@@ -33,7 +33,7 @@ class State:
 
 
 class Accumulator(ABC):
-    """Holds rows of hashes for the documents added so far, and no text.
+    """The base class of in-memory deduplicators, which hold hashes of all texts added, and no text.
 
     A batch is signed outside the lock, and gets its numbers inside it. So several threads can add
     at once, and a batch that fails changes nothing.
@@ -96,7 +96,7 @@ class Accumulator(ABC):
 
     @abstractmethod
     def _sign(self, documents: Documents) -> Rows:
-        """The rows to hold for these documents."""
+        """The rows of hashes that the accumulator keeps for these documents."""
 
     @abstractmethod
     def _renumber(self, block: Rows, first: int) -> None:
@@ -127,7 +127,10 @@ class EditingAccumulator(Accumulator):
     def _edit(
         self, batch: Container, state: State, verdicts: Rows, start: int
     ) -> tuple[Texts, Any]:
-        """Apply the verdicts to a batch that is numbered from `start`. Returns texts and a mask."""
+        """Apply the verdicts to a batch that is numbered from `start`.
+
+        Returns the cut texts and the keep mask, both in the caller's kind of container.
+        """
         numbers = self._documents_in(verdicts)
         keep = np.ones(len(batch), np.bool_)
 
@@ -158,5 +161,5 @@ class EditingAccumulator(Accumulator):
 
 
 def clustered(count: int, verdicts: Rows) -> Outcome:
-    """The outcome of a method's cluster verdicts on the documents `range(count)`."""
+    """Apply verdicts with the columns of `Members` to the documents numbered `range(count)`."""
     return KeepsOne(Usage()).apply(Documents.of(pa.nulls(count, pa.large_string())), verdicts)

@@ -87,9 +87,9 @@ class Container(ABC):
         return map_on_threads(call, self._parts, self.threads)
 
     def each(self, function: Callable[[Documents], list[T]]) -> list[T | None]:
-        """`map` for a function that returns an object for each document.
+        """Call `function` on each part of the texts, and return one list of all its results.
 
-        Returns one list of them all, with None for each null text.
+        `function` returns an object for each document. A null text gets None instead.
         """
 
         def call(documents: Documents) -> list[T | None]:
@@ -100,15 +100,15 @@ class Container(ABC):
 
     @abstractmethod
     def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
-        """`map` for a function that returns new texts. Returns them in the caller's container.
+        """Call `function` on each part, and return its new texts in the caller's kind of container.
 
-        `wanted` marks the texts that may change. Any other text that is not empty may be returned
-        as it is, without a call of `function`.
+        Documents are numbered from `first`. `wanted` marks the texts that may change. Any other
+        text that is not empty may be returned as it is, without a call of `function`.
         """
 
     @abstractmethod
     def mask(self, keep: Mask) -> Any:
-        """`keep` in the caller's container."""
+        """Convert the mask `keep` to the kind of container that the texts came in."""
 
     @abstractmethod
     def _read(self, start: int, stop: int) -> pa.LargeStringArray: ...
@@ -131,7 +131,7 @@ def _bounds(count: int, size: int, threads: int) -> list[int]:
 
 
 class _SequenceContainer(Container):
-    """A list or a tuple of str. `wrap` turns a list into the caller's container."""
+    """Texts from a list or a tuple of str. `wrap` turns a list of results into that type."""
 
     def __init__(
         self, texts: tuple[str, ...], wrap: Callable[[list[Any]], Any], threads: int | None
@@ -149,7 +149,7 @@ class _SequenceContainer(Container):
         self._texts, self._wrap = texts, wrap
 
     def edit(self, function: Edit, first: int = 0, wanted: Mask | None = None) -> Texts:
-        """A text that does not change stays the caller's own object."""
+        """As `Container.edit`. A text that does not change stays the caller's own str object."""
         result = list(self._texts)
         seen = np.ones(len(self), np.bool_) if wanted is None else wanted | (self._lengths == 0)
 
@@ -173,7 +173,7 @@ class _SequenceContainer(Container):
 
 
 class _ArrowContainer(Container):
-    """An Arrow array or chunked array."""
+    """Texts from an Arrow array or chunked array."""
 
     def __init__(self, column: pa.Array | pa.ChunkedArray, threads: int | None):
         if not is_text(column.type):
@@ -215,7 +215,10 @@ class _ArrowContainer(Container):
 
 
 class _ObjectContainer(_ArrowContainer):
-    """Python strings and nulls. `wrap` turns a NumPy array into the caller's container."""
+    """Texts from a NumPy array or a Dataset's column, as Python strings and nulls.
+
+    `wrap` turns a NumPy array of results into the caller's kind of container.
+    """
 
     def __init__(self, values: list[Any], wrap: Callable[[Any], Any], threads: int | None):
         try:
@@ -233,7 +236,7 @@ class _ObjectContainer(_ArrowContainer):
 
 
 def _as_numpy(like: np.dtype[Any], values: Any) -> Any:
-    """Give texts the string type of the array `like`, if it had one. A mask is returned as it is.
+    """Give an array of texts the dtype `like`, if that is a string type. A mask stays as it is.
 
     Normalising can lengthen a text, so a type of fixed width gets a new width.
     """
@@ -252,7 +255,10 @@ class _SeriesContainer(_ArrowContainer):
         self._series = series
 
     def mask(self, keep: Mask) -> Any:
-        """A null text gets True, since pandas would drop a row whose mask is null."""
+        """Convert `keep` to a Series with the index of the texts.
+
+        A null text gets True, since pandas would drop a row whose mask is null.
+        """
         return self._like(keep, keep.dtype)
 
     def _join(self, parts: list[pa.Array]) -> Texts:

@@ -18,7 +18,10 @@ from daskdedup.wording import number
 
 
 class ExactDedup:
-    """Keeps the first copy of each text across batches, and holds 16 bytes a distinct text."""
+    """A deduplicator that keeps the first copy of each text, across any number of batches.
+
+    It holds 16 bytes for each distinct text.
+    """
 
     @keywords(meanings=Arguments)
     def __init__(self, *, normalize: Any = False) -> None:
@@ -41,7 +44,10 @@ class ExactDedup:
 
     @keywords(meanings=Arguments)
     def add(self, texts: Texts, *, threads: int | None = None) -> Any:
-        """The final keep mask of one more batch: True for each text not seen before."""
+        """Add a batch, and return its keep mask: True for each text not seen before.
+
+        Later batches do not change that mask.
+        """
         batch, width = container_of(texts, thread_count(threads)), self._method.layout.key_columns
         keys = sort_rows(np.concatenate(batch.map(self._method.sign), axis=1)[0])
         with self._lock:

@@ -14,7 +14,10 @@ from daskdedup.options import resolve
 
 
 class LineDedupResult(NamedTuple):
-    """Both fields come in the kind of container that the texts came in."""
+    """The texts without their frequent lines, and a mask of the documents to keep.
+
+    Both fields come in the kind of container that the texts came in.
+    """
 
     text: Any  # without the frequent lines
     keep: Any  # False only where `drop_empty` drops a document
@@ -30,9 +33,10 @@ class FrequentLine(NamedTuple):
 
 
 class LineDedup(EditingAccumulator):
-    """Cuts the lines that many documents share. It holds 32 bytes for each line that it compares.
+    """A deduplicator that cuts the lines that many documents share.
 
-    Pass every batch to `add`, and then each again to `filter`.
+    Pass every batch to `add`, and then each again to `filter`. It holds 32 bytes for each line that
+    it compares.
     """
 
     @keywords(LineDedupConfig, meanings=Arguments)
@@ -58,7 +62,7 @@ class LineDedup(EditingAccumulator):
 
     @keywords(meanings=Arguments)
     def fit(self, texts: Texts, *, threads: int | None = None) -> LineDedupResult:
-        """Replace the documents with `texts`, and cut them."""
+        """Forget the documents added so far, add `texts`, and return them cut."""
         return LineDedupResult(*self._fit(texts, threads))
 
     def frequent_lines(self) -> list[FrequentLine]:
@@ -97,7 +101,7 @@ class _Unreported(LineDedup):
 def line_dedup(
     texts: Texts, config: Any = None, *, threads: int | None = None, **fields: Any
 ) -> LineDedupResult:
-    """The texts that Data-Juicer's DocumentLineDeduplicator gives for one corpus."""
+    """Cut the lines that many of `texts` share, as Data-Juicer's DocumentLineDeduplicator does."""
     return _Unreported(config, **fields).fit(texts, threads=threads)
 
 
@@ -105,9 +109,10 @@ def line_dedup(
 def line_hashes(
     texts: Texts, config: Any = None, *, threads: int | None = None, **fields: Any
 ) -> Any:
-    """Data-Juicer's `compute_hash`: the MD5 of each line's key, or "" where a rule spares the line.
+    """The MD5 of each line as it is compared, as Data-Juicer's `compute_hash` gives it.
 
-    A str gives one list, and anything else a list of them, with None for a null.
+    A line that the options exempt gets "". A str gives one list, and anything else a list of them,
+    with None for a null.
     """
     method = Lines.compatible(resolve(LineDedupConfig, config, **fields))
     hashes = container_of(texts, thread_count(threads)).each(method.md5s)

@@ -24,9 +24,9 @@ Signature = list[int] | None
 
 
 class MinHashDedup(Accumulator):
-    """Finds near-duplicates among all the documents added, and holds only their signatures.
+    """A deduplicator that finds near-duplicates among all the documents added.
 
-    A later batch can change which document of a cluster is kept.
+    It holds only their signatures. A later batch can change which document of a cluster is kept.
     """
 
     @keywords(MinhashConfig, meanings=Arguments)
@@ -63,7 +63,7 @@ class MinHashDedup(Accumulator):
 
     @keywords(meanings=Arguments)
     def fit(self, texts: Texts, *, threads: int | None = None) -> Any:
-        """Replace the documents with `texts`, and return their keep mask."""
+        """Forget the documents added so far, add `texts`, and return their keep mask."""
         batch = self._container(texts, threads)
         _, verdicts = self._replace(batch)
         return batch.mask(clustered(len(batch), verdicts).keep)

@@ -13,7 +13,7 @@ from daskdedup.options import Options, option, same_as
 
 @dataclass(frozen=True)
 class Arguments(Options):
-    """What the parameters of the in-memory functions mean."""
+    """The help texts of the parameters that the in-memory functions share."""
 
     texts: Any = option(
         None,

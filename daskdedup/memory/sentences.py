@@ -22,7 +22,10 @@ WINDOWS = MAX_DOCUMENT_BYTES
 
 
 class SentenceDedupResult(NamedTuple):
-    """Both fields come in the kind of container that the texts came in."""
+    """The texts without their repeated sentences, and a mask of the documents to keep.
+
+    Both fields come in the kind of container that the texts came in.
+    """
 
     text: Any  # without the repeated windows. A dropped document has its cut text here too
     keep: Any
@@ -32,9 +35,9 @@ class SentenceDedupResult(NamedTuple):
 
 
 class SentenceDedup(EditingAccumulator):
-    """Cuts every window of sentences that was seen before. It holds 16 bytes for each window.
+    """A deduplicator that cuts every window, or run of `n_sentences`, that was seen before.
 
-    Pass every batch to `add`, and then each again to `filter`.
+    Pass every batch to `add`, and then each again to `filter`. It holds 16 bytes for each window.
     """
 
     @keywords(SentDedupConfig, meanings=Arguments)
@@ -63,7 +66,10 @@ class SentenceDedup(EditingAccumulator):
         return self._language
 
     def duplicates(self) -> list[tuple[int, int]]:
-        """The `(document, window)` pairs to remove, sorted."""
+        """The `(document, window)` pairs to remove, sorted.
+
+        A window is a run of sentences, and has the number of its first sentence.
+        """
         return [(document, window) for document, window in self._judged()[1][:, :2].tolist()]
 
     @keywords(meanings=Arguments)
@@ -75,7 +81,7 @@ class SentenceDedup(EditingAccumulator):
 
     @keywords(meanings=Arguments)
     def fit(self, texts: Texts, *, threads: int | None = None) -> SentenceDedupResult:
-        """Replace the documents with `texts`, and cut them."""
+        """Forget the documents added so far, add `texts`, and return them cut."""
         return SentenceDedupResult(*self._fit(texts, threads))
 
     def _sign(self, documents: Documents) -> Rows:

@@ -15,7 +15,7 @@ from daskdedup.text.normalize import simplify
 
 @keywords(meanings=Arguments)
 def simplify_text(texts: Texts, config: Any = None, *, threads: int | None = None) -> Texts:
-    """datatrove's `simplify_text` of each text, under a TextNormConfig."""
+    """Normalise each text as datatrove's `simplify_text` does, with the TextNormConfig `config`."""
     resolved = resolve(TextNormConfig, config)
 
     def edit(documents: Documents) -> pa.LargeStringArray:

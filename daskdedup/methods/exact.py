@@ -100,7 +100,7 @@ class Exact(ByKey):
         return documents.key_rows(digests).compress(documents.present, axis=0)[np.newaxis]
 
     def find(self, keys: Rows, known: Rows | None = None) -> Rows:
-        """The `Members` of the clusters.
+        """Return verdicts, as `Members`, that make a cluster of the documents with one key.
 
         A cluster's id is the number of its first document, so tasks need not agree on ids.
         """

@@ -51,7 +51,7 @@ PRESETS = {"data-juicer": {"spare_first": False, "spare_sentences": False}}
 
 
 class Places(NamedTuple):
-    """The columns of rows that each stand for one line of one document."""
+    """The columns of rows that each stand for one line of one document, with the line's hash."""
 
     key: Rows
     document: Rows
@@ -63,7 +63,7 @@ class Places(NamedTuple):
 
 
 class Frequent(NamedTuple):
-    """The columns of arranged verdicts: one for each frequent line."""
+    """The columns of the verdicts after `Lines.arrange`, with a row for each frequent line."""
 
     key: Rows
     total: Rows  # the documents that have it
@@ -119,9 +119,10 @@ class Lines(ByKey):
         return KeyLayout(grouped=self.usage.grouped, extra_columns=1, keys_per_byte=1 / 24)
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
-        """A row `[key..., first document, documents]` for each distinct line of the batch.
+        """A row `[key..., first document, count of documents]` for each distinct line of the batch.
 
-        The `COUNTER` is always among them, so that cached keys serve for any threshold.
+        One row is for `COUNTER`, a made-up line that every document has. Only a threshold of 0
+        needs it, but it is always there, so that cached keys serve for any threshold.
         """
         places = documents.unlabelled.map(lambda part: self.places(part, counter=True), threads)
         return self.count(np.concatenate(places))[np.newaxis]
@@ -157,10 +158,11 @@ class Lines(ByKey):
         return Frequent.of(verdicts).first
 
     def places(self, documents: Documents, counter: bool = False) -> Rows:
-        """The `Places` of the lines that no rule spares, in order, followed by any `COUNTER` lines.
+        """A row of `Places` for each line that the options do not exempt from comparison.
 
-        Data-Juicer leaves a corpus of one document as it is. Only a threshold of 0 would cut such
-        a corpus, so only that threshold needs the documents to be counted.
+        With `counter`, or a threshold of 0, they are followed by a made-up line `COUNTER` for each
+        document, by which the documents are counted. That is needed because Data-Juicer leaves a
+        corpus of one document as it is, which only a threshold of 0 would cut.
         """
         if not documents.present.all():
             documents = documents[np.flatnonzero(documents.present)]
@@ -177,13 +179,16 @@ class Lines(ByKey):
         return np.insert(places, HASH_COLUMNS, groups[owners], axis=1)
 
     def count(self, places: Rows) -> Rows:
-        """`[key..., first document, documents]` for each distinct key among `places`, sorted."""
+        """Count the documents that have each line, given rows of `Places`.
+
+        Returns a sorted row `[key..., first document, count of documents]` for each distinct line.
+        """
         return count_documents(sort_rows(places))
 
     def suspects(self, places: list[Rows]) -> Rows:
-        """Of all the places in a corpus, keep the few whose line may be frequent.
+        """Of a whole corpus's rows of `Places`, return the few whose line may be frequent.
 
-        Places are counted by the top bits of their hash, which can only overstate a line's count.
+        Lines are counted by the top bits of their hash, which can only overstate a line's count.
         """
         bits = max(sum(map(len, places)).bit_length() - 1, 1)
         slots = [(part[:, 0] >> np.uint64(64 - bits)).view(np.int64) for part in places]
@@ -192,7 +197,10 @@ class Lines(ByKey):
         return np.concatenate([part.compress(crowded[slot], axis=0) for part, slot in pairs])
 
     def judge(self, places: Rows, verdicts: Rows) -> Rows:
-        """The `Removals` among `places`, given arranged verdicts."""
+        """Return a row of `Removals` for each row of `Places` whose line is frequent.
+
+        `verdicts` are the frequent lines, as `arrange` returned them.
+        """
         found = look_up(verdicts, places, self.key_words)
         hits = np.flatnonzero(found >= 0)
         rows = np.column_stack([verdicts[found[hits]], *Places.of(places[hits])[1:]])
@@ -202,7 +210,10 @@ class Lines(ByKey):
         return rows.compress(~counters & ~np.isin(removals.document, alone), axis=0)
 
     def cut(self, documents: Documents, rows: Rows, list_frequent: bool = True) -> Outcome:
-        """Cut the lines in `rows`, which are `Removals` in these documents."""
+        """Cut from `documents` the lines in `rows`, which have the columns of `Removals`.
+
+        With `list_frequent`, the outcome's tally lists the most frequent of those lines.
+        """
         removals = Removals.of(rows)
         owners = documents.numbers.searchsorted(removals.document)
         removed = np.bincount(owners, minlength=len(documents))
@@ -218,7 +229,7 @@ class Lines(ByKey):
         return Outcome(keep, documents.with_nulls(left), {"removed": removed}, tally)
 
     def md5s(self, documents: Documents) -> list[list[str]]:
-        """Data-Juicer's own digest of each line, or "" where a rule spares it."""
+        """For each document, Data-Juicer's MD5 of each line, or "" for a line that is exempt."""
         keys = self._comparable(documents.texts)
         lines = [text.split("\n") for text in keys.to_pylist()]
         digests = [[""] * len(each) for each in lines]

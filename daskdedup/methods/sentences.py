@@ -57,7 +57,7 @@ PRESETS = {
 
 
 class RepeatedWindows(NamedTuple):
-    """The columns of the verdicts: one for each window that goes."""
+    """The columns of the verdicts: one for each window, or run of sentences, that is to be cut."""
 
     document: Rows
     window: Rows
@@ -67,7 +67,10 @@ class RepeatedWindows(NamedTuple):
 
 
 class SentenceCuts(NamedTuple):
-    """What the verdicts do to documents of one language. The masks run over all their sentences."""
+    """Some documents of one language, split into sentences, and what is cut from them.
+
+    Each mask has an entry for every sentence of all the documents.
+    """
 
     sentences: Pieces  # each with the whitespace before it
     repeated: Mask  # in a window that was seen before
@@ -179,7 +182,11 @@ class Sentences(ByKey):
         threads: int = 1,
         watch: Callable[[Documents, SentenceCuts], None] | None = None,
     ) -> Outcome:
-        """`watch` is called with each slice of the documents that have a verdict, and its cuts."""
+        """Cut the repeated sentences from a batch, and drop documents that become too short.
+
+        The documents that have a verdict are cut in slices. `watch`, if given, is called with each
+        slice and its cuts.
+        """
         keep = (documents.sizes > 0) | ~documents.present | (not self.drop_empty)
         edited = np.zeros(len(documents), np.bool_)
         removed = np.zeros(len(documents), np.int64)
@@ -210,10 +217,11 @@ class Sentences(ByKey):
         return replace(outcome, examples=partial(self._examples, verdicts, outcome))
 
     def cut(self, documents: Documents, verdicts: Rows) -> SentenceCuts:
-        """Rebuild documents of one language without the windows of sorted `[document, window]`.
+        """Cut from documents of one language the runs of sentences that `verdicts` name.
 
-        Rebuilding can strip whitespace from the ends of a text, so pass only documents that have
-        a verdict.
+        `verdicts` are sorted rows that start with a document and the number of a run's first
+        sentence. Whitespace may be stripped from the ends of a text, so pass only documents that
+        have a verdict.
         """
         if self.exact_cuts:
             spans = spans_of_sentences(documents.texts, self.split(documents))
@@ -243,7 +251,7 @@ class Sentences(ByKey):
         return "" if self.exact_cuts or self.config.split_sentences else "\n"
 
     def split(self, documents: Documents) -> Pieces:
-        """The sentences, or lines, by which windows are numbered in documents of one language."""
+        """Split documents of one language into the sentences, or lines, that are compared."""
         if self.config.split_sentences:
             return self._tokenizer(documents).sentences(documents.texts)
         return Pieces(*splitlines(documents.texts))
@@ -261,7 +269,10 @@ class Sentences(ByKey):
         return replace(edited, passages=self._passages(picker, verdicts))
 
     def _passages(self, picker: Picker, verdicts: Rows) -> Shortlist[Example]:
-        """The most repeated passages. A passage is a run of windows that are equally frequent."""
+        """Examples of the batch's most repeated passages.
+
+        A passage is made of consecutive windows of `n_sentences` that all occur equally often.
+        """
         rows, own = picker.documents.judged(verdicts)
         documents, windows, hashes, counts, _ = RepeatedWindows(*own.T)
         runs = np.column_stack([documents, windows - np.arange(len(rows), dtype=np.uint64), counts])
@@ -288,7 +299,10 @@ class Sentences(ByKey):
         return window_keys(simple, starts, n, hashes, np.column_stack([*groups, documents.numbers]))
 
     def _repeated(self, documents: Documents, starts: NDArray[np.int64], verdicts: Rows) -> Mask:
-        """Mark the sentences in any window of the verdicts. `starts` has each document's first."""
+        """A mask over all the documents' sentences, True for those in a run that a verdict names.
+
+        `starts` has the position of each document's first sentence.
+        """
         first, stop = _verdict_ranges(documents, verdicts)
         bounds = np.append(0, np.cumsum(stop - first))
         rows = owners(bounds)

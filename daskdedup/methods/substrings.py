@@ -46,7 +46,7 @@ ASKED = 2**64 - 1  # in place of a match: the second round needs this span's fla
 
 
 class SpanKeys(NamedTuple):
-    """The columns of the first round's keys."""
+    """The columns of the first round's key rows, with one row for each span."""
 
     anchor: Rows  # the hash of the anchor and of any group
     document: Rows
@@ -65,7 +65,7 @@ class RepeatedSpans(NamedTuple):
 
 
 class Copies(NamedTuple):
-    """The columns of rows that each stand for some equal spans.
+    """The columns of rows that each stand for some spans with the same bytes, and count them.
 
     They sort by anchor and content, and then in the order of the corpus, with references first.
     """
@@ -78,7 +78,7 @@ class Copies(NamedTuple):
 
 
 class Variants(NamedTuple):
-    """The different spans among some keys."""
+    """The distinct spans among some key rows, each with its first two copies."""
 
     rows: Rows  # sorted `Copies`, with a row for the first copy of each different span
     second: Rows  # the `order` of the next copy, if there is one
@@ -87,7 +87,7 @@ class Variants(NamedTuple):
 
     @classmethod
     def of(cls, blocks: Blocks) -> Self:
-        """The variants in these `SpanKeys`. Memory does not grow with the number of copies."""
+        """Find the distinct spans in blocks of `SpanKeys`. Memory does not grow with the copies."""
         rows = _first_two(np.concatenate([_first_two(_copies(keys)) for keys in blocks]))
         firsts = np.flatnonzero(run_starts(rows, 2))
         second = Copies(*rows.T).order.take(firsts + 1, mode="clip")
@@ -98,7 +98,7 @@ class Variants(NamedTuple):
 
 
 class ByteRanges(NamedTuple):
-    """The columns of the ranges of bytes that go."""
+    """The columns of the ranges of bytes that are cut from the texts of a batch."""
 
     row: NDArray[np.int64]
     start: NDArray[np.int64]
@@ -138,7 +138,11 @@ class Substrings(ByKey):
 
     @property
     def layout(self) -> KeyLayout:
-        """There is no column for the group, since the anchor's hash includes it."""
+        """The shape of the key rows: `[hash of the anchor, document, place, hash of the span]`.
+
+        A document has one row for each span. There is no column for the value of `group_by`, since
+        that is hashed together with the anchor.
+        """
         density = span_density(self.min_bytes)
         return KeyLayout(hash_columns=1, extra_columns=2, keys_per_byte=density, compressed=True)
 
@@ -194,7 +198,11 @@ class Substrings(ByKey):
         return replace(outcome, matches=_match_of_longest(cuts, repeats), examples=examples)
 
     def _judge(self, keys: Rows, variants: Variants) -> tuple[RepeatedSpans, RepeatedSpans]:
-        """Verdicts on the spans that are repeated as a whole, and questions for the next round."""
+        """Return verdicts on the spans in `keys` that are repeated whole, and questions on others.
+
+        A question is a verdict whose match is `ASKED`. It has the second round compare the span's
+        flanks, because a different span among `variants` has the same anchor.
+        """
         rows = _copies(keys)
         at = look_up(variants.rows, rows, 2)
         span, first = Copies(*rows.T), Copies(*variants.rows[at].T)
@@ -221,7 +229,10 @@ class Substrings(ByKey):
 
 @dataclass(frozen=True)
 class Flanks(Round):
-    """The second round. A key is the anchor's 128-bit hash, and its row holds the flanks."""
+    """The second round, which compares the bytes on both sides of anchors that spans share.
+
+    A key is the anchor's 128-bit hash, and its row holds those bytes, the flanks.
+    """
 
     method: Substrings
 
@@ -243,7 +254,7 @@ class Flanks(Round):
 
 
 def _match_of_longest(cuts: ByteRanges, repeats: RepeatedSpans) -> Matches:
-    """Explain each edited document by the match of its longest cut."""
+    """For each edited document, the match of its longest cut. `repeats` has each cut's verdict."""
     order = np.lexsort([cuts.start - cuts.stop, cuts.row])
     rows, firsts = np.unique(cuts.row[order], return_index=True)
     return Matches(rows, repeats.match[order[firsts]])
@@ -252,7 +263,10 @@ def _match_of_longest(cuts: ByteRanges, repeats: RepeatedSpans) -> Matches:
 def _examples(
     cuts: ByteRanges, repeats: RepeatedSpans, outcome: Outcome, picker: Picker
 ) -> Examples:
-    """Two cuts count as one passage if they are equally frequent and first seen in one document."""
+    """Choose a batch's examples of edited documents, and of the most repeated passages.
+
+    Two cuts count as one passage if they are equally frequent and first seen in one document.
+    """
     texts = picker.documents.texts
     copies = np.where(periodic(repeats.place), np.uint64(2), repeats.copies)
 
@@ -280,7 +294,10 @@ def _groups(documents: Documents) -> Rows:
 
 
 def _copies(keys: Rows) -> Rows:
-    """The `Copies` of the spans that are not periodic, one for each."""
+    """A row of `Copies`, with a count of 1, for each row of `SpanKeys` that is not periodic.
+
+    A periodic span repeats the bytes just before it.
+    """
     anchor, document, place, content = keys.compress(~periodic(SpanKeys(*keys.T).place), axis=0).T
     return np.column_stack(
         Copies(anchor, content, references_first(document), place, np.ones_like(place))
@@ -288,7 +305,10 @@ def _copies(keys: Rows) -> Rows:
 
 
 def _first_two(rows: Rows) -> Rows:
-    """The first two `Copies` of each different span, sorted. The first has the total count."""
+    """Sort rows of `Copies`, and keep only the first two of each distinct span.
+
+    The first gets the total count of the span's copies.
+    """
     rows = sort_rows(rows)
     firsts, copies = run_starts(rows, 2), Copies(*rows.T).copies
     totals = np.add.reduceat(copies, np.flatnonzero(firsts))

@@ -72,7 +72,7 @@ class Bars:
 
 @contextmanager
 def progress_bars(quiet: bool) -> Iterator[Bars | None]:
-    """The bars of a command, or None if it is quiet or its errors do not go to a terminal."""
+    """Give a command's progress bars, or None if it is `quiet` or stderr is not a terminal."""
     if quiet or not sys.stderr.isatty():
         yield None
         return
@@ -82,7 +82,10 @@ def progress_bars(quiet: bool) -> Iterator[Bars | None]:
 
 @contextmanager
 def watched(progress: Any) -> Iterator[Callable[[str, float], None] | None]:
-    """What `progress=` asks for: bars, the user's own function, or nothing."""
+    """Give the function to report progress to, for a user's argument `progress`.
+
+    That draws bars for True, and is None for False or None. A function is given as it is.
+    """
     if progress is True:
         with (bars := Bars()).showing():
             yield bars

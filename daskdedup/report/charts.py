@@ -62,12 +62,12 @@ def similarity_bands(similarities: Iterable[Sequence[Any]]) -> list[Band]:
 
 
 class Curve(NamedTuple):
-    """The chance of a match against similarity."""
+    """The curve of the chance that MinHash matches two documents, against their similarity."""
 
     chance: Callable[[float], float]
 
     def similarity(self, chance: float) -> float:
-        """The inverse of `chance`, to a thousandth."""
+        """The similarity at which a match has this `chance`, to a thousandth."""
         return bisect_left(range(1001), chance, key=lambda step: self.chance(step / 1000)) / 1000
 
     @property

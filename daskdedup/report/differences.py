@@ -26,7 +26,7 @@ _WITHIN_TOKEN = regex.compile(rf"(?<={_LETTER}){_LETTER}|[\p{{M}}\u200d]|(?<=\u2
 
 
 def differences(a: str, b: str) -> Iterator[Stretch]:
-    """Both texts from start to end, in stretches that are equal and unequal by turns."""
+    """Yield pairs `(part of a, part of b)` that cover both texts, equal and unequal by turns."""
     for _, run in groupby(_stretches(a, b), lambda stretch: stretch[0] == stretch[1]):
         left, right = zip(*run, strict=True)
         yield "".join(left), "".join(right)
@@ -57,7 +57,10 @@ def _equal_length(a: str, i: int, b: str, j: int) -> int:
 
 
 def _to_boundary(a: str, i: int, b: str, j: int, shifts: range) -> int:
-    """How far both positions must move to lie between tokens, trying `shifts` in order, or 0."""
+    """The distance from `a[i]` and `b[j]` to a place that splits no word in either text.
+
+    It is the size of the first of `shifts` that leads to such a place, or 0 if none does.
+    """
     for shift in shifts:
         if not (_WITHIN_TOKEN.match(a, i + shift) or _WITHIN_TOKEN.match(b, j + shift)):
             return abs(shift)
@@ -65,7 +68,10 @@ def _to_boundary(a: str, i: int, b: str, j: int, shifts: range) -> int:
 
 
 def _in_step(a: str, i: int, b: str, j: int) -> tuple[int, int]:
-    """The nearest places from which the texts agree for a while, or their ends."""
+    """The nearest positions after `a[i]` and `b[j]` from which the texts agree again.
+
+    If there are none, the lengths of the texts are returned.
+    """
     reach = 2 * ANCHOR_CHARS
     while reach < 8 * max(len(a) - i, len(b) - j):
         found = [*_anchors(a, i, b, j, reach), *(at[::-1] for at in _anchors(b, j, a, i, reach))]
@@ -80,7 +86,10 @@ def _in_step(a: str, i: int, b: str, j: int) -> tuple[int, int]:
 
 
 def _anchors(a: str, i: int, b: str, j: int, reach: int) -> Iterator[tuple[int, int]]:
-    """The positions in `a` and `b` of some anchors that lie within `reach` of `i` and `j`."""
+    """Yield the positions in `a` and `b` of some short strings that both texts have.
+
+    Only those within `reach` characters after `i` and `j` are sought.
+    """
     for at in range(i, min(i + reach, len(a) - ANCHOR_CHARS + 1), reach // PROBES):
         if (found := b.find(a[at : at + ANCHOR_CHARS], j, j + reach + ANCHOR_CHARS)) >= 0:
             yield at, found

@@ -23,7 +23,10 @@ class Excerpt(NamedTuple):
 
 
 def excerpt(stretches: Iterable[Stretch]) -> Excerpt:
-    """The first differences, with some text around each. It reads no further stretches."""
+    """Shorten two versions of a text to their first differences, with some text around each.
+
+    `stretches` has the parts of both versions in pairs, and is read only as far as needed.
+    """
     sides, shown = Excerpt([], []), 0
     for left, right in stretches:
         if left != right and shown > EXCERPT_CHARS:
@@ -36,7 +39,10 @@ def excerpt(stretches: Iterable[Stretch]) -> Excerpt:
 
 
 def _shorten(text: str, same: bool) -> list[ShownText]:
-    """Leave out the middle of a long stretch."""
+    """The pieces to show of `text`, without its middle if it is long.
+
+    `same` says that both versions have this text, so less of it is shown.
+    """
     kind: Literal["same", "changed"] = "same" if same else "changed"
     ends = CONTEXT_CHARS if same else CHANGE_CHARS
     if len(text) <= 3 * ends:

@@ -8,6 +8,8 @@ from daskdedup.report.excerpts import Excerpt, excerpt
 
 
 class Pair(NamedTuple):
+    """A cluster's survivor and one removed copy, with an excerpt of their differences."""
+
     survivor: Example
     copy: Example
     excerpt: Excerpt
@@ -15,7 +17,7 @@ class Pair(NamedTuple):
 
     @classmethod
     def of(cls, cluster: Cluster) -> Self:
-        """The copy is one that differs from the survivor, if any does."""
+        """Pair the cluster's survivor with a copy whose text differs, or else with its first."""
         survivor, *copies = cluster
         copy = next((each for each in copies if each.shown != survivor.shown), copies[0])
         shown = excerpt(differences(survivor.shown, copy.shown))
@@ -23,7 +25,7 @@ class Pair(NamedTuple):
 
 
 def pairs(examples: Examples) -> tuple[list[Pair], list[Pair]]:
-    """The largest clusters, and the sample of the others."""
+    """Return a `Pair` for each of the largest clusters, and one for each of a sample of others."""
     largest = list(examples.largest)
     others = [cluster for cluster in examples.sampled if cluster not in largest][:SAMPLED]
     return [Pair.of(each) for each in largest], [Pair.of(each) for each in others]

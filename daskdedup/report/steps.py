@@ -38,7 +38,7 @@ STOCK_PHRASE_DOCUMENTS = 100
 
 
 def facts(settings: Data, counts: Data) -> list[tuple[int, str]]:
-    """The counts that are not zero, each with its label."""
+    """A step's counts that are not zero, each with the label to show beside it."""
     labels = {"documents_removed": f"documents {'marked' if settings['mark'] else 'removed'}"}
     own = getattr(METHODS[settings["method"]], "count_labels", {})  # of a method from outside
     labels |= own | {name: label for name, label in COUNT_LABELS.items() if name not in own}
@@ -81,7 +81,7 @@ def notes(settings: Data, counts: Data) -> Iterator[str]:
 
 
 def captions(settings: Data) -> dict[str, str]:
-    """The page's words for each kind of example. See `templates/examples.html`."""
+    """The page's headings and notes for one step's examples, for `templates/examples.html`."""
     words = {
         "removed": "A sample of the removed documents",
         "removed_aside": "",

@@ -72,7 +72,13 @@ class Index:
         first: int = INDEXED,
         verified_bytes: int = VERIFIED_BYTES,
     ) -> Self:
-        """Raise unless the index is whole, and its keys can be compared with those of `method`."""
+        """Open the index at `location`. Raises if it is damaged, or was made with other settings.
+
+        Its keys must be comparable with those that `method` makes of texts put together as in
+        `text`. `trusted` is the option `trust_index`. `first` is added to the numbers of its
+        documents. An index of less than `verified_bytes` is read whole, so that any damage shows at
+        once.
+        """
         layout = _layout(indexed := _indexed(method))
         sizes = records.list_sizes(location)
         if not sizes:
@@ -93,11 +99,14 @@ class Index:
 
     @property
     def end(self) -> int:
-        """Where the numbers of the next index may start."""
+        """A document number above all of this index's, at which a job's next index can start."""
         return (max(self.by_partition(), default=self.first >> ROW_BITS) + 1) << ROW_BITS
 
     def holders(self, bucket: int, hashes: Rows) -> Rows:
-        """For each of the sorted `hashes`, the first document that has it, or 0."""
+        """For each of the sorted `hashes`, the first indexed document with that key, or else 0.
+
+        An index that stores only keys gives `UNNAMED` in place of the document's number.
+        """
         found = np.zeros(len(hashes), np.uint64)
         parts = {part.name: part for part in self.parts}
         for part in self._keys() if len(hashes) else ():
@@ -113,7 +122,7 @@ class Index:
         return found
 
     def by_partition(self) -> dict[int, Self]:
-        """For each partition of the indexed corpus, an index with only its files of documents."""
+        """Split the index's files of documents by partition, into a smaller `Index` for each."""
         parts = defaultdict(list)
         for part in self.parts:
             if part.name.startswith(DOCUMENTS):
@@ -121,7 +130,10 @@ class Index:
         return {number: replace(self, parts=tuple(each)) for number, each in parts.items()}
 
     def documents(self, column: str, wanted: Rows) -> Iterator[tuple[Rows, pa.ChunkedArray]]:
-        """For each file with a `wanted` document: the numbers of its documents, and `column`."""
+        """Yield the documents' numbers and their stored `column`, file by file.
+
+        Only the files that may hold one of the `wanted` documents are read.
+        """
         for part in self.parts:
             if ((wanted >= self.first + part.first) & (wanted <= self.first + part.last)).any():
                 table = self._table(part, ["document", column])
@@ -164,7 +176,10 @@ class StagedPart(NamedTuple):
 
 
 class IndexWriter:
-    """Stages the files of an index from any worker. Commit the files that `finish` returns."""
+    """A writer of one index's files into its staging folder, which any worker can use.
+
+    The caller commits the files that `finish` returns.
+    """
 
     def __init__(
         self,
@@ -180,7 +195,11 @@ class IndexWriter:
         self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=self._is_ours)
 
     def write_keys(self, bucket: int, part: int, keys: Rows) -> list[StagedPart]:
-        """Stage the first of the sorted rows `[hash..., document]` for each hash."""
+        """Write a file of the distinct hashes in `keys`, and one of the first document of each.
+
+        `keys` are sorted rows `[hash..., document]` of one bucket. The number `part` goes into the
+        files' names. Returns the staged files.
+        """
         if not len(keys := keys[run_starts(keys, self._layout.columns)]):
             return []
         name = KEYS + _indexed(self._method).file.format(bucket=bucket, name=f"part-{part:05d}")
@@ -191,7 +210,10 @@ class IndexWriter:
         return [self._entry(name, data, bucket, keys[:, 0]) for name, data in files.items()]
 
     def write_documents(self, table: pa.Table) -> list[StagedPart]:
-        """Stage consecutive documents of one partition."""
+        """Write a file with what the index stores of some documents, and return the staged file.
+
+        `table` has a row for each of some consecutive documents of one partition.
+        """
         if not len(documents := table["document"].to_numpy()):
             return []
         partition, row = divmod(int(documents[0]), 1 << ROW_BITS)
@@ -199,7 +221,12 @@ class IndexWriter:
         return [self._entry(name, _parquet(table), 0, documents)]
 
     def finish(self, entries: Iterable[StagedPart], digest: str, documents: int) -> list[Staged]:
-        """Stage the manifest, and return all of the index's files."""
+        """Write the manifest, and return all of the index's staged files for the commit.
+
+        `entries` are what `write_keys` and `write_documents` returned. `digest` is a hash of all
+        the texts in the corpus, by which a later job notices that the index was made from its own
+        input. `documents` is the number of documents in the corpus.
+        """
         entries, method = list(entries), self._method
         language, tokenizer = language_of(method)
         manifest = Manifest(
@@ -282,7 +309,11 @@ def _layout(indexed: Indexed) -> RecordLayout:
 def _datatrove_parts(
     location: Location, sizes: dict[str, int], method: Method, trusted: bool
 ) -> tuple[IndexPart, ...]:
-    """The files in an `index_folder` of datatrove's."""
+    """The files of an index that datatrove wrote, which has no manifest.
+
+    `sizes` has the size of each file in `location`, by name. Raises unless they suit `method`, and
+    the user has `trusted` the index with `trust_index`.
+    """
     parts, indexed = [], _indexed(method)
     for name, size in sizes.items() if indexed.datatrove_file else ():
         if match := re.fullmatch(indexed.datatrove_file or "", name):

@@ -17,7 +17,11 @@ FORMAT_VERSION = 2
 
 
 class IndexPart(NamedTuple):
-    """One file of an index. `first` and `last` bound its keys' first hash, or its documents."""
+    """The manifest's entry for one file of an index.
+
+    In a file of keys, `first` and `last` are the least and the greatest value of the first column.
+    In a file of documents, they are the least and the greatest document number.
+    """
 
     name: str
     bucket: int
@@ -29,6 +33,8 @@ class IndexPart(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
+    """The content of an index's manifest.json: how the index was made, and its files."""
+
     format_version: int = FORMAT_VERSION
     method: str
     configuration: dict[str, Any]  # the options that decide the keys
@@ -83,7 +89,7 @@ class Manifest:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The configuration, in which version 1 has nested parts."""
+        """The options in `configuration` as a flat dict. Format version 1 stored them nested."""
         return dict(_flatten(self.configuration))
 
 
@@ -99,7 +105,7 @@ def _require_types(values: Mapping[str, Any], annotations: Mapping[str, Any]) ->
 
 
 def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each name with its value. A nested configuration gives True, and then its own fields."""
+    """Yield each option's name and value. A nested dict gives True, and then its own options."""
     for name, value in settings.items():
         if isinstance(value, Mapping):
             yield name, True

@@ -75,6 +75,8 @@ class RecordLayout:
 
 @dataclass(frozen=True)
 class RecordFile:
+    """A file of fixed-width records of unsigned integers, which is read by range."""
+
     location: Location
     layout: RecordLayout
     size: int  # in bytes
@@ -139,9 +141,9 @@ class RecordFile:
         return int(self.read(record, record + 1)[0, 0])
 
     def _seek(self, hashes: range) -> tuple[int, int]:
-        """The first record to read for `hashes`, and the one to stop before.
+        """The positions `(start, stop)` of the records whose first column may lie in `hashes`.
 
-        They may lie up to `least_bytes` outside that range.
+        They may take in up to `least_bytes` of other records at each end.
         """
         step = max(1, self.reads.least_bytes // self.layout.dtype.itemsize)
         probes = range(step, len(self), step)
@@ -209,7 +211,10 @@ def _as_scalars(rows: Rows) -> NDArray[Any]:
 
 
 class Merged(NamedTuple):
-    """One chunk of a merge's sorted rows, which the caller may change. A key may span chunks."""
+    """One chunk of the sorted rows that `merge` yields. The caller may change the rows.
+
+    The rows of one key may lie in several chunks.
+    """
 
     rows: Rows
     overlap: int  # 1 if the first row is the last of the chunk before, else 0
@@ -228,11 +233,11 @@ def merge(
     *,
     sieve: bool = False,
 ) -> Iterator[Merged]:
-    """Yield the records of all `files` in sorted chunks. Each starts with the last row before it.
+    """Yield the records of all `files` whose first column lies in `hashes`, in sorted chunks.
 
-    `tag` gets a chunk of one file and that file's position in `files`. It writes the position into
-    the rows, and must keep their order. `sieve` leaves out most rows whose first column is unique,
-    so that they need not be sorted.
+    Each chunk starts with the last row of the chunk before. `tag` gets a chunk of one file and that
+    file's position in `files`. It writes the position into the rows, and must keep their order.
+    `sieve` leaves out most rows whose first column is unique, so that they need not be sorted.
     """
     streams = [file.chunks(hashes, among=len(files)) for file in files]
     # A heap of the last row read from each file. No unread row is less than the least of these.

@@ -20,7 +20,10 @@ SHORTHANDS = "preset", "threshold"  # the options that choose values for others
 
 @dataclass(frozen=True)
 class TextSettings:
-    """The options of a step that put a row's text together, under their names."""
+    """The options of a step that decide how a row's text is put together.
+
+    An index records them. Each field has the name of its option.
+    """
 
     column: tuple[str, ...] = ()  # only if there are several. The name of a single one is no matter
     roles: tuple[str, ...] = ()
@@ -58,9 +61,10 @@ def language_of(method: Method) -> tuple[str, str] | tuple[None, None]:
 def require_same_settings(
     index: Location, manifest: Manifest, method: Method, text: TextSettings, trusted: bool
 ) -> None:
-    """Raise unless the index was made with settings that give the same keys as these.
+    """Raise unless the index was made with settings that give the keys that `method` gives.
 
-    If the index is `trusted`, its columns, roles and dictionary may differ.
+    `text` has the step's columns and chat roles. If the index is `trusted`, with `trust_index`,
+    those and the tokenizer's dictionary may differ.
     """
     if manifest.method != method.name:
         raise OptionError(
@@ -130,7 +134,10 @@ def _advice(options: dict[str, Any], language: str | None) -> str:
 
 
 def _dictionaries(versions: Mapping[str, str]) -> set[str]:
-    """The packages that are a dictionary, and the SHA-1 of the files that replace one."""
+    """The entries of `versions` that identify a tokenizer's dictionary.
+
+    One is a dictionary package with its version, or the SHA-1 of files that replace a dictionary.
+    """
     return {
         f"{name} {version}" if name.startswith("sudachidict") else version
         for name, version in versions.items()

@@ -48,7 +48,11 @@ def simplify(texts: pa.LargeStringArray, config: TextNormConfig) -> pa.LargeStri
 def to_simplify(
     texts: pa.LargeStringArray, config: TextNormConfig
 ) -> tuple[pa.LargeStringArray, Rewriter]:
-    """The texts before the last step of `simplify`, and that step."""
+    """Do `simplify` up to its last step, which rewrites characters.
+
+    Returns the texts so far, and the `Rewriter` for that step, which a kernel can apply as it
+    reads.
+    """
     if config.norm_weekdays or config.norm_monthnames:
         # Numbers come first in datatrove, but no name holds a digit, so the order is free.
         texts = _replace_dates(lower(texts) if config.lowercase else texts, config)

@@ -10,12 +10,12 @@ from daskdedup.text.tokenizer import Pieces, Spans
 
 
 def owners(starts: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each piece, the position of its document in the batch, given `Pieces.starts`."""
+    """For each word or sentence, the position of its document, given `Pieces.starts`."""
     return np.arange(len(starts) - 1).repeat(np.diff(starts))
 
 
 def between(texts: pa.LargeStringArray, spans: Spans) -> Pieces:
-    """Cut the texts at the ends of their spans. What follows a text's last span is left out."""
+    """Cut the texts at the sentence ends in `spans`. What follows a text's last end is left out."""
     offsets, rows = offsets_of(texts), owners(spans.starts)
     ends = np.maximum.accumulate(np.minimum(offsets[rows] + spans.ends, offsets[rows + 1]))
     bounds = np.insert(ends, spans.starts, offsets)
@@ -26,13 +26,13 @@ def between(texts: pa.LargeStringArray, spans: Spans) -> Pieces:
 
 
 def tiles(texts: pa.LargeStringArray, spans: Spans) -> Pieces:
-    """`between`, with one more piece for what follows each text's last span."""
+    """Cut the texts at the sentence ends in `spans`, and keep what follows the last as a piece."""
     ends = np.insert(spans.ends, spans.starts[1:], np.diff(offsets_of(texts)))
     return between(texts, Spans(ends, spans.starts + np.arange(len(spans.starts))))
 
 
 def join(pieces: Pieces, chosen: NDArray[np.bool_], separator: str) -> pa.LargeStringArray:
-    """For each document, its chosen pieces as one text."""
+    """For each document, join its `chosen` words or sentences into one text with `separator`."""
     starts = np.append(0, np.cumsum(chosen))[pieces.starts]
     lists = pa.LargeListArray.from_arrays(starts, pieces.strings.filter(chosen))
     return pc.binary_join(lists, pa.scalar(separator, pa.large_string()))

@@ -37,7 +37,10 @@ def _scripts() -> NDArray[np.uint8]:
 
 
 def _vote(text: str) -> str | None:
-    """The key in UNSPACED of the text's main script, or _SPACED. None if it has no letters."""
+    """The language code of the text's main script, if that script is written without spaces.
+
+    Otherwise it is `_SPACED`, or None if the text has no letters.
+    """
     codes = unicode.to_codes(text[:SAMPLED_CHARACTERS])
     _, spaced, *rest = np.bincount(_scripts()[codes], minlength=2 + len(UNSPACED)).tolist()
     counts = Counter(dict(zip(UNSPACED, rest, strict=True)))

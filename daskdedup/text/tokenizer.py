@@ -29,7 +29,7 @@ class Spans(NamedTuple):
 
 
 class Tokenizer(ABC):
-    """Splits text as one of datatrove's word tokenizers does."""
+    """The base class of tokenizers, each of which splits text as one of datatrove's does."""
 
     @abstractmethod
     def words(self, texts: pa.LargeStringArray) -> Pieces:

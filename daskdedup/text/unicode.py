@@ -30,12 +30,15 @@ def to_codes(text: str) -> NDArray[np.uint32]:
 
 @cache
 def varied() -> str:
-    """Every character that may have one of the properties in this module."""
+    """One string of all characters except unified ideographs and most unassigned or private ones.
+
+    Those left out are never marks, digits, punctuation, symbols or spaces, and have no case.
+    """
     return to_text(_VARIED)
 
 
 def table(chars: Iterable[str]) -> NDArray[np.bool_]:
-    """True for each of `chars`."""
+    """An array with an entry for every code point, which is True for each of `chars`."""
     result = np.zeros(CODE_POINTS, np.bool_)
     result[to_codes("".join(chars))] = True
     return result
@@ -58,12 +61,15 @@ def in_category(prefix: str) -> str:
 
 
 def matching(pattern: str) -> str:
-    """The characters in a class of `regex`, whose Unicode is newer than the interpreter's."""
+    """The characters that match `pattern`, a character class of the package `regex`.
+
+    That package's Unicode data is newer than the interpreter's.
+    """
     return "".join(regex.findall(f"{pattern}+", varied()))
 
 
 def _makes_sigma_final(before: str) -> NDArray[np.bool_]:
-    """For each varied character, whether str.lower gives a final sigma after `before` and it."""
+    """For each character c of `varied()`, whether `(before + c + "Σ").lower()` ends in "ς"."""
     end = "\U0010ffff"
     probes = np.tile(to_codes(f"{before}?Σ{end}"), (len(_VARIED), 1))
     probes[:, len(before)] = _VARIED
@@ -73,9 +79,11 @@ def _makes_sigma_final(before: str) -> NDArray[np.bool_]:
 
 @cache
 def case_context() -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """The characters that str.lower skips when it looks around a sigma, and the other cased ones.
+    """Two tables by code point, which decide whether `str.lower` makes a sigma final.
 
-    The interpreter publishes neither property, so they are read from what it does.
+    The first marks the characters that it skips when it looks around a sigma, and the second the
+    other cased ones. The interpreter publishes neither property, so they are read from what it
+    does.
     """
     cased = _makes_sigma_final("")
     ignorable = _makes_sigma_final("a") & ~cased

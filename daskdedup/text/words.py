@@ -58,7 +58,7 @@ def hash_words(
 def hash_characters(
     texts: pa.LargeStringArray, norm_config: TextNormConfig
 ) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
-    """The same, but in a script without spaces each character is a word."""
+    """As `hash_words`, but in a script without spaces each character is a word."""
     return split_and_hash(*to_simplify(texts, norm_config), _character_roles())
 
 
@@ -69,7 +69,7 @@ def has_unspaced(texts: pa.LargeStringArray) -> NDArray[np.bool_]:
 
 
 def hash_pieces(pieces: Pieces) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
-    """The same for the words that a language's tokenizer has found."""
+    """A hash of each word that a tokenizer has found, and where each text's hashes start."""
     return hash_each(pieces.strings), pieces.starts
 
 

@@ -18,20 +18,22 @@ FAN_IN = 16
 
 
 def call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Task:
-    """A task without a key. If it is an argument of another task, it runs inside that one."""
+    """Make a task to nest: it has no key, and runs inside the task that has it as an argument."""
     return Task(None, function, *arguments, **keywords)
 
 
 def after(first: TaskRef, tasks: Iterable[Task]) -> list[Task]:
-    """The same tasks, but each waits for `first`, and does not run if that fails."""
+    """Return `tasks` so that each waits for `first`, and does not run if `first` fails."""
     return [call(_second, first, task) for task in tasks]
 
 
 class Builder:
-    """Names each layer by a token of its tasks' functions and arguments.
+    """A Dask graph that is being built, layer by layer.
 
-    The arguments include the keys of earlier tasks, so a key changes whenever anything changes
-    that the result depends on. If `store` is a folder, each result is cached there under its key.
+    A layer's name ends in a token of its tasks' functions and arguments.
+
+    The arguments include the keys of earlier tasks, so a key changes whenever anything changes that
+    the result depends on. If `store` is a folder, each result is cached there under its key.
     """
 
     def __init__(self, store: Store) -> None:
@@ -57,13 +59,19 @@ class Builder:
         return self.add(name, [task])[0]
 
     def add_uncached(self, name: str, function: Callable[[], Any]) -> TaskRef:
-        """Add a task without inputs, whose result is too large to cache."""
+        """Add a task without inputs, whose result is too large to cache.
+
+        Returns a reference to the task, which calls `function`.
+        """
         key = f"{name}-{self.tokens.of(function)}", 0
         self.tasks[key] = Task(key, UncachedTask(function))
         return TaskRef(key)
 
     def reduce(self, name: str, function: Callable[..., Any], parts: Sequence[TaskRef]) -> TaskRef:
-        """Combine the results of `parts` in a tree. `function` gets neighbouring ones, in order."""
+        """Combine the results of `parts` in a tree of tasks, and return the task at its root.
+
+        `function` gets the results of some neighbouring parts, in order, as its arguments.
+        """
         while len(parts) > 1:
             groups = (parts[i : i + FAN_IN] for i in range(0, len(parts), FAN_IN))
             parts = self.add(name, (call(function, *group) for group in groups))

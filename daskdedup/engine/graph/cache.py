@@ -102,9 +102,10 @@ class _Unpickler(pickle.Unpickler):
 
 @dataclass(frozen=True, eq=False)
 class CachedTask:
-    """Runs `task` only if its result is not in the folder yet.
+    """A wrapper that loads the result of `task` from the work folder, or else runs `task`.
 
-    Dask sees only this wrapper. Otherwise it would run the tasks that are nested in `task` anyway.
+    Dask sees only this wrapper. Otherwise it would run the tasks that are nested in `task` even if
+    the result is cached.
     """
 
     task: Task

@@ -26,7 +26,11 @@ GUESSED_BYTES = 100 * 2**20
 
 
 class FrameSource:
-    """Each pass computes its partitions anew, unless they come from a shuffle or a join."""
+    """A Dask DataFrame as the source of a job's rows.
+
+    Each pass computes the frame's partitions again, so that they need not stay in memory. Only
+    partitions that come from a Dask shuffle or join are computed once and kept.
+    """
 
     def __init__(self, frame: "dd.DataFrame") -> None:
         self.frame = frame
@@ -42,7 +46,10 @@ class FrameSource:
 
     @cached_property
     def divisions(self) -> tuple[Any, ...]:
-        """Those of the simplified frame, which may lack the files that a filter rules out."""
+        """The frame's divisions once Dask has simplified it.
+
+        A filter may rule out whole files, so there can be fewer than in `frame.divisions`.
+        """
         return tuple(self.frame.simplify().divisions)
 
     @property
@@ -54,7 +61,11 @@ class FrameSource:
         return (len(self.divisions) - 1) * GUESSED_BYTES
 
     def partitions(self, columns: Sequence[str] | None) -> tuple[Sequence[Any], TaskGraph]:
-        """None asks for every column, and for the index too unless it only numbers the rows."""
+        """Return a task to nest for each partition, and the graph that those tasks need.
+
+        The partitions have at least these `columns`. None asks for every column, and for the pandas
+        index too unless it only numbers the rows.
+        """
         if columns is None:
             return self._typed_partitions()
         frames, graph = self._frames(columns)
@@ -84,6 +95,8 @@ class FrameSource:
 
 
 class FramePartition(Partition):
+    """One pandas partition of a Dask DataFrame, read as Arrow batches."""
+
     def __init__(self, frame: pd.DataFrame, number: int, schema: pa.Schema | None = None) -> None:
         self.frame, self.number, self.schema = frame, number, schema
         self.rows = len(frame)
@@ -123,7 +136,7 @@ def _type(column: pd.Series) -> pa.DataType:
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """Move the index to columns, unless it only numbers the rows or repeats a column."""
+    """Move the pandas index to columns, unless it only numbers the rows or repeats a column."""
     index = frame.index
     if index.name in (None, "__null_dask_index__") and pd.api.types.is_integer_dtype(index):
         return frame

@@ -37,7 +37,7 @@ matrix, even an empty one, so that the receivers learn its number of columns.
 
 @dataclass(frozen=True)
 class Sent:
-    """The result of a sending task."""
+    """The result of a task that sends rows into a shuffle: its pages and its return value."""
 
     pages: Pages
     returned: Any = None
@@ -48,7 +48,7 @@ class Sent:
 
 
 class KeySample(NamedTuple):
-    """What later tasks need to know of some senders, without their rows."""
+    """A sample of the keys that some of a shuffle's senders wrote, with their return values."""
 
     keys: Rows  # `[bucket, first column, the bytes of rows that this one stands for]`
     returned: list[Any]  # by each sender
@@ -56,7 +56,11 @@ class KeySample(NamedTuple):
 
 
 class Shuffle:
-    """The rows that a layer of tasks has sent. Its methods give tasks to nest in receivers."""
+    """The rows that a layer of tasks has stored for other tasks to receive.
+
+    Each method is one way to divide the rows, or to get the senders' return values. It gives tasks
+    to nest in the receiving tasks.
+    """
 
     def __init__(self, graph: Builder, name: str, senders: Sequence[TaskRef]) -> None:
         self._graph, self._name, self._senders = graph, name, senders
@@ -73,7 +77,9 @@ class Shuffle:
         sort: bool = True,
         compress: bool = False,
     ) -> Self:
-        """Add a layer of tasks, each of which gives a `Sending`.
+        """Add `senders` to the graph as a layer, and return the shuffle of their rows.
+
+        Each sender gives a `Sending`, which is a generator of blocks.
 
         Without `sort` the rows keep their order, and cannot be divided by key or by partition.
         """
@@ -81,10 +87,11 @@ class Shuffle:
         return cls(graph, name, graph.add(name, tasks))
 
     def by_key(self, expected_bytes: int) -> list[Task]:
-        """`Pages` for ascending ranges of the first column, which hold about equally many bytes.
+        """Divide the rows into ascending ranges of keys, which hold about equally many bytes.
 
-        `expected_bytes` sets only the number of ranges. If it is too high, the last ranges are
-        empty. If it is too low, each task has more to read.
+        Returns a task to nest for each range, which gives its `Pages`. `expected_bytes` estimates
+        the size of all rows, and sets only the number of ranges. If it is too high, the last ranges
+        are empty. If it is too low, each task has more to read.
         """
         each, senders = self._sizes.range_bytes, len(self._senders)
         ranges = min(ceil(expected_bytes / each), max(senders, FEW_SENDERS))
@@ -92,38 +99,43 @@ class Shuffle:
         return self._route(range(max(ranges, 1)), True, bundle)
 
     def by_partition(self, partitions: int | Sequence[int]) -> list[Task]:
-        """For each partition, the `Pages` whose first column is the number of a document there.
+        """Divide the rows by the partition of the document in their first column.
 
-        `partitions` is their count, or the ascending numbers of all that may get rows.
+        Returns a task to nest for each partition, which gives its `Pages`. `partitions` is their
+        count, or the ascending numbers of all that may get rows.
         """
         numbers = range(partitions) if isinstance(partitions, int) else partitions
         return self._route(numbers, False, self._sizes.bundle)
 
     def by_sender(self) -> list[Task]:
-        """The `Pages` of each sender."""
+        """For each sender, a task to nest that gives the `Pages` which it wrote."""
         return [call(_unite, sender) for sender in self._senders]
 
     def whole(self) -> Task:
-        """All `Pages`, in the order of the senders."""
+        """A task to nest that gives all the rows as one `Pages`, in the order of the senders."""
         return call(Pages.unite, *self._gathered) if self._shared else call(_unite, *self._senders)
 
     def return_values(self) -> Task:
-        """The list of what each sender returned."""
+        """A task to nest that gives a list with the return value of each sender."""
         return call(_returned, *self._samples)
 
     def return_value_of_each(self) -> list[Task]:
-        """For each sender, what it returned."""
+        """For each sender, a task to nest that gives its return value."""
         groups = zip(self._groups, self._samples, strict=True)
         return [
             call(_returned_by, sample, i) for group, sample in groups for i in range(len(group))
         ]
 
     def finished(self) -> Task:
-        """The time at which the last sender was done."""
+        """A task to nest that gives the time at which the last sender was done."""
         return call(_time, *self._samples)
 
     def _route(self, receivers: Sequence[int], by_key: bool, bundle: int) -> list[Task]:
-        """The `Pages` of each receiver. Each level of merging is one call of this."""
+        """For each receiver, a task to nest that gives its `Pages`.
+
+        With `by_key` the receivers get ranges of keys, and otherwise they are partitions. `bundle`
+        is as in `_divide`. A large shuffle calls this again for each level of merging.
+        """
         graph, name = self._graph, self._name
         levels = ceil(log(max(len(self._senders), len(receivers), 2), self._fan) - 1e-9)
         ranges = _evenly(receivers, ceil(len(receivers) ** (1 / levels) - 1e-9))
@@ -148,7 +160,11 @@ class Shuffle:
         return routed
 
     def _divide(self, bounds: Any, ranges: int, bundle: int) -> Iterator[list[Task]]:
-        """For each range, the pages of each group of senders there."""
+        """For each of the `ranges` between `bounds`, yield a task for each group of senders.
+
+        The task gives the group's `Pages` in that range. Where results travel between workers, the
+        pages of up to `bundle` senders travel together.
+        """
         if self._shared:
             for i in range(ranges):
                 yield [call(_part, pages, bounds, i) for pages in self._gathered]
@@ -161,7 +177,7 @@ class Shuffle:
             yield [call(Pages.unite, *islice(pieces, len(group))) for group in groups]
 
     def _bundled(self, bundles: list[Sequence[TaskRef]]) -> list[TaskRef]:
-        """For each list of senders, a task that has all that they sent."""
+        """For each list of senders in `bundles`, a task that unites their pages in one `Sent`."""
         several = (call(Sent, call(_unite, *senders)) for senders in bundles if len(senders) > 1)
         united = iter(self._graph.add(f"{self._name}-bundle", several))
         return [next(united) if len(senders) > 1 else senders[0] for senders in bundles]
@@ -172,7 +188,7 @@ class Shuffle:
 
     @cached_property
     def _samples(self) -> list[TaskRef]:
-        """A `KeySample` for each group of senders."""
+        """A task for each group of `fan_in` or fewer senders, which gives their `KeySample`."""
         groups = self._grouped(self._extract(self._senders, "sample", _sample))
         tasks = (call(_join, self._sizes.samples, *group) for group in groups)
         return self._graph.add(f"{self._name}-group-sample", tasks)
@@ -183,7 +199,9 @@ class Shuffle:
     def _extract(
         self, senders: Sequence[TaskRef], name: str, function: Callable[..., Any], *arguments: Any
     ) -> Sequence[Task | TaskRef]:
-        """Take a part of what each sender sent.
+        """For each sender, a task that picks a part of its result with `function`.
+
+        `function` gets the sender's `Sent`, followed by `arguments`.
 
         Where results travel between workers, each part is a task of its own beside its sender, so
         that only the part travels.
@@ -230,7 +248,11 @@ def _piece(sent: Sent, bounds: list[Bound], i: int) -> Pages:
 
 
 def _merge(pages: Pages, receivers: int, store: Store, name: str) -> Sent:
-    """Rewrite many small blocks as a few large ones, unless their pieces are large enough."""
+    """Merge the many small blocks in `pages` into a few large ones in `store`.
+
+    The blocks stay as they are if there are at most two, or if each of the `receivers` gets at
+    least `piece_bytes` from a block on average.
+    """
     least = store.sizes.piece_bytes * len(pages.files) * receivers
     if len(pages.files) <= 2 or pages.nbytes >= least:
         return Sent(pages)
@@ -261,7 +283,10 @@ def _time(*samples: KeySample) -> float:
 
 
 def _thin(most: int, *samples: KeySample) -> KeySample:
-    """One sorted sample of no more than `most` keys, which stand for as many bytes as before."""
+    """Merge `samples` into one sorted sample of no more than `most` keys.
+
+    Each key is weighted by the bytes of rows that it stands for, and the total weight is kept.
+    """
     keys = sort_rows(np.concatenate([each.keys for each in samples]))
     if len(keys) > most:
         weights = keys[:, 2].cumsum()
@@ -272,7 +297,7 @@ def _thin(most: int, *samples: KeySample) -> KeySample:
 
 
 def _bounds(sample: KeySample, shares: list[int], least: int) -> list[Bound]:
-    """The bounds that divide the rows in proportion to `shares`.
+    """The keys at which to cut the sampled rows into ranges, in proportion to `shares`.
 
     One share gets no fewer than `least` bytes, so the last ranges may be empty.
     """

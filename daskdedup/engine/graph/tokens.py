@@ -35,17 +35,17 @@ def token_of(*values: Any) -> str:
 
 
 class Tokens:
-    """Remembers the token of each object that it has seen, since many tasks share arguments."""
+    """Computes tokens, and remembers each object's, since many tasks share arguments."""
 
     def __init__(self) -> None:
         self._known: dict[int, tuple[Any, str]] = {}  # holds each object, so its id stays its own
 
     def declare(self, value: Any, token: str) -> None:
-        """Give an object a token that its maker knows, such as a partition of a corpus."""
+        """Use `token` for the object `value`, instead of hashing its contents."""
         self._known[id(value)] = value, token
 
     def of(self, value: Any) -> str:
-        """The token of any value. A scalar or a task's key is short enough to be its own."""
+        """The token of any value. For a scalar or a `TaskRef` it is the repr, and not a hash."""
         if type(value) in SCALARS:
             return ascii(value)
         if isinstance(value, TaskRef):
@@ -96,7 +96,11 @@ class Tokens:
             yield from _pickled_parts(value)
 
     def _code_parts(self, code: type | FunctionType) -> Iterator[Any]:
-        """Our code and a library's count by name and version. A user's counts by its content."""
+        """Yield the values that go into the token of a class or a function.
+
+        For our own code and a library's, those are its name and its package's version. For a user's
+        code, they include its content.
+        """
         package = _package_of(code)
         yield from (code.__module__, code.__qualname__)
         if package in OUR_PACKAGES:
@@ -114,7 +118,11 @@ def _package_of(code: type | FunctionType) -> str:
 
 
 def _is_library(package: str) -> bool:
-    """Whether a top-level package is installed, and is not the home of a registered method."""
+    """Whether a top-level package's code can be identified by its version alone.
+
+    That holds for the standard library, and for an installed package that defines no registered
+    method.
+    """
     if package in sys.stdlib_module_names:
         return True
     folders = Path(getattr(sys.modules.get(package), "__file__", None) or "").parts
@@ -123,7 +131,7 @@ def _is_library(package: str) -> bool:
 
 
 def _pickled_parts(value: Any) -> Iterator[Any]:
-    """Stands for an object that only its pickle describes."""
+    """Yield the values that go into the token of an object that only its pickle describes."""
     # A pickle only names the functions that an object holds, as a `functools.cache` does.
     held = getattr(value, "__dict__", {}).values()
     yield from (each for each in held if isinstance(each, FunctionType | MethodType | partial))

@@ -19,10 +19,10 @@ W = TypeVar("W", bound=_Staging)
 
 @dataclass(frozen=True)
 class Destination(Generic[W]):
-    """A writer, and what stands for it in a token.
+    """A writer of output files as a task's argument, with a name for it in the task's token.
 
-    A task that writes files can be skipped only while its files are still in the staging folder.
-    So in the task's cache key, the identity of that folder stands for the writer. The folder is
+    A task that writes files can be skipped only while its files are still in the staging folder. So
+    in the task's cache key, the identity of that folder stands for the writer. The folder is
     cleared, and gets a new identity, whenever a job with other settings uses it.
     """
 

@@ -28,9 +28,10 @@ def step_names(steps: Sequence[Step]) -> list[str]:
 def with_explanations(
     removed: pa.Table, applied: Sequence[AppliedStep], numberings: Sequence[Numbering | None]
 ) -> pa.Table:
-    """Add the columns of `EXPLANATION` to all the `removed` rows of a batch.
+    """Return a batch's `removed` rows with columns for the step, the match and the similarity.
 
-    A step whose matches come with their own names needs no numbering.
+    `applied` and `numberings` have an entry for each step. A numbering tells the file and the row
+    of a match. It may be None for a step that names its matches itself, as `decontaminate` does.
     """
     names = step_names([each.step for each in applied])
     parts = [
@@ -45,7 +46,10 @@ def with_explanations(
 
 
 def removed_by_input(applied: AppliedStep, numbering: Numbering) -> Counter[tuple[str, str]]:
-    """Count the removed documents by their input and the input of their match."""
+    """Count a step's removals in one batch by `(the document's input, its match's input)`.
+
+    An input is a path as the user named it. For a reference, it is `against` or the index.
+    """
     rows, matches, *_ = applied.matches()
     removed = ~applied.outcome.keep[rows]
     documents, matches = applied.documents.numbers[rows[removed]], matches[removed]
@@ -73,7 +77,7 @@ def _explanations(name: str, applied: AppliedStep, numbering: Numbering | None) 
 
 
 def _names(applied: AppliedStep, matches: Matches, numbering: Numbering | None) -> pa.Array:
-    """Each match by its id if it has one, and otherwise by its file and row, or by its index."""
+    """The name of each match: its id if it has one, or else its file and row, or its index."""
     if matches.names is not None:
         return matches.names
     assert numbering

@@ -29,7 +29,7 @@ from daskdedup.files.write.writer import with_rows
 
 @dataclass(frozen=True, kw_only=True)
 class Products:
-    """What the pass is to make, besides its counts."""
+    """What the last pass is to make besides its counts: rows, explanations and examples."""
 
     kept: Destination[Output] | None = None
     columns: Sequence[str] | None = None  # of the kept rows, or None for all
@@ -39,6 +39,8 @@ class Products:
 
 
 class StepResult(NamedTuple):
+    """What a finished job knows of one step, for the summary and the report."""
+
     step: Step
     statistics: Statistics
     finished: float  # the time at which its verdicts were ready
@@ -48,7 +50,10 @@ class StepResult(NamedTuple):
 
 @dataclass(frozen=True)
 class Written:
-    """What the pass did in some consecutive partitions. `a | b` is what it did in both."""
+    """The tallies and files that the last pass made for some consecutive partitions.
+
+    `a | b` combines two of them.
+    """
 
     tallies: list[StepTally]  # of each step
     kept: list[Staged]
@@ -63,7 +68,11 @@ class Written:
 
 
 class LastPass:
-    """Adds the pass to `graph`. Compute `wanted`, and give their values to `results`."""
+    """The tasks that apply all verdicts, count, and write the rows.
+
+    Making one adds them to `graph`. The caller then computes the tasks in the attribute `wanted`,
+    and passes their values to `results`.
+    """
 
     def __init__(self, graph: JobGraph, products: Products) -> None:
         self.graph = graph

@@ -21,7 +21,7 @@ COUNTED_LABELS = 100  # of the labels that fall back to `language`, the first in
 
 @dataclass(frozen=True)
 class StepTally:
-    """`a | b` adds the tallies of two batches."""
+    """One step's counts and examples for some batches. `a | b` adds two of them."""
 
     general: Tally = field(default_factory=Tally)  # what the engine counts for any method
     own: Tally = field(default_factory=Tally)  # what the method counts
@@ -56,7 +56,10 @@ class StepTally:
 
 
 def _languages(documents: Documents, choice: TokenizerChoice) -> Tally:
-    """Count the documents of each tokenizer, and those whose label fell back to `language`."""
+    """Count the documents by their tokenizer, and by any language label that is unusable.
+
+    A document with such a label falls back to the tokenizer of the option `language`.
+    """
     labels: dict[str | None, int] = {None: int(documents.present.sum())}
     if documents.languages is not None:
         found = documents.languages.filter(documents.present).value_counts().to_pylist()

@@ -14,14 +14,15 @@ if TYPE_CHECKING:
 
 
 def may_be_distributed() -> bool:
-    """No process has a client or a worker unless it has imported them."""
+    """Whether `distributed` is imported. If not, this process has no client and no worker."""
     return "distributed" in sys.modules
 
 
 def any_cluster() -> bool:
-    """Whether a graph that is being built may be meant for a cluster.
+    """Whether this process has a running client or a scheduler.
 
-    A client need not be the default one to compute a frame, and a scheduler may plan it.
+    If so, a graph that is being built may be meant for a cluster. Any client can compute a frame,
+    not only the default one, and a scheduler may build the frame's graph itself.
     """
     if not may_be_distributed():
         return False
@@ -84,7 +85,10 @@ class WorkerStatus(NamedTuple):
 
 
 def workers_of(client: "Client") -> list[WorkerStatus]:
-    """All of them. In older versions, `Client.scheduler_info` may list only the first five."""
+    """The status of every worker of the cluster.
+
+    In older versions of Dask, `Client.scheduler_info` may list only the first five.
+    """
     assert client.scheduler
     return [
         WorkerStatus(
@@ -124,12 +128,15 @@ def given_directory(cluster: "LocalCluster") -> str | None:
 
 
 def wants_workers(cluster: "LocalCluster") -> bool:
-    """False for an adaptive cluster that has scaled to zero, or one that was made without any."""
+    """Whether the cluster is meant to have any worker at the moment.
+
+    An adaptive cluster that has scaled to zero is not, nor is one that was made without workers.
+    """
     return bool(cluster.worker_spec)
 
 
 def worker_processes(cluster: "LocalCluster") -> list[int | None]:
-    """The process id of each worker that runs or is being started, and None while it has none."""
+    """The process id of each worker that runs or is starting, or None if it has no id yet."""
     from distributed import Status
 
     ended = Status.closed, Status.failed

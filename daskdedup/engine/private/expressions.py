@@ -21,7 +21,7 @@ from daskdedup.files.storage.location import Location
 
 
 class FramePlan(Protocol):
-    """Describes a frame, and builds its tasks once the wanted columns are known."""
+    """What a Dask expression needs of a `Pipeline`: its frame's metadata, and its graph."""
 
     @property
     def token(self) -> str: ...
@@ -35,7 +35,7 @@ class FramePlan(Protocol):
 
 
 def frame_of(pipeline: FramePlan, sources: Iterable[Location]) -> dd.DataFrame:
-    """The frame of a pipeline that reads `sources`."""
+    """The lazy DataFrame of `pipeline`. `sources` are the files and folders that it reads."""
     return dd.DataFrame(
         PipelineExpr(pipeline, list(pipeline.meta.columns), Reads.of(list(sources)))
     )
@@ -60,14 +60,17 @@ def pipelines_in(frame: dd.DataFrame) -> list[Any]:
 
 
 def walk(root: Any) -> Iterator[Any]:
-    """Unlike Dask's own walk, this looks into what the optimizer has fused."""
+    """Yield every Dask expression under `root`, including those that the optimizer has fused."""
     for expr in root.walk():
         for part in expr.exprs if isinstance(expr, ex.Fused) else [expr]:
             yield part.operand("_expr") if isinstance(part, FusedIO) else part
 
 
 class PipelineExpr(ex.Expr):
-    """A pipeline's frame. The optimizer can drop its columns, but cannot regroup its partitions."""
+    """The Dask expression of a pipeline's lazy frame.
+
+    The optimizer can drop its columns, but cannot regroup its partitions.
+    """
 
     _parameters = ["pipeline", "selected", "reads"]
 
@@ -108,7 +111,7 @@ class PipelineExpr(ex.Expr):
         return GraphExpr(name, self.pipeline, graph, self._meta, self.divisions, self.reads)
 
     def _layer(self) -> Any:
-        """Only `dask.optimize` calls this.
+        """Return the frame's tasks. Only `dask.optimize` calls this.
 
         It keeps the graph and drops the expression, so the graph itself must say which files it
         reads. `files_read_by` finds them there.
@@ -118,7 +121,11 @@ class PipelineExpr(ex.Expr):
 
 
 def _refuse_alignment(expr: Any, dependents: Any) -> None:
-    """Raise if Dask is about to align this frame with another by an index that is not unique."""
+    """Raise if `expr`, or a blockwise operation after it, aligns partitions by their index.
+
+    `expr` uses one of our frames whose pandas index may repeat, so the wrong rows would be lined
+    up. `dependents` has the expressions that use each expression.
+    """
     waiting, seen = [expr], set()
     while waiting:
         if isinstance(expr := waiting.pop(), ex.MaybeAlignPartitions):
@@ -138,7 +145,10 @@ class _Opaque:
 
 
 class GraphExpr(ex.Expr):
-    """A finished graph. It is built on the client, where Dask plans the frames that it holds."""
+    """The Dask expression that replaces a `PipelineExpr` once its graph has been built.
+
+    That happens on the client, where Dask plans the frames that the pipeline reads.
+    """
 
     _parameters = ["key_name", "pipeline", "tasks", "meta", "bounds", "reads"]
 

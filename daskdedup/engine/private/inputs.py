@@ -21,7 +21,11 @@ from daskdedup.files.storage.location import Location, locate, one_per_folder
 
 
 def files_read_by(frame: dd.DataFrame) -> Iterator[Location]:
-    """What Dask's own readers take for `frame`, and the data files named in its arguments."""
+    """Yield the files and folders that `frame` reads, as far as its expression shows them.
+
+    They are the paths given to Dask's own readers, and the data files among the arguments of
+    `from_map` and of delayed tasks.
+    """
     for expr in walk(frame.expr):
         if isinstance(expr, ReadParquet) and not isinstance(expr, Reads):
             urls = expr.path if isinstance(expr.path, list | tuple) else [expr.path]

@@ -24,7 +24,11 @@ from daskdedup.files.storage.location import Location
 
 
 class Reads(ReadParquet):
-    """An operand of our frames that stays with them through every stage of the optimizer."""
+    """A `ReadParquet` that reads nothing, and only tells Dask which files our frame reads.
+
+    It is an operand of the frame's expression, so it survives the optimizer. Dask consults it
+    before `to_parquet(overwrite=True)` deletes a folder.
+    """
 
     _parameters = ["inputs"]
     npartitions = 1
@@ -71,7 +75,10 @@ class _AnyInput(str):
     __str__ = __add__ = rstrip = _unchanged
 
     def startswith(self, folder: Any, *_: Any) -> bool:
-        """Dask has dropped the folder's protocol. A local path is absolute, and a bucket is not."""
+        """Whether `folder`, which Dask is about to delete, holds any of the frame's inputs.
+
+        Dask has dropped the folder's protocol. A local path is absolute, and a bucket's is not.
+        """
         return any(
             replace(source, path=folder).holds(source)
             for source in map(Location.stored, self.sources)

@@ -29,7 +29,10 @@ REPEATABLE = (
 
 
 class OptimizedFrame:
-    """A frame, optimized without the rule that merges partitions by the columns read."""
+    """A Dask DataFrame, optimized so that its partitions do not depend on the columns read.
+
+    That leaves out the optimizer's rule which merges small partitions of Parquet files.
+    """
 
     def __init__(self, frame: dd.DataFrame) -> None:
         self._expr = frame.expr.simplify().lower_completely().simplify().fuse()
@@ -37,11 +40,17 @@ class OptimizedFrame:
 
     @property
     def repeatable(self) -> bool:
-        """False after a shuffle or a join, which may order its rows anew each time it runs."""
+        """Whether each pass may compute the partitions again, and get the same rows.
+
+        That is not so after a shuffle or a join, which may order its rows anew each time it runs.
+        """
         return all(isinstance(expr, REPEATABLE) for expr in self._expr.walk())
 
     def partitions(self) -> tuple[list[Any], dict[Any, Any]]:
-        """For each partition a task that makes it afresh, and the graph that those still need."""
+        """Return a task to nest for each partition, and the graph that those tasks need.
+
+        Each task gives a pandas DataFrame, and contains the operations that a pass may repeat.
+        """
         graph = convert_legacy_graph(self._expr.__dask_graph__())
         repeatable = set(self._repeatable_keys(graph))
         tasks = [self._nest(key, graph, repeatable) for key in self._expr.__dask_keys__()]
@@ -71,7 +80,10 @@ class OptimizedFrame:
 
 
 def _private_ancestors(key: Key, graph: dict[Any, Any], users: Counter[Key]) -> list[Key]:
-    """The task and all its ancestors, or [] if a shuffle or another partition uses any of them."""
+    """The task `key` and all its ancestors, if nothing else depends on any of them.
+
+    Otherwise, as in a shuffle, the list is empty. `users` counts each task's dependents.
+    """
     found = [key]
     for each in found:
         if users[each] > 1 or each not in graph or graph[each].block_fusion:

@@ -62,7 +62,10 @@ def is_local(get: Get) -> bool:
 
 
 def compute(graph: TaskGraph, wanted: Any, progress: Progress | None = None) -> Any:
-    """The value of a `TaskRef`, or of nested lists of them. No task runs on after this call."""
+    """Run `graph`, and return the values of `wanted`: a `TaskRef`, or nested lists of them.
+
+    No task is left running after this call, even if it raises.
+    """
     keys = _nested(lambda ref: ref.key, wanted)
     cached = {key: task.func for key, task in _tasks_of_kind(graph, CachedTask).items()}
     uncached = _tasks_of_kind(graph, UncachedTask)
@@ -100,7 +103,10 @@ def _compute_missing(
 
 
 def _run_and_forget(client: "Client", graph: TaskGraph, keys: list[Key]) -> None:
-    """Release each task once it is done. Otherwise Dask would run it again if its worker left."""
+    """Run the tasks of `keys` on a cluster, and release each as soon as it is done.
+
+    Their results are in the folder. Dask would run an unreleased task again if its worker left.
+    """
     from distributed import as_completed
 
     futures = client.get(graph, keys, sync=False)
@@ -126,7 +132,10 @@ def _nested(function: Callable[[Any], Any], items: Any) -> Any:
 
 @contextmanager
 def _running(keys: Collection[Key], watch: Watch) -> Iterator[Get]:
-    """The active scheduler, for tasks that report to `watch` and stop when the block is left."""
+    """Give the active scheduler's `get` function, with which to run the tasks of `keys`.
+
+    The tasks report their progress to `watch`, and stop when the `with` block is left.
+    """
     get = scheduler()
     if client := client_of(get):
         with _watching_cluster(client, _layers(keys), watch), failing_on_stall(client, keys):
@@ -169,7 +178,10 @@ def _watching_cluster(client: "Client", layers: set[str], watch: Watch) -> Itera
 
 
 def _require_installed(client: "Client") -> None:
-    """Dask's own error would be a long one about pickles, or about workers that die."""
+    """Raise unless daskdedup is installed on the scheduler and on every worker.
+
+    Dask's own error would be a long one about pickles, or about workers that die.
+    """
 
     def installed() -> bool:  # a local function is pickled with its code
         return find_spec("daskdedup") is not None

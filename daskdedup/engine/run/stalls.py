@@ -43,7 +43,9 @@ class Stall(NamedTuple):
 
 @contextmanager
 def failing_on_stall(client: "Client", keys: Collection[Key]) -> Iterator[None]:
-    """If a stall lasts for the timeout, end the block's wait for the tasks of `keys` with an error.
+    """Make the `with` block's wait for the tasks of `keys` fail if the cluster has stalled.
+
+    A cluster has stalled if no worker can run those tasks for `daskdedup.stall-timeout`.
 
     A cluster that has no workers, and may get some from elsewhere, is waited for without limit.
     """
@@ -71,7 +73,7 @@ def failing_on_stall(client: "Client", keys: Collection[Key]) -> Iterator[None]:
 
 
 class _Monitor:
-    """Checks the state of a cluster's workers at intervals, until `ended` is set."""
+    """A loop that looks at a cluster's workers for a stall, until its event `ended` is set."""
 
     def __init__(self, client: "Client", keys: Collection[Key]) -> None:
         self.ended = threading.Event()

@@ -51,9 +51,10 @@ def of_job(source: Source, steps: Sequence[Step], work: Location | None) -> Iter
 
 
 def resumable(source: Source, steps: Sequence[Step], work: Location | None) -> FolderStore | None:
-    """The place in the work folder where later runs find what this one has finished.
+    """The store in the work folder `work`, where later runs find what this one has finished.
 
-    There is none if some input could change without a sign of that in its listing.
+    Returns None without a work folder, or if an input could change without a change of its version,
+    as a frame or an index without a manifest could.
     """
     others = [step.other for step in steps]
     sources = [source, *(each.against.source for each in others if each.against)]
@@ -81,6 +82,6 @@ def _for_one_run(stack: ExitStack, work: Location | None) -> Store:
 
 
 def _on_this_machine(cluster: "LocalCluster") -> bool:
-    """Whether no worker can join from elsewhere."""
+    """Whether the scheduler listens only on this machine, so that all workers must be here."""
     address = urlsplit(cluster.scheduler_address)
     return address.scheme == "inproc" or address.hostname in ("127.0.0.1", "::1", "localhost")

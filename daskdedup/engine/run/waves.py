@@ -33,7 +33,9 @@ def finished(tasks: dict[Key, CachedTask], store: FolderStore) -> set[Key]:
 def waves(
     tasks: dict[Key, CachedTask], wanted: Iterable[Key], done: set[Key]
 ) -> Iterator[dict[Key, Task]]:
-    """The graphs to run, in order, so that the results of `wanted` are in the folder.
+    """Yield the graphs to run, one after another, to cache the results of `wanted`.
+
+    The tasks in `done` have their results in the folder already, and are left out.
 
     A dependency that is not among the cached `tasks` is left for Dask to provide.
     """

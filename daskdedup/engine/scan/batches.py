@@ -19,7 +19,11 @@ from daskdedup.methods.core.documents import ROW_BITS
 
 
 class Scan:
-    """Yields a `FilteredBatch` for each batch of the partition. Iterate over it only once."""
+    """One task's part of a pass: an iterable over the batches of one partition.
+
+    It reads each batch, applies the verdicts of the steps that are already decided, and yields the
+    rows that are left as a `FilteredBatch`. Iterate over it only once.
+    """
 
     def __init__(
         self,
@@ -32,7 +36,11 @@ class Scan:
         first: int = 0,
         validated: Collection[str] = (),
     ) -> None:
-        """`first` is added to the documents' numbers. `validated` columns are known to be UTF-8."""
+        """Prepare to read `columns`, or all if None, of the partition with this `number`.
+
+        `verdicts` has an entry for each of the `steps` to apply. `first` is added to the documents'
+        numbers. The `validated` columns are known to be UTF-8.
+        """
         self.tracker, self.number, self.partition = tracker, number, partition
         self.steps, self._verdicts = steps, verdicts
         self._columns, self._validated = columns, validated
@@ -63,12 +71,15 @@ class Scan:
         self.tracker.advance(self.number)
 
     def skip(self) -> None:
-        """Count the partition as done without reading it."""
+        """Report the partition as done to the progress bar, without reading it."""
         self.tracker.advance(self.number)
 
     @contextmanager
     def expecting_the_same(self) -> Iterator[None]:
-        """A kernel may notice that a text has changed before the partition's checksum is known."""
+        """Turn a kernel's `OtherTextError` into the error that the input changed between passes.
+
+        A kernel may notice that a verdict does not fit its text before the checksum is known.
+        """
         try:
             yield
         except OtherTextError:
@@ -85,7 +96,7 @@ class Scan:
 
 
 class _Applier:
-    """Carries out one step's verdicts on the batches of one partition."""
+    """Applies one step's verdicts to the batches of one partition, and checksums their texts."""
 
     def __init__(self, step: Step, verdicts: Verdicts | LookUp, threads: int) -> None:
         self._step, self._verdicts, self._threads = step, verdicts, threads
@@ -122,7 +133,7 @@ class _Applier:
 
 
 def _survivor_ids(applied: AppliedStep) -> pa.ChunkedArray:
-    """The id of each document's match, or its own id if it has no match."""
+    """For each document, the `id_column` value of its match, or its own if it has no match."""
     assert applied.step.id_column
     own, matches = plain(applied.step.id_column.get(applied.table)), applied.matches()
     picks = np.arange(len(own))

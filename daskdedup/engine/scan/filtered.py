@@ -62,7 +62,7 @@ class FilteredBatch(NamedTuple):
         return self._replace(table=select_rows(self.table, rows), rows=self.rows[rows])
 
     def documents(self, step: Step) -> Documents:
-        """The rows that are left, as `step` reads them."""
+        """The rows that are left, as the `Documents` that `step` reads from its columns."""
         with self.locating_errors():
             documents = step.reader.read(self.table, self.numbers, self.batch.validated)
         if documents.languages is not None and (tokenizers := step.method.tokenizers):
@@ -83,7 +83,10 @@ class FilteredBatch(NamedTuple):
             raise DataError(f"{self.batch.where(int(self.rows[error.row]))}: {error}") from None
 
     def _earlier_digests(self, step: Step, documents: Documents) -> Rows | None:
-        """The digests of the step before, if it read the same strings and did not edit them."""
+        """The hashes of the documents' texts from the step before, or None if they do not apply.
+
+        They apply if that step read the same columns as `step`, and did not edit them.
+        """
         if not self.applied or documents.fields:
             return None
         before = self.applied[-1]
@@ -94,7 +97,7 @@ class FilteredBatch(NamedTuple):
 
 
 class ChecksumReader:
-    """Reads a step's documents from the batches of one partition, and keeps their checksum."""
+    """A reader of one step's documents in one partition, which keeps a checksum of them all."""
 
     def __init__(self, step: Step) -> None:
         step.require_same_versions()
@@ -103,7 +106,10 @@ class ChecksumReader:
         self._digest = xxhash.xxh3_128()
 
     def read(self, batch: FilteredBatch) -> tuple[Documents, Rows]:
-        """The documents, and for each a row of hashes of everything that decides its keys."""
+        """Return the batch's documents, and for each a hash of its text, group and language.
+
+        Those hashes are one row for each document, and are added to the checksum.
+        """
         documents = batch.documents(self._step)
         if documents.known_digests is None:
             documents = replace(documents, known_digests=documents.digests())

@@ -26,7 +26,10 @@ class Segment(NamedTuple):
 
 
 class Numbering:
-    """Tells where a document was read. Rows count from 0."""
+    """A map from a document's number to the file and the row that it was read from.
+
+    Rows count from 0.
+    """
 
     def __init__(self, segments: Iterable[Segment]) -> None:
         columns, paths, inputs, position = [], [], [], 0
@@ -50,7 +53,7 @@ class Numbering:
         return int(self._positions[segment]) + document - int(self._documents[segment])
 
     def names(self, documents: Rows) -> pa.LargeStringArray:
-        """`FILE:ROW` for each document, or its row in a frame."""
+        """The string `FILE:ROW` for each document, or only `ROW` if it comes from a frame."""
         segments = self._segments(documents)
         rows = pa.array(documents - self._documents[segments] + self._rows[segments])
         text = pa.large_string()

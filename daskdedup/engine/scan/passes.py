@@ -20,7 +20,10 @@ from daskdedup.methods.core.stages import KeyLayout, OfBatch
 
 @dataclass(frozen=True)
 class Signing:
-    """The tasks of a step's first scan. Those without a key are meant to be nested in others."""
+    """What later stages need of a step's sign stage: its key rows, checksums and statistics.
+
+    Each `Task` here is a task to nest.
+    """
 
     function: OfBatch
     layout: KeyLayout
@@ -31,7 +34,7 @@ class Signing:
 
 @dataclass(frozen=True)
 class Decision:
-    """A step whose tasks are in the graph."""
+    """A step that has been planned, with the tasks that give its verdicts."""
 
     step: Step
     verdicts: list[Task]  # for each partition, a task to nest that gives `Verdicts` or a `LookUp`
@@ -40,6 +43,8 @@ class Decision:
 
 
 class JobGraph(Builder):
+    """The Dask graph of a job, with its source of rows and the steps planned so far."""
+
     def __init__(self, source: Source, store: Store) -> None:
         super().__init__(store)
         self.source = source
@@ -68,14 +73,14 @@ class JobGraph(Builder):
         return self._scans(name, self.source, columns, decisions, validated, pandas_columns, 0)
 
     def scans_against(self, name: str, against: Against, columns: Iterable[str]) -> list[Task]:
-        """The same for the corpus in `against`, whose documents are numbered as references."""
+        """As `scans`, but for the corpus in `against`, whose documents are references."""
         name = f"{name} of the other corpus"
         return self._scans(name, against.source, columns, [], (), (), REFERENCE)
 
     def decisions_that_shape(self, columns: Collection[str]) -> list[Decision]:
-        """The decisions up to the last one that adds or edits any of `columns`.
+        """The planned steps up to the last one that adds or edits any of `columns`.
 
-        A scan for the values of these columns need not apply the later ones.
+        A scan for the values of these columns need not apply the later steps.
         """
         changes = [not each.step.outputs.isdisjoint(columns) for each in self.decisions]
         return self.decisions[: max((i + 1 for i, yes in enumerate(changes) if yes), default=0)]

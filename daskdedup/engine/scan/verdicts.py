@@ -13,13 +13,18 @@ from daskdedup.methods.core.stages import OfBatch
 
 
 class Checksum(NamedTuple):
-    """Of the documents that a step saw in a partition. Its verdicts hold only for those."""
+    """The count and the hash of the documents that a step saw in one partition.
+
+    The step's verdicts hold only for exactly those documents.
+    """
 
     documents: int
     digest: int
 
 
 class Verdicts(NamedTuple):
+    """One step's stored verdicts for one partition, with any ids and names of their matches."""
+
     pages: Pages
     checksum: Checksum
     # Rows `[address, document, number]`, by which the documents in one column are to be replaced.
@@ -39,13 +44,13 @@ class Verdicts(NamedTuple):
 
 
 class LookUp(NamedTuple):
-    """What a step has in place of `Verdicts`, if it judges each batch as that is read."""
+    """A function that judges each batch as it is read, in place of a step's stored `Verdicts`."""
 
     judge: OfBatch
 
 
 class Ids(NamedTuple):
-    """The ids or names of some documents, which may lie in any partition."""
+    """A table from the numbers of some documents, in any partition, to their ids or names."""
 
     documents: Rows  # sorted
     values: pa.ChunkedArray
@@ -58,6 +63,6 @@ class Ids(NamedTuple):
         return cls(table["document"].to_numpy(), table["value"])
 
     def find(self, documents: Rows) -> pa.ChunkedArray:
-        """The value for each of `documents`, or null if it has none here."""
+        """The id or name of each of `documents`, or null if the table lacks that document."""
         missing = ~np.isin(documents, self.documents)
         return self.values.take(pa.array(self.documents.searchsorted(documents), mask=missing))

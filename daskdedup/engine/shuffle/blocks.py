@@ -61,12 +61,18 @@ def select(block: Block, mask: Mask) -> Block:
 
 
 def detached(block: Block) -> Block:
-    """The same rows in memory of their own, since a few lists can keep many large arrays alive."""
+    """The block's rows, without any hold on other rows' memory.
+
+    Only `Lists` are copied, since a few lists can keep many large arrays alive.
+    """
     return _lists(pack(block)[0]) if isinstance(block, Lists) else block
 
 
 def encode(block: Block, bounds: NDArray[np.int64]) -> tuple[Bytes, NDArray[np.int64]]:
-    """The block as bytes, and the offset in them of each row in `bounds`."""
+    """Return the block as bytes, and the byte offset of each row number in `bounds`.
+
+    The bytes between any two of those offsets can be decoded alone.
+    """
     if isinstance(block, np.ndarray):
         data = np.ascontiguousarray(block).reshape(-1).view(np.uint8)
         return data, bounds * block.shape[1] * block.itemsize
@@ -88,7 +94,10 @@ def _serialized(table: pa.Table) -> pa.Buffer:
 
 
 def decode(data: Bytes, columns: int) -> Block:
-    """The rows in one or more consecutive parts of what `encode` gave."""
+    """The block in `data`, which lies between two of the offsets that `encode` gave.
+
+    `columns` is the number of columns of a matrix, or else `TABLE` or `LISTS`.
+    """
     if columns == LISTS:
         return _lists(data.view(np.uint64))
     if columns != TABLE:
@@ -100,7 +109,10 @@ def decode(data: Bytes, columns: int) -> Block:
 
 
 def compress(data: Bytes, offsets: NDArray[np.int64]) -> tuple[Bytes, NDArray[np.int64]]:
-    """Compress each part by itself, unless it would grow."""
+    """Compress each page of `data` by itself, and return the new bytes and offsets.
+
+    The pages lie between `offsets`. One that would grow stays as it is.
+    """
     codec = pa.Codec("zstd", 1)
     parts = np.split(data, offsets[1:-1])
     return _packed([min(part, codec.compress(part), key=len) for part in parts])
@@ -109,7 +121,10 @@ def compress(data: Bytes, offsets: NDArray[np.int64]) -> tuple[Bytes, NDArray[np
 def decompress(
     data: Bytes, offsets: NDArray[np.int64], sizes: NDArray[np.int64]
 ) -> tuple[Bytes, NDArray[np.int64]]:
-    """Undo `compress`. `sizes` are the parts' sizes before it, and tell which were compressed."""
+    """Undo `compress`, and return the pages' bytes and offsets.
+
+    `sizes` are the pages' uncompressed sizes, which tell which pages were compressed.
+    """
     if len(data) == sizes.sum():
         return data, offsets
     codec = pa.Codec("zstd")

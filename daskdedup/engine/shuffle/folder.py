@@ -17,7 +17,10 @@ from daskdedup.files.storage.location import Location, explained
 
 @dataclass(frozen=True)
 class FolderStore:
-    """A block is written with one request, and a range of it is read with one."""
+    """A store that keeps each block as a file in a folder that every worker can reach.
+
+    A block is written with one request, and a range of it is read with one.
+    """
 
     shared: ClassVar = True
 
@@ -52,6 +55,8 @@ class FolderStore:
 
 @dataclass(frozen=True)
 class StoredBlock:
+    """The file of one block in a `FolderStore`."""
+
     folder: FolderStore
     name: str
 

@@ -14,9 +14,10 @@ from daskdedup.methods.core.documents import Rows
 
 
 def whole_keys(received: Pages, key_columns: int) -> Iterator[tuple[int, Rows | Pages]]:
-    """Each bucket's rows in order, where a key is the first `key_columns` columns.
+    """Yield `(bucket, rows)` in sorted order, and never split the rows of one key.
 
-    A key with more rows than a block holds comes alone, as `Pages` on this machine's disk.
+    A key is the first `key_columns` columns. A key with more rows than a block holds comes alone,
+    as `Pages` on this machine's disk.
     """
     for bucket, blocks in groupby(received.sorted(), itemgetter(0)):
         regrouped = _regroup(map(itemgetter(1), blocks), key_columns, received)

@@ -56,23 +56,31 @@ class Store(Protocol):
 
     @property
     def shared(self) -> bool:
-        """Whether every task can read what any has put."""
+        """Whether every task can read every block where it lies, so that none has to travel."""
 
     @property
     def run(self) -> str:
-        """A name for this run, which results that earlier runs have left do not carry."""
+        """A name for this run, which tells its results from those that earlier runs cached."""
 
     def put(self, data: Bytes, series: str) -> BlockFile:
-        """Store a block. All the blocks of one `series` can be freed at about the same time."""
+        """Store the bytes of a block, and return the file from which to read them.
+
+        `series` names a set of blocks that can be freed at about the same time, such as a
+        shuffle's.
+        """
 
 
 class DamagedError(DataError):
-    """Something that a task stored is missing or has changed."""
+    """The error for a block or a cached result that is missing or has changed."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pages:
-    """The rows from `low` up to `high` in some pages. They can be read many times."""
+    """A view of rows that a shuffle has stored: an index of pages, and the files they are in.
+
+    It holds only the rows whose bucket and first column lie from `low` up to `high`. They can be
+    read many times.
+    """
 
     index: Rows = field(default_factory=lambda: np.empty((0, 9), np.uint64))
     files: Sequence[BlockFile] = ()
@@ -90,7 +98,10 @@ class Pages:
         compress: bool = False,
         series: str = "",
     ) -> Self:
-        """Store `parts`, which are buckets with rows. Without `sort`, rows keep their order."""
+        """Write the `(bucket, rows)` in `parts` to `store`, and return their `Pages`.
+
+        Without `sort`, the rows keep their order. `series` is as in `Store.put`.
+        """
         written, held, size = [], defaultdict(list), 0
         write = partial(cls._write_one, store, series, sort, compress)
         for bucket, block in parts:
@@ -131,7 +142,7 @@ class Pages:
 
     @classmethod
     def unite(cls, *parts: Self) -> Self:
-        """All the rows of `parts`, in that order. The parts must have the same range."""
+        """All the rows of `parts`, in that order. They must have the same `low` and `high`."""
         full = [part for part in parts if part.files]
         if len(full) < 2:
             return max(full or parts, key=lambda part: part.columns, default=cls())
@@ -141,7 +152,11 @@ class Pages:
         return replace(full[0], index=index, files=[file for part in full for file in part.files])
 
     def between(self, low: Bound, high: Bound) -> Self:
-        """The rows in this range. The result lets go of the files that have none of them."""
+        """The rows from `low` up to, but without, `high`.
+
+        A bound is a bucket and a value of the first column. The result keeps no hold on the files
+        that have none of those rows.
+        """
         low, high = max(low, self.low), min(high, self.high)
         bucket, first, last = (self.index[:, column] for column in (BUCKET, FIRST, LAST))
         above = (bucket > low[0]) | ((bucket == low[0]) & (last >= low[1]))
@@ -168,7 +183,7 @@ class Pages:
             yield from (block for _, block in self._read(self.index[start:stop]))
 
     def rows(self) -> Rows:
-        """All rows of a matrix at once, as they were stored."""
+        """Read all the rows into one matrix, as they were stored. They must be rows of uint64."""
         rows: Rows = blocks.join(list(self) or [np.empty((0, self.columns), np.uint64)])
         return rows
 
@@ -202,12 +217,15 @@ class Pages:
         return _SortedBlocks(self)
 
     def _batches(self, sizes: NDArray[np.int64]) -> Iterable[tuple[int, int]]:
-        """Divide pages of these `sizes` into runs of about one block."""
+        """Group pages of these `sizes` into about a block's worth each, as `(start, stop)`."""
         numbers = (sizes.cumsum() - sizes) // self.block_bytes
         return _runs(numbers[1:] != numbers[:-1]) if len(sizes) else ()
 
     def _read(self, index: Rows) -> Iterator[tuple[int, Block]]:
-        """One block for each bucket, with its pages in the order given."""
+        """Read the pages in `index`, and yield `(bucket, rows)` once for each bucket.
+
+        A bucket's pages keep the order of `index`.
+        """
         data, offsets = self._fetch(index)
         pages = _as_array(data, offsets)
         if (damaged := xxh128(pages)[:, 0] != index[:, CHECKSUM]).any():
@@ -230,7 +248,10 @@ class Pages:
                 yield bucket, block
 
     def _fetch(self, index: Rows) -> tuple[Bytes, NDArray[np.int64]]:
-        """These pages end to end, and their offsets. Adjacent pages share a request."""
+        """Return the bytes of the pages in `index`, end to end, and each page's offset in them.
+
+        Adjacent pages share a request.
+        """
         offsets = np.zeros(len(index) + 1, np.int64)
         offsets[1:] = (index[:, STOP] - index[:, START]).cumsum()
         data = np.empty(offsets[-1], np.uint8)
@@ -253,7 +274,7 @@ class Pages:
         return any(isinstance(file, LocalBlock) for file in self.files)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process cannot open a file that has no name, so it is sent the bytes instead."""
+        """Pickle the pages' bytes too, if their files have no names for another process to open."""
         rest = self.columns, self.low, self.high, self.block_bytes
         if not self._is_local:
             return type(self), (self.index, self.files, *rest)
@@ -263,7 +284,7 @@ class Pages:
         return _arrive, (data, index, len(self.files), *rest)
 
     def __sizeof__(self) -> int:
-        """Tells a cluster what it costs to move this."""
+        """The bytes that must travel if a cluster moves this object to another worker."""
         return self.index.nbytes + (self.nbytes if self._is_local else 0)
 
 
@@ -284,5 +305,5 @@ def _as_array(data: Bytes, offsets: NDArray[np.int64]) -> pa.LargeStringArray:
 
 
 def _runs(breaks: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
-    """The start and stop of each run, where `breaks[i]` is set if a run ends with item i."""
+    """Split a sequence into ranges `(start, stop)`. A range ends after item i if `breaks[i]`."""
     return pairwise([0, *(breaks.nonzero()[0] + 1).tolist(), len(breaks) + 1])

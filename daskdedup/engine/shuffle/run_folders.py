@@ -28,7 +28,10 @@ def new_name() -> str:
 
 @contextmanager
 def run_folder(parent: Location) -> Iterator[Location]:
-    """A place for a new folder in `parent`. Whatever is there is removed when the block is left."""
+    """Give the location of a new folder in `parent`, and remove it after the `with` block.
+
+    The folder itself is not created.
+    """
     folder = parent / new_name()
     try:
         yield folder
@@ -37,7 +40,7 @@ def run_folder(parent: Location) -> Iterator[Location]:
 
 
 def remove_abandoned(parent: Location) -> None:
-    """Remove the folders of dead runs from `parent`. A failure to do so is no reason to stop."""
+    """Remove from `parent` the scratch folders of processes that have ended. Never raises."""
     owner = _owner()
     with suppress(Exception):  # each store's client has its own kinds of error
         for name in _names_in(parent):
@@ -55,7 +58,10 @@ def _names_in(folder: Location) -> list[str]:
 
 
 def _belongs_to_another_user(folder: Location) -> bool:
-    """Anyone can give a folder in /tmp a name like ours, and root could remove it."""
+    """Whether `folder` is local and another user owns it.
+
+    Anyone can give a folder in /tmp a name like ours, and root could remove it.
+    """
     return folder.local and os.lstat(folder.path).st_uid != os.geteuid()
 
 
@@ -69,7 +75,10 @@ def _remove(folder: Location) -> None:
 
 
 def _owner() -> str:
-    """The same for two processes of one user, if a process id means the same to both."""
+    """A hash of this user, machine, boot and namespace of process ids.
+
+    If two processes get the same hash, a process id means the same process to both.
+    """
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text()
         ids = f"{boot} {os.readlink('/proc/self/ns/pid')}"
@@ -79,7 +88,10 @@ def _owner() -> str:
 
 
 def _has_ended(pid: int) -> bool:
-    """If another process has got the same id, the folder stays until that one has ended too."""
+    """Whether the process with this id has ended.
+
+    If a new process has got the id, the answer is False until that one has ended too.
+    """
     try:
         return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
     except psutil.NoSuchProcess:

@@ -41,7 +41,10 @@ CURE = (
 
 
 def scratch_folder() -> str:
-    """Where this process keeps scratch data. A worker's folder follows the same settings."""
+    """The folder for this process's scratch data.
+
+    That is a worker's local directory, or else Dask's temporary directory, or else the system's.
+    """
     if worker := current_worker():
         return worker.local_directory
     return str(dask.config.get("temporary-directory", None) or tempfile.gettempdir())
@@ -49,7 +52,10 @@ def scratch_folder() -> str:
 
 @contextmanager
 def writing_scratch(folder: str | None = None) -> Iterator[str]:
-    """The folder for scratch data. A failure in here names the cure."""
+    """Give `folder`, or else the scratch folder, and create it if it is missing.
+
+    An `OSError` in the `with` block becomes an error that says how to choose another folder.
+    """
     folder = folder or scratch_folder()
     try:
         if not os.path.isdir(folder):
@@ -62,9 +68,10 @@ def writing_scratch(folder: str | None = None) -> Iterator[str]:
 
 @contextmanager
 def temporary_folder(parent: str | None = None) -> Iterator[Location]:
-    """A new folder that only this user can open, for the time of the block.
+    """Give a new folder that only this user can open, and remove it after the `with` block.
 
-    It lies in `parent` or the scratch folder, from which those of dead runs are removed first.
+    It lies in `parent`, or else in the scratch folder. Folders that dead runs left there are
+    removed first.
     """
     run_folders.remove_abandoned(place := locate(parent or scratch_folder()))
     with run_folders.run_folder(place) as folder:
@@ -101,14 +108,18 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class LocalBlock:
-    """Bytes in a nameless file, which no other process can open."""
+    """A block in a temporary file that has no name, so that no other process can open it."""
 
     file: _NamelessFile
     position: int
 
     @classmethod
     def of(cls, data: Bytes, series: str) -> "LocalBlock":
-        """A file is freed only with its last block, so blocks of two `series` never share one."""
+        """Append `data` to a nameless file, and return it as a block.
+
+        `series` names a set of blocks that are freed at about the same time. A file is freed only
+        with its last block, so two series never share one.
+        """
         with writing_scratch() as folder:
             with _lock:
                 file = _latest.get((folder, series))
@@ -131,7 +142,7 @@ class LocalBlock:
 
 @dataclass(frozen=True)
 class NamedBlock:
-    """A file that the other processes of this machine can open."""
+    """A block in a file that the other processes of this machine can open."""
 
     path: Path
 
@@ -143,7 +154,7 @@ class NamedBlock:
 
 @dataclass(frozen=True)
 class Scratch:
-    """Stores each block on the disk of the process that made it.
+    """A store that keeps each block on the disk of the process that made it.
 
     If the store is `shared`, all tasks run on one machine. Otherwise blocks travel between a
     cluster's workers as the results of tasks. A graph of either kind is right on any scheduler,

@@ -20,7 +20,10 @@ def decide(
 
 
 class _TrackedBlocks:
-    """Reports progress as the blocks are read. Reading them all twice counts as 90% of the work."""
+    """The blocks of `pages`, which report progress as they are read.
+
+    Reading them all twice counts as 90% of the decide stage.
+    """
 
     def __init__(self, pages: Pages, tracker: Tracker) -> None:
         self._pages, self._tracker, self._read = pages, tracker, 0

@@ -19,13 +19,17 @@ from daskdedup.stored.index import Index
 
 @dataclass(frozen=True)
 class References:
-    """Finds the first reference that has each key: in the corpus in `against`, or in an index."""
+    """A step's references, in `against` and in indexes, as the find stage looks keys up there."""
 
     layout: KeyLayout
     indexes: tuple[Index, ...]
 
     def find(self, finder: Finder, bucket: int, keys: Rows | Pages) -> Iterator[Rows]:
-        """Call `finder` with the corpus's own rows among `keys`, and their references."""
+        """Have `finder` judge the corpus's own rows among `keys`, and yield its results.
+
+        For each row it also gets the first reference that has the key, from the rows of `against`
+        among `keys`, or else from an index.
+        """
         width = self.layout.key_columns
         if not isinstance(keys, Pages):
             own, against = _split_off(keys, width)
@@ -96,7 +100,7 @@ def by_key(
 def tracked(
     received: Pages, key_columns: int, tracker: Tracker, number: int
 ) -> Iterator[tuple[int, Rows | Pages]]:
-    """`whole_keys`, with reports of progress."""
+    """Yield what `whole_keys` does, and report to `tracker` the progress of task `number`."""
     done, total = 0, received.nbytes + 1
     for bucket, keys in whole_keys(received, key_columns):
         tracker.advance(number, done / total)
@@ -106,13 +110,19 @@ def tracked(
 
 
 def _empty_result(received: Pages, function: Callable[[Rows], Rows], number: int) -> Sending:
-    """Even if no task has a row to judge, the next stage must learn the number of columns."""
+    """In task number 0, yield what `function` returns for no rows.
+
+    Even if no task has a row to judge, the next stage must learn the number of columns.
+    """
     if number == 0 and received.columns > 0:
         yield function(np.empty((0, received.columns), np.uint64))
 
 
 def _split_off(keys: Rows, key_columns: int) -> tuple[Rows, Rows]:
-    """The corpus's own rows among sorted key rows, and each one's first reference there, or 0."""
+    """Separate sorted key rows into the corpus's own and those of references.
+
+    Returns the corpus's rows, and for each the first reference that has its key, or 0.
+    """
     documents, runs = keys[:, key_columns], run_starts(keys, key_columns).cumsum()
     own = documents < REFERENCE
     firsts = np.zeros(len(keys) + 1, np.uint64)

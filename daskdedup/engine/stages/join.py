@@ -41,7 +41,11 @@ Providers = dict[int, Task]
 
 
 def fetch(graph: JobGraph, name: str, requests: Shuffle, providers: Providers) -> Shuffle:
-    """Add the tasks that answer `requests`."""
+    """Add the tasks that answer a join's `requests`, and return the shuffle of the answers.
+
+    A request is a row `[document, address]`. `providers` has a task for each partition, which reads
+    the values of its documents. Each value is sent to the address in its request.
+    """
     partitions = sorted(providers)
     asked = zip(partitions, requests.by_partition(partitions), strict=True)
     answers = (call(_answer, pages, providers[number], number) for number, pages in asked)
@@ -49,7 +53,10 @@ def fetch(graph: JobGraph, name: str, requests: Shuffle, providers: Providers) -
 
 
 def document_values(graph: JobGraph, step: Step, values: Values) -> Providers:
-    """Provides a method's `values` for the corpus and its references."""
+    """The tasks that compute a method's `values` for a join, by partition number.
+
+    They cover the corpus and the one in `against`. For an index, they read what it has stored.
+    """
     of_batch = call(partial, _of_documents, values)
     providers = from_corpus(graph, step, "candidates", of_batch, step.inputs)
     if against := step.other.against:
@@ -60,7 +67,10 @@ def document_values(graph: JobGraph, step: Step, values: Values) -> Providers:
 def from_corpus(
     graph: JobGraph, step: Step, name: str, values: BatchValues | Task, columns: Collection[str]
 ) -> Providers:
-    """Provides `values` that are made from these `columns` of the step's input."""
+    """The tasks that compute `values` from `columns` of the corpus, by partition number.
+
+    `name` is what the progress bar calls the values.
+    """
     through = graph.decisions_that_shape(columns)
     scans = graph.scans(
         f"{step.name}: read {name}", columns, through=through, validated=step.inputs
@@ -78,7 +88,10 @@ def from_against(
 def from_indexes(
     indexes: Iterable[Index], column: str, kind: pa.DataType | None = None
 ) -> Providers:
-    """Provides a column that the indexes have stored, cast to `kind` if one is given."""
+    """The tasks that read a stored `column` of the indexes for a join, by partition number.
+
+    The values are cast to `kind`, if that is given.
+    """
     return {
         partition: call(partial, _read_index, part, column, kind)
         for index in indexes
@@ -166,7 +179,11 @@ def _blocks(
     addresses: Rows,
     block_bytes: int,
 ) -> Iterator[Block]:
-    """The value in each of `rows`, with its address. One value may go to very many addresses."""
+    """Yield a join's answers, in blocks of about `block_bytes`.
+
+    Answer i sends `documents[rows[i]]` and `values[rows[i]]` to `addresses[i]`. One value may go to
+    very many addresses.
+    """
     at_once = max(1, block_bytes * len(values) // max(values.nbytes + documents.nbytes, 1))
     for start in range(0, len(rows), at_once):
         part, to = rows[start : start + at_once], addresses[start : start + at_once].copy()

@@ -22,6 +22,8 @@ CHECKSUM_BYTES = 16
 
 @dataclass(frozen=True)
 class KeyCache:
+    """The key rows of batches that were signed before, with a file for each in the work folder."""
+
     folder: Location
     method: str
     token: str  # of the code, the options and the versions that decide the keys
@@ -29,9 +31,11 @@ class KeyCache:
     def sign(
         self, function: OfBatch, column: int, documents: Documents, digests: Rows, threads: int
     ) -> tuple[Rows, bool]:
-        """The keys of the documents, and whether they came from the cache.
+        """Return the documents' key rows, and whether they came from the cache.
 
-        `column` is the one in which a key row has its document's number.
+        If they are not cached, `function` makes them. `digests` has the hashes of each document's
+        text, group and language, which name the file. `column` is the one in which a key row has
+        its document's number.
         """
         name = xxh3_128_hexdigest(self.token.encode() + digests.tobytes())
         location = self.folder / f"{self.method}-{name}.keys"

@@ -25,9 +25,13 @@ SAMPLED_CHARS = 1000  # of each document
 
 
 def inspect(graph: JobGraph, step: Step, progress: Progress | None) -> bool:
-    """Raise if the step's languages cannot be right. Returns whether its tokenizers hold the GIL.
+    """Raise if the step has no suitable tokenizer for its text.
 
-    `graph` is an empty one of the step's source, to which this adds the few tasks that it runs.
+    That is so if its language column has a label without a usable tokenizer, or if no language is
+    named and most of a sample is written without spaces. Returns whether any of its tokenizers runs
+    in Python, and so holds the GIL.
+
+    `graph` is an empty graph of the step's source, to which this adds the few tasks that it runs.
     """
     column, tokenizers = step.reader.language_column, step.method.tokenizers
     if not (column and tokenizers and column.path[0] in graph.source.schema.names):
@@ -43,7 +47,10 @@ def inspect(graph: JobGraph, step: Step, progress: Progress | None) -> bool:
 
 
 def guarded(graph: JobGraph, step: Step, scans: list[Task]) -> list[Task]:
-    """The same tasks, which wait until a sample has shown that English rules suit the text."""
+    """Return `scans` so that they fail if English rules would be used on text without spaces.
+
+    If the step tokenizes and names no language, they wait for a task that samples the text.
+    """
     guard = _guard(graph, step)
     return after(guard, scans) if guard else scans
 

@@ -23,7 +23,10 @@ from daskdedup.methods.core.references import UNNAMED
 
 
 def with_ids(graph: JobGraph, decision: Decision) -> Decision:
-    """Add each match's value in `id_column`. A reference has one only if its ids have that type."""
+    """Return `decision` with tasks that also bring each match's value in `id_column`.
+
+    A reference gets a value only if its ids have the same type as the corpus's.
+    """
     step = decision.step
     assert step.id_column
     kind, against = step.id_type, step.other.against
@@ -36,7 +39,10 @@ def with_ids(graph: JobGraph, decision: Decision) -> Decision:
 
 
 def with_names(graph: JobGraph, decision: Decision) -> Decision:
-    """Add a name for each match that is a reference, if its id or its index gives one."""
+    """Return `decision` with tasks that also bring a name for each match that is a reference.
+
+    The name is its id in `against`, or the one that its index has stored.
+    """
     against = decision.step.other.against
     providers = join.from_indexes(decision.step.other.indexes, "name")
     if against and (ids := against.step.id_column):
@@ -45,7 +51,10 @@ def with_names(graph: JobGraph, decision: Decision) -> Decision:
 
 
 def with_renumbering(graph: JobGraph, decision: Decision, column: int) -> Decision:
-    """Number the distinct documents in a column of all the verdicts from 0, in their order."""
+    """Return `decision` with the documents in one `column` of its verdicts renumbered.
+
+    The distinct documents there, in all partitions, become 0, 1, 2, ... in ascending order.
+    """
     name = decision.step.name
     requests = _request(graph, decision, "renumbering", partial(_column, column))
     asked = requests.by_partition(graph.partitions)
@@ -67,7 +76,10 @@ def _with_values(
 def _request(
     graph: JobGraph, decision: Decision, name: str, documents_in: Callable[[Rows], Rows]
 ) -> Shuffle:
-    """Have each partition ask about the documents that `documents_in` finds in its verdicts."""
+    """Add tasks that send a join's request for each document that `documents_in` returns.
+
+    `documents_in` gets a partition's verdicts. Returns the shuffle of the requests.
+    """
     method, verdicts = decision.step.method, enumerate(decision.verdicts)
     tasks = (call(_ask, each, method, documents_in, i) for i, each in verdicts)
     return Shuffle.of(graph, f"{method.name}-request-{name}", tasks)
@@ -76,7 +88,10 @@ def _request(
 def _attach(
     graph: JobGraph, decision: Decision, field: str, answers: Shuffle, **others: int
 ) -> Decision:
-    """Put each partition's answers into that `field` of its `Verdicts`."""
+    """Return `decision` with each partition's `answers` in that `field` of its `Verdicts`.
+
+    `others` are values for further fields, which are equal in all partitions.
+    """
     parts = zip(decision.verdicts, answers.by_partition(graph.partitions), strict=True)
     verdicts = [call(_replaced, each, **{field: pages}, **others) for each, pages in parts]
     return replace(decision, verdicts=verdicts)

@@ -30,7 +30,7 @@ def refusing_own_index(graph: JobGraph, step: Step, signing: Signing) -> TaskRef
 def refusing_overlap(
     graph: JobGraph, step: Step, verdicts: list[Task], signing: Signing
 ) -> TaskRef:
-    """A task that fails if one source of references matches nearly the whole corpus."""
+    """A task that fails if `against`, or one of the indexes, matches nearly the whole corpus."""
     counts = (call(_count_matches, step.for_tasks, each) for each in verdicts)
     listed = graph.listed(f"{step.name}-count-matches", counts)
     return graph.add_one(f"{step.name}-overlap", call(_refuse_most, listed, signing.statistics))
@@ -61,10 +61,12 @@ def _count_matches(step: Step, verdicts: Verdicts) -> Matched:
 
 
 def _refuse_most(partitions: list[Matched], statistics: Statistics) -> None:
-    """Raise if nearly all keys have a match, unless those lie in just a few long documents.
+    """Raise if `against` or an index matches nearly all keys, in more than a few documents.
 
-    The share of the documents alone would not do. One notice that every document carries gives
-    them all a match, and a document that is too short for a key never has one.
+    `partitions` has each partition's counts of matched keys and matched documents.
+
+    The share of the documents alone would not do. One notice that every document carries gives them
+    all a match, and a document that is too short for a key never has one.
     """
     counts = sum(partitions, Matched())
     for label in sorted({label for label, _ in counts}):

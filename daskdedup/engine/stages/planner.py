@@ -32,7 +32,10 @@ def plan(
     work: Location | None,
     explain: bool = False,
 ) -> JobGraph:
-    """The graph that decides every step. With `explain`, verdicts carry the names of matches."""
+    """Return a graph with the tasks that give every step's verdicts.
+
+    `work` is the work folder. With `explain`, the verdicts carry the names of their matches.
+    """
     graph = JobGraph(source, store)
     for step in steps:
         planner = Planner(graph, step, work)
@@ -101,9 +104,10 @@ class _BroadcastValue:
 
 
 class Planner:
-    """The `Stages` for one step. methods/core/stages.py says what each stage does.
+    """The engine's implementation of `Stages`, which adds one step's tasks to the graph.
 
-    To a plan, a stream is opaque. Here it is `_Keys`, `_Rows`, `_Final`, or the task of a look-up.
+    methods/core/stages.py says what each stage does. A plan sees each stage's result only as a
+    `Stream`. Here that is `_Keys`, `_Rows`, `_Final`, or the task of a look-up.
     """
 
     def __init__(self, graph: JobGraph, step: Step, work: Location | None) -> None:
@@ -222,7 +226,10 @@ class Planner:
         return replace(_final(verdicts), renumbered_column=column)
 
     def deliver(self, verdicts: Any) -> Decision:
-        """Send the verdicts that a plan has returned to the partitions of their documents."""
+        """Send the verdicts that a plan has returned to the partitions of their documents.
+
+        Returns the step with a task for each partition, which gives the verdicts there.
+        """
         graph, step = self._graph, self._step
         if isinstance(verdicts, Task):
             return Decision(step, [verdicts] * graph.partitions)
@@ -254,7 +261,7 @@ class Planner:
         return f"{self._step.name}: {name}"
 
     def _key(self, name: str) -> str:
-        """What the keys of a stage's tasks start with."""
+        """The name of a stage's layer of tasks, before its token is added."""
         return f"{self._step.name}-{name.replace(' ', '-')}"
 
 

@@ -31,7 +31,10 @@ NO_SCORES = pa.table({"document": pa.array([], pa.uint64()), "value": pa.nulls(0
 
 
 def rank(graph: JobGraph, step: Step) -> list[Task]:
-    """For each partition, the `Pages` of its rows `[document, rank]`. No two ranks are equal."""
+    """Add the tasks that rank all documents by the step's `keep`. No two ranks are equal.
+
+    Returns a task to nest for each partition, which gives the `Pages` of rows `[document, rank]`.
+    """
     assert step.ranking
     name, (column, descending) = step.name, step.ranking
     columns = column.path[:1] if column else step.reader.content.inputs
@@ -51,7 +54,10 @@ def rank(graph: JobGraph, step: Step) -> list[Task]:
 
 
 def _scores(scan: Scan, step: Step) -> Sending:
-    """Yields the documents' scores, and returns a `Census` of those that are strings."""
+    """Yield tables with each document's score: its value in `keep`'s column, or its length.
+
+    Returns a `Census`, which counts how many of the scores that are strings spell numbers or dates.
+    """
     column, census = step.ranking and step.ranking.column, Census()
     for batch in scan:
         if not column:
@@ -83,7 +89,7 @@ def _order(scores: pa.Table, descending: bool) -> NDArray[np.intp]:
 
 
 def _spread(rows: int, count: int) -> NDArray[np.intp]:
-    """The `count` positions that divide `rows` into even parts."""
+    """The `count` positions that divide a number of `rows` into `count + 1` even parts."""
     return np.arange(1, count + 1 if rows else 1) * rows // (count + 1)
 
 
@@ -97,7 +103,11 @@ def _bounds(samples: list[pa.Table], descending: bool, ranges: int) -> pa.Table:
 
 
 def _route(scores: pa.Table, descending: bool, bounds: pa.Table) -> Sending:
-    """Address each score to its range, which is the number of bounds that sort before it."""
+    """Yield `scores` with the address of the task that will sort each.
+
+    `bounds` are the scores at which the tasks' ranges meet. So a score's task is the number of
+    bounds that sort before it.
+    """
     order = _order(unite([scores, bounds]), descending)
     is_bound = order >= len(scores)
     addresses = is_bound.cumsum(dtype=np.uint64)[~is_bound] << np.uint64(ROW_BITS)

@@ -30,7 +30,7 @@ from daskdedup.methods.core.stages import KeyLayout, OfBatch
 
 
 class PartitionStatistics(NamedTuple):
-    """What signing has learnt of one partition. `Statistics` describes the fields."""
+    """The counts and hashes from signing one partition. `Statistics` describes the fields."""
 
     checksum: Checksum
     digest: int
@@ -44,7 +44,7 @@ class PartitionStatistics(NamedTuple):
 
 @dataclass(frozen=True)
 class Statistics:
-    """What signing has learnt of a step's whole input."""
+    """The counts, hashes and times from signing a step's whole input."""
 
     documents: int
     numbering: Numbering
@@ -60,7 +60,7 @@ class Statistics:
 
 @dataclass(frozen=True)
 class KeyMaker:
-    """All that a signing task needs to know, besides the function that signs."""
+    """The settings of a signing task: the key rows' layout, what to count, and the key cache."""
 
     layout: KeyLayout
     count: Callable[[Documents, Rows], Counter[str]] | None
@@ -75,7 +75,10 @@ class KeyMaker:
         count: Callable[[Documents, Rows], Counter[str]] | None,
         work: Location | None,
     ) -> Self:
-        """Keys are cached under only those of the method's options that change keys."""
+        """The settings for signing with `function`, with a key cache if there is a work folder.
+
+        Of the method's options, only those that change keys go into the cache's token.
+        """
         if work is None:
             return cls(layout, count, None)
         method = step.method
@@ -156,7 +159,11 @@ def _checksum_in(partition: PartitionStatistics) -> Checksum:
 
 
 def _add_up(partitions: list[PartitionStatistics], own: int, finished: float) -> Statistics:
-    """The first `own` partitions are the corpus's. Any others are of the corpus in `against`."""
+    """Add up the statistics of the first `own` partitions, which are the corpus's.
+
+    Any others are of the corpus in `against`, and go only into the numbering. `finished` is the
+    time at which signing ended.
+    """
     numbering = Numbering(segment for each in partitions for segment in each.segments)
     partitions = partitions[:own]
     counts: Counter[str] = Counter()

@@ -7,6 +7,8 @@ import pyarrow as pa
 
 @dataclass(frozen=True)
 class Benchmark:
+    """A benchmark's name, and the texts of its items."""
+
     name: str
     origin: str  # its paths and columns, without credentials
     digest: str  # of the texts

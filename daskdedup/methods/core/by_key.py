@@ -15,10 +15,11 @@ from daskdedup.methods.core.stages import Blocks, KeyLayout, Stages, Stream
 
 
 class Round(ABC):
-    """A closer look at some documents: one more scan, and one more shuffle by key.
+    """A further scan and shuffle by key, for documents that the keys before could not decide.
 
-    The round before it asks its questions in the form of verdicts, which the method's `arrange`
-    must leave out. The verdicts of all rounds have the same columns, and are applied together.
+    The round before asks for a closer look at a document with a special verdict, called a question.
+    The method's `arrange` must leave the questions out. The verdicts of all rounds have the same
+    columns, and are applied together.
     """
 
     name: ClassVar[str]
@@ -26,24 +27,30 @@ class Round(ABC):
 
     @abstractmethod
     def questions(self, verdicts: Rows) -> Rows:
-        """Pick the questions from a partition's verdicts of the round before, sorted."""
+        """Pick the verdicts that ask this round to look at their documents, and sort them.
+
+        `verdicts` are those of the round before, for one partition.
+        """
 
     @abstractmethod
     def sign(self, documents: Documents, questions: Rows) -> Rows:
-        """The key rows with which a batch of documents answers the questions, in any order."""
+        """This round's key rows for the documents that `questions` name, in any order."""
 
     @abstractmethod
     def find(self, keys: Rows) -> Rows:
-        """Judge sorted key rows. All the rows of each key are among them."""
+        """Return verdicts on sorted key rows. All the rows of each key are among them."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ByKey(Method):
-    """A method that needs only `sign`, `find` and `apply`."""
+    """The base class of a method that can judge documents from the key rows of one key alone.
+
+    It supplies the plan, so a subclass needs only `sign`, `find` and `apply`.
+    """
 
     @property
     def layout(self) -> KeyLayout:
-        """By default each document has one hash of 128 bits."""
+        """The shape of the key rows. By default each document has one hash of 128 bits."""
         return KeyLayout(grouped=self.usage.grouped)
 
     @property
@@ -53,10 +60,10 @@ class ByKey(Method):
 
     @property
     def rounds(self) -> tuple[Round, ...]:
-        """Further rounds, if the first keys cannot settle everything.
+        """Further scans and shuffles, for documents that the first keys cannot decide.
 
-        References may have to answer questions too. So in a method with rounds, `find` gets the
-        key rows of references among the others, and never gets `known`.
+        A round may have to look at references too. So in a method with rounds, `find` gets the key
+        rows of references among the others, and never gets the argument `known`.
         """
         return ()
 
@@ -82,7 +89,11 @@ class ByKey(Method):
 
     @abstractmethod
     def find(self, keys: Rows, known: Rows | None = None) -> Rows:
-        """The verdicts on sorted key rows. See `Finder.find`."""
+        """Return verdicts on sorted key rows. All the rows of each key are among them.
+
+        If the step has references, `known` gives for each row the first reference that has its key,
+        or 0 if none has.
+        """
 
     def find_frequent(self, keys: Blocks, known: Rows | None) -> Iterator[Rows]:
         """`find` for one very frequent key. Override it if such a key may not fit in memory."""

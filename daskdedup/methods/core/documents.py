@@ -44,7 +44,7 @@ class RowError(DataError):
 
 @cache
 def reuse_freed_memory() -> None:
-    """Make malloc keep freed memory, so that each slice need not fault in new pages.
+    """Make malloc keep freed memory, so that each kernel call need not fault in new pages.
 
     glibc returns freed memory to the system once there is twice as much as the largest block that
     was ever freed, up to 32 MiB (mallopt(3), M_MMAP_THRESHOLD). So this frees one such block.
@@ -53,7 +53,7 @@ def reuse_freed_memory() -> None:
 
 
 def slice_bytes(total: int, threads: int) -> int:
-    """The size of each slice, when `total` bytes of text are shared among `threads`."""
+    """The bytes of text for one kernel call, when `total` bytes are shared among `threads`."""
     share = max(total // (threads * SLICES_A_THREAD), SLICE_BYTES)
     return min(share, LONG_SLICE_BYTES) if threads > 1 else LONG_SLICE_BYTES
 
@@ -89,7 +89,7 @@ def rows_about(numbers: Rows, rows: Rows) -> tuple[NDArray[np.intp], Rows]:
 
 @dataclass(frozen=True)
 class Documents:
-    """Documents in ascending order of their numbers. A null text is held as ""."""
+    """A batch of documents, in ascending order of their numbers. A null text is held as ""."""
 
     texts: pa.LargeStringArray
     present: Mask  # False where the text is null
@@ -106,7 +106,10 @@ class Documents:
 
     @classmethod
     def of(cls, texts: pa.LargeStringArray, first: int = 0, **more: Any) -> Self:
-        """Number `texts` from `first`. They may hold nulls."""
+        """Make documents of `texts`, which may hold nulls, and number them from `first`.
+
+        `more` has values for the other fields, such as `groups`.
+        """
         present = np.ones(len(texts), np.bool_)
         if texts.null_count:
             present = texts.is_valid().to_numpy(zero_copy_only=False)
@@ -148,7 +151,10 @@ class Documents:
 
     @property
     def language(self) -> str | None:
-        """The label that the documents of one slice share, or None without a language column."""
+        """The first document's language label, or None without a language column.
+
+        Use it within `map`, where all the documents of a call share their label.
+        """
         return self.languages[0].as_py() if self.languages is not None and len(self) else None
 
     @property
@@ -157,10 +163,11 @@ class Documents:
         return replace(self, languages=None)
 
     def digests(self, normalize: Callable[[pa.Array], pa.Array] | None = None) -> Rows:
-        """A hash of 128 bits for each document. Two are equal only if every field is.
+        """A hash of 128 bits of each document's text or vector.
 
-        `normalize` is applied to each string first. A document whose fields are all empty has the
-        digest of an empty text.
+        If a text was put together from several columns or messages, two hashes are equal only if
+        each of those strings is. `normalize` is applied to each string first. A document whose
+        strings are all empty has the hash of an empty text.
         """
         if not normalize and self.known_digests is not None:
             return self.known_digests
@@ -187,7 +194,10 @@ class Documents:
         return digests
 
     def key_rows(self, hashes: Rows) -> Rows:
-        """The rows `[hash..., group, document]`, with the group only if there are groups."""
+        """Make a key row `[hash..., group, document]` from each document's row of `hashes`.
+
+        The group is there only if the step has `group_by`.
+        """
         groups = [] if self.groups is None else [self.groups]
         return np.column_stack([hashes, *groups, self.numbers])
 
@@ -204,7 +214,7 @@ class Documents:
         return np.flatnonzero(differs.to_numpy(zero_copy_only=False))
 
     def with_nulls(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
-        """A view of `texts`, one for each document, that is null where the document's text is."""
+        """Return new `texts` for these documents, with a null wherever the old text was null."""
         if self.present.all():
             return texts
         validity = np.packbits(np.pad(self.present, (texts.offset, 0)), bitorder="little")
@@ -220,7 +230,10 @@ class Documents:
         return map_on_threads(function, slices, threads)
 
     def map_rows(self, function: Callable[[Self], pa.Array], threads: int = 1) -> pa.ChunkedArray:
-        """`map` for a function that gives one value a document. Returns the values in order."""
+        """Call `function` on slices of the batch, and return its values in the documents' order.
+
+        `function` gives one value for each document of its slice.
+        """
         numbers, parts = zip(*self.map(lambda d: (d.numbers, function(d)), threads), strict=True)
         values = pa.chunked_array(parts)
         return values if self.languages is None else values.take(np.concatenate(numbers).argsort())

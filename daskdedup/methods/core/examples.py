@@ -32,7 +32,7 @@ T = TypeVar("T", "Example", "Shortlist[Example]")
 
 
 class Leak(NamedTuple):
-    """Where a document holds an item of a benchmark."""
+    """The place at which a document holds an item of a benchmark."""
 
     benchmark: str
     item: int
@@ -44,7 +44,7 @@ class Leak(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
-    """A document, or a passage of one. `a | b` is the one from the earlier document."""
+    """A document or a passage for the report. `a | b` is the one from the earlier document."""
 
     document: int
     text: str
@@ -75,7 +75,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Shortlist(Generic[T]):
-    """At most `limit` entries, those whose priorities have the lowest values, in that order.
+    """The `limit` or fewer entries with the lowest values of priority, in ascending order.
 
     `a | b` merges two shortlists. Two entries of one priority are merged with `|` too.
     """
@@ -87,8 +87,9 @@ class Shortlist(Generic[T]):
     def of(
         cls, limit: int, priorities: Iterable[Any], entry: Callable[[NDArray[np.intp]], T]
     ) -> Self:
-        """Choose among some candidates. Candidate i has the i-th value of each of `priorities`.
+        """Make a shortlist of the candidates with the `limit` lowest distinct priorities.
 
+        `priorities` is some arrays, and candidate i's priority is the tuple of their i-th values.
         For each priority that is chosen, `entry` gets the positions of the candidates that have it,
         and returns the entry for them.
         """
@@ -120,7 +121,7 @@ Cluster = Shortlist[Example]  # the survivor comes first
 
 @dataclass(frozen=True)
 class Examples:
-    """The kinds of example that the report can show. `a | b` merges two sets."""
+    """One step's examples for the report, in a shortlist for each kind. `a | b` merges two."""
 
     largest: Shortlist[Cluster] = field(default_factory=Shortlist)
     sampled: Shortlist[Cluster] = field(default_factory=Shortlist)  # may repeat the largest
@@ -135,7 +136,10 @@ class Examples:
 
 
 class Picker:
-    """Makes examples from one batch of documents. `keep` marks the documents that stay."""
+    """One batch of documents, with methods that make examples for the report from its rows.
+
+    `keep` marks the documents that stay.
+    """
 
     def __init__(
         self,
@@ -149,7 +153,10 @@ class Picker:
         self._labels, self._columns = labels, columns
 
     def example(self, row: int, count: int = 0, text: str | None = None) -> Example:
-        """The document in this row, or, if `text` is given, that passage of it."""
+        """An example of the document in this row, or, if `text` is given, of that passage of it.
+
+        `count` is the number shown with it: its cluster's size, or how often the passage occurs.
+        """
         document = self.documents[row : row + 1]
         return Example(
             document=int(document.numbers[0]),
@@ -171,11 +178,14 @@ class Picker:
         return "\n".join(lines)
 
     def opening(self, row: int) -> Example:
-        """The start of the document in this row."""
+        """An example that shows only the start of the document in this row."""
         return self.example(row, text=self.example(row).shown)
 
     def sample(self, rows: NDArray[np.intp], show: Callable[[int], Example]) -> Shortlist[Example]:
-        """A few of `rows` with different texts, chosen by their hashes."""
+        """Choose a few of `rows` with different texts, by the hashes of those texts.
+
+        `show` makes the example for each chosen row.
+        """
         return Shortlist.of(DOCUMENTS, [self.hashes[rows]], lambda at: show(rows[at[0]]))
 
     def changes(
@@ -186,8 +196,8 @@ class Picker:
     ) -> Examples:
         """A sample of the removed documents or, if there are `edited` texts, of the edited ones.
 
-        `stretches` gets a row, and shows exactly where its text was cut. `pieces_cut` has a count
-        for each document.
+        `stretches` gets a row, and yields each part of its text as `(before, after)` the edit.
+        `pieces_cut` has the number of lines, sentences or bytes cut from each document.
         """
         if edited is None:
             return Examples(removed=self.sample(np.flatnonzero(~self.keep), self.opening))
@@ -201,7 +211,10 @@ class Picker:
 
 
 def cut_pieces(pieces: Iterable[str], removed: Mask, end: str) -> Iterator[Stretch]:
-    """The stretches of a text that loses some of its pieces. `end` follows each piece."""
+    """Yield the parts of a text as `(before, after)` the `removed` pieces are cut from it.
+
+    `pieces` are its lines or sentences, and the string `end` follows each.
+    """
     for goes, run in groupby(zip(pieces, removed.tolist(), strict=True), itemgetter(1)):
         text = "".join(piece + end for piece, _ in run)
         yield text, "" if goes else text

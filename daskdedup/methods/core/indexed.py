@@ -7,6 +7,8 @@ from daskdedup.methods.core.stages import KeyLayout, Values
 
 @dataclass(frozen=True, kw_only=True)
 class Indexed:
+    """How an index stores one method's keys: their layout, file names and precision."""
+
     layout: KeyLayout
     file: str  # the path of a file of keys, to be formatted with `bucket` and `name`
     hash_bits: int = 64  # how much of each column of a hash is stored

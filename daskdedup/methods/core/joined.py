@@ -12,7 +12,9 @@ from daskdedup.methods.core.lists import Lists
 
 @dataclass(frozen=True)
 class Joined:
-    """A value for each request, in the order of the addresses.
+    """A block of a join's answers: an address, a document and a value for each request.
+
+    They are sorted by address, which is where the request asked for the value to be sent.
 
     Values keep their Arrow type. Only lists of uint64 come as `Lists`, which are never copied.
     """
@@ -36,7 +38,7 @@ class Joined:
         return type(self)(addresses, np.concatenate([self.documents, later.documents]), values)
 
     def of(self, documents: Rows) -> Any:
-        """The values of these documents, each of which must be here."""
+        """The values of `documents`, each of which must have an answer in this block."""
         order = self.documents.argsort()
         rows = order[self.documents.searchsorted(documents, sorter=order)]
         return self.values[rows] if isinstance(self.values, Lists) else self.values.take(rows)

@@ -15,7 +15,10 @@ ARRAY, START, SIZE = range(-3, 0)  # the last columns of `Lists.rows`
 
 
 class Ragged(NamedTuple):
-    """Lists that lie end to end, as kernels return them. List i is `starts[i]:starts[i + 1]`."""
+    """Lists of uint64 in one array, as kernels return them.
+
+    List i is `values[starts[i]:starts[i + 1]]`.
+    """
 
     values: NDArray[np.uint64]
     starts: NDArray[np.int64]
@@ -49,7 +52,7 @@ class Lists:
 
     @classmethod
     def of(cls, values: pa.Array | pa.ChunkedArray) -> Self:
-        """A view of Arrow's lists, which must have no nulls. The lists get no keys."""
+        """A view of Arrow's lists, which must have no nulls. It has no keys to sort by yet."""
         if isinstance(values, pa.ChunkedArray):
             return cls.joined(list(map(cls.of, values.chunks or [pa.array([], LIST)])))
         offsets = values.offsets.to_numpy().view(np.uint64)
@@ -67,7 +70,7 @@ class Lists:
         return len(self.rows)
 
     def __getitem__(self, rows: Any) -> Self:
-        """Some of the lists. The result lets go of the arrays that none of them lies in."""
+        """The lists at `rows`. The result keeps no hold on the arrays that they do not use."""
         if len(self.arrays) < 2:
             return type(self)(self.rows[rows], self.arrays)
         chosen = np.array(self.rows[rows])
@@ -87,7 +90,7 @@ class Lists:
 
 
 def only_used(items: Sequence[Any], positions: Rows) -> list[Any]:
-    """The items that `positions` point to. The positions are changed in place to fit the result."""
+    """The `items` that `positions` point to. `positions` is changed to point into the result."""
     used = np.bincount(positions.view(np.int64), minlength=len(items)) > 0
     positions[:] = (used.cumsum() - 1)[positions]
     return [items[i] for i in np.flatnonzero(used).tolist()]

@@ -33,7 +33,7 @@ class Input(Enum):
 
 
 class Context(NamedTuple):
-    """What `Method.summarize` and `Method.annotate` get, which run on the client after the job."""
+    """Facts about a finished job, for `Method.summarize` and `Method.annotate` on the client."""
 
     position: Callable[[int], int]  # from a document's number to its row in the whole input
     benchmarks: Sequence[Benchmark] = ()
@@ -68,7 +68,10 @@ class Method(Options, ABC):
 
     @classmethod
     def of(cls, config: Any = None, usage: Usage = Usage(), /, **keywords: Any) -> Self:  # noqa: B008
-        """`config` may be a dict or a config object, ours or datatrove's. Keywords override it."""
+        """Make the method from a user's options, with any preset filled in, and validate it.
+
+        `config` may be a dict or a config object, ours or datatrove's. Keywords override it.
+        """
         values = cls.given(config) | cls.given(keywords)
         preset = getattr(build(cls, {"preset": values.get("preset")}), "preset", None)
         values = cls.derive({**cls.presets.get(preset, {}), **values}, values.keys(), usage)
@@ -78,7 +81,10 @@ class Method(Options, ABC):
 
     @classmethod
     def compatible(cls, config: Any = None, /, **keywords: Any) -> Self:
-        """The method under its first preset, where it decides exactly as the other tool does."""
+        """Make the method with its first preset, which decides as datatrove or Data-Juicer does.
+
+        `config` and `keywords` are as in `of`.
+        """
         return cls.of(config, preset=next(iter(cls.presets)), **keywords)
 
     @classmethod
@@ -89,7 +95,10 @@ class Method(Options, ABC):
 
     @classmethod
     def derive(cls, values: dict[str, Any], named: Collection[str], usage: Usage) -> dict[str, Any]:
-        """Add the options that follow from `values`. Those not `named` came from a preset."""
+        """Return the options in `values`, together with those that they imply.
+
+        `named` are the ones that the user gave. The others came from a preset.
+        """
         return values
 
     def validate(self) -> None:
@@ -99,7 +108,7 @@ class Method(Options, ABC):
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
-        """The columns that `mark` adds, without the method's name before them.
+        """The name and type of each column that `mark` adds, without the prefix of the method.
 
         A method that edits texts has "text" among them. If there is a "survivor", the engine fills
         it in with the id of each row's match.
@@ -108,7 +117,7 @@ class Method(Options, ABC):
 
     @property
     def tokenizers(self) -> TokenizerChoice | None:
-        """The languages' tokenizers, if it uses them."""
+        """The choice of a tokenizer for each language, or None if the method uses none."""
         return None
 
     @property
@@ -151,7 +160,7 @@ class Method(Options, ABC):
         return sort_rows(verdicts)
 
     def matches(self, verdicts: Rows) -> Rows:
-        """For each arranged verdict, the number of the document that justifies it."""
+        """The number of each verdict's match. `verdicts` are as `arrange` returned them."""
         return verdicts[:, 1]
 
     @abstractmethod
@@ -167,9 +176,9 @@ class Method(Options, ABC):
         return picker.changes(outcome.text, pieces_cut=outcome.marks.get("removed"))
 
     def annotate(self, examples: Examples, context: Context) -> Examples:
-        """Add details to the examples that were finally chosen, if they cost too much for all."""
+        """Return the report's final examples with details that are too costly for every batch."""
         return examples
 
     def summarize(self, tally: Tally, context: Context) -> Summary:
-        """What the summary says of the step besides its plain counts."""
+        """The method's own entries in the step's summary, besides the plain counts of `tally`."""
         return {name: tally.histogram(name) for name in tally.histograms}

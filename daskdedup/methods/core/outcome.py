@@ -15,7 +15,7 @@ from daskdedup.methods.core.examples import Example, Examples, Picker, Shortlist
 
 @dataclass(frozen=True)
 class Tally:
-    """What a method did to some documents, in bounded space. `a | b` is the tally of both."""
+    """Counts of what a method did to some documents, in bounded space. `a | b` adds two."""
 
     counts: Counter[str] = field(default_factory=Counter)
     histograms: dict[str, Counter[Any]] = field(default_factory=dict)  # by name
@@ -33,7 +33,7 @@ class Tally:
         return type(self)(counts, histograms, self.maxima | maxima, self.frequent | other.frequent)
 
     def histogram(self, name: str) -> list[list[Any]]:
-        """`[value, count]` for each value, in ascending order."""
+        """The histogram of this name, as `[value, count]` for each value in ascending order."""
         return sorted(map(list, self.histograms.get(name, Counter()).items()))
 
 

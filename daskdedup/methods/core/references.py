@@ -18,5 +18,9 @@ def references_first(numbers: Rows) -> Rows:
 
 
 def unnamed(found: Mask) -> Rows:
-    """The argument `known` of `find`, where an index can only say whether it has each key."""
+    """The number `UNNAMED` where `found` is True, and 0 elsewhere.
+
+    This is the argument `known` of a method's `find`, for an index that can say whether it has a
+    key, but not which document had it.
+    """
     return np.where(found, np.uint64(UNNAMED), np.uint64(0))

@@ -61,17 +61,22 @@ class Broadcast(Protocol):
 
 
 class Finder(Protocol):
-    """Judges documents that have equal keys."""
+    """The method's part of the find stage, which judges documents that have equal keys."""
 
     def find(self, keys: Rows, known: Rows | None = None) -> Rows:
-        """Judge sorted key rows of one bucket. All the rows of each key are among them.
+        """Return verdicts or pairs for sorted key rows of one bucket.
 
-        If the step has references, `known` gives for each row the first reference that has its
-        key, or 0 if none has.
+        All the rows of each key are among `keys`.
+
+        If the step has references, `known` gives for each row the first reference that has its key,
+        or 0 if none has.
         """
 
     def find_frequent(self, keys: Blocks, known: Rows | None) -> Iterator[Rows]:
-        """The same for a single key with too many rows for memory. `known` has one value."""
+        """As `find`, but for a single key with too many rows for memory, which come in blocks.
+
+        `known` has just one value, which holds for all those rows.
+        """
 
 
 class Stages(Protocol):
@@ -107,7 +112,10 @@ class Stages(Protocol):
         """
 
     def find(self, keys: Stream, finder: Finder) -> Stream:
-        """Shuffle the rows of `sign` by key, and look each key up among the step's references."""
+        """Shuffle the key rows of `sign` by key, and return the rows that `finder` makes of them.
+
+        Each key is first looked up among the step's references, for the argument `known`.
+        """
 
     def shuffle(
         self,
@@ -144,14 +152,18 @@ class Stages(Protocol):
     def broadcast(
         self, name: str, function: Callable[..., Any], rows: Stream | None = None
     ) -> Broadcast:
-        """Have one task make a value: from the `Blocks` of all `rows`, or from no argument."""
+        """Have one task call `function`, and make its result available to later stages.
+
+        `function` gets all of `rows` as `Blocks`, or no argument if `rows` is None.
+        """
 
     def decide(
         self, name: str, rows: Stream, function: Callable[[Blocks, Allocate], Iterator[Rows]]
     ) -> Stream:
-        """Give all the rows to one task, in the order in which they were produced.
+        """Have one task call `function` on all the rows, in the order in which they were made.
 
-        `function` must yield at least one block, which may be empty.
+        `function` also gets a stand-in for `np.empty` that puts large arrays on disk. It yields
+        verdicts, and must yield at least one block, which may be empty.
         """
 
     def look_up(self, function: OfBatch) -> Stream:
@@ -162,7 +174,13 @@ class Stages(Protocol):
         """
 
     def concatenate(self, *verdicts: Stream) -> Stream:
-        """The verdicts of several stages, which have the same columns, for a plan to return."""
+        """Unite the verdicts of several stages, which must have the same columns.
+
+        The result cannot go to a further stage that reads rows. The plan returns it.
+        """
 
     def renumber(self, verdicts: Stream, column: int) -> Stream:
-        """Replace the documents in one column by 0, 1, 2, ... in order, for a plan to return."""
+        """Replace the distinct documents in one column of `verdicts` by 0, 1, 2, ... in order.
+
+        The result cannot go to a further stage. The plan returns it.
+        """

@@ -33,7 +33,7 @@ SIMILARITY_STEPS = 100  # in the summary's histogram
 
 
 class Members(NamedTuple):
-    """The columns of the verdicts. Every member of a cluster has one, the survivor too."""
+    """The columns of verdicts on clusters. Each member has a verdict, the survivor too."""
 
     document: Rows
     survivor: Rows
@@ -49,7 +49,10 @@ class Members(NamedTuple):
 
 @dataclass(frozen=True)
 class KeepsOne:
-    """Gives a method its `marks` and its `apply`, if its verdicts are `Members`."""
+    """The `marks` and `apply` of a method that keeps only the survivor of each cluster.
+
+    The method's verdicts must have the columns of `Members`.
+    """
 
     usage: Usage
     verified: bool = False  # whether the verdicts have similarities

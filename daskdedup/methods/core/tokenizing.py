@@ -15,6 +15,8 @@ _option = partial(option, changes_keys=True, section="Language")
 
 @dataclass(frozen=True, kw_only=True)
 class Tokenizing(Options):
+    """The options that choose a language's tokenizer."""
+
     language: Any = _option(
         None,
         "The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages` lists "
@@ -36,7 +38,7 @@ class Tokenizing(Options):
         return self.language is not None or usage.labelled or self.python_tokenizer
 
     def choice(self, usage: Usage) -> TokenizerChoice:
-        """The value for `Method.tokenizers`. Raises if the language has no usable tokenizer."""
+        """The tokenizers that these options choose. Raises if the language has no usable one."""
         return TokenizerChoice(
             self.language, self.python_tokenizer, self.ambiguous_codes, usage.labelled
         )

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Usage:
-    """Plain facts that an algorithm must allow for. The columns and paths stay with the step."""
+    """What a step tells its method of its own options, such as whether there are groups.
+
+    These are plain facts. The columns and paths stay with the step.
+    """
 
     grouped: bool = False  # each document has a group, and is compared only within it
     labelled: bool = False  # each document has a language label of its own

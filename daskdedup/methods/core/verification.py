@@ -35,7 +35,10 @@ Similarities = Callable[[Any, Any], NDArray[np.float64]]
 
 @dataclass(frozen=True, kw_only=True)
 class Verification:
-    """Leads from a method's keys to verdicts for `KeepsOne`."""
+    """The stages after sign for a method that verifies its pairs: find, verify and decide.
+
+    The verdicts have the columns of `Members`, so `KeepsOne` can apply them.
+    """
 
     usage: Usage
     layout: KeyLayout
@@ -55,7 +58,11 @@ class Verification:
         return stages.decide("cluster", matches, members)
 
     def find(self, keys: Rows, known: Rows | None = None) -> Rows:
-        """Pair each document with the first one that has its key, and with a known reference."""
+        """Return pairs of each document with the first one that has its key.
+
+        With ranks, that is the one of least rank. A document is also paired with its reference in
+        `known`, unless that is 0.
+        """
         width = self.layout.key_columns
         firsts = run_starts(keys, width)
         shared = ~(firsts & np.roll(firsts, -1)) & (not self.usage.references_only)
@@ -80,13 +87,20 @@ class Verification:
                 yield _pairs(documents, known[:, np.newaxis])
 
     def _request(self, proposed: Blocks) -> Rows:
-        """Ask for the features of both documents of each pair. Its group is the address."""
+        """Return a join's requests `[document, address]` for both documents of each pair.
+
+        Pairs are verified in groups of `GROUP` consecutive later documents, and the address is the
+        first number in the pair's group. Pairs of identical documents need no request.
+        """
         pairs, identical = self._distinct(proposed)
         pairs = pairs.compress(~identical, axis=0)
         return np.column_stack([pairs[:, :2].ravel(), (pairs[:, 0] // GROUP * GROUP).repeat(2)])
 
     def _verify(self, proposed: Blocks, joined: Iterator[Joined]) -> Iterator[Rows]:
-        """The matches among a partition's pairs, a few groups at a time."""
+        """Yield the matches among a partition's `proposed` pairs.
+
+        `joined` has the features, such as shingles, that `_request` asked for.
+        """
         (pairs, identical), done = self._distinct(proposed), 0
         later = np.ascontiguousarray(pairs[:, 0])
         for features in _whole_groups(joined):
@@ -96,7 +110,7 @@ class Verification:
             yield self._matches(pairs[done:], identical[done:], None)
 
     def _distinct(self, proposed: Blocks) -> tuple[Rows, Mask]:
-        """A partition's distinct pairs in order, and which of them are of identical documents."""
+        """Return a partition's distinct pairs in order, and a mask of those of identical texts."""
         pairs = [np.empty((0, 4 if self.usage.ranked else 2), np.uint64)]
         starts, total, last = [np.empty(0, np.intp)], 0, None
         for block in proposed:
@@ -110,7 +124,10 @@ class Verification:
         return np.concatenate(pairs), identical
 
     def _matches(self, pairs: Rows, identical: Mask, features: Joined | None) -> Rows:
-        """The `match_rows` of the pairs that are similar enough."""
+        """The `match_rows` of the pairs whose `features` are similar enough.
+
+        The pairs that are marked as `identical` are not measured, and have a similarity of 1.
+        """
         similarities, indexed = np.ones(len(pairs)), pairs[:, 1] >= INDEXED
         for measure, chosen in (self.similarities, ~indexed), (self.estimates, indexed):
             if len(rows := np.flatnonzero(chosen & ~identical)):
@@ -121,7 +138,9 @@ class Verification:
 
 
 def match_rows(pairs: Rows, similarities: NDArray[np.float64]) -> Rows:
-    """The sorted rows `[later's rank, earlier's rank, later, earlier, similarity]`.
+    """The sorted rows `[later's rank, earlier's rank, later, earlier, similarity]` of `pairs`.
+
+    A pair's later document is the one that may be removed for the earlier one.
 
     Without ranks, a document's number serves as one. References rank first. The similarity is
     stored as the bits of a float64, which sort as positive floats do.
@@ -131,7 +150,11 @@ def match_rows(pairs: Rows, similarities: NDArray[np.float64]) -> Rows:
 
 
 def members(matches: Blocks, allocate: Allocate) -> Iterator[Rows]:
-    """The `Members` of all clusters, from all matches in the order of judging."""
+    """Yield the verdicts, as `Members`, of all clusters.
+
+    `matches` are all the `match_rows`, in ascending order. A document is removed for the first of
+    its matches that has itself stayed.
+    """
     forest = Forest((block[:, 2:] for block in matches), allocate)
     for block in matches:
         forest.attach(block[:, 2:])
@@ -157,14 +180,17 @@ def members(matches: Blocks, allocate: Allocate) -> Iterator[Rows]:
 
 
 def _pairs(later: Rows, earlier: Rows) -> Rows:
-    """Pairs from rows `[document]` or `[document, rank]`. A reference's rank is its number."""
+    """Make rows `[later, earlier]`, followed by both ranks if the documents have ranks.
+
+    The arguments have rows `[document]` or `[document, rank]`. A reference's rank is its number.
+    """
     pairs = np.empty((len(later), 2 * later.shape[1]), np.uint64)
     pairs[:, ::2], pairs[:, 1::2] = later, earlier
     return pairs
 
 
 def _whole_groups(joined: Iterator[Joined]) -> Iterator[Joined]:
-    """The same values, in blocks that never separate two values of one address."""
+    """Yield the answers in `joined` again, in blocks that never split those of one address."""
     held = None
     for block in joined:
         if held:

@@ -64,7 +64,7 @@ class FoundItems(NamedTuple):
 
 
 class ItemTables(NamedTuple):
-    """The tables in which documents are looked up.
+    """The tables of all benchmarks' items, in which the words of each document are looked up.
 
     In a script without spaces, the first and last words of an item may merge with the text around
     it. So those items in such scripts that must appear whole are sought character by character.
@@ -191,7 +191,7 @@ class Decontaminate(Method):
     # The documents
 
     def look_up(self, table: ItemTables, documents: Documents, threads: int = 1) -> Rows:
-        """The sorted `FoundItems` of a batch."""
+        """Search a batch for the items in `table`, and return sorted rows of `FoundItems`."""
 
         def find(part: Documents, items: ItemTable, by_characters: bool) -> Rows:
             runs = Ragged(*shingle(*self._words(part.texts, by_characters), self.n_grams))
@@ -233,14 +233,17 @@ class Decontaminate(Method):
         return rows[best], FoundItems(*verdicts[best].T)
 
     def _places(self, items: Rows) -> tuple[NDArray[np.intp], Counts]:
-        """The benchmark of each item, and its row there."""
+        """Return each item's benchmark and its row there. `items` count through all benchmarks."""
         benchmarks = self._firsts.searchsorted(items.astype(np.int64), side="right") - 1
         return benchmarks, items.astype(np.int64) - self._firsts[benchmarks]
 
     # The summary and the report
 
     def _tally(self, verdicts: FoundItems) -> Tally:
-        """Count the documents for each benchmark, and for each item together with its copies."""
+        """Count the documents that hold an item: for each benchmark, and for each item.
+
+        An item's key in the histogram also says how many copies of the item its benchmark has.
+        """
         benchmarks, _ = self._places(verdicts.item)
         pairs = np.column_stack([verdicts.document, benchmarks.astype(np.uint64)])
         documents = histogram(benchmarks[run_starts(pairs, 2)])
@@ -279,7 +282,10 @@ class Decontaminate(Method):
         return replace(examples, found=examples.found.map(partial(self._with_leak, context)))
 
     def _with_leak(self, context: Context, example: Example) -> Example:
-        """Find the characters of the example's text that its verdict names by their words."""
+        """Return `example` with a `Leak`, which says where in its text the item lies.
+
+        Its verdict gives that place in words, and the report needs it in characters.
+        """
         verdict = FoundItems(*np.array(example.verdict, np.uint64)[:, np.newaxis])
         [number], [item] = self._places(verdict.item)
 

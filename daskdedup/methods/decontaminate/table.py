@@ -20,7 +20,7 @@ HashIndex = tuple[Rows, Rows, NDArray[np.uint32]]
 
 
 class Rule(NamedTuple):
-    """When a document holds an item."""
+    """The options that decide whether a document holds an item."""
 
     n_grams: int
     min_overlap: float
@@ -28,7 +28,7 @@ class Rule(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    """How each item is to be looked for."""
+    """For each item, whether it must appear whole, or by which runs of words it is found."""
 
     originals: NDArray[np.intp]  # the first item of its benchmark with the same runs
     whole: Mask  # the items that must appear whole
@@ -38,7 +38,11 @@ class Analysis(NamedTuple):
 
     @classmethod
     def of(cls, runs: Ragged, benchmarks: Counts, rule: Rule) -> Self:
-        """`benchmarks` has the number of each benchmark's first item, then the count of items."""
+        """Analyse the items whose hashed runs of `n_grams` words are the lists in `runs`.
+
+        `benchmarks` has the number of each benchmark's first item, followed by the count of all
+        items.
+        """
         counts, originals = runs.sizes, _originals(digest_each(*runs), benchmarks)
         sought = (originals == np.arange(len(counts))) & (counts > 0)
         uses, repeats = classify(
@@ -55,7 +59,10 @@ class Analysis(NamedTuple):
 
 
 class ItemTable(NamedTuple):
-    """What the kernel `find_items` searches. It takes about 22 bytes for each word of the items."""
+    """Hash tables of the items' runs of words, which the kernel `find_items` searches.
+
+    They take about 22 bytes for each word of the items.
+    """
 
     filter: Rows  # rules out most hashes that are in neither `runs` nor `openings`
     runs: HashIndex  # of the items that may appear in part
@@ -88,14 +95,18 @@ class ItemTable(NamedTuple):
 
     @classmethod
     def of_wholes(cls, runs: Ragged, rule: Rule) -> Self:
-        """A table in which every item that has a run must appear whole."""
+        """A table in which every item must appear whole. `runs` has each item's hashed n-grams."""
         counts, none = runs.sizes, np.zeros(len(runs.values), np.uint32)
         return cls.of(
             runs, Analysis(np.arange(len(counts)), counts > 0, counts, none > 0, none), rule
         )
 
     def find(self, documents: Ragged, rule: Rule) -> Rows:
-        """`[document, item, words found, words that count, first word, end]` for each match."""
+        """Return a row for each item that a document holds, given each document's hashed n-grams.
+
+        A row is `[document's position, item, item's words found, item's words that count, start,
+        stop]`. The last two give the place in the document, in words.
+        """
         return find_items(self, *documents, rule.n_grams, STRETCH, rule.min_overlap)
 
 

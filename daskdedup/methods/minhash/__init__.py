@@ -155,7 +155,7 @@ class MinHash(Method):
         return self.algorithm.clusters.apply(documents, verdicts)
 
     def annotate(self, examples: Examples, context: Context) -> Examples:
-        """Measure each member's similarity to its survivor, unless the verdicts had that."""
+        """Add to each example of a cluster's member its similarity to the survivor, if missing."""
 
         def measured(cluster: Cluster) -> Cluster:
             survivor = next(iter(cluster)).as_batch()
@@ -175,6 +175,9 @@ class MinHash(Method):
 
 
 def as_datatrove(config: Any = None, /, **keywords: Any) -> Chained:
-    """datatrove's algorithm with its defaults, for use outside a job."""
+    """datatrove's MinHash algorithm, for use outside a job.
+
+    Its options are datatrove's defaults, overridden by `config` and then by `keywords`.
+    """
     method = MinHash.compatible(config, **keywords)
     return Chained(method.signer, method.usage)

@@ -35,9 +35,10 @@ def bands_for_recall(threshold: float) -> tuple[int, int]:
 
 
 def bands_for_step(threshold: float, budget: int = 128, steps: int = 400) -> tuple[int, int]:
-    """The buckets and hashes for which the chance of a match is nearest to a step at `threshold`.
+    """The `num_buckets` and `hashes_per_bucket` that best separate pairs at `threshold`.
 
-    Such a step is 0 below the threshold and 1 above it. At most `budget` hashes are used in all.
+    Their chance of a match is the nearest to 0 below the threshold and to 1 above it, measured at
+    `steps` similarities. At most `budget` hashes are used in all.
     """
     if threshold == 1:
         raise OptionError(

@@ -28,6 +28,8 @@ INDEX_PATTERN = r"bucket_(?P<bucket>\d+)/.*\.minhash\.index"
 
 @dataclass(frozen=True)
 class Chained:
+    """datatrove's MinHash algorithm, in which every pair is a match and matches chain."""
+
     signer: Signer
     usage: Usage
 
@@ -37,7 +39,11 @@ class Chained:
 
     @property
     def layout(self) -> KeyLayout:
-        """With datatrove's signature a key is a whole band, since bands decide the pairs' order."""
+        """The shape of the key rows.
+
+        With datatrove's signature a key is a whole band and not its hash, since the bands' values
+        decide the order of the pairs.
+        """
         return KeyLayout(
             hash_columns=self.config.hashes_per_bucket if self.signer.as_datatrove else 1,
             grouped=self.usage.grouped,
@@ -98,10 +104,11 @@ class Chained:
 
 
 def members(pairs: Blocks, allocate: Allocate = np.empty, by_rank: bool = False) -> Iterator[Rows]:
-    """The `Members` of all clusters, by document. A survivor is the root of the union-find.
+    """Join `pairs` into clusters, and yield their verdicts as `Members`, sorted by document.
 
-    With `by_rank` it is the member of least rank instead, or the first member if there are no
-    ranks. A cluster that matches a reference has no survivor of its own under either rule.
+    A survivor is the root of the union-find. With `by_rank` it is the member of least rank instead,
+    or the first member if there are no ranks. A cluster that matches a reference has no survivor of
+    its own under either rule.
     """
     forest, ranked = Forest(pairs, allocate), False
     for part in pairs:
@@ -115,7 +122,7 @@ def members(pairs: Blocks, allocate: Allocate = np.empty, by_rank: bool = False)
 
 
 def cluster(pairs: Sequence[Rows]) -> Rows:
-    """All the `members` in one matrix."""
+    """Join `pairs` into clusters, and return all their verdicts, as `Members`, in one matrix."""
     return np.concatenate(list(members(pairs)))
 
 

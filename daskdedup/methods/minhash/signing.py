@@ -29,7 +29,10 @@ Hashes = Callable[[Documents], tuple[Rows, Mask]]
 
 @dataclass(frozen=True)
 class Signer:
-    """Makes shingles and signatures. All the documents of one call must share a language."""
+    """The options and functions that turn texts into shingles and MinHash signatures.
+
+    All the documents of one call must share a language.
+    """
 
     config: MinhashConfig
     as_datatrove: bool  # whether to use datatrove's hash functions, or our faster ones
@@ -75,7 +78,11 @@ class Signer:
 
 
 def key_rows(documents: Documents, layout: KeyLayout, hashes: Hashes, threads: int) -> Rows:
-    """A key row in each bucket for each document that has a text and meaningful `hashes`."""
+    """Make a key row in each bucket for each document, in the shape (buckets, rows, columns).
+
+    `hashes` gets documents of one language. It returns their hashes, and a mask of the documents
+    for which those are valid. The other documents, and those with a null text, get no rows.
+    """
     keys = np.empty((layout.buckets, len(documents), layout.key_columns + 1), np.uint64)
     signed = documents.present.copy()
 
@@ -92,9 +99,9 @@ def key_rows(documents: Documents, layout: KeyLayout, hashes: Hashes, threads: i
 
 
 def with_short_texts(shingles: Ragged, documents: Documents) -> Ragged:
-    """Give each text that is too short for a shingle the two halves of its digest as shingles.
+    """Return `shingles` with two made-up ones for each text that is too short for a shingle.
 
-    It then matches an identical text, and nothing else.
+    They are the halves of the text's 128-bit hash, so it matches an identical text and no other.
     """
     short = (shingles.sizes == 0) & (documents.sizes > 0)
     if not short.any():
@@ -106,7 +113,10 @@ def with_short_texts(shingles: Ragged, documents: Documents) -> Ragged:
 
 @lru_cache(maxsize=8)
 def permutations(seed: int, count: int) -> tuple[Rows, Rows]:
-    """datatrove's `a` and `b`. NumPy promises never to change this generator."""
+    """The coefficients `a` and `b` of datatrove's `count` hash functions `a * x + b`.
+
+    NumPy promises never to change the generator that makes them from `seed`.
+    """
     random = np.random.RandomState(seed)
     a = random.randint(1, PRIME, count, np.uint64)
     return a, random.randint(0, PRIME, count, np.uint64)

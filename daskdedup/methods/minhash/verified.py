@@ -22,13 +22,18 @@ from daskdedup.methods.minhash.signing import Signer, key_rows, with_short_texts
 
 @dataclass(frozen=True)
 class Verified:
+    """The default MinHash algorithm, which measures the Jaccard similarity of each pair."""
+
     signer: Signer
     usage: Usage
     threshold: float
 
     @property
     def layout(self) -> KeyLayout:
-        """The last bucket is keyed by the whole text, so that identical texts always meet."""
+        """The shape of the key rows, with one bucket more than there are bands.
+
+        The last bucket is keyed by the whole text, so that identical texts always form a pair.
+        """
         buckets = self.signer.config.num_buckets + 1
         return KeyLayout(hash_columns=1, grouped=self.usage.grouped, buckets=buckets)
 
@@ -73,7 +78,7 @@ class Verified:
         return documents.map_rows(lambda part: self.signer.shingle_sets(part).to_arrow(), threads)
 
     def summaries(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
-        """What an index keeps of each set of shingles, which is enough to estimate similarity."""
+        """A sketch of each document's shingles, which an index stores to estimate similarity."""
 
         def summaries(part: Documents) -> pa.LargeListArray:
             return Ragged(*summarize(*self.signer.shingle_sets(part))).to_arrow()

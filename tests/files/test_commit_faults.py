@@ -24,6 +24,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import daskdedup.dataframe as dedup
+from daskdedup.dataframe.job import begin
 from daskdedup.errors import OutputError
 from daskdedup.files.commit.markers import JOURNAL_MARKER, MARKER
 from support.faults import IMPATIENT, UNAWARE, Elsewhere, Fault, fail, forked, kill, pause
@@ -116,7 +117,8 @@ class Job:
             overwrite=overwrite,
             storage_options=self.store.options,
         )
-        self.summary = job.run(lambda *update: progress.append(update), _timing=timing)
+        with begin(job, lambda *update: progress.append(update), timing) as run:
+            self.summary = run.finish()
         return any(stage != "commit" for stage, _ in progress)
 
     def run_with(self, fault, overwrite):

@@ -181,7 +181,9 @@ def test_a_file_without_a_version_shares_nothing_with_an_earlier_read(publish, h
         assert frames[-1].compute()["text"].tolist() == [*kept, long]
     assert open_corpus(url).token != open_corpus(url).token
     pipeline = pipeline_of(frames[-1])
-    assert stores.resumable(pipeline.source, pipeline.steps) is None
+    assert (
+        pipeline.work and stores.resumable(pipeline.source, pipeline.steps, pipeline.work) is None
+    )
 
 
 def test_the_keys_of_a_file_without_a_version_are_still_reused(publish, here):

@@ -145,7 +145,7 @@ CHATS = [
     chat([{"type": "text", "text": "hello"}]),
     chat([{"type": "text", "text": "other"}]),
     chat(None, tool_calls=call(x=1)),
-    chat(None, tool_calls=call(x="1")),
+    chat(None, tool_calls=call(x="one")),
     chat(None, tool_calls=call(x={"y": [1, "2"]})),
     chat(None, tool_calls=call(x={"y": [1, "2"]})),
     chat(None, tool_calls=call(**{f"key{number}": number for number in range(3000)})),
@@ -159,7 +159,7 @@ def test_chats_may_mix_the_kinds_of_their_values(tmp_path, monkeypatch, rows_at_
     source = put(tmp_path / "a.jsonl", "".join(lines))
     read = table_of(open_corpus(source, records=["messages"]))["messages"].to_pylist()
     assert read[0][0]["content"] == [{"text": "hello", "type": None}]
-    assert read[4][0]["tool_calls"][0]["function"]["arguments"] == '{"x":"1"}'
+    assert read[4][0]["tool_calls"][0]["function"]["arguments"] == '{"x":"one"}'
     exact(source, tmp_path / "out", column="messages")
     kept = "".join(line for number, line in enumerate(lines) if number not in (1, 6))
     assert (tmp_path / "out/a.jsonl").read_text() == kept

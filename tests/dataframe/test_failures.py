@@ -5,10 +5,10 @@ import importlib
 import os
 import shutil
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import dask
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -140,8 +140,12 @@ def test_scratch_space_is_as_documented_and_freed(tmp_path):
     docs = dedup.read_parquet(save(table_of(texts), tmp_path / "in"))
 
     def scratch_bytes():
-        files = [Path(f"/proc/self/fd/{fd}") for fd in range(psutil.Process().num_fds() + 64)]
-        return sum(f.stat().st_size for f in files if "/scratch/" in os.path.realpath(f))
+        total = 0
+        for link in Path("/proc/self/fd").iterdir():
+            with suppress(FileNotFoundError):  # another thread has closed that file meanwhile
+                size = link.stat().st_size
+                total += size if f"{tmp_path}/scratch/" in os.readlink(link) else 0
+        return total
 
     sizes = []
     with dask.config.set({"temporary-directory": str(tmp_path / "scratch"), "scheduler": "sync"}):

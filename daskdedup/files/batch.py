@@ -76,7 +76,7 @@ class Partition(ABC):
         """
 
 
-class Part(NamedTuple):
+class Piece(NamedTuple):
     """Rows that are yet to be made batches, with their weight, which takes time to find."""
 
     rows: pa.RecordBatch
@@ -91,16 +91,16 @@ class Part(NamedTuple):
         return self.bytes // max(len(self.rows), 1) + 1
 
 
-def joined(parts: Iterable[Part]) -> Iterator[pa.Table]:
+def joined(pieces: Iterable[Piece]) -> Iterator[pa.Table]:
     """Tables of as many neighbouring rows as fit a batch."""
     held: list[pa.RecordBatch] = []
     rows = size = 0
-    for part, weight in chain.from_iterable(map(_fitting, parts)):
-        if held and (rows + len(part) > BATCH_ROWS or size + weight > BATCH_BYTES):
+    for piece, weight in chain.from_iterable(map(_fitting, pieces)):
+        if held and (rows + len(piece) > BATCH_ROWS or size + weight > BATCH_BYTES):
             yield pa.Table.from_batches(held)
             held, rows, size = [], 0, 0
-        held.append(part)
-        rows, size = rows + len(part), size + weight
+        held.append(piece)
+        rows, size = rows + len(piece), size + weight
         if size >= HUGE_ROW_BYTES * rows:  # and memory may be short, beside their page
             yield pa.Table.from_batches(held)
             held, rows, size = [], 0, 0
@@ -109,11 +109,11 @@ def joined(parts: Iterable[Part]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held)
 
 
-def _fitting(part: Part) -> Iterator[Part]:
+def _fitting(piece: Piece) -> Iterator[Piece]:
     """Slices that each fit a batch, or are one row."""
-    most = min(max(BATCH_BYTES // part.row_bytes, 1), BATCH_ROWS)
-    if most < len(part.rows):
-        for start in range(0, len(part.rows), most):
-            yield from _fitting(Part.of(part.rows.slice(start, most)))
-    elif len(part.rows):
-        yield part
+    most = min(max(BATCH_BYTES // piece.row_bytes, 1), BATCH_ROWS)
+    if most < len(piece.rows):
+        for start in range(0, len(piece.rows), most):
+            yield from _fitting(Piece.of(piece.rows.slice(start, most)))
+    elif len(piece.rows):
+        yield piece

@@ -20,7 +20,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 from daskdedup.errors import DataError, OutputError
 from daskdedup.files.commit import replacement
 from daskdedup.files.commit.fence import FolderFence
-from daskdedup.files.commit.interrupts import Outcome, outcome
+from daskdedup.files.commit.interrupts import CommitState, commit_state
 from daskdedup.files.commit.lease import Timing
 from daskdedup.files.commit.markers import MARKER, markers_for
 from daskdedup.files.commit.transaction import Commit, Finished
@@ -86,7 +86,7 @@ def test_a_commit_that_cannot_be_completed_is_not_begun(interrupted, damage):
         for journal in (*interrupted.glob(f"{MARKER}-*"), *interrupted.glob(".*/journal")):
             put(journal, journal.read_bytes().replace(b"b.bin", b"c.bin"))
     else:
-        shutil.rmtree(folder_at(interrupted).stage.path)
+        shutil.rmtree(folder_at(interrupted).staging.path)
     with pytest.raises(OutputError, match="cannot complete it"):
         write(interrupted, then=no_work)
     write(interrupted, overwrite=True)
@@ -186,7 +186,7 @@ def test_files_get_the_group_of_a_setgid_folder(out):
 def test_files_that_the_client_cannot_see_are_not_committed(out, resumable):
     folder = folder_at(out)
     with pytest.raises(OutputError, match=r"do not share that folder: [^.]*\.$"):
-        write(out, then=lambda: shutil.rmtree(f"{folder.stage}/files"), resumable=resumable)
+        write(out, then=lambda: shutil.rmtree(f"{folder.staging}/files"), resumable=resumable)
     assert os.listdir(out.parent) == []
 
 
@@ -233,7 +233,7 @@ def test_one_interrupt_waits_for_the_commit_and_a_second_does_not(out, monkeypat
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(replacement.Replacement, "replace", interrupted)
         write(out)
-    assert outcome.get() is (Outcome.COMPLETE if signals == 1 else Outcome.PENDING)
+    assert commit_state.get() is (CommitState.COMPLETE if signals == 1 else CommitState.PENDING)
     if signals == 2:
         write(out, then=no_work)
     assert content_of(out) == NEW
@@ -291,7 +291,7 @@ def test_only_the_same_resumable_job_finds_what_was_staged(
     earlier, identity = pickle.loads(record.read_bytes())
 
     def second_run():
-        found = [os.path.exists((folder.stage / file.key).path) for file in earlier]
+        found = [os.path.exists((folder.staging / file.key).path) for file in earlier]
         found.append(folder.identity() == identity)
         assert found == [job == "job" and resumable] * 3
         return earlier if all(found) else stage(folder)

@@ -26,6 +26,7 @@ import pytest
 import daskdedup.dataframe as dedup
 from daskdedup.dataframe.job import begin
 from daskdedup.errors import OutputError
+from daskdedup.files.commit.fence import SENTINEL
 from daskdedup.files.commit.markers import JOURNAL_MARKER, MARKER
 from support.faults import IMPATIENT, UNAWARE, Elsewhere, Fault, fail, forked, kill, pause
 from support.files import put
@@ -261,7 +262,7 @@ def test_a_run_that_wakes_after_a_takeover_changes_nothing(
                 assert first.status == UNTOUCHED
                 break
             paused = store.load()
-            holds = any(name.endswith("/token") for name in paused)
+            holds = any(name.endswith(f"/{SENTINEL}") for name in paused)
             complete = readable(paused) == readable(outputs["new"])
 
             overwrite = second == "old" or not is_recorded(paused)

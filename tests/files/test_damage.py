@@ -59,7 +59,7 @@ def test_invalid_utf8_in_any_column_is_an_error(tmp_path, column):
 @pytest.mark.parametrize("wrap", [lambda a: a, lambda a: pa.StructArray.from_arrays([a], ["in"])])
 @pytest.mark.parametrize("as_dictionary", [False, True])
 def test_copies_of_a_long_value_after_short_rows_stream(tmp_path, monkeypatch, wrap, as_dictionary):
-    monkeypatch.setattr(parquet_decode, "MAX_STEP_BYTES", 2**22)
+    monkeypatch.setattr(parquet_decode, "MAX_PIECE_BYTES", 2**22)
     values = [*map(str, range(300)), "word " * 20_000]
     column = pa.DictionaryArray.from_arrays(np.minimum(np.arange(3300, dtype="i4"), 300), values)
     path = put(tmp_path / "a.parquet", {"text": wrap(column)}, store_schema=as_dictionary)
@@ -73,7 +73,7 @@ def test_copies_of_a_long_value_after_short_rows_stream(tmp_path, monkeypatch, w
 
 
 def test_one_thread_at_a_time_holds_a_huge_page(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet_decode, "MAX_STEP_BYTES", 10_000)
+    monkeypatch.setattr(parquet_decode, "MAX_PIECE_BYTES", 10_000)
     monkeypatch.setattr("daskdedup.files.batch.BATCH_BYTES", 1000)
     path = put(tmp_path / "a.parquet", {"text": [f"{number:1000}" for number in range(100)]})
     [partition], done = open_corpus(path).partitions, threading.Event()

@@ -126,7 +126,7 @@ def test_a_run_that_fails_after_a_takeover_does_not_clear_the_stage(out):
 
 @pytest.mark.parametrize(
     ("job", "wakes_before"),
-    [("job", "replace"), ("job", "end"), ("another", "change"), ("another", "verify")],
+    [("job", "replace"), ("job", "end"), ("another", "change"), ("another", "await_files")],
 )
 @pytest.mark.parametrize("step", ["remove", "move"])
 def test_many_operations_that_are_under_way_do_no_harm(out, monkeypatch, step, job, wakes_before):
@@ -187,11 +187,11 @@ def test_a_late_request_to_delete_spares_the_same_bytes_written_again(s3, monkey
 def test_a_run_asks_again_once_either_clock_has_run_on(s3, monkeypatch, clock):
     """The store would make this copy, since its source is still there."""
     folder = folder_at(f"{s3.bucket()}/out", options=s3.options)
-    target, stages = Tree(folder.target), {folder.target: Tree(folder.stage)}
+    target, staging = Tree(folder.target), {folder.target: Tree(folder.staging)}
     [file] = stage(folder, {"a.bin": b"a"})
-    first = Lease(stages, [], UNAWARE)
+    first = Lease(staging, [], UNAWARE)
     move_to_another_machine(monkeypatch)
-    second = Lease(stages, [], IMPATIENT)
+    second = Lease(staging, [], IMPATIENT)
     with ExitStack() as stack:
         for each in (first, second):
             stack.callback(each.release)
@@ -200,7 +200,7 @@ def test_a_run_asks_again_once_either_clock_has_run_on(s3, monkeypatch, clock):
         now = getattr(time, clock)
         monkeypatch.setattr(time, clock, lambda: now() + UNAWARE.expiry)
         with pytest.raises(OutputError, match="lost its lease"):
-            fence.move(folder.stage / file.key, target, file.name, file.size)
+            fence.move(folder.staging / file.key, target, file.name, file.size)
         monkeypatch.undo()
     assert target.read(file.name) is None
 
@@ -243,7 +243,7 @@ def test_a_run_that_began_before_the_folder_was_made_is_not_overlooked(tmp_path)
     early = folder_at(out := tmp_path / "out")
     out.mkdir()
     late = folder_at(out)
-    assert early.stage != late.stage
+    assert early.staging != late.staging
     for first, second in ((early, late), (late, early)):
         with Commit([first], job="first"), pytest.raises(OutputError):
             commit(second, no_work)

@@ -56,7 +56,7 @@ def test_sparks_own_schema_follows_the_columns(tmp_path):
 def test_duckdb_reads_its_types_back(tmp_path, value):
     duckdb.sql(f"copy (select {value} as x, 1 as gone) to '{tmp_path}/a.parquet'")
     corpus = open_corpus(tmp_path / "a.parquet", rename={"x": "y"}, columns=["y"])
-    corpus.check_writable()
+    corpus.require_writable()
     out = copy(corpus, tmp_path / "out", marked)
     queries = f"select x from '{tmp_path}/a.parquet'", f"select y from '{out}/a.parquet'"
     before, after = (
@@ -74,9 +74,9 @@ def test_a_type_that_arrow_cannot_write_is_refused_by_name(tmp_path, value, name
     duckdb.sql(f"copy (select 'a' as text, {value} as x) to '{tmp_path}/a.parquet'")
     corpus = open_corpus(tmp_path)
     with pytest.raises(DataError, match=rf"'x' of .*a\.parquet has the type {name}.*--select"):
-        corpus.check_writable()
-    corpus.check_writable(["text"])
-    open_corpus(tmp_path, columns=["text"]).check_writable()
+        corpus.require_writable()
+    corpus.require_writable(["text"])
+    open_corpus(tmp_path, columns=["text"]).require_writable()
 
 
 def test_an_avro_enum_stays_a_string(tmp_path):

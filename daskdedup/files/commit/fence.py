@@ -24,7 +24,7 @@ from daskdedup.files.commit.staging import FILES
 from daskdedup.files.storage.location import Location, concurrently
 from daskdedup.files.storage.tree import Entry, Tree, folders_of
 
-TOKEN = "token"  # written once, when the private folder is made. The lease ends when it is gone
+SENTINEL = "open"  # written once, when the private folder is made. The lease ends when it is gone
 MOVING = "moving-"  # the prefix of a staged file on its way through the private folder
 ATTEMPTS = 100  # to delete a private folder, to which its run may still be adding
 
@@ -37,18 +37,22 @@ class Fence(ABC):
     """
 
     def __init__(
-        self, private: Location, target: Location, check: Callable[[], None], copy_seconds: float
+        self,
+        private: Location,
+        target: Location,
+        require_lease: Callable[[], None],
+        copy_seconds: float,
     ) -> None:
         self._private, self._fs = Tree(private), private.fs
-        self._target, self._check, self.copy_seconds = target, check, copy_seconds
+        self._target, self._require_lease, self.copy_seconds = target, require_lease, copy_seconds
         self.notice = f"{NOTICE}{uuid4().hex}\n".encode()  # no other run's markers have these bytes
 
     def open(self) -> None:
         """Make the private folder."""
-        self._private.put(TOKEN, self.notice)
+        self._private.put(SENTINEL, self.notice)
 
     def is_open(self) -> bool:
-        return self._private.entry(TOKEN) is not None
+        return self._private.entry(SENTINEL) is not None
 
     def confirm(self) -> None:
         """Ask the store whether the private folder is still there, and raise if it is not."""
@@ -71,14 +75,14 @@ class Fence(ABC):
             self.confirm()
             tree.prune(folders)
 
-    def discard(self, stage: Tree, keys: Collection[str]) -> None:
+    def discard(self, staging: Tree, keys: Collection[str]) -> None:
         """Remove staged files that no journal and no later run can refer to any more.
 
         Their names are random and never used again, so it does no harm if this happens late.
         """
         if keys:
             self.confirm()
-            stage.remove(keys)
+            staging.remove(keys)
 
     @abstractmethod
     def close(self) -> None:
@@ -104,18 +108,18 @@ class FolderFence(Fence):
     """
 
     def close(self) -> None:
-        stage = Tree(self._private.root.parent)
-        if stage.entry(self._private.root.name) is None:
+        staging = Tree(self._private.root.parent)
+        if staging.entry(self._private.root.name) is None:
             return
         for attempt in range(1, ATTEMPTS + 1):
             found = self._private.sizes()
             # NFS keeps a deleted file under such a name while a reader has it open.
             names = {name for name in found if not name.startswith(".nfs")}
             for name in (moving := {name for name in names if name.startswith(MOVING)}):
-                stage.make_folder(FILES)
+                staging.make_folder(FILES)
                 with suppress(FileNotFoundError):
                     key = f"{FILES}/{name.removeprefix(MOVING)}"
-                    self._rename(self._private.path(name), stage.path(key))
+                    self._rename(self._private.path(name), staging.path(key))
             self._private.remove(names - moving)
             try:
                 self._fs.rmdir(self._private.root.path)
@@ -128,7 +132,7 @@ class FolderFence(Fence):
                 return
 
     def put(self, tree: Tree, name: str, data: bytes) -> None:
-        self._check()
+        self._require_lease()
         self._fs.pipe_file(draft := self._private.path(uuid4().hex), data)
         self.make_folder(tree, name.rpartition("/")[0])
         if not tree.root.local and self._fs.exists(tree.path(name)):
@@ -136,7 +140,7 @@ class FolderFence(Fence):
         self._place(draft, tree.path(name))
 
     def move(self, source: Location, tree: Tree, name: str, size: int) -> None:
-        self._check()
+        self._require_lease()
         self._rename(source.path, moving := self._private.path(MOVING + source.name))
         self._place(moving, tree.path(name))
 
@@ -152,7 +156,7 @@ class FolderFence(Fence):
             shutil.move(private, path)
 
     def _remove(self, path: str) -> None:
-        self._check()
+        self._require_lease()
         try:
             self._rename(path, removed := self._private.path(uuid4().hex))
         except FileNotFoundError:  # either the file is gone, or the private folder is
@@ -183,21 +187,21 @@ class ObjectFence(Fence):
     """An object store has no rename. Each write is a copy, and each deletion has a condition.
 
     A small file is copied from a draft in the private folder, so the copy fails after a takeover.
-    A data file is copied from the stage: a run that completes the same commit copies the same
+    A data file is copied from the staging: a run that completes the same commit copies the same
     bytes, and any other discards those staged files before it changes the output.
     """
 
     def open(self) -> None:
         super().open()
-        self._drafts = {self.notice: TOKEN}  # by their content
+        self._drafts = {self.notice: SENTINEL}  # by their content
 
     def close(self) -> None:
-        self._private.remove([TOKEN])  # first: a draft that is added later is never copied
+        self._private.remove([SENTINEL])  # first: a draft that is added later is never copied
         self._private.remove(self._private.sizes())
 
     def put(self, tree: Tree, name: str, data: bytes) -> None:
         if data not in self._drafts:
-            self._check()
+            self._require_lease()
             self._private.put(draft := uuid4().hex, data)
             self.confirm()  # so a takeover comes later than the draft, and deletes it
             self._drafts[data] = draft
@@ -206,12 +210,12 @@ class ObjectFence(Fence):
             self._await_copy(tree, name, len(data))
 
     def move(self, source: Location, tree: Tree, name: str, size: int) -> None:
-        self._check()
+        self._require_lease()
         objects.copy(self._fs, source.path, tree.path(name), size)
 
     def remove(self, tree: Tree, files: Mapping[str, Entry]) -> None:
         def remove_any_version(path: str) -> None:
-            self._check()
+            self._require_lease()
             with suppress(FileNotFoundError):
                 self._fs.rm_file(path)
 

@@ -12,13 +12,13 @@ from types import FrameType
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class Outcome(Enum):
+class CommitState(Enum):
     UNCHANGED = "No output was finished."
     PENDING = "The work is finished and kept. Run the same command again to complete the output."
     COMPLETE = "The output is complete."
 
 
-outcome: ContextVar[Outcome] = ContextVar("outcome", default=Outcome.UNCHANGED)
+commit_state: ContextVar[CommitState] = ContextVar("commit_state", default=CommitState.UNCHANGED)
 """How far this thread's latest job has come."""
 
 

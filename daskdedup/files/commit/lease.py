@@ -58,14 +58,14 @@ class Lease:
     """
 
     def __init__(
-        self, stages: Mapping[Location, Tree], files: Collection[Location], timing: Timing
+        self, staging: Mapping[Location, Tree], files: Collection[Location], timing: Timing
     ) -> None:
-        self._stages, self._files, self._timing = stages, files, timing
+        self._staging, self._files, self._timing = staging, files, timing
         process = f"{socket.gethostname()[:64]}-{os.getpid()}-{int(psutil.Process().create_time())}"
         self._name = f"{PREFIX}{process}-{_machine()}-{uuid4().hex[:8]}"
-        self.fences = {place: self._fence(place, self._name) for place in (*stages, *files)}
+        self.fences = {place: self._fence(place, self._name) for place in (*staging, *files)}
         self._renewed: dict[Location, tuple[float, float]] = {}  # for each target that is held
-        self._locks = {target: threading.RLock() for target in stages}
+        self._locks = {target: threading.RLock() for target in staging}
         self._beats = count(1)
         self._ended = threading.Event()
         self._renewal = threading.Thread(target=self._keep_renewing, daemon=True)
@@ -75,13 +75,13 @@ class Lease:
         _held.add(self._name)
         self._renewal.start()
         others, beating = [], []
-        for target, stage in self._stages.items():
+        for target, staging in self._staging.items():
             with explained(OutputError, f"Cannot write {target}"):
                 started = _now()
                 self.fences[target].open()
                 self._renewed[target] = started
-                stage.put(self._name, b"0")
-                names = {*stage.sizes(), *stage.folders()}
+                staging.put(self._name, b"0")
+                names = {*staging.sizes(), *staging.folders()}
             runs = {name.partition("/")[0].removesuffix(PRIVATE) for name in names} - {self._name}
             others += [(target, run) for run in sorted(runs) if run.startswith(PREFIX)]
             beating += [(target, run) for each, run in others if each == target and run in names]
@@ -96,7 +96,7 @@ class Lease:
 
     def confirm(self) -> None:
         """Ask the stores, and raise if another run has taken over any of the targets."""
-        for target in self._stages:
+        for target in self._staging:
             with explained(OutputError, f"Cannot read {target}"):
                 self.fences[target].confirm()
 
@@ -116,19 +116,19 @@ class Lease:
         self._renewed.clear()
         _held.discard(self._name)
         with ExitStack() as stack:  # so that one failure does not keep the others
-            for target in self._stages:
+            for target in self._staging:
                 stack.callback(self._end, target, self._name)
 
     def _fence(self, place: Location, name: str) -> Fence:
         """The fence that the run `name` has for a target or a file."""
-        if place in self._stages:
-            private = self._stages[place].root / (name + PRIVATE)
-            check = partial(self._check, place)
+        if place in self._staging:
+            private = self._staging[place].root / (name + PRIVATE)
+            require_lease = partial(self._require_held, place)
         else:
             private = place.parent / f".{xxh3_64_hexdigest(os.fsencode(name + place.name))}.tmp"
-            check = partial(Lease.confirm, self)
+            require_lease = partial(Lease.confirm, self)
         kind = ObjectFence if Tree(place).flat else FolderFence
-        return kind(private, place, check, self._timing.copy)
+        return kind(private, place, require_lease, self._timing.copy)
 
     def _end(self, target: Location, name: str, last_beat: bytes | None = None) -> None:
         """End a run's lease. Its heartbeat goes last, so that a later run can finish this."""
@@ -138,10 +138,10 @@ class Lease:
         if last_beat is not None and self._read(target, name) not in (None, last_beat):
             time.sleep(self._timing.expiry / 2)  # it woke just now, and trusts its lease that long
         with explained(OutputError, f"Cannot write {target}"):
-            self._stages[target].remove([name])
-            self._stages[target].prune([""])
+            self._staging[target].remove([name])
+            self._staging[target].prune([""])
 
-    def _check(self, target: Location) -> None:
+    def _require_held(self, target: Location) -> None:
         """Raise unless the lease is held. That takes no request if it was renewed just now."""
         if not self._is_fresh(target):
             with self._locks[target]:
@@ -156,7 +156,7 @@ class Lease:
         with self._locks[target]:
             started = _now()
             self.fences[target].confirm()  # a run that has lost its lease writes nothing
-            self._stages[target].put(self._name, b"%d" % next(self._beats))
+            self._staging[target].put(self._name, b"%d" % next(self._beats))
             self.fences[target].confirm()  # so a run that takes over later sees that heartbeat
             self._renewed[target] = started
 
@@ -188,7 +188,7 @@ class Lease:
 
     def _read(self, target: Location, name: str) -> bytes | None:
         with explained(OutputError, f"Cannot read {target}"):
-            return self._stages[target].read(name)
+            return self._staging[target].read(name)
 
 
 def _now() -> tuple[float, float]:

@@ -11,7 +11,7 @@ from posixpath import join, split, splitext
 
 from xxhash import xxh3_64_hexdigest
 
-from daskdedup.files.formats import DEFAULT, Kind, of_documents
+from daskdedup.files.formats import DEFAULT, FileType, of_documents
 
 MARKER = "0-UNFINISHED-daskdedup"  # which sorts before the data
 FIRST_MARKER = MARKER + DEFAULT.suffixes[0]  # for a folder that has no data yet
@@ -39,7 +39,7 @@ def markers_for(names: Iterable[str]) -> set[str]:
     markers: dict[tuple[str, ...], str] = {}
     for name in sorted(names):
         folder, file = split(name)
-        suffix = splitext(file)[1] if of_documents(file) else Kind.of(file).suffix
+        suffix = splitext(file)[1] if of_documents(file) else FileType.of(file).suffix
         suffix = suffix if len(os.fsencode(suffix)) <= SUFFIX_BYTES else ""
         marker = MARKER + suffix if suffix else FIRST_MARKER
         if series := SERIES.findall(file):

@@ -20,7 +20,7 @@ from daskdedup.files.commit.markers import (
     journal_marker,
     markers_for,
 )
-from daskdedup.files.commit.staging import FILES, OWNER, STAGE, Staged, StagedFolder
+from daskdedup.files.commit.staging import FILES, OWNER, STAGING, Staged, StagedFolder
 from daskdedup.files.storage.location import concurrently
 from daskdedup.files.storage.tree import Entry, Tree, folders_of
 
@@ -35,8 +35,8 @@ class Replacement:
 
     def __init__(self, folder: StagedFolder, fence: Fence) -> None:
         self.folder, self._fence = folder, fence
-        self.target, self.stage = Tree(folder.target), Tree(folder.stage)
-        self._within = folder.stage.parent == folder.target
+        self.target, self.staging = Tree(folder.target), Tree(folder.staging)
+        self._within = folder.staging.parent == folder.target
         self._old: list[str] = []  # the target's files before the work
         self._new: dict[str, Staged] = {}
         self._outdated: set[str] = set()
@@ -61,16 +61,16 @@ class Replacement:
     def look(self) -> None:
         self._present = self.target.files()
         if self._within:
-            inside = [name for name in self._present if name.startswith(f"{STAGE}/")]
-            self._staged = {name[len(STAGE) + 1 :]: self._present.pop(name) for name in inside}
+            inside = [name for name in self._present if name.startswith(f"{STAGING}/")]
+            self._staged = {name[len(STAGING) + 1 :]: self._present.pop(name) for name in inside}
         else:
-            self._staged = self.stage.files()
+            self._staged = self.staging.files()
 
     def journal(self) -> tuple[Journal | None, bool]:
         """The latest journal, if any, and whether its commit has begun to change the target."""
         shown = self._journal_markers()
         if JOURNAL in self._staged:
-            self._journal = self.stage.read(JOURNAL) or b""
+            self._journal = self.staging.read(JOURNAL) or b""
         elif len(shown) == 1:
             self._journal = self.target.read(shown[0]) or b""
         return Journal.decode(self._journal), journal_marker(self._journal) in shown
@@ -110,7 +110,7 @@ class Replacement:
             )
         if interrupted:
             self._inherited = {name for name in self._staged if name.startswith((FILES, JOURNAL))}
-            if journal := Journal.decode(self.stage.read(JOURNAL)):
+            if journal := Journal.decode(self.staging.read(JOURNAL)):
                 self._inherited_names = {file.name for file in journal.changes[0].new}
             logging.getLogger(__name__).warning(
                 "%s holds the work of an interrupted run, which this job will replace.", target
@@ -118,33 +118,33 @@ class Replacement:
 
     def prepare(self, owner: str | None) -> None:
         """Clear what earlier runs left, unless it is the work of the job `owner`."""
-        found = self.stage.read(OWNER) if owner and OWNER in self._staged else None
+        found = self.staging.read(OWNER) if owner and OWNER in self._staged else None
         self._fence.try_out()
         if not (found and found.startswith(f"{owner} ".encode())):
-            self._clear_stage(self._inherited)
-            self._fence.put(self.stage, OWNER, f"{owner or ''} {uuid4().hex}".encode())
-        self._fence.make_folder(self.stage, FILES)
+            self._clear_staging(self._inherited)
+            self._fence.put(self.staging, OWNER, f"{owner or ''} {uuid4().hex}".encode())
+        self._fence.make_folder(self.staging, FILES)
         if self._within and not self._old:  # pyarrow would read the target as an empty dataset
-            self._put_markers([FIRST_MARKER])
+            self._add_markers([FIRST_MARKER])
 
     def abandon(self, keep_work: bool) -> None:
         """Remove what this run wrote. With `keep_work`, only if no task has finished a file."""
         self.look()
         if keep_work and any(name.startswith(FILES) for name in self._staged):
             return
-        self._clear_stage(self._inherited)
+        self._clear_staging(self._inherited)
         if not (self._inherited or self._journal_markers()):
-            self.unmark()
+            self.remove_markers()
 
     def remove_orphans(self) -> None:
         """Remove what this run's tasks staged after another run had taken over and finished.
 
         This needs no lease: in a stage that holds nothing else, no run can come to use these files.
         """
-        keys = self.stage.sizes()
+        keys = self.staging.sizes()
         if all(key.startswith(f"{FILES}/") for key in keys):
-            self.stage.remove(keys)
-            self.stage.prune([""])
+            self.staging.remove(keys)
+            self.staging.prune([""])
 
     # After it
 
@@ -156,7 +156,7 @@ class Replacement:
 
     def record(self, journal: Journal) -> None:
         self._journal = journal.encode()
-        self._fence.put(self.stage, JOURNAL, self._journal)
+        self._fence.put(self.staging, JOURNAL, self._journal)
 
     def has(self, change: Change, begun: bool) -> bool:
         """Whether every new file is in the stage or, once moving has `begun`, in its place.
@@ -172,17 +172,17 @@ class Replacement:
         return JOURNAL in self._staged
 
     def is_replaced(self, change: Change) -> bool:
-        """Whether every new file has its size, and `unmark` would find nothing to remove."""
+        """Whether every new file has its size, and `remove_markers` would find nothing to remove."""
         return not self._markers() and all(map(self._is_in_place, change.new))
 
     def discard_others(self, change: Change) -> None:
         """Remove other staged files, which a suspended run of another job could still copy in."""
         keys = {key for key in self._staged if key.startswith(FILES)}
         if others := keys - {file.key for file in change.new}:
-            self._fence.discard(self.stage, others)
+            self._fence.discard(self.staging, others)
             self.look()
 
-    def plan(self, change: Change, begun: bool) -> None:
+    def choose_outdated(self, change: Change, begun: bool) -> None:
         """Choose the files to remove. Raise if one that appeared during the job is in the way."""
         self._new = new = {file.name: file for file in change.new}
         folders = {folder for name in new for folder in folders_of(name)}
@@ -197,10 +197,10 @@ class Replacement:
         outdated.update(filter(self._blocks, self._present.keys() - content))
         self._outdated = outdated - {name for name in new if not self._is_staged(new[name])}
 
-    def mark(self) -> None:
+    def put_markers(self) -> None:
         # Where a file gives way to a folder, or a folder to a file, no marker fits in yet.
         files = self._new.keys() | self._outdated
-        self._put_markers(markers_for(name for name in files if files.isdisjoint(folders_of(name))))
+        self._add_markers(markers_for(name for name in files if files.isdisjoint(folders_of(name))))
         self._fence.put(self.target, journal_marker(self._journal), self._journal)
 
     def replace(self, moved: Callable[[], None]) -> None:
@@ -217,16 +217,16 @@ class Replacement:
             self.look()
         self._remove(outdated)
         self._fence.prune(self.target, filter(self._blocks, self.target.folders()))
-        self._put_markers(markers_for(self._new))
+        self._add_markers(markers_for(self._new))
 
         def move_in(file: Staged) -> None:
             if self._is_staged(file):
-                self._fence.move(self.folder.stage / file.key, self.target, file.name, file.size)
+                self._fence.move(self.folder.staging / file.key, self.target, file.name, file.size)
             moved()
 
         concurrently(move_in, self._new.values())
 
-    def verify(self) -> None:
+    def await_files(self) -> None:
         """Wait until each file has its size. Azure may answer before it has made a copy."""
         fewest, deadline = len(self._new) + 1, 0.0
         seconds = self._fence.copy_seconds if self.target.flat else 0.0
@@ -242,11 +242,11 @@ class Replacement:
                 raise OutputError(f"{self.folder.target / short[0].name} was not stored whole.")
             time.sleep(min(1.0, seconds / 10))
 
-    def unmark(self) -> None:
+    def remove_markers(self) -> None:
         self._remove(self._markers())
 
     def clear(self) -> None:
-        self._clear_stage(())
+        self._clear_staging(())
 
     def end(self) -> None:
         """Remove the last marker. No other commit uses its name, so this needs no lease."""
@@ -286,7 +286,7 @@ class Replacement:
         """Whether this path, or a folder on the way to it, is where a new file is to go."""
         return any(path in self._new for path in (name, *folders_of(name)))
 
-    def _put_markers(self, markers: Collection[str]) -> None:
+    def _add_markers(self, markers: Collection[str]) -> None:
         """An earlier run's markers are written again, so that it can no longer remove them."""
         concurrently(self._put_notice, set(markers) - self._marked)
         self._marked.update(markers)
@@ -298,10 +298,10 @@ class Replacement:
         listed = {name: self._present[name] for name in names if name in self._present}
         self._fence.remove(self.target, listed)
 
-    def _clear_stage(self, kept: Collection[str]) -> None:
+    def _clear_staging(self, kept: Collection[str]) -> None:
         names = {name for name in self._staged if not (name.startswith(PREFIX) or name in kept)}
         keys = {name for name in names if name.startswith(FILES)}
         # The journal and the owner go first, since they tell a later run that it may use the files.
-        self._fence.remove(self.stage, {name: self._staged[name] for name in names - keys})
-        self._fence.discard(self.stage, keys)
-        self._fence.prune(self.stage, [FILES])
+        self._fence.remove(self.staging, {name: self._staged[name] for name in names - keys})
+        self._fence.discard(self.staging, keys)
+        self._fence.prune(self.staging, [FILES])

@@ -18,7 +18,7 @@ from daskdedup.errors import OutputError
 from daskdedup.files.commit.limits import name_fits
 from daskdedup.files.storage.location import Location, explained
 
-STAGE = ".daskdedup-staging"
+STAGING = ".daskdedup-staging"
 FILES = "files"
 OWNER = "job"  # the token of the job whose later runs may use the stage, and a random one
 
@@ -46,15 +46,15 @@ class StagedFolder:
         self.target = target = target.resolve()
         self.overwrite = overwrite
         self.replaceable = replaceable
-        self.beside = beside = target.parent / f".{target.name}{STAGE}"
+        self.beside = beside = target.parent / f".{target.name}{STAGING}"
         if target.local and not name_fits(beside):
-            self.beside = target.parent / f".{xxh3_64_hexdigest(os.fsencode(target.name))}{STAGE}"
+            self.beside = target.parent / f".{xxh3_64_hexdigest(os.fsencode(target.name))}{STAGING}"
         new = target.local and (os.path.exists(self.beside.path) or not os.path.exists(target.path))
-        self.stage = self.beside if new else target / STAGE
+        self.staging = self.beside if new else target / STAGING
 
     def identity(self) -> str:
         """A token that stays the same until the stage is cleared. For the client alone."""
-        file = self.stage / OWNER
+        file = self.staging / OWNER
         with self.explained():
             file.fs.invalidate_cache(file.path)
             return str(file.fs.cat_file(file.path).decode(errors="replace"))
@@ -66,7 +66,7 @@ class StagedFolder:
         Every attempt has a file of its own, so a task may run twice.
         """
         key = f"{FILES}/{uuid4().hex}"
-        fs, path = self.stage.fs, (self.stage / key).path
+        fs, path = self.staging.fs, (self.staging / key).path
         try:
             with self.explained():
                 if self.target.local and not os.path.isdir(os.path.dirname(path)):

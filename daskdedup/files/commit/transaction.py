@@ -26,7 +26,7 @@ from xxhash import xxh3_128_hexdigest
 
 from daskdedup import __version__
 from daskdedup.errors import OutputError
-from daskdedup.files.commit.interrupts import Outcome, outcome, signals_deferred
+from daskdedup.files.commit.interrupts import CommitState, commit_state, signals_deferred
 from daskdedup.files.commit.journal import Journal
 from daskdedup.files.commit.lease import DEFAULT_TIMING, Lease, Timing
 from daskdedup.files.commit.replacement import Replacement
@@ -74,8 +74,8 @@ class Commit:
         text_files = text_files or {}
         identity = (__version__, job, [str(each.target) for each in folders], sorted(text_files))
         self._job, self._resumable = xxh3_128_hexdigest(ascii(identity).encode()), resumable
-        stages = {folder.target: Tree(folder.stage) for folder in folders}
-        self._lease = Lease(stages, replaced_files(text_files) if folders else (), timing)
+        staging = {folder.target: Tree(folder.staging) for folder in folders}
+        self._lease = Lease(staging, replaced_files(text_files) if folders else (), timing)
         self._parts = [Replacement(each, self._lease.fences[each.target]) for each in folders]
         self._texts = TextFiles(text_files, self._lease)
         self._progress = None if all(folder.target.local for folder in folders) else progress
@@ -84,7 +84,7 @@ class Commit:
         self._ended = False
 
     def __enter__(self) -> Self:
-        outcome.set(Outcome.UNCHANGED)
+        commit_state.set(CommitState.UNCHANGED)
         _each(Replacement.refuse_file, self._parts)
         try:
             self._lease.acquire()
@@ -147,7 +147,7 @@ class Commit:
         self._texts.try_out()
 
     def _complete(self, journal: Journal, begun: bool, replaced: bool) -> None:
-        outcome.set(Outcome.PENDING)
+        commit_state.set(CommitState.PENDING)
         with self._promising_completion():
             if not replaced:
                 self._replace(journal, begun)
@@ -163,13 +163,13 @@ class Commit:
             self._abandon(keep_work=False)  # no later run could complete this journal
             raise lacking.missing()
         _each(Replacement.discard_others, parts, changes)
-        _each(partial(Replacement.plan, begun=begun), parts, changes)
+        _each(partial(Replacement.choose_outdated, begun=begun), parts, changes)
         if not begun:
             self._texts.remove()
-        _each(Replacement.mark, parts)
+        _each(Replacement.put_markers, parts)
         _each(partial(Replacement.replace, moved=self._counter(journal)), parts)
-        _each(Replacement.verify, parts)
-        _each(Replacement.unmark, parts)
+        _each(Replacement.await_files, parts)
+        _each(Replacement.remove_markers, parts)
         _each(Replacement.end, parts[1:])
 
     def _end(self) -> None:
@@ -177,7 +177,7 @@ class Commit:
         self._lease.release()
         _each(Replacement.end, self._parts[:1])
         self._ended = True
-        outcome.set(Outcome.COMPLETE)
+        commit_state.set(CommitState.COMPLETE)
 
     def _counter(self, journal: Journal) -> Callable[[], None]:
         total, lock, moved = sum(len(change.new) for change in journal.changes), Lock(), count(1)
@@ -219,7 +219,7 @@ class Commit:
 
     def _abandon(self, keep_work: bool) -> None:
         """It raises nothing, so as not to hide why the run failed."""
-        outcome.set(Outcome.UNCHANGED)
+        commit_state.set(CommitState.UNCHANGED)
         for part in self._parts:
             with suppress(Exception):
                 part.abandon(keep_work)
@@ -229,9 +229,9 @@ class Commit:
         try:
             yield
         except OutputError as error:
-            if outcome.get() is not Outcome.PENDING:
+            if commit_state.get() is not CommitState.PENDING:
                 raise
-            raise OutputError(f"{error} {Outcome.PENDING.value}") from None
+            raise OutputError(f"{error} {CommitState.PENDING.value}") from None
 
 
 def _each(step: Callable[..., T], parts: Sequence[Replacement], *others: Iterable[Any]) -> list[T]:

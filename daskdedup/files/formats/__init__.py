@@ -8,7 +8,7 @@ from typing import Self
 
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch, Origin
-from daskdedup.files.formats.arrow import Arrow
+from daskdedup.files.formats.arrow import ArrowIpc
 from daskdedup.files.formats.base import Format, Layout, RecordFormat, Sink, Span
 from daskdedup.files.formats.csv import Csv
 from daskdedup.files.formats.json_array import JsonArray
@@ -24,7 +24,7 @@ LFS_POINTER = b"version https://git-lfs"
 
 DEFAULT = Parquet()  # for rows that come from no file
 FORMATS: dict[str, Format] = {
-    format.name: format for format in (DEFAULT, JsonLines(), JsonArray(), Arrow(), Csv(), Text())
+    format.name: format for format in (DEFAULT, JsonLines(), JsonArray(), ArrowIpc(), Csv(), Text())
 }
 ASK_FOR_TEXT = (
     "To read each file as one document, pass --input-format text (input_format=, or format= in "
@@ -65,7 +65,7 @@ def of_documents(pattern: str) -> Format | None:
 
 
 @dataclass(frozen=True)
-class Kind:
+class FileType:
     """What a file's name says about it."""
 
     suffix: str  # the format's and the codec's, as far as the name has them
@@ -96,7 +96,7 @@ def detect(file: File, expected: Format | None = None) -> Format:
             raise DataError(
                 f"{file} is a Git LFS pointer, not the data. Fetch the data with `git lfs pull`."
             )
-    by_name = Kind.of(file.location.name).formats
+    by_name = FileType.of(file.location.name).formats
     if len(by_name) == 1:
         return by_name[0]
     if expected and not by_name:

@@ -9,7 +9,7 @@ from typing import IO, Any, Self
 import pyarrow as pa
 
 from daskdedup.errors import DataError
-from daskdedup.files.batch import Batch, Origin, Part, joined, row_place
+from daskdedup.files.batch import Batch, Origin, Piece, joined, row_place
 from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.formats.parquet_types import writer_schema
@@ -24,7 +24,7 @@ WRITTEN_ROWS = 1_000  # in a batch. To get at a row, a reader unpacks all of its
 
 
 @dataclass(frozen=True)
-class Arrow(Format):
+class ArrowIpc(Format):
     layout: str | None = None  # "file" or "stream", for a file that was read
 
     name = "arrow"
@@ -58,7 +58,7 @@ class Arrow(Format):
                 batches = self._open(stream, included_fields=fields or [0])
                 reader = map(batches.get_batch, range(span.start, span.stop))
             place = partial(_place, span.start)
-            for table in joined(_checked(file, reader, names, place)):
+            for table in joined(_validated(file, reader, names, place)):
                 yield Batch(table, origin, partial(place, first))
                 first += len(table)
             if not first:
@@ -76,9 +76,9 @@ def _place(batch: int, first: int, row: int) -> str:
     return row_place(first, row) + (f" from record batch {batch + 1:,} on" if batch else "")
 
 
-def _checked(
+def _validated(
     file: File, batches: Iterable[Any], names: list[str], place: Callable[[int, int], str]
-) -> Iterator[Part]:
+) -> Iterator[Piece]:
     """Arrow's reader checks neither offsets nor UTF-8, and its kernels trust both."""
     first = 0
     for batch in batches:
@@ -93,12 +93,12 @@ def _checked(
                     f"{file}, {place(first, invalid.row)}: {invalid.cause} in column {name!r}. "
                     "Repair the file, or leave it or that column out."
                 ) from None
-        yield Part.of(batch)
+        yield Piece.of(batch)
         first += len(batch)
 
 
 class ArrowSink:
-    def __init__(self, format: Arrow, stream: IO[bytes], origin: Origin) -> None:
+    def __init__(self, format: ArrowIpc, stream: IO[bytes], origin: Origin) -> None:
         self._format, self._stream, self._origin = format, stream, origin
         self._writer: Any = None
 

@@ -100,7 +100,7 @@ class Format(ABC):
         The caller drops other columns, adds the missing ones and casts to the schema's types.
         """
 
-    def check_columns(self, names: Collection[str], origin: Origin) -> None:  # noqa: B027
+    def require_columns(self, names: Collection[str], origin: Origin) -> None:  # noqa: B027
         """Refuse, before the job, columns that cannot be written."""
 
     @abstractmethod

@@ -6,12 +6,12 @@ from typing import NamedTuple, Self
 
 BOM = "\ufeff"
 SWAPPED_BOM = "\ufffe"  # what the mark reads as in the wrong byte order
-_HAVE_MARKS = "utf-8", "utf-16", "utf-32", "gb18030"
+_HAVE_BOMS = "utf-8", "utf-16", "utf-32", "gb18030"
 
 # These codecs drop a mark as they read, and write one of their own choice. So each is replaced by
 # one that does neither: the one that the file's mark calls for, or else the first, as in Python.
 _ORDERS = ("le", "be") if sys.byteorder == "little" else ("be", "le")
-_WITHOUT_MARK = {
+_WITHOUT_BOM = {
     "utf-8-sig": ["utf-8"],
     "utf-16": [f"utf-16-{order}" for order in _ORDERS],
     "utf-32": [f"utf-32-{order}" for order in _ORDERS],
@@ -19,26 +19,26 @@ _WITHOUT_MARK = {
 
 
 class Charset(NamedTuple):
-    """A file is its `mark`, and then its text in `codec`."""
+    """A file is its `bom`, and then its text in `codec`."""
 
     codec: str = "utf-8"
-    mark: bytes = b""
+    bom: bytes = b""
 
     @classmethod
     def of(cls, encoding: str, start: bytes) -> Self:
         """For a file in the `encoding` that the user named, whose first bytes are `start`."""
         name = codecs.lookup(encoding).name
-        choices = _WITHOUT_MARK.get(name, [name])
+        choices = _WITHOUT_BOM.get(name, [name])
         for codec in choices:
-            mark = BOM.encode(codec) if codec.startswith(_HAVE_MARKS) else b""
-            if mark and start.startswith(mark):
-                return cls(codec, mark)
+            bom = BOM.encode(codec) if codec.startswith(_HAVE_BOMS) else b""
+            if bom and start.startswith(bom):
+                return cls(codec, bom)
         return cls(choices[0])
 
 
-def needs_mark(encoding: str) -> bool:
+def needs_bom(encoding: str) -> bool:
     """Whether the encoding's name leaves the byte order open."""
-    return len(_WITHOUT_MARK.get(codecs.lookup(encoding).name, ())) > 1
+    return len(_WITHOUT_BOM.get(codecs.lookup(encoding).name, ())) > 1
 
 
 def is_misread(text: str) -> bool:

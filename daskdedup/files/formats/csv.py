@@ -22,7 +22,7 @@ from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, RECORD, Batch, Origin
 from daskdedup.files.formats import csv_lines
 from daskdedup.files.formats.base import Format, Layout, Span, estimate
-from daskdedup.files.formats.charsets import Charset, is_misread, needs_mark
+from daskdedup.files.formats.charsets import Charset, is_misread, needs_bom
 from daskdedup.files.formats.csv_lines import MAX_CELL, NO_LINES, Lines
 from daskdedup.files.formats.csv_quotes import QuotingCheck
 from daskdedup.files.formats.options import TextOptions
@@ -44,7 +44,7 @@ class Row(NamedTuple):
 class Csv(Format):
     options: TextOptions = TextOptions()
     codec: str = "utf-8"  # which neither reads nor writes a byte-order mark
-    mark: bytes = field(default=b"", compare=False)  # files may share a shard without sharing it
+    bom: bytes = field(default=b"", compare=False)  # files may share a shard without sharing it
     above: Lines = NO_LINES  # any title
     header: str = ""
     header_data: bytes = b""  # as in `Lines`
@@ -60,16 +60,14 @@ class Csv(Format):
     def configured(self, file: File, options: TextOptions) -> Self:
         tabs = re.search(r"\.tsv(\.\w+)?$", file.location.name, re.IGNORECASE)
         separator = options.separator or ("\t" if tabs else ",")
-        codec, mark = Charset.of(options.encoding, start := next(file.head(), b""))
-        if start and not mark and needs_mark(options.encoding):
+        codec, bom = Charset.of(options.encoding, start := next(file.head(), b""))
+        if start and not bom and needs_bom(options.encoding):
             raise DataError(
                 f"{file} does not start with the byte-order mark of {options.encoding}. Name its "
                 "byte order, as in --encoding utf-16-le or utf-16-be (encoding=), or its encoding "
                 "if that is another."
             )
-        format = replace(
-            self, options=replace(options, separator=separator), codec=codec, mark=mark
-        )
+        format = replace(self, options=replace(options, separator=separator), codec=codec, bom=bom)
         above: list[Lines] = []
         rows = format._rows(file, above, HEAD_BYTES)
         if (header := next(rows, None)) is None:
@@ -86,7 +84,7 @@ class Csv(Format):
         for name, uses in Counter(filter(None, header.cells)).items():
             if uses > 1:
                 raise DataError(f"{file} has two columns named {name!r}. Rename one of them.")
-        list(format._checked(file, islice(rows, TRIAL_ROWS)))
+        list(format._validated(file, islice(rows, TRIAL_ROWS)))
         return format
 
     def inspect(self, file: File) -> Layout:
@@ -96,7 +94,7 @@ class Csv(Format):
 
     def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
         columns = self.columns()
-        for rows in _batched(self._checked(file, islice(self._rows(file, []), 1, None))):
+        for rows in _batched(self._validated(file, islice(self._rows(file, []), 1, None))):
             table = no_columns(len(rows))
             for name in schema.names:
                 if name == RECORD:
@@ -161,7 +159,7 @@ class Csv(Format):
                 yield each[0] if taken else ""
 
         with file.decompressed(0, stop) as stream:
-            stream.read(len(self.mark))
+            stream.read(len(self.bom))
             reader = self.split(lines(stream))
             try:
                 for cells in reader:
@@ -190,7 +188,7 @@ class Csv(Format):
                     "--separator (separator=). Otherwise repair that row."
                 ) from None
 
-    def _checked(self, file: File, rows: Iterable[Row]) -> Iterator[Row]:
+    def _validated(self, file: File, rows: Iterable[Row]) -> Iterator[Row]:
         names, used = self.names, set(self.columns().values())
         width, blank = max(used, default=0) + 1, set(range(len(names))) - used
         for row in rows:
@@ -258,13 +256,13 @@ class CsvSink:
         if not self._started:
             same = header == self._format.names
             title, title_data = self._format.above
-            self._stream.write(self._format.mark + (title_data or self._encoder.encode(title)))
+            self._stream.write(self._format.bom + (title_data or self._encoder.encode(title)))
             as_read = self._format.header, self._format.header_data
             self._stream.write(self._line(as_read if same else self._row(header), added))
             self._started = True
         for batch in table.to_batches():
-            marks = [_cells(batch[name], name, guard=True) for name in added]
-            rows = zip(self._rows(batch, own, whole), *marks, strict=True)
+            added_cells = [_cells(batch[name], name, guard=True) for name in added]
+            rows = zip(self._rows(batch, own, whole), *added_cells, strict=True)
             self._stream.write(b"".join(self._line(row, cells) for row, *cells in rows))
 
     def close(self) -> None:

@@ -19,8 +19,8 @@ from daskdedup.files.formats.json_encode import TEXT, join
 from daskdedup.files.formats.json_records import (
     FIRST_RECORD_BYTES,
     MAX_RECORD_BYTES,
-    Block,
     JsonRecords,
+    RawBatch,
     bytes_of,
     records_of,
 )
@@ -49,7 +49,7 @@ class JsonArray(JsonRecords):
     def sink(self, stream: IO[bytes], origin: Origin) -> "JsonArraySink":
         return JsonArraySink(stream, origin)
 
-    def _blocks(self, file: File, span: Span | None = None) -> Iterator[Block]:
+    def _raw_batches(self, file: File, span: Span | None = None) -> Iterator[RawBatch]:
         with file.decompressed() as stream:
             opening = _opening(file, data := stream.read(FIRST_RECORD_BYTES))
             closed, first = opening[1] == b"]", 0
@@ -67,7 +67,7 @@ class JsonArray(JsonRecords):
                     )
                 for row in range(0, len(bounds), BATCH_ROWS):
                     slices = Slices(np.frombuffer(data, np.uint8), bounds[row : row + BATCH_ROWS])
-                    yield Block(file, slices, partial(_place, first + row), dict(self.rename))
+                    yield RawBatch(file, slices, partial(_place, first + row), dict(self.rename))
                 closed, data = data.endswith(b"]", 0, used), data[used:]
                 first += len(bounds)
             if data.strip() or any(map(bytes.strip, iter(partial(stream.read, 2**20), b""))):

@@ -57,7 +57,7 @@ class Slices(NamedTuple):
         return self.bounds[:, 1] - self.bounds[:, 0]
 
 
-class Children(NamedTuple):
+class ChildBounds(NamedTuple):
     """The elements of arrays and the members of objects."""
 
     parents: NDArray[np.int64]
@@ -220,9 +220,9 @@ class Values:
         return np.asarray((self.kinds == Kind.NONE) | (self.kinds == Kind.NOT_A_NUMBER))
 
     @cached_property
-    def _children(self) -> Children:
+    def _children(self) -> ChildBounds:
         try:
-            return Children(*json.children(*self.slices))
+            return ChildBounds(*json.children(*self.slices))
         except json.InvalidText as error:
             raise self._bad(error.args[0], f"is not valid JSON{ONE_LINE}") from None
 

@@ -37,7 +37,7 @@ SCANS = 8  # files parsed at once, each with a batch in memory
 
 
 @dataclass(frozen=True)
-class Block:
+class RawBatch:
     """Consecutive records of a file."""
 
     file: File
@@ -70,7 +70,7 @@ class JsonRecords(RecordFormat):
     compressible = True
 
     @abstractmethod
-    def _blocks(self, file: File, span: Span | None = None) -> Iterator[Block]:
+    def _raw_batches(self, file: File, span: Span | None = None) -> Iterator[RawBatch]:
         """The records of a span, or of the whole file."""
 
     def renaming(self, rename: Mapping[str, str]) -> Self:
@@ -78,8 +78,8 @@ class JsonRecords(RecordFormat):
 
     def lacking(self, file: File, wanted: Collection[str]) -> list[str]:
         missing = None
-        for block in self._blocks(file):
-            with block.parsed(mend=True) as records:
+        for raw in self._raw_batches(file):
+            with raw.parsed(mend=True) as records:
                 found = set(paths(records.infer(missing or wanted)))
             if not (missing := [path for path in missing or wanted if path not in found]):
                 break
@@ -101,10 +101,10 @@ class JsonRecords(RecordFormat):
     ) -> pa.Schema:
         """A string settles its field, since no other type would be merged with it."""
         schema, searched, known = pa.schema([]), 0, dict[str, None]()
-        for block in (block for file in files for block in self._blocks(file)):
-            with block.parsed(mend=True) as records:
+        for raw in (raw for file in files for raw in self._raw_batches(file)):
+            with raw.parsed(mend=True) as records:
                 schema = unify(
-                    [("earlier records", schema), (str(block.file), records.infer(wanted))],
+                    [("earlier records", schema), (str(raw.file), records.infer(wanted))],
                     loosest,
                     named=True,
                 )
@@ -116,7 +116,7 @@ class JsonRecords(RecordFormat):
                 ]
                 if missing and len(known) < MAX_FIELDS:
                     known |= dict.fromkeys(records.paths())
-            searched += int(block.slices.sizes.sum())
+            searched += int(raw.slices.sizes.sum())
             types = set(found.values())
             if searched > SEARCH_BYTES or (not missing and not types & UNSETTLED):
                 break
@@ -145,9 +145,9 @@ class JsonRecords(RecordFormat):
     def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
         fields = [field for field in schema if field.name not in origin.folder_columns]
         kept = origin.schema is not None and RECORD in origin.schema.names
-        for block in self._blocks(file, span):
-            table = no_columns(len(block.slices.bounds))
-            with block.parsed(mend=kept) as records:
+        for raw in self._raw_batches(file, span):
+            table = no_columns(len(raw.slices.bounds))
+            with raw.parsed(mend=kept) as records:
                 for field in fields:
                     if field.name == RECORD:
                         column = records.texts.view(field.type)
@@ -157,15 +157,15 @@ class JsonRecords(RecordFormat):
                             field.type
                         )
                     table = table.append_column(field, column)
-            yield Batch(table, origin, block.place, validated=True)
+            yield Batch(table, origin, raw.place, validated=True)
 
     def _schemas(
         self, file: File, wanted: Collection[str] | None, mend: bool
     ) -> Iterator[tuple[str, pa.StructType]]:
-        for number, block in enumerate(self._blocks(file)):
-            with block.parsed(mend) as records:
+        for number, raw in enumerate(self._raw_batches(file)):
+            with raw.parsed(mend) as records:
                 type = records.infer(wanted)
-            yield f"{file} from {block.place(0)}" if number else str(file), type
+            yield f"{file} from {raw.place(0)}" if number else str(file), type
 
     def _first_fields(self, start: bytes) -> frozenset[str]:
         """The dotted paths in the record at the `start`, if it is whole."""

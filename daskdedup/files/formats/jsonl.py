@@ -21,8 +21,8 @@ from daskdedup.files.formats.json_encode import join
 from daskdedup.files.formats.json_records import (
     FIRST_RECORD_BYTES,
     MAX_RECORD_BYTES,
-    Block,
     JsonRecords,
+    RawBatch,
     bytes_of,
     records_of,
 )
@@ -59,7 +59,7 @@ class JsonLines(JsonRecords):
     def sink(self, stream: IO[bytes], origin: Origin) -> "JsonLinesSink":
         return JsonLinesSink(stream, origin)
 
-    def _blocks(self, file: File, span: Span | None = None) -> Iterator[Block]:
+    def _raw_batches(self, file: File, span: Span | None = None) -> Iterator[RawBatch]:
         """The records on the lines that start within `span`."""
         start, left = 0, float("inf")
         if span and not file.compression:
@@ -87,7 +87,7 @@ class JsonLines(JsonRecords):
                 for row in range(0, len(bounds), BATCH_ROWS):
                     rows = slice(row, row + BATCH_ROWS)
                     place = partial(_place, file, start, first + numbers[rows])
-                    yield Block(file, Slices(data, bounds[rows]), place, dict(self.rename))
+                    yield RawBatch(file, Slices(data, bounds[rows]), place, dict(self.rename))
                 first, left = first + count, left - len(data)
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_ROWS, HUGE_ROW_BYTES, Batch, Origin, row_place
 from daskdedup.files.formats.base import Format, Layout, Span
-from daskdedup.files.formats.parquet_decode import STEP_BYTES, Decoder
+from daskdedup.files.formats.parquet_decode import PIECE_BYTES, Decoder
 from daskdedup.files.formats.parquet_types import schema_of, unwritable, writer_schema
 from daskdedup.files.storage.file import File
 from daskdedup.files.tables import (
@@ -46,14 +46,14 @@ class Parquet(Format):
         with file.open() as stream:
             decoder = Decoder(file, stream)
             schema = schema_of(decoder.parquet)
-            _check_int96(file, decoder)
+            _refuse_wrapping_int96(file, decoder)
             spans, width = [], 0
             for group, (start, stop) in enumerate(pairwise(decoder.bounds)):
                 if not start <= stop <= MAX_ROWS:
                     raise ValueError("its footer has an impossible number of rows")
                 rows, size = stop - start, max(decoder.groups[group].total_byte_size, 0)
                 # The footer counts a repeated text once. Where that may matter, a sample is cheap.
-                if rows >= 256 and size < min(512 * rows, STEP_BYTES):
+                if rows >= 256 and size < min(512 * rows, PIECE_BYTES):
                     width = width or decoder.row_bytes(group)
                     size = max(size, width * rows)
                 spans.append(Span(start, stop, rows, size))
@@ -100,7 +100,7 @@ class Parquet(Format):
         return ParquetSink(stream, origin)
 
 
-def _check_int96(file: File, decoder: Decoder) -> None:
+def _refuse_wrapping_int96(file: File, decoder: Decoder) -> None:
     """Arrow reads Spark's old timestamps as nanoseconds, and a far date wraps around in silence."""
     for leaf, column in enumerate(decoder.parquet.schema):
         if column.physical_type == "INT96":

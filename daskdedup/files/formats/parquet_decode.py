@@ -12,15 +12,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
-from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Part, joined
+from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Piece, joined
 from daskdedup.files.formats.base import Span
 from daskdedup.files.storage.file import File, RemoteStream
 from daskdedup.files.tables import TEXTS, first_invalid
 
-FIRST_STEP_ROWS = 16
-STEP_BYTES = BATCH_BYTES // 4  # what a step aims for
-MAX_STEP_BYTES = 256 * 2**20  # what it may reach, if its rows are longer than those before
-LOOK_STEPS = 256  # finding the longest entry of a dictionary takes as long as so many steps
+FIRST_PIECE_ROWS = 16
+PIECE_BYTES = BATCH_BYTES // 4  # what a decoded aims for
+MAX_PIECE_BYTES = 256 * 2**20  # what it may reach, if its rows are longer than those before
+LOOK_PIECES = 256  # finding the longest entry of a dictionary takes as long as so many steps
 PAGE_ROWS = 1024  # Arrow's writer puts this many rows in a page, however long they are
 PREFETCH_BYTES = 96 * 2**20  # a remote span up to this size is fetched with one request
 LOCAL_BUFFER_BYTES = 2**16  # for each column
@@ -67,23 +67,23 @@ class Decoder:
     def row_bytes(self, group: int) -> int:
         """What a row group's first rows take in memory."""
         leaves = range(self.footer.num_columns)
-        for step in self.parquet.reader.iter_batches(FIRST_STEP_ROWS, [group], leaves, False):
-            return self._part(step, self.bounds[group]).row_bytes
+        for decoded in self.parquet.reader.iter_batches(FIRST_PIECE_ROWS, [group], leaves, False):
+            return self._piece(decoded, self.bounds[group]).row_bytes
         return 0
 
     def tables(self, span: Span, leaves: list[int], checked: Collection[str]) -> Iterator[pa.Table]:
         first = span.start
-        for table in joined(self._parts(span, leaves)):
+        for table in joined(self._pieces(span, leaves)):
             # The chunks of a column of strings are joined once, or every kernel would join them.
             for i, field in enumerate(table.schema):
                 if field.type in TEXTS:
                     table = table.set_column(i, field, table.select([i]).combine_chunks()[0])
                     if field.name not in checked:
-                        self._check(table[i], field.name, first)
+                        self._refuse_invalid(table[i], field.name, first)
             yield table
             first += len(table)
 
-    def _parts(self, span: Span, leaves: list[int]) -> Iterator[Part]:
+    def _pieces(self, span: Span, leaves: list[int]) -> Iterator[Piece]:
         touched = {
             group: self.chunks(group, leaves)
             for group, (start, stop) in enumerate(pairwise(self.bounds))
@@ -94,57 +94,59 @@ class Decoder:
         for group, chunks in touched.items():
             row, rows = self.bounds[group], self.groups[group].num_rows
             stored = sum(chunk.total_uncompressed_size for chunk in chunks) // rows + 1
-            with _alone() if stored * min(rows, PAGE_ROWS) > MAX_STEP_BYTES else nullcontext():
-                for part in self._steps(group, dict(zip(leaves, chunks, strict=True)), stored):
-                    start, row = row, row + len(part.rows)
+            with _alone() if stored * min(rows, PAGE_ROWS) > MAX_PIECE_BYTES else nullcontext():
+                for piece in self._decode_group(
+                    group, dict(zip(leaves, chunks, strict=True)), stored
+                ):
+                    start, row = row, row + len(piece.rows)
                     if span.start <= start and row <= span.stop:
-                        yield part
+                        yield piece
                     elif row > span.start:
-                        yield Part.of(part.rows[max(span.start - start, 0) : span.stop - start])
+                        yield Piece.of(piece.rows[max(span.start - start, 0) : span.stop - start])
                     if row >= span.stop:
                         break
 
-    def _steps(
+    def _decode_group(
         self, group: int, chunks: dict[int, pq.ColumnChunkMetaData], stored: int
-    ) -> Iterator[Part]:
-        """Decode a few MB at a time. Arrow counts in rows, so each step sizes the next."""
-        most = max(STEP_BYTES // stored, 1)
-        if most > FIRST_STEP_ROWS:
+    ) -> Iterator[Piece]:
+        """Decode a few MB at a time. Arrow counts in rows, so each decoded sizes the next."""
+        most = max(PIECE_BYTES // stored, 1)
+        if most > FIRST_PIECE_ROWS:
             most = min(self._safe_rows(group, leaf, chunk) for leaf, chunk in chunks.items())
-        rows, first = min(FIRST_STEP_ROWS, most), self.bounds[group]
+        rows, first = min(FIRST_PIECE_ROWS, most), self.bounds[group]
         flat = None
-        for step in self.parquet.reader.iter_batches(rows, [group], list(chunks), False):
+        for decoded in self.parquet.reader.iter_batches(rows, [group], list(chunks), False):
             if flat is None:
-                flat = all(map(_is_flat, step.schema.types))
-            if flat:  # there may be a step for every few rows, so this is worth its speed
-                step.validate()
-                part, copied = Part(step, step.get_total_buffer_size()), 0
+                flat = all(map(_is_flat, decoded.schema.types))
+            if flat:  # there may be a decoded for every few rows, so this is worth its speed
+                decoded.validate()
+                piece, copied = Piece(decoded, decoded.get_total_buffer_size()), 0
             else:
-                part = self._part(step, first)
-                copied = sum(c.nbytes for c in step.columns if isinstance(c, pa.DictionaryArray))
-            yield part
-            first += len(step)
-            # Every step copies a column's whole dictionary, so a large one calls for large steps.
-            room = max(max(STEP_BYTES, copied) // max(stored, part.row_bytes), 1)
-            rows = min(room, 16 * rows, BATCH_ROWS if copied > STEP_BYTES else most)
+                piece = self._piece(decoded, first)
+                copied = sum(c.nbytes for c in decoded.columns if isinstance(c, pa.DictionaryArray))
+            yield piece
+            first += len(decoded)
+            # Every decoded copies a column's whole dictionary, so a large one calls for large steps.
+            room = max(max(PIECE_BYTES, copied) // max(stored, piece.row_bytes), 1)
+            rows = min(room, 16 * rows, BATCH_ROWS if copied > PIECE_BYTES else most)
             self.parquet.reader.set_batch_size(rows)
 
     def _safe_rows(self, group: int, leaf: int, chunk: pq.ColumnChunkMetaData) -> int:
         """How many rows of a column can be decoded at once, wherever its long values lie."""
         longest, rows = max(chunk.total_uncompressed_size, 1), self.groups[group].num_rows
-        most = BATCH_ROWS if longest <= MAX_STEP_BYTES else PAGE_ROWS
+        most = BATCH_ROWS if longest <= MAX_PIECE_BYTES else PAGE_ROWS
         if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
             return most
         # A value in a dictionary is stored once, and may be decoded for every row.
         each = max(chunk.num_values // rows, 1)
-        if rows > LOOK_STEPS * MAX_STEP_BYTES // (longest * each):
+        if rows > LOOK_PIECES * MAX_PIECE_BYTES // (longest * each):
             longest = self._longest_entry(group, leaf, chunk.path_in_schema) or longest
-        return int(min(most, MAX_STEP_BYTES // (longest * each) + 1))
+        return int(min(most, MAX_PIECE_BYTES // (longest * each) + 1))
 
     def _longest_entry(self, group: int, leaf: int, path: str) -> int:
         reader = self.reopen(metadata=self.footer, read_dictionary=[path]).reader
-        for step in reader.iter_batches(1, [group], [leaf], False):
-            array = step.column(0)
+        for decoded in reader.iter_batches(1, [group], [leaf], False):
+            array = decoded.column(0)
             while pa.types.is_nested(array.type):
                 array = array.field(0) if pa.types.is_struct(array.type) else array.values
             if isinstance(array, pa.DictionaryArray) and len(array.dictionary):
@@ -152,15 +154,15 @@ class Decoder:
             break
         return 0
 
-    def _part(self, step: pa.RecordBatch, first: int) -> Part:
+    def _piece(self, decoded: pa.RecordBatch, first: int) -> Piece:
         """Checks all but the columns of plain strings, which wait until they are joined."""
-        step.validate()
-        for name, column in zip(step.schema.names, step.columns, strict=True):
+        decoded.validate()
+        for name, column in zip(decoded.schema.names, decoded.columns, strict=True):
             if column.type not in TEXTS:
-                self._check(column, name, first)
-        return Part.of(step)
+                self._refuse_invalid(column, name, first)
+        return Piece.of(decoded)
 
-    def _check(self, column: pa.Array | pa.ChunkedArray, name: str, first: int) -> None:
+    def _refuse_invalid(self, column: pa.Array | pa.ChunkedArray, name: str, first: int) -> None:
         """Arrow's reader checks neither UTF-8 nor indices into dictionaries, and its kernels
         trust both.
         """

@@ -65,17 +65,17 @@ class Text(Format):
 
     def decode(self, data: bytes) -> str:
         """The text of a file, of which a byte-order mark is no part."""
-        codec, mark = Charset.of(self.encoding, data)
-        return data[len(mark) :].decode(codec)
+        codec, bom = Charset.of(self.encoding, data)
+        return data[len(bom) :].decode(codec)
 
     def encode(self, text: str) -> bytes:
         """The original bytes if `text` is unedited, or else the text with their order and mark."""
         if text == self.decode(self.original):
             return self.original
-        codec, mark = Charset.of(self.encoding, self.original)
-        return mark + text.encode(codec)
+        codec, bom = Charset.of(self.encoding, self.original)
+        return bom + text.encode(codec)
 
-    def check_columns(self, names: Collection[str], origin: Origin) -> None:
+    def require_columns(self, names: Collection[str], origin: Origin) -> None:
         path, text = (dict(origin.rename).get(name, name) for name in SCHEMA.names)
         others = [name for name in names if name not in (path, text)]
         if others or text not in names:

@@ -102,7 +102,7 @@ class Corpus:
         )
         concurrently(check, doubtful, SCANS)
 
-    def check_writable(self, columns: Collection[str] | None = None) -> None:
+    def require_writable(self, columns: Collection[str] | None = None) -> None:
         """Refuse to write these columns, or all, if one would lose its type."""
         written = self.schema.names if columns is None else columns
         for file, contents in self.contents.items():

@@ -13,13 +13,13 @@ from typing import Any
 
 from daskdedup.errors import DataError
 from daskdedup.files.commit.markers import is_marker
-from daskdedup.files.formats import ASK_FOR_TEXT, Format, Kind, of_documents, titles
+from daskdedup.files.formats import ASK_FOR_TEXT, FileType, Format, of_documents, titles
 from daskdedup.files.hive import FolderColumns, folder_values
 from daskdedup.files.read import saved_datasets
 from daskdedup.files.read.cards import CARD, Card
 from daskdedup.files.read.saved_datasets import Description
 from daskdedup.files.read.splits import Split, split_of
-from daskdedup.files.read.table_formats import Tables
+from daskdedup.files.read.table_formats import TableSearch
 from daskdedup.files.storage import hub, remote
 from daskdedup.files.storage.access import is_denied
 from daskdedup.files.storage.file import File
@@ -58,7 +58,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class _Found:
+class InputFiles:
     """What one input holds."""
 
     root: Location  # the folder that the output mirrors
@@ -80,7 +80,7 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
     threads = 1 if any(map(hub.on_hub, inputs)) else REQUESTS
     with _forgetful(inputs):
         found = concurrently(
-            _Finder(format if format and format.one_document else None).find, inputs, threads
+            InputSearch(format if format and format.one_document else None).find, inputs, threads
         )
     if not any(each.files for each in found):
         raise DataError(f"{inputs[0]} is empty. Check the path.")
@@ -157,7 +157,7 @@ def _folders(file: File, name: str, logged: FolderColumns) -> FolderColumns:
     return {key: logged.get(key, value) for key, value in folders.items()}
 
 
-def _labels(inputs: Sequence[Location], found: Sequence[_Found]) -> list[str]:
+def _labels(inputs: Sequence[Location], found: Sequence[InputFiles]) -> list[str]:
     """Where a shell has made many inputs of a glob, their folders stand for them."""
     labels = list(map(str, inputs if len(inputs) <= MAX_LABELS else (each.root for each in found)))
     if len(set(labels)) > MAX_LABELS:
@@ -176,18 +176,18 @@ def _forgetful(inputs: Sequence[Location]) -> Iterator[None]:
         fs.invalidate_cache()
 
 
-class _Finder:
+class InputSearch:
     def __init__(self, documents: Format | None) -> None:
         self._documents = documents
-        self._tables = Tables()
+        self._tables = TableSearch()
         self._snapshot = cache(hub.Snapshot.of)
 
-    def find(self, source: Location) -> _Found:
+    def find(self, source: Location) -> InputFiles:
         find = self._on_hub if hub.on_hub(source) else self._find
         with _listing(source):
             return remote.retried(partial(find, source))
 
-    def _on_hub(self, source: Location) -> _Found:
+    def _on_hub(self, source: Location) -> InputFiles:
         snapshot = self._snapshot(hub.root_of(source))
         found = self._find(snapshot.pin(source))
         files = [
@@ -202,11 +202,11 @@ class _Finder:
         described = {snapshot.unpin(path): each for path, each in found.descriptions.items()}
         values = {snapshot.unpin(path): each for path, each in found.partition_values.items()}
         root = snapshot.unpin(found.root)
-        return _Found(
+        return InputFiles(
             root, files, skipped, sources, found.documents, described, values, found.cards
         )
 
-    def _find(self, source: Location) -> _Found:
+    def _find(self, source: Location) -> InputFiles:
         root, pattern = source, ""
         try:
             info = _info(source)
@@ -246,25 +246,25 @@ class _Finder:
         # A pattern says what lies within the input, but not what holds it.
         matched = one_per_folder(file.location for file in files) if pattern else []
         sources, cards = [source, *links, *matched], {} if documents else _cards(shown, depth)
-        return _Found(root, files, skipped, sources, documents, described, live, cards)
+        return InputFiles(root, files, skipped, sources, documents, described, live, cards)
 
-    def _named(self, file: File) -> _Found:
+    def _named(self, file: File) -> InputFiles:
         """What the user names is read or refused, unless it is as empty as `_SUCCESS`."""
         source = file.location
         _refuse_unfinished([file])
-        if not (file.size or Kind.of(source.name).formats or self._documents):
-            return _Found(source.parent, [], [source], [source])
+        if not (file.size or FileType.of(source.name).formats or self._documents):
+            return InputFiles(source.parent, [], [source], [source])
         if not (live := self._live([file], None, [])):
             raise DataError(
                 f"{file} is not a live file of the Delta table that it lies in, so it may hold "
                 "deleted rows. Name the table's folder, and only its live files are read."
             )
-        return _Found(source.parent, [file], [], [source], self._documents, {}, live)
+        return InputFiles(source.parent, [file], [], [source], self._documents, {}, live)
 
     def _live(
         self, files: list[File], root: Location | None, every: list[File]
     ) -> Mapping[Location, FolderColumns]:
-        """What `Tables.live` says of these files. `every` file below `root` has been listed."""
+        """What `TableSearch.live` says of these files. `every` file below `root` has been listed."""
         locations = [file.location for file in files]
         if not files or remote.on_web(locations[0]):  # which may claim any path
             return {location: {} for location in locations}
@@ -361,7 +361,7 @@ def _local(
                 yield File.of(location, location.info())
 
 
-def _refuse_repeats(found: Sequence[_Found]) -> None:
+def _refuse_repeats(found: Sequence[InputFiles]) -> None:
     """Two links to one file within an input are its owner's doing; inputs that overlap are not."""
     seen: set[str] = set()
     for each in found:
@@ -383,4 +383,4 @@ def is_dotted(part: str) -> bool:
 
 def _skipped(file: File) -> bool:
     name = file.location.name
-    return COMPANION.fullmatch(name) is not None or not (file.size or Kind.of(name).formats)
+    return COMPANION.fullmatch(name) is not None or not (file.size or FileType.of(name).formats)

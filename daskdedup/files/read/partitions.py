@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 import pyarrow as pa
 
 from daskdedup.files.batch import Batch, Origin, Partition
-from daskdedup.files.formats import Format, Kind, Span
+from daskdedup.files.formats import FileType, Format, Span
 from daskdedup.files.schemas import conform
 from daskdedup.files.storage.file import REQUEST_BYTES, File
 from daskdedup.files.storage.remote import ahead
@@ -113,7 +113,7 @@ def _choice(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:
     return pa.schema(schema.field(name) for name in names if name in schema.names)
 
 
-def plan(
+def make_partitions(
     files: Sequence[File],
     spans: Sequence[Sequence[Span]],
     origins: Sequence[Origin],
@@ -130,30 +130,30 @@ def plan(
     parts = []
     for file, each, origin in zip(files, spans, origins, strict=True):
         assert origin.format
-        joined = [_join(run) for run in _runs(origin.format.divide(each, total), load)]
+        joined = [_join(group) for group in _groups(origin.format.divide(each, total), load)]
         digits = max(5, len(str(len(joined))))
         for number, span in enumerate(joined):
             numbered = replace(origin, name=f"{origin.name}.part-{number:0{digits}}")
             if not origin.suffix:
-                numbered = replace(numbered, suffix=Kind.of(origin.name).suffix)
+                numbered = replace(numbered, suffix=FileType.of(origin.name).suffix)
             part = FilePart(file, span, origin, inferred=inferred.get(origin.format.name))
             parts.append(replace(part, origin=numbered, split=True) if len(joined) > 1 else part)
-    for run in _runs(parts, lambda part: load(part.span) + FILE_BYTES / limit):
-        yield FilePartition.of(run, schema)
+    for group in _groups(parts, lambda part: load(part.span) + FILE_BYTES / limit):
+        yield FilePartition.of(group, schema)
 
 
-def _runs(items: Iterable[T], load: Callable[[T], float]) -> Iterator[list[T]]:
+def _groups(items: Iterable[T], load: Callable[[T], float]) -> Iterator[list[T]]:
     """Cut `items` into runs whose loads add up to about 1."""
-    run: list[T] = []
+    group: list[T] = []
     total = 0.0
     for item in items:
         weight = load(item)
         if total and weight and total + weight / 2 > 1:
-            yield run
-            run, total = [], 0.0
-        run.append(item)
+            yield group
+            group, total = [], 0.0
+        group.append(item)
         total += weight
-    yield run
+    yield group
 
 
 def _join(spans: Sequence[Span]) -> Span:

@@ -14,14 +14,14 @@ from xxhash import xxh3_128_hexdigest
 from daskdedup.errors import DataError, OptionError, OptionTypeError, did_you_mean
 from daskdedup.files import formats
 from daskdedup.files.batch import Origin
-from daskdedup.files.formats import Format, Kind, Layout, RecordFormat
+from daskdedup.files.formats import FileType, Format, Layout, RecordFormat
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.hive import with_folder_columns
 from daskdedup.files.read import saved_datasets
 from daskdedup.files.read.blank_columns import without_blank_types
 from daskdedup.files.read.corpus import Contents, Corpus
 from daskdedup.files.read.listing import Listing, list_files
-from daskdedup.files.read.partitions import plan
+from daskdedup.files.read.partitions import make_partitions
 from daskdedup.files.read.splits import series_of
 from daskdedup.files.schemas import MissingColumnError, renamed, unify
 from daskdedup.files.storage.file import File
@@ -47,7 +47,7 @@ def open_corpus(
     """
     wanted = None if format is None else formats.named(format)
     columns = [columns] if isinstance(columns, str) else columns
-    rename, options = _checked(rename), options or TextOptions()
+    rename, options = _validated(rename), options or TextOptions()
     urls = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     listing = list_files(locate_all(urls, storage_options), wanted)
     names = list(listing.files)
@@ -88,7 +88,9 @@ def open_corpus(
     )
     corpus = Corpus(
         schema,
-        tuple(plan(files, [layout.spans for layout in layouts], origins, schema, inferred)),
+        tuple(
+            make_partitions(files, [layout.spans for layout in layouts], origins, schema, inferred)
+        ),
         formats=tuple(by_format),
         contents=dict(zip(files, _contents(listing, opened, schemas, rename), strict=True)),
         metadata={} if rename else _shared_metadata(schemas),
@@ -130,7 +132,7 @@ class _Opened(NamedTuple):
     layout: Layout
 
 
-def _checked(rename: Mapping[str, str] | None) -> dict[str, str]:
+def _validated(rename: Mapping[str, str] | None) -> dict[str, str]:
     rename = {} if rename is None else rename
     if not isinstance(rename, Mapping) or not all(
         isinstance(name, str) for name in (*rename, *rename.values())
@@ -226,7 +228,7 @@ def _origins(
     rename: Mapping[str, str],
 ) -> list[Origin]:
     names, saved = list(listing.files), saved_datasets.folders_in(listing.descriptions)
-    kinds = [Kind.of(name) for name in names]
+    kinds = [FileType.of(name) for name in names]
     stems = [name.removesuffix(kind.suffix) for name, kind in zip(names, kinds, strict=True)]
     uses, series = Counter(stems), series_of(names, listing.splits)
     origins = []

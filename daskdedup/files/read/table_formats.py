@@ -13,7 +13,7 @@ from daskdedup.files.storage.access import is_denied
 from daskdedup.files.storage.location import Location, concurrently
 
 
-class Tables:
+class TableSearch:
     """Looks for tables around files, and at each folder only once."""
 
     def __init__(self) -> None:

@@ -37,7 +37,7 @@ class Archive:
                 "target_options": dict(self.file.fs.storage_options),
             }
         fs = filesystem(self.protocol, **{**self.options, **source, "skip_instance_cache": True})
-        self.version.verify(self.file)
+        self.version.require_current(self.file)
         return fs
 
     def __getattr__(self, name: str) -> Any:

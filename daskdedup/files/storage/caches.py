@@ -67,7 +67,7 @@ class Cache:
 
 def _download(file: "Location", version: Version, path: str) -> None:
     remote.retried(partial(remote.download, file, path))
-    version.verify(file)
+    version.require_current(file)
 
 
 @cache

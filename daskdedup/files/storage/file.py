@@ -74,7 +74,7 @@ class File:
                 raise changed_error(self.location) from None
             except Exception:
                 if self.location.archive:  # whose directory no longer fits it, if it has changed
-                    self._check()
+                    self._require_unchanged()
                 raise
         if len(data) != stop - start:
             raise changed_error(self.location)
@@ -107,7 +107,7 @@ class File:
             raise changed_error(self.location)
         # A large file had no checksum to compare with. Asking a local archive costs no request.
         if self.size > SMALL_BYTES or self.location.stored().local:
-            self._check()
+            self._require_unchanged()
         return replace(self, checksum=checksum, content=content)
 
     @property
@@ -150,7 +150,7 @@ class File:
         """Open the file, and fail if what was read is not the version that was listed."""
         with self.explained():
             if self.location.local:
-                self._check()
+                self._require_unchanged()
             with self.open() as stream:
                 if isinstance(stream, pa.BufferReader):  # checked when it was fetched
                     yield stream
@@ -158,9 +158,9 @@ class File:
                 try:
                     yield stream
                 except Exception:
-                    self._check()  # a change explains whatever else went wrong
+                    self._require_unchanged()  # a change explains whatever else went wrong
                     raise
-            self._check()
+            self._require_unchanged()
 
     @contextmanager
     def decompressed(self, start: int = 0, stop: float = inf) -> Iterator[IO[bytes]]:
@@ -179,10 +179,10 @@ class File:
         cure = "Check your access to it, and run again."
         return explained(DataError, f"Cannot read {self}", cure)
 
-    def _check(self) -> None:
+    def _require_unchanged(self) -> None:
         if not self.hub_url:
             with self._reaching():
-                self.version.verify(self.location)
+                self.version.require_current(self.location)
 
 
 class RemoteStream(io.RawIOBase):

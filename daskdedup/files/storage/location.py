@@ -205,7 +205,7 @@ class Location:
         standard = self.path.startswith(("/dev/std", "/dev/fd/"))  # these may lead to a log file
         return standard or (path.exists() and not (path.is_file() or path.is_dir()))
 
-    def check_writable(self) -> None:
+    def require_writable(self) -> None:
         """Refuse now what `write` would fail on later."""
         with explained(OutputError, f"Cannot write {self}"):
             if self.fs.isdir(self.path):

@@ -50,7 +50,7 @@ class Version:
         stored = location.stored()
         return cls.of(stored, remote.retried(stored.info))
 
-    def verify(self, location: "Location") -> None:
+    def require_current(self, location: "Location") -> None:
         """Raise unless the file still has this version."""
         with suppress(FileNotFoundError):
             if self.current(location) == self:

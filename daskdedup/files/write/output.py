@@ -12,7 +12,7 @@ from daskdedup.files import formats
 from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.commit.limits import refuse_names, refuse_target
 from daskdedup.files.commit.staging import Staged, StagedFolder
-from daskdedup.files.formats import Format, Kind
+from daskdedup.files.formats import FileType, Format
 from daskdedup.files.read import saved_datasets
 from daskdedup.files.read.corpus import Corpus
 from daskdedup.files.read.listing import is_dotted, is_hidden
@@ -20,9 +20,8 @@ from daskdedup.files.read.partitions import FilePart
 from daskdedup.files.read.saved_datasets import folder_of
 from daskdedup.files.read.splits import shard_name
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate
-from daskdedup.files.write import shards
-from daskdedup.files.write.encoding import Encoding
-from daskdedup.files.write.shards import Shards, ShardSize, Spool
+from daskdedup.files.write.conversion import Conversion
+from daskdedup.files.write.shards import Shards, ShardSize, Spool, shard_tasks
 from daskdedup.files.write.writer import RowWriter, Writer
 
 
@@ -60,18 +59,18 @@ class Output:
             sources = each.sources if isinstance(each, Corpus) else [locate(each, storage_options)]
             refuse_overlap(self.location, sources)
         chosen = None if format is None else formats.named(format)
-        self._encoding = Encoding(chosen, compression, _stored_schema(corpora), edited)
+        self._conversion = Conversion(chosen, compression, _stored_schema(corpora), edited)
         self._size = None if shard_size is None else ShardSize.of(shard_size)
         self._corpus = corpus = corpora[0] if mirrored and corpora else None
         self._columns, self._added = columns, list(added)
         origins = [part.origin for part in corpus.parts()] if corpus else [Origin("", "")]
-        written = list(map(self._encoding.origin, origins))
-        self._encoding.check(origins, self.location, sharded=self._size is not None)
+        written = list(map(self._conversion.origin, origins))
+        self._conversion.validate(origins, self.location, sharded=self._size is not None)
         in_folders = {name for origin in origins for name in origin.folder_columns}
         for part, origin in zip(corpus.parts() if corpus else (), written, strict=False):
             if origin.format and origin.format.one_document:
                 names = [name for name in self._schema_of(part).names if name not in in_folders]
-                origin.format.check_columns(names, origin)
+                origin.format.require_columns(names, origin)
         self._saved = _saved_folders(corpus, chosen) if corpus else []
         endings = {_ending(each.name + each.suffix) for each in written}
         if self._saved:
@@ -86,8 +85,8 @@ class Output:
 
     def writer(self) -> RowWriter:
         if self._size:
-            return Spool(self.folder, self._encoding, self._size)
-        return Writer(self.folder, self._encoding)
+            return Spool(self.folder, self._conversion, self._size)
+        return Writer(self.folder, self._conversion)
 
     def shards(self, files: Sequence[Staged]) -> list[Shards]:
         """The tasks that cut the writers' files into shards, if those were asked for."""
@@ -101,11 +100,11 @@ class Output:
             origin = Origin("", "")
             if self._corpus:
                 origin = self._corpus.series[name].origin_as_read(self._corpus.schema)
-            origin = self._encoding.origin(origin)
+            origin = self._conversion.origin(origin)
             if not origin.suffix:
-                origin = replace(origin, suffix=Kind.of(origin.name).suffix)
-            encoding = Encoding(compression=self._encoding.compression)
-            tasks += shards.plan(self.folder, encoding, self._size, origin, spooled)
+                origin = replace(origin, suffix=FileType.of(origin.name).suffix)
+            conversion = Conversion(compression=self._conversion.compression)
+            tasks += shard_tasks(self.folder, conversion, self._size, origin, spooled)
         return tasks
 
     def described(self, files: Sequence[Staged], token: str) -> list[Staged]:
@@ -119,7 +118,7 @@ class Output:
         for folder in (folder for folder in self._saved if not data[folder]):
             part = corpus.series[folder]  # a split without rows still needs its columns
             origin = replace(part.origin_as_read(corpus.schema), name=f"{folder}data")
-            with Writer(self.folder, self._encoding) as writer:
+            with Writer(self.folder, self._conversion) as writer:
                 writer.write(Batch(self._schema_of(part).empty_table(), origin))
             files += writer.files
             data[folder] += (basename(file.name) for file in writer.files)
@@ -133,7 +132,7 @@ class Output:
     def _foreseen_files(self, written: Sequence[Origin]) -> list[tuple[str, str]]:
         """The name of each file, if all input files keep rows, and the input that it is for."""
         if self._size:  # the first shard of a series stands for all
-            suffixes = (each.suffix or Kind.of(each.name).suffix for each in written)
+            suffixes = (each.suffix or FileType.of(each.name).suffix for each in written)
             shards = (
                 shard_name(o.series, 0, 1) + s for o, s in zip(written, suffixes, strict=True)
             )
@@ -177,7 +176,7 @@ def _saved_folders(corpus: Corpus, format: Format | None) -> list[str]:
 
 def _ending(name: str) -> str:
     """A file's suffix, or all of a name such as Makefile."""
-    kind = Kind.of(name)
+    kind = FileType.of(name)
     return kind.suffix if kind.formats else splitext(name)[1] or basename(name)
 
 
@@ -185,6 +184,6 @@ def _is_data_file(name: str, endings: Collection[str], documents: bool) -> bool:
     """Notes, scripts, settings and results count only if this job writes files like them."""
     if any(map(is_dotted if documents else is_hidden, name.split("/"))):
         return False
-    kind = Kind.of(name)
+    kind = FileType.of(name)
     vague = (not f.takes_others or kind.suffix.lower() in f.vague_suffixes for f in kind.formats)
     return not all(vague) or _ending(name) in endings or basename(name) in endings

@@ -21,7 +21,7 @@ from daskdedup.errors import OptionError
 from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.commit.staging import Staged, StagedFolder
 from daskdedup.files.read.splits import shard_name
-from daskdedup.files.write.encoding import Encoding
+from daskdedup.files.write.conversion import Conversion
 from daskdedup.files.write.writer import Writer
 
 SPOOL_BYTES = 64 * 2**20  # in one file, whose start a shard's task may have to skip
@@ -83,9 +83,9 @@ def _bytes(values: Any) -> Any:
 class Spool:
     """A `RowWriter`, each of whose `files` is named after the series of its rows."""
 
-    def __init__(self, folder: StagedFolder, encoding: Encoding, size: ShardSize) -> None:
+    def __init__(self, folder: StagedFolder, conversion: Conversion, size: ShardSize) -> None:
         self.files: list[Staged] = []
-        self._folder, self._encoding, self._size = folder, encoding, size
+        self._folder, self._conversion, self._size = folder, conversion, size
         self._file = ExitStack()
         self._kind: tuple[str, pa.Schema] | None = None  # of the open file's rows
         self._weights: list[int] = []
@@ -103,7 +103,7 @@ class Spool:
         )
 
     def write(self, batch: Batch) -> None:
-        table, series = self._encoding.table(batch), batch.origin.series
+        table, series = self._conversion.table(batch), batch.origin.series
         if self._kind and not len(table):
             return
         with self._folder.explained():
@@ -129,7 +129,7 @@ class Shards:
     """One task's shards. Rows are placed by the weight of all that precede them in the series."""
 
     folder: StagedFolder
-    encoding: Encoding
+    conversion: Conversion
     size: ShardSize
     origin: Origin
     spooled: Sequence[Staged]
@@ -141,7 +141,7 @@ class Shards:
         place, cuts = self.start, self.cuts
         # The spool has dropped the columns that are not written.
         origin = replace(self.origin, path="", folder_columns=())
-        with Writer(self.folder, self.encoding) as writer:
+        with Writer(self.folder, self.conversion) as writer:
             for rows in self._rows():
                 weights = self.size.weights(rows)
                 shards = np.searchsorted(cuts, place + weights.cumsum() - weights, "right") - 1
@@ -160,16 +160,19 @@ class Shards:
         return writer.files
 
     def _rows(self) -> Iterator[pa.RecordBatch]:
-        stage, options = self.folder.stage, pa.ipc.IpcReadOptions(use_threads=False)
+        staging, options = self.folder.staging, pa.ipc.IpcReadOptions(use_threads=False)
         for file in self.spooled:
-            with self.folder.explained(), stage.fs.open((stage / file.key).path, "rb") as stream:
+            with (
+                self.folder.explained(),
+                staging.fs.open((staging / file.key).path, "rb") as stream,
+            ):
                 reader = pa.ipc.open_stream(stream, options=options)
                 yield from [pa.RecordBatch.from_pylist([], reader.schema)] if file.empty else reader
 
 
-def plan(
+def shard_tasks(
     folder: StagedFolder,
-    encoding: Encoding,
+    conversion: Conversion,
     size: ShardSize,
     origin: Origin,
     spooled: Sequence[Staged],
@@ -183,4 +186,4 @@ def plan(
         low = bisect_right(starts, cuts[0]) - 1
         files = spooled[low : max(bisect_left(starts, cuts[-1]), low + 1)]
         names = [shard_name(origin.series, shard, count) for shard in shards]
-        yield Shards(folder, encoding, size, origin, files, starts[low], names, cuts)
+        yield Shards(folder, conversion, size, origin, files, starts[low], names, cuts)

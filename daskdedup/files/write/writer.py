@@ -17,7 +17,7 @@ from daskdedup.files.commit.staging import Staged
 from daskdedup.files.formats import Format, Sink
 from daskdedup.files.storage.compression import compressing
 from daskdedup.files.storage.location import Location
-from daskdedup.files.write.encoding import Encoding
+from daskdedup.files.write.conversion import Conversion
 
 UPLOADS = 16  # finished files that may be on their way to a remote folder
 
@@ -48,9 +48,9 @@ class RowWriter(Protocol):
 class Writer:
     """A `RowWriter` of one file for each origin, whose batches must be adjacent."""
 
-    def __init__(self, folder: Folder, encoding: Encoding | None = None) -> None:
+    def __init__(self, folder: Folder, conversion: Conversion | None = None) -> None:
         self.files: list[Staged] = []
-        self._folder, self._encoding = folder, encoding or Encoding()
+        self._folder, self._conversion = folder, conversion or Conversion()
         self._gathering = False  # whether the open file takes the documents of further files
         self._name: tuple[str, str] | None = None  # and the suffix, of the open file's origin
         self._no_rows: Batch | None = None
@@ -86,12 +86,12 @@ class Writer:
             self._no_rows = Batch(pa.Table.from_batches([], batch.table.schema), batch.origin)
 
     def _write(self, batch: Batch) -> None:
-        source, format = batch.origin.format, self._encoding.format
-        table = self._encoding.table(batch)
+        source, format = batch.origin.format, self._conversion.format
+        table = self._conversion.table(batch)
         gathering = bool(source and source.one_document and format and not format.one_document)
         name = batch.origin.name, batch.origin.suffix
         if name != self._name and not (gathering and self._gathering):
-            origin = self._encoding.origin(batch.origin)
+            origin = self._conversion.origin(batch.origin)
             assert origin.format
             if origin.format.one_document and not len(table):
                 return

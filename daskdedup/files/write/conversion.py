@@ -8,13 +8,13 @@ import pyarrow as pa
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
 from daskdedup.files.batch import RECORD, Batch, Origin
-from daskdedup.files.formats import Format, Kind, RecordFormat
+from daskdedup.files.formats import FileType, Format, RecordFormat
 from daskdedup.files.storage.compression import SUFFIXES, UNCOMPRESSED, codec_suffix
 from daskdedup.files.storage.location import Location
 
 
 @dataclass(frozen=True)
-class Encoding:
+class Conversion:
     """How rows are written, where that is not as they were read."""
 
     format: Format | None = None
@@ -57,7 +57,7 @@ class Encoding:
             dropped = (*dropped, *set(batch.origin.schema.names).difference(self.edited, [RECORD]))
         return table.drop_columns([name for name in table.column_names if name in dropped])
 
-    def check(self, origins: Collection[Origin], folder: Location, sharded: bool) -> None:
+    def validate(self, origins: Collection[Origin], folder: Location, sharded: bool) -> None:
         """Refuse, before the job, what cannot be written as it was asked for."""
         for origin in origins:
             source, format = origin.format, self.format
@@ -75,7 +75,7 @@ class Encoding:
                     f"The format {format.name} cannot be compressed with {self.compression}. Set "
                     f"compression to one of: {', '.join(codecs)}. Or choose another --format."
                 )
-        implied = Kind.of(folder.name).formats
+        implied = FileType.of(folder.name).formats
         if implied and not self.format and not any(each.name in used for each in implied):
             raise OptionError(
                 f"The output is a folder, and {folder} would hold files in the format "

@@ -14,7 +14,7 @@ from daskdedup.cli.languages import languages
 from daskdedup.cli.methods import method_command, run
 from daskdedup.cli.terminal import OptionalStream, stop_on_signals
 from daskdedup.errors import DedupError
-from daskdedup.files.commit.interrupts import Outcome, outcome
+from daskdedup.files.commit.interrupts import CommitState, commit_state
 from daskdedup.methods import METHODS
 from daskdedup.methods.core.documents import reuse_freed_memory
 from daskdedup.report.terminal import printable
@@ -89,10 +89,10 @@ def _run_command() -> None:
     except DedupError as error:
         _fail(str(error), 1)
     except click.Abort:
-        if outcome.get() is Outcome.COMPLETE:
-            click.echo(f"Interrupted too late to stop. {Outcome.COMPLETE.value}", err=True)
+        if commit_state.get() is CommitState.COMPLETE:
+            click.echo(f"Interrupted too late to stop. {CommitState.COMPLETE.value}", err=True)
             sys.exit(0)
-        _fail(f"Interrupted. {outcome.get().value}", 130)
+        _fail(f"Interrupted. {commit_state.get().value}", 130)
 
 
 def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:

@@ -122,7 +122,7 @@ def begin(job: Job, progress: Progress | None, timing: Timing = DEFAULT_TIMING) 
     if outputs.kept or outputs.removed:
         columns = None if outputs.removed else job.columns
         for corpus in pipeline.corpora:
-            corpus.check_writable(columns or pipeline.schema.names)
+            corpus.require_writable(columns or pipeline.schema.names)
     with outputs.commit(repr(job.columns), progress, timing) as commit:
         yield Run(job, outputs, commit, progress)
 

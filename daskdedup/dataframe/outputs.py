@@ -158,7 +158,7 @@ class Outputs:
                 raise OutputError(
                     f"{file} overlaps {other}, which the job uses. Name another file."
                 )
-        file.check_writable()
+        file.require_writable()
         refuse_irreplaceable(file)
         self._taken.append(file)
         return file

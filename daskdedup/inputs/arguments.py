@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from daskdedup.errors import OptionError
-from daskdedup.files.formats import Kind
+from daskdedup.files.formats import FileType
 
 EXAMINED = 100  # strings at the start of a list
 PATH_CHARS = 1024
@@ -38,5 +38,5 @@ def _looks_like_path(text: Any) -> bool:
         return False
     in_store = "://" in text.partition(" ")[0] and not text.startswith("http")
     is_pattern = "/" in text and " " not in text and "://" not in text and glob.has_magic(text)
-    has_suffix = bool(Kind.of(text).formats)
+    has_suffix = bool(FileType.of(text).formats)
     return has_suffix or in_store or is_pattern or os.path.exists(os.path.expanduser(text))

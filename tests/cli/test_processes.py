@@ -165,7 +165,11 @@ def test_a_signal_to_all_processes_gives_one_message(expected, tmp_path, number)
 
 @pytest.mark.parametrize(
     ("handler", "step", "options"),
-    [("SIG_DFL", "mark", []), ("SIG_DFL", "mark", ["--workers", "1"]), ("SIG_IGN", "prepare", [])],
+    [
+        ("SIG_DFL", "put_markers", []),
+        ("SIG_DFL", "put_markers", ["--workers", "1"]),
+        ("SIG_IGN", "prepare", []),
+    ],
     ids=["in the commit", "in the commit, with workers", "under nohup"],
 )
 def test_a_hang_up_that_must_not_stop_the_job(expected, tmp_path, handler, step, options):

@@ -110,7 +110,7 @@ def test_renewed_credentials_and_another_spelling_complete_the_commit(s3, monkey
         return dedup.Job("data/in", [step], output=path, storage_options=s3.options | options).run()
 
     with monkeypatch.context() as patch, pytest.raises(OutputError, match="finished and kept"):
-        patch.setattr(Replacement, "verify", lambda _: fail())
+        patch.setattr(Replacement, "await_files", lambda _: fail())
         run(f"{url}/out", "expired")
     monkeypatch.setattr(runtime, "compute", lambda *_: no_work())
     assert run(f"s3a://{url[5:]}/out/", "renewed")["documents_out"] == 1
@@ -125,7 +125,7 @@ COMMANDS = [
 @pytest.mark.parametrize("command", COMMANDS)
 def test_only_the_same_command_completes_a_commit(run, tmp_path, monkeypatch, command):
     with monkeypatch.context() as patch:
-        patch.setattr(Replacement, "verify", lambda _: fail())
+        patch.setattr(Replacement, "await_files", lambda _: fail())
         assert run(command)[0] == 1
     monkeypatch.setattr(runtime, "compute", lambda *_: no_work())
     assert "cannot complete it" in run(f"{command} --n-grams 3")[1]
@@ -138,7 +138,7 @@ def test_only_the_same_command_completes_a_commit(run, tmp_path, monkeypatch, co
 
 def test_a_commit_is_not_completed_for_input_that_has_changed(run, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Replacement, "verify", lambda _: fail())
+        patch.setattr(Replacement, "await_files", lambda _: fail())
         assert run("exact data/in -o out")[0] == 1
     os.utime("data/in/a.parquet", (1, 1))
     assert "cannot complete it" in run("exact data/in -o out")[1]
@@ -148,8 +148,8 @@ def test_a_commit_is_not_completed_for_input_that_has_changed(run, monkeypatch):
     ("step", "signals", "status", "said", "written"),
     [
         ("prepare", 1, 130, "No output was finished", False),
-        ("mark", 1, 0, "The output is complete", True),
-        ("mark", 2, 130, "Run the same command again", False),
+        ("put_markers", 1, 0, "The output is complete", True),
+        ("put_markers", 2, 130, "Run the same command again", False),
     ],
 )
 def test_sigterm_gives_a_true_message(

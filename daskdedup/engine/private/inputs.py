@@ -16,7 +16,7 @@ from fsspec.implementations.dirfs import DirFileSystem
 
 from daskdedup.engine.private.expressions import walk
 from daskdedup.engine.private.overwriting import Inputs, Reads
-from daskdedup.files.formats import Kind
+from daskdedup.files.formats import FileType
 from daskdedup.files.storage.location import Location, locate, one_per_folder
 
 
@@ -47,7 +47,7 @@ def _files_among(value: Any) -> Iterator[Location]:
     if isinstance(value, OpenFile):
         yield Location(value.fs, value.path)
     elif isinstance(value, str | os.PathLike):
-        if Kind.of(os.fspath(value)[-100:]).formats and os.path.isfile(value):
+        if FileType.of(os.fspath(value)[-100:]).formats and os.path.isfile(value):
             yield locate(value)
     elif isinstance(value, Delayed):
         yield from _files_among(list(value.dask.values()))

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Self
 
 import pyarrow as pa
 
-from daskdedup.errors import DataError, several_in_one
+from daskdedup.errors import DataError
+from daskdedup.files.errors import SELECT
 from daskdedup.files.tables import VIEWS, cast, is_list, leaves, no_columns
 
 # JSON values that are all NaN: fractions beside numbers, and missing values beside anything else.
 ONLY_NAN = pa.opaque(pa.null(), "nan", "daskdedup")
 
-SELECT = "--select (select=, or columns= in read)"
 Merge = Callable[[pa.DataType, pa.DataType], pa.DataType]
 
 
@@ -21,19 +20,6 @@ class Conflict(Exception):
 
     def __init__(self, path: tuple[str, ...], first: pa.DataType, second: pa.DataType) -> None:
         self.column, self.first, self.second = ".".join(path), first, second
-
-
-class MissingColumnError(DataError):
-    """A file lacks a column. The `cause` is the message without its cure."""
-
-    cause: str
-
-    @classmethod
-    def of(cls, cause: str, name: str, known: Iterable[str], otherwise: str = "") -> Self:
-        rename = f" Give one of them that name with --rename OLD={name} (rename=){otherwise}."
-        error = cls(cause + (several_in_one(name, known) or rename))
-        error.cause = cause
-        return error
 
 
 def unify(

@@ -5,9 +5,9 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from s3fs import S3FileSystem
 
 from daskdedup.errors import OutputError
-from daskdedup.files.commit import lease, objects
 from daskdedup.files.commit.fence import FolderFence
 from daskdedup.files.commit.lease import Lease, Timing
 from daskdedup.files.commit.replacement import Replacement
@@ -37,7 +37,7 @@ def content(out):
 
 
 def move_to_another_machine(monkeypatch):
-    monkeypatch.setattr(lease, "_machine", lambda: "another")
+    monkeypatch.setattr("socket.gethostname", lambda: "another")
 
 
 def losing(function):
@@ -48,6 +48,23 @@ def losing(function):
             function()
 
     return run
+
+
+def before_each_move(action):
+    """For a forked process: call `action(source, target)` just before each rename or S3 copy."""
+
+    def rename(fence, source, target, original=FolderFence._rename):
+        action(source, target)
+        original(fence, source, target)
+
+    def call_s3(fs, method, *more, original=S3FileSystem.call_s3, **request):
+        if method == "copy_object":
+            action(
+                *(f"{each['Bucket']}/{each['Key']}" for each in (request["CopySource"], request))
+            )
+        return original(fs, method, *more, **request)
+
+    FolderFence._rename, S3FileSystem.call_s3 = rename, call_s3
 
 
 def test_a_second_run_is_refused_even_while_the_first_is_suspended(out):
@@ -136,17 +153,8 @@ def test_many_operations_that_are_under_way_do_no_harm(out, monkeypatch, step, j
     write(out, old)
     barrier, prefix = threading.Barrier(16, pause), "/old-" if step == "remove" else "/new-"
 
-    def delayed(function):
-        def call(*arguments):
-            if any(prefix in str(each) for each in arguments):
-                barrier.wait()
-            return function(*arguments)
-
-        return call
-
     def first_run():
-        monkeypatch.setattr(FolderFence, "_rename", delayed(FolderFence._rename))
-        monkeypatch.setattr(objects, "copy", delayed(objects.copy))
+        before_each_move(lambda *paths: any(prefix in each for each in paths) and barrier.wait())
         write(again(out), new, overwrite=True, timing=UNAWARE)
 
     with Elsewhere(losing(first_run)) as first:
@@ -167,13 +175,13 @@ def test_a_late_request_to_delete_spares_the_same_bytes_written_again(s3, monkey
     out = locate(f"{s3.bucket()}/out", s3.options)
     write(out, OLD)
 
-    def delete_versions(fs, versions, delete=objects.delete_versions):
-        if f"{out.path}/z.bin" in versions:
+    def call_s3(fs, method, *more, original=S3FileSystem.call_s3, **request):
+        if method == "delete_objects" and "out/z.bin" in str(request["Delete"]):
             pause()
-        return delete(fs, versions)
+        return original(fs, method, *more, **request)
 
     def first_run():
-        monkeypatch.setattr(objects, "delete_versions", delete_versions)
+        monkeypatch.setattr(S3FileSystem, "call_s3", call_s3)
         write(again(out), overwrite=True, timing=UNAWARE)
 
     with Elsewhere(losing(first_run)) as first:
@@ -214,16 +222,8 @@ def test_a_summary_on_any_store_is_not_written_after_a_takeover(out, s3, tmp_pat
         with Commit([folder], job=text, text_files={"s": again(summary)}, timing=timing) as running:
             running.finish(Finished([stage(folder)], texts={"s": text}))
 
-    def pausing(function):
-        def call(*arguments):
-            if summary.path in arguments[2:]:  # as the target
-                pause()
-            return function(*arguments)
-
-        return call
-
     def first_run():
-        FolderFence._rename, objects.copy = map(pausing, (FolderFence._rename, objects.copy))
+        before_each_move(lambda _, target: target == summary.path and pause())
         run("first", UNAWARE)
 
     with Elsewhere(losing(first_run)) as first:

@@ -13,8 +13,8 @@ from itertools import count
 import pytest
 from aiobotocore.client import AioBaseClient
 
-from daskdedup.files.commit import transaction as commit
 from daskdedup.files.commit.lease import Timing
+from daskdedup.files.commit.transaction import Commit
 
 DISK_OPERATIONS = {"open", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.scandir"}
 
@@ -113,12 +113,16 @@ class Fault:
 
     @contextmanager
     def _armed(self):
-        def start(deferred=commit.signals_deferred):
-            self._numbers = self._numbers or count()
-            return deferred()
+        def counting(method):
+            def call(*arguments, **keywords):
+                self._numbers = self._numbers or count()
+                return method(*arguments, **keywords)
+
+            return call
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(commit, "signals_deferred", start)
+            patch.setattr(Commit, "finish", counting(Commit.finish))
+            patch.setattr(Commit, "_complete", counting(Commit._complete))  # of an earlier run
             yield patch
 
     @contextmanager

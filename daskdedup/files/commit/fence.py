@@ -18,10 +18,11 @@ from uuid import uuid4
 from fsspec import AbstractFileSystem
 
 from daskdedup.errors import OutputError
-from daskdedup.files.commit import objects
 from daskdedup.files.commit.markers import NOTICE
 from daskdedup.files.commit.staging import FILES
-from daskdedup.files.storage.location import Location, concurrently
+from daskdedup.files.concurrency import concurrently
+from daskdedup.files.storage import objects
+from daskdedup.files.storage.location import Location
 from daskdedup.files.storage.tree import Entry, Tree, folders_of
 
 SENTINEL = "open"  # written once, when the private folder is made. The lease ends when it is gone

@@ -20,7 +20,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from pathlib import Path
 from uuid import uuid4
 
 import psutil
@@ -28,7 +27,9 @@ from xxhash import xxh3_64_hexdigest
 
 from daskdedup.errors import OutputError
 from daskdedup.files.commit.fence import Fence, FolderFence, ObjectFence, lost
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.processes import has_ended, machine_id
+from daskdedup.files.storage.location import Location
 from daskdedup.files.storage.tree import Tree
 
 PREFIX = "run-"
@@ -62,7 +63,7 @@ class Lease:
     ) -> None:
         self._staging, self._files, self._timing = staging, files, timing
         process = f"{socket.gethostname()[:64]}-{os.getpid()}-{int(psutil.Process().create_time())}"
-        self._name = f"{PREFIX}{process}-{_machine()}-{uuid4().hex[:8]}"
+        self._name = f"{PREFIX}{process}-{machine_id()}-{uuid4().hex[:8]}"
         self.fences = {place: self._fence(place, self._name) for place in (*staging, *files)}
         self._renewed: dict[Location, tuple[float, float]] = {}  # for each target that is held
         self._locks = {target: threading.RLock() for target in staging}
@@ -196,30 +197,18 @@ def _now() -> tuple[float, float]:
     return time.monotonic(), time.time()
 
 
-def _machine() -> str:
-    """The same for two processes that see each other's ids. A container has ids of its own."""
-    try:
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text() + os.readlink(
-            "/proc/self/ns/pid"
-        )
-    except OSError:
-        boot = str(psutil.boot_time())
-    return xxh3_64_hexdigest(f"{socket.gethostname()} {boot}".encode())
-
-
 def _runs_here(name: str) -> bool | None:
     """Whether the holder of a lease is alive, or None if this machine cannot tell."""
     holder = NAME.fullmatch(name)
-    if not holder or holder["machine"] != _machine():
+    if not holder or holder["machine"] != machine_id():
         return None
-    if int(holder["pid"]) == os.getpid():
+    if (pid := int(holder["pid"])) == os.getpid():
         return name in _held
+    if has_ended(pid):
+        return False
     try:
-        process = psutil.Process(int(holder["pid"]))
-        if process.status() == psutil.STATUS_ZOMBIE:
-            return False
         # If the times differ, either the id has been used again or the clock was set.
-        return int(process.create_time()) == int(holder["start"]) or None
+        return int(psutil.Process(pid).create_time()) == int(holder["start"]) or None
     except psutil.NoSuchProcess:
         return False
     except psutil.AccessDenied:

@@ -12,7 +12,8 @@ from fsspec.asyn import AsyncFileSystem
 
 from daskdedup.errors import OutputError
 from daskdedup.files.commit.markers import markers_for
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 from daskdedup.files.storage.tree import Tree, folders_of
 
 KEY_BYTES = 1024  # of an object's key on S3, Google Cloud Storage and Azure

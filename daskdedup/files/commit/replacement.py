@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from uuid import uuid4
 
 from daskdedup.errors import OutputError
-from daskdedup.files.commit import objects
 from daskdedup.files.commit.fence import Fence
 from daskdedup.files.commit.journal import Change, Journal
 from daskdedup.files.commit.lease import PREFIX
@@ -21,7 +20,8 @@ from daskdedup.files.commit.markers import (
     markers_for,
 )
 from daskdedup.files.commit.staging import FILES, OWNER, STAGING, Staged, StagedFolder
-from daskdedup.files.storage.location import concurrently
+from daskdedup.files.concurrency import concurrently
+from daskdedup.files.storage import objects
 from daskdedup.files.storage.tree import Entry, Tree, folders_of
 
 JOURNAL = "journal"  # in the stage, from the end of the work until all files are in place

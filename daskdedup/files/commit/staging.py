@@ -16,7 +16,8 @@ from xxhash import xxh3_64_hexdigest
 
 from daskdedup.errors import OutputError
 from daskdedup.files.commit.limits import name_fits
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 
 STAGING = ".daskdedup-staging"
 FILES = "files"

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from daskdedup.errors import OutputError
 from daskdedup.files.commit.lease import Lease
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 from daskdedup.files.storage.tree import Tree
 
 

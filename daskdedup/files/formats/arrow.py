@@ -14,7 +14,8 @@ from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.formats.parquet_types import writer_schema
 from daskdedup.files.storage.file import File
-from daskdedup.files.tables import cast_table, first_invalid, map_leaves
+from daskdedup.files.tables import cast_table, map_leaves
+from daskdedup.files.validation import first_invalid
 
 MAGIC = b"ARROW1"
 CONTINUATION = b"\xff\xff\xff\xff"

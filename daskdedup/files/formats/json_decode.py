@@ -5,8 +5,7 @@ fractions, refuses NaN, larger integers and half a surrogate pair even in fields
 for, and cannot say where in a record a value lies.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import NamedTuple, Self
@@ -18,9 +17,8 @@ from numpy.typing import NDArray
 
 from _daskdedup.json import scanner as json
 from _daskdedup.json.scanner import Kind
-from daskdedup.errors import DataError
 from daskdedup.files.schemas import ONLY_NAN
-from daskdedup.files.tables import first_invalid
+from daskdedup.files.validation import first_invalid
 from daskdedup.text.arrow import offsets_of
 
 MAX_FIELDS = 2_000  # in one object, over all records: beyond that the keys are data
@@ -112,15 +110,15 @@ class Values:
 
     def empty(self) -> NDArray[np.bool_]:
         """Which of the objects have no members."""
-        return ~np.isin(np.arange(len(self)), self._children.parents)
+        return ~np.isin(np.arange(len(self)), self.children.parents)
 
     def member(self, name: str) -> Self:
-        bounds = np.vstack([self._children.values, [0, 0]])[self._last(name)]
+        bounds = np.vstack([self.children.values, [0, 0]])[self._last(name)]
         return replace(self, slices=Slices(self.slices.data, bounds), path=(*self.path, name))
 
     def offsets(self, name: str) -> NDArray[np.int64]:
         """Where a member's value starts in each object, or -1."""
-        return self._offsets(self._children.values)[self._last(name)]
+        return self._offsets(self.children.values)[self._last(name)]
 
     def renamed(self, rename: Mapping[str, str]) -> Self:
         """Replace some of the objects' keys, and no other byte."""
@@ -129,8 +127,8 @@ class Values:
             uses = sum(child >= 0 for old, child in found.items() if rename.get(old, old) == new)
             if np.any(twice := uses > 1):
                 raise BadRecord(int(np.argmax(twice)), new, RENAMED_TWICE)
-        offsets = self._offsets(self._children.keys)
-        lengths = np.append(np.diff(self._children.keys), 0)
+        offsets = self._offsets(self.children.keys)
+        lengths = np.append(np.diff(self.children.keys), 0)
         texts, starts = self.texts, {old: offsets[found[old]] for old in rename}
         for old, new in rename.items():
             if (start := starts.pop(old)).max() >= 0:
@@ -180,13 +178,13 @@ class Values:
             return pc.if_else(missing, pa.scalar(None, type), pa.scalar([], type))
         if pa.types.is_list(type):
             self._expect(Kind.ARRAY)
-            offsets = np.searchsorted(self._children.parents, np.arange(len(self) + 1))
+            offsets = np.searchsorted(self.children.parents, np.arange(len(self) + 1))
             items = self._elements().decode(type.value_type)
             return pa.ListArray.from_arrays(offsets.astype(np.int32), items, type, mask=missing)
         if pa.types.is_null(type):
             return pa.nulls(len(self))
         if type in (pa.string(), pa.large_string()):
-            return self._strings().cast(type)
+            return self.strings().cast(type)
         if pa.types.is_floating(type):
             self._expect(Kind.FLOAT)
             self._refuse_rounding()
@@ -220,7 +218,7 @@ class Values:
         return np.asarray((self.kinds == Kind.NONE) | (self.kinds == Kind.NOT_A_NUMBER))
 
     @cached_property
-    def _children(self) -> ChildBounds:
+    def children(self) -> ChildBounds:
         try:
             return ChildBounds(*json.children(*self.slices))
         except json.InvalidText as error:
@@ -228,7 +226,7 @@ class Values:
 
     @cached_property
     def _keys(self) -> pa.DictionaryArray:
-        names = self._within(self._children.keys)._unquoted()
+        names = self._within(self.children.keys)._unquoted()
         return names.cast(pa.large_binary()).dictionary_encode()
 
     def _last(self, name: str) -> NDArray[np.int64]:
@@ -236,20 +234,20 @@ class Values:
         code = self._keys.dictionary.index(name.encode()).as_py()
         matches = np.flatnonzero(self._keys.indices.to_numpy() == code)
         found = np.full(len(self), -1)
-        np.maximum.at(found, self._children.parents[matches], matches)
+        np.maximum.at(found, self.children.parents[matches], matches)
         return found
 
     def _elements(self) -> Self:
-        return replace(self._within(self._children.values), path=(*self.path, "[]"))
+        return replace(self._within(self.children.values), path=(*self.path, "[]"))
 
     def _within(self, bounds: NDArray[np.int64]) -> Self:
         """The texts at these bounds, of which each child has one."""
-        rows = self.rows[self._children.parents]
+        rows = self.rows[self.children.parents]
         return replace(self, slices=Slices(self.slices.data, bounds), rows=rows)
 
     def _offsets(self, bounds: NDArray[np.int64]) -> NDArray[np.int64]:
         """Where those start in their parents, and then -1."""
-        return np.append(bounds[:, 0] - self.slices.bounds[self._children.parents, 0], -1)
+        return np.append(bounds[:, 0] - self.slices.bounds[self.children.parents, 0], -1)
 
     def _infer_fields(self, wanted: Collection[str] | None) -> list[pa.Field]:
         if wanted is None:
@@ -286,7 +284,7 @@ class Values:
             if float(text := self.texts[index].as_py()) != int(text):
                 raise self._bad(index, "is an integer that a column of fractions would round")
 
-    def _strings(self) -> pa.LargeStringArray:
+    def strings(self) -> pa.LargeStringArray:
         self._expect(Kind.STRING)
         strings = self._unquoted()
         if not self.checked and (invalid := first_invalid(strings)):
@@ -314,49 +312,6 @@ class Values:
 
     def _bad(self, index: int | np.intp, cause: str) -> BadRecord:
         return BadRecord(int(self.rows[index]), ".".join(self.path).replace(".[]", "[]"), cause)
-
-
-def scalars(texts: pa.LargeStringArray) -> pa.LargeStringArray:
-    """JSON strings, numbers and booleans as Arrow would cast them to strings. Others are null."""
-    with _reading(texts) as values:
-
-        def only(*kinds: Kind) -> pa.LargeStringArray:
-            return pc.if_else(np.isin(values.kinds, kinds), pc.utf8_trim_whitespace(texts), None)
-
-        strings = values.with_texts(only(Kind.STRING).fill_null("null"))._strings()
-        fractions = only(Kind.FLOAT, Kind.NOT_A_NUMBER).cast(pa.float64()).cast(texts.type)
-        return pc.coalesce(strings, fractions, only(Kind.INTEGER, Kind.BOOLEAN))
-
-
-def elements(texts: pa.LargeStringArray) -> tuple[NDArray[np.int64], pa.Array]:
-    """The elements of the JSON arrays among `texts`: the position of each array, and the JSON."""
-    with _reading(texts) as values:
-        return _children_of(values, Kind.ARRAY)[1:]
-
-
-def members(texts: pa.LargeStringArray) -> tuple[NDArray[np.int64], pa.LargeStringArray, pa.Array]:
-    """The members of the JSON objects: the position of each object, the key, and the JSON."""
-    with _reading(texts) as values:
-        chosen, parents, items = _children_of(values, Kind.OBJECT)
-        return parents, json.unquote(values.slices.data, values._children.keys[chosen], True), items
-
-
-def _children_of(
-    values: Values, kind: Kind
-) -> tuple[NDArray[np.bool_], NDArray[np.int64], pa.Array]:
-    parents, _, bounds = values._children
-    chosen = values.kinds[parents] == kind
-    items = json.gather(values.slices.data, bounds[chosen])
-    return chosen, parents[chosen], pa.ExtensionArray.from_storage(pa.json_(items.type), items)
-
-
-@contextmanager
-def _reading(texts: pa.LargeStringArray) -> Iterator[Values]:
-    """For a column of JSON texts, which unlike a file's records has no lines to name."""
-    try:
-        yield Values(Slices.of(texts.fill_null("null")), np.arange(len(texts)), mend=True)
-    except (BadRecord, json.InvalidText, pa.ArrowInvalid):
-        raise DataError("A value is declared to be JSON, and is not valid JSON.") from None
 
 
 def loosest(first: pa.DataType, second: pa.DataType) -> pa.DataType:

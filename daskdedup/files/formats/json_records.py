@@ -12,6 +12,8 @@ import pyarrow as pa
 
 from daskdedup.errors import DataError, did_you_mean
 from daskdedup.files.batch import RECORD, Batch, Origin
+from daskdedup.files.concurrency import concurrently
+from daskdedup.files.errors import SELECT, MissingColumnError
 from daskdedup.files.formats.base import RecordFormat, Span
 from daskdedup.files.formats.json_decode import (
     MAX_FIELDS,
@@ -23,9 +25,8 @@ from daskdedup.files.formats.json_decode import (
     loosest,
 )
 from daskdedup.files.formats.json_encode import edit, encode_rows
-from daskdedup.files.schemas import ONLY_NAN, SELECT, MissingColumnError, unify
+from daskdedup.files.schemas import ONLY_NAN, unify
 from daskdedup.files.storage.file import File
-from daskdedup.files.storage.location import concurrently
 from daskdedup.files.tables import leaves, map_leaves, no_columns, paths
 from daskdedup.text.arrow import offsets_of
 

@@ -15,7 +15,8 @@ from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Piece, joined
 from daskdedup.files.formats.base import Span
 from daskdedup.files.storage.file import File, RemoteStream
-from daskdedup.files.tables import TEXTS, first_invalid
+from daskdedup.files.tables import TEXTS
+from daskdedup.files.validation import first_invalid
 
 FIRST_PIECE_ROWS = 16
 PIECE_BYTES = BATCH_BYTES // 4  # what a decoded aims for

@@ -6,10 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskdedup.files.batch import Origin
+from daskdedup.files.concurrency import concurrently
 from daskdedup.files.formats import Layout, RecordFormat
 from daskdedup.files.read.partitions import FilePart
 from daskdedup.files.storage.file import File
-from daskdedup.files.storage.location import concurrently
 
 SCANS = 8  # files searched at once
 

@@ -10,13 +10,15 @@ from xxhash import xxh3_128_hexdigest
 
 from daskdedup.errors import DataError
 from daskdedup.files.batch import RECORD
+from daskdedup.files.concurrency import concurrently
+from daskdedup.files.errors import SELECT, MissingColumnError
 from daskdedup.files.formats import Format, RecordFormat
 from daskdedup.files.hive import FolderColumns, with_folder_columns
 from daskdedup.files.read.partitions import FilePart, FilePartition
 from daskdedup.files.read.saved_datasets import Description, folders_in
-from daskdedup.files.schemas import SELECT, MissingColumnError, side_by_side, unify
+from daskdedup.files.schemas import side_by_side, unify
 from daskdedup.files.storage.file import File
-from daskdedup.files.storage.location import Location, concurrently
+from daskdedup.files.storage.location import Location
 
 SCANS = 8  # files searched for a field at once
 

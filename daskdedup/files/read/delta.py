@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
+from daskdedup.files.concurrency import ahead
+from daskdedup.files.errors import explained
 from daskdedup.files.hive import UTC_TIMESTAMP, FolderColumns, FolderValue, folder_values
 from daskdedup.files.storage import remote
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.storage.location import Location
 
 LOG = "_delta_log"
 COMMIT = re.compile(r"(\d{20})\.json")
@@ -120,5 +122,5 @@ def _log(table: Location) -> Iterator[list[dict[str, Any]]]:
     if any(version not in commits for version in versions):
         raise refusal(table, "a Delta table whose log needs Delta's own reader")
     files = [log / f"{version:020}.json" for version in versions]
-    for data in remote.ahead(remote.read, files, window=16):
+    for data in ahead(remote.read, files, window=16):
         yield [json.loads(line) for line in data.splitlines() if line.strip()]

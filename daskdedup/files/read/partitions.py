@@ -7,10 +7,10 @@ from typing import Self, TypeVar
 import pyarrow as pa
 
 from daskdedup.files.batch import Batch, Origin, Partition
+from daskdedup.files.concurrency import ahead
 from daskdedup.files.formats import FileType, Format, Span
 from daskdedup.files.schemas import conform
 from daskdedup.files.storage.file import REQUEST_BYTES, File
-from daskdedup.files.storage.remote import ahead
 from daskdedup.files.tables import no_columns
 
 PARTITION_BYTES = 64 * 2**20

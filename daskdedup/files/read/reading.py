@@ -14,6 +14,8 @@ from xxhash import xxh3_128_hexdigest
 from daskdedup.errors import DataError, OptionError, OptionTypeError, did_you_mean
 from daskdedup.files import formats
 from daskdedup.files.batch import Origin
+from daskdedup.files.concurrency import concurrently
+from daskdedup.files.errors import MissingColumnError
 from daskdedup.files.formats import FileType, Format, Layout, RecordFormat
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.hive import with_folder_columns
@@ -23,9 +25,9 @@ from daskdedup.files.read.corpus import Contents, Corpus
 from daskdedup.files.read.listing import Listing, list_files
 from daskdedup.files.read.partitions import make_partitions
 from daskdedup.files.read.splits import series_of
-from daskdedup.files.schemas import MissingColumnError, renamed, unify
+from daskdedup.files.schemas import renamed, unify
 from daskdedup.files.storage.file import File
-from daskdedup.files.storage.location import Location, StorageOptions, Url, concurrently, locate_all
+from daskdedup.files.storage.location import Location, StorageOptions, Url, locate_all
 from daskdedup.files.tables import paths
 
 

@@ -11,8 +11,9 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 from daskdedup.errors import DataError
+from daskdedup.files.concurrency import concurrently
 from daskdedup.files.storage.file import File
-from daskdedup.files.storage.location import Location, concurrently
+from daskdedup.files.storage.location import Location
 
 STATE, INFO, SPLITS = NAMES = "state.json", "dataset_info.json", "dataset_dict.json"
 

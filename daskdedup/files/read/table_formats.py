@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from daskdedup.errors import DataError
+from daskdedup.files.concurrency import concurrently
 from daskdedup.files.hive import FolderColumns
 from daskdedup.files.read import delta
 from daskdedup.files.storage.access import is_denied
-from daskdedup.files.storage.location import Location, concurrently
+from daskdedup.files.storage.location import Location
 
 
 class TableSearch:

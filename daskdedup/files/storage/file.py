@@ -13,9 +13,11 @@ import pyarrow as pa
 from xxhash import xxh3_128_hexdigest, xxh3_128_intdigest
 
 from daskdedup.errors import DataError
+from daskdedup.files.concurrency import ahead
+from daskdedup.files.errors import explained
 from daskdedup.files.storage import hub, remote
 from daskdedup.files.storage.compression import CODECS, codec_suffix, decompressing
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.storage.location import Location
 from daskdedup.files.storage.versions import Version, changed_error
 
 HEAD_BYTES = 2**18
@@ -203,7 +205,7 @@ class RemoteStream(io.RawIOBase):
     def read_ahead(self, start: int, stop: int) -> None:
         """Fetch this range while it is read in order, and a little before it is needed."""
         self._window, self._window_start = b"", start
-        self._coming = remote.ahead(
+        self._coming = ahead(
             lambda at: self._file.fetch(at, min(at + REQUEST_BYTES, stop)),
             range(start, stop, REQUEST_BYTES),
             window=2,

@@ -2,14 +2,12 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from itertools import islice
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -21,7 +19,8 @@ from fsspec.implementations.dirfs import DirFileSystem
 from fsspec.implementations.local import LocalFileSystem
 from xxhash import xxh3_128_hexdigest
 
-from daskdedup.errors import DedupError, OptionError, OutputError
+from daskdedup.errors import OptionError, OutputError
+from daskdedup.files.errors import explained
 from daskdedup.files.storage import remote
 from daskdedup.files.storage.access import is_denied
 from daskdedup.files.storage.addresses import address_of
@@ -39,11 +38,7 @@ from daskdedup.files.storage.versions import Version
 Url = str | os.PathLike[str]
 StorageOptions = Mapping[str, Any] | None
 
-REQUESTS = 32  # in flight at once, which also bounds the open files
 WRAPPERS = AbstractArchiveFileSystem, CachingFileSystem, DirFileSystem  # of another file system
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass(frozen=True, repr=False)
@@ -311,38 +306,3 @@ def locate_all(urls: Iterable[Url | Location], storage_options: StorageOptions) 
 def one_per_folder(files: Iterable[Location]) -> list[Location]:
     """Whatever folder holds any of `files` holds one of these."""
     return list({file.parent: file for file in files}.values())
-
-
-@contextmanager
-def explained(kind: type[DedupError], failure: str, cure: str = "") -> Iterator[None]:
-    """Turn a library's error into a short one of ours. Each store's client has its own kinds."""
-    try:
-        yield
-    except (DedupError, MemoryError):
-        raise
-    except Exception as error:
-        raise kind(f"{failure}: {_cause(error)}. {cure}".rstrip()) from None
-
-
-def _cause(error: Exception) -> str:
-    cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
-    cause = without_credentials(cause).splitlines()[0][:300].rstrip(". ")
-    # The Hub explains in its answer how to get access to a gated repository, for example.
-    for each in (error, error.__cause__):
-        if (said := getattr(each, "server_message", None)) and said.rstrip(". ") not in cause:
-            said = " ".join(without_credentials(said).split())[:1000].rstrip(". ")
-            return f"{cause}. The Hub says: {said}"
-    return cause
-
-
-def concurrently(
-    function: Callable[[T], R], items: Iterable[T], threads: int = REQUESTS
-) -> list[R]:
-    """Map a function that mostly waits. The first failure cancels what has not started."""
-    pool, waiting, results = ThreadPoolExecutor(threads), iter(items), list[R]()
-    try:
-        while batch := list(islice(waiting, 128 * threads)):  # a future takes over a kilobyte
-            results += pool.map(function, batch) if len(batch) > 1 else map(function, batch)
-        return results
-    finally:
-        pool.shutdown(cancel_futures=True)

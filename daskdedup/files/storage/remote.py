@@ -6,9 +6,7 @@ the Hub's does not for all of its look-ups.
 
 import sys
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from threading import Lock
@@ -30,7 +28,6 @@ UNCOMPRESSED = {"Accept-Encoding": "identity"}
 _ARCHIVES = Lock()  # all members of an archive are read through one file position
 
 T = TypeVar("T")
-R = TypeVar("R")
 
 
 def on_web(location: "Location") -> bool:
@@ -91,20 +88,6 @@ def retried(request: Callable[[], T]) -> T:
         wait = int(asked) if asked.isdecimal() else FIRST_WAIT_SECONDS * 2**attempt
         time.sleep(min(wait, MAX_WAIT_SECONDS))
     raise AssertionError
-
-
-def ahead(fetch: Callable[[T], R], items: Iterable[T], window: int) -> Iterator[R]:
-    """Map `fetch` in order, with up to `window` results under way before they are asked for."""
-    pool, pending = ThreadPoolExecutor(window), deque[Future[R]]()
-    try:
-        for item in items:
-            pending.append(pool.submit(fetch, item))
-            if len(pending) > window:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _exclusive(location: "Location") -> AbstractContextManager[Any]:

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from daskdedup.files.commit import objects
-from daskdedup.files.storage.location import Location, concurrently
+from daskdedup.files.concurrency import concurrently
+from daskdedup.files.storage import objects
+from daskdedup.files.storage.location import Location
 
 
 class Entry(NamedTuple):

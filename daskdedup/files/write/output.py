@@ -15,9 +15,9 @@ from daskdedup.files.commit.staging import Staged, StagedFolder
 from daskdedup.files.formats import FileType, Format
 from daskdedup.files.read import saved_datasets
 from daskdedup.files.read.corpus import Corpus
-from daskdedup.files.read.listing import is_dotted, is_hidden
 from daskdedup.files.read.partitions import FilePart
 from daskdedup.files.read.saved_datasets import folder_of
+from daskdedup.files.read.skipping import is_dotted, is_hidden
 from daskdedup.files.read.splits import shard_name
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate
 from daskdedup.files.write.conversion import Conversion

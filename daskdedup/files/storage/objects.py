@@ -6,7 +6,7 @@ from typing import Any
 from fsspec import AbstractFileSystem
 from fsspec.asyn import sync
 
-from daskdedup.files.storage.location import concurrently
+from daskdedup.files.concurrency import concurrently
 
 ONE_COPY_BYTES = 2**30  # S3 copies up to 5 GB in one request, which must not time out
 ONE_DELETE_KEYS = 1000  # the most that S3 takes in one request

@@ -1,0 +1,38 @@
+"""Threads for work that mostly waits, such as requests to a store."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+REQUESTS = 32  # in flight at once, which also bounds the open files
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def concurrently(
+    function: Callable[[T], R], items: Iterable[T], threads: int = REQUESTS
+) -> list[R]:
+    """Map a function that mostly waits. The first failure cancels what has not started."""
+    pool, waiting, results = ThreadPoolExecutor(threads), iter(items), list[R]()
+    try:
+        while batch := list(islice(waiting, 128 * threads)):  # a future takes over a kilobyte
+            results += pool.map(function, batch) if len(batch) > 1 else map(function, batch)
+        return results
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def ahead(fetch: Callable[[T], R], items: Iterable[T], window: int) -> Iterator[R]:
+    """Map `fetch` in order, with up to `window` results under way before they are asked for."""
+    pool, pending = ThreadPoolExecutor(window), deque[Future[R]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(fetch, item))
+            if len(pending) > window:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

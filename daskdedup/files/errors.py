@@ -1,0 +1,46 @@
+"""Errors that name the file and the cure, in place of those of the libraries."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from daskdedup.errors import DataError, DedupError, several_in_one
+from daskdedup.files.storage.urls import without_credentials
+
+
+@contextmanager
+def explained(kind: type[DedupError], failure: str, cure: str = "") -> Iterator[None]:
+    """Turn a library's error into a short one of ours. Each store's client has its own kinds."""
+    try:
+        yield
+    except (DedupError, MemoryError):
+        raise
+    except Exception as error:
+        raise kind(f"{failure}: {_cause(error)}. {cure}".rstrip()) from None
+
+
+def _cause(error: Exception) -> str:
+    cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+    cause = without_credentials(cause).splitlines()[0][:300].rstrip(". ")
+    # The Hub explains in its answer how to get access to a gated repository, for example.
+    for each in (error, error.__cause__):
+        if (said := getattr(each, "server_message", None)) and said.rstrip(". ") not in cause:
+            said = " ".join(without_credentials(said).split())[:1000].rstrip(". ")
+            return f"{cause}. The Hub says: {said}"
+    return cause
+
+
+SELECT = "--select (select=, or columns= in read)"
+
+
+class MissingColumnError(DataError):
+    """A file lacks a column. The `cause` is the message without its cure."""
+
+    cause: str
+
+    @classmethod
+    def of(cls, cause: str, name: str, known: Iterable[str], otherwise: str = "") -> Self:
+        rename = f" Give one of them that name with --rename OLD={name} (rename=){otherwise}."
+        error = cls(cause + (several_in_one(name, known) or rename))
+        error.cause = cause
+        return error

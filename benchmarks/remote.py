@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.harness import load_texts, markdown, timed
-from daskdedup.files.storage.location import concurrently
+from daskdedup.files.concurrency import concurrently
 
 MAX_REQUESTS = 6  # for a file, beside a few for each hundred files
 MAX_SHARE = 0.2  # of the time that 0.1.0 took

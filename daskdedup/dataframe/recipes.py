@@ -7,7 +7,8 @@ from typing import Any
 from daskdedup import methods
 from daskdedup.dataframe.specs import StepSpec, keywords_for
 from daskdedup.errors import DedupError, OptionError, OptionTypeError
-from daskdedup.files.storage.location import StorageOptions, Url, explained, locate
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import StorageOptions, Url, locate
 from daskdedup.methods.core.method import Method
 from daskdedup.options import reject_unknown
 

@@ -14,7 +14,8 @@ from xxhash import xxh3_64_hexdigest
 from daskdedup.errors import OutputError
 from daskdedup.files.commit.limits import name_fits
 from daskdedup.files.commit.staging import Staged
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 from daskdedup.files.write.writer import Folder
 from daskdedup.methods.core.documents import Rows
 from daskdedup.stored.records import RecordLayout

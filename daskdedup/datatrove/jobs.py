@@ -28,10 +28,11 @@ from daskdedup.files.batch import Batch
 from daskdedup.files.commit.limits import refuse_target
 from daskdedup.files.commit.staging import Staged, StagedFolder
 from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.errors import explained
 from daskdedup.files.read.corpus import Corpus
 from daskdedup.files.read.partitions import FilePartition
 from daskdedup.files.storage.file import File
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.storage.location import Location
 from daskdedup.files.tables import select_rows
 from daskdedup.files.write.output import Output, refuse_overlap
 from daskdedup.files.write.writer import Folder, RowWriter, Writer, with_rows

@@ -18,7 +18,8 @@ from daskdedup.datatrove.folders import DRAFT
 from daskdedup.datatrove.sizes import DatatroveSizes
 from daskdedup.datatrove.stages import HALF, halves, language_options
 from daskdedup.errors import DataError, OptionError
-from daskdedup.files.storage.location import Location, concurrently
+from daskdedup.files.concurrency import concurrently
+from daskdedup.files.storage.location import Location
 from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.references import unnamed
 from daskdedup.methods.core.usage import Usage

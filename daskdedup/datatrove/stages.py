@@ -19,7 +19,8 @@ from _daskdedup.keys.rows import sort_rows
 from daskdedup.datatrove.folders import DRAFT, RecordWriter, SharedFolder
 from daskdedup.datatrove.sizes import DatatroveSizes
 from daskdedup.errors import DataError, OptionError, OutputError
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.references import UNNAMED
 from daskdedup.methods.minhash import as_datatrove, chained

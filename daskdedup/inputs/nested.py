@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128_intdigest
 
 from daskdedup.errors import DataError
-from daskdedup.files.formats import json_decode
+from daskdedup.files.formats import json_columns
 from daskdedup.inputs.values import storage_of
 from daskdedup.text.arrow import is_text, widen
 
@@ -81,7 +81,7 @@ def is_list(kind: pa.DataType) -> bool:
 def scalars(values: pa.ChunkedArray) -> Strings:
     """The values that are neither lists nor objects, as strings."""
     if is_json(values.type):
-        texts = json_decode.scalars(widen(storage_of(values)))
+        texts = json_columns.scalars(widen(storage_of(values)))
     elif pa.types.is_nested(values.type):
         return Strings.merge([])
     else:
@@ -93,7 +93,7 @@ def scalars(values: pa.ChunkedArray) -> Strings:
 def elements(values: pa.ChunkedArray) -> Children | None:
     """The elements of the values that are lists, or None if there are no elements."""
     if is_json(values.type):
-        owners, items = json_decode.elements(widen(storage_of(values)))
+        owners, items = json_columns.elements(widen(storage_of(values)))
         return Children(owners, pa.chunked_array([items])) if len(owners) else None
     if not is_list(values.type):
         return None
@@ -153,7 +153,7 @@ def _members(values: pa.ChunkedArray) -> tuple[pa.LargeStringArray, Children] | 
     """The names and values in maps or JSON objects, sorted by name within each object."""
     kind = values.type
     if is_json(kind):
-        owners, names, items = json_decode.members(widen(storage_of(values)))
+        owners, names, items = json_columns.members(widen(storage_of(values)))
     elif pa.types.is_map(kind) and (
         entries := elements(values.cast(pa.list_(pa.struct([kind.key_field, kind.item_field]))))
     ):

@@ -21,7 +21,9 @@ from _daskdedup.keys.rows import run_starts
 from _daskdedup.keys.sorted_keys import look_up
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.commit.staging import Staged, StagedFolder
-from daskdedup.files.storage.location import Location, concurrently, explained
+from daskdedup.files.concurrency import concurrently
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 from daskdedup.methods.core.documents import ROW_BITS, Rows
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Method

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self, get_args, get_origin
 from xxhash import xxh3_128_hexdigest
 
 from daskdedup.errors import DataError
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 
 MANIFEST = "manifest.json"
 FORMAT = "daskdedup-index"

@@ -18,7 +18,8 @@ from _daskdedup.keys.rows import run_starts, sort_rows
 from _daskdedup.keys.sieve import may_repeat
 from daskdedup.errors import DataError
 from daskdedup.files.commit.markers import MARKER
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 from daskdedup.methods.core.documents import Mask, Rows
 
 ALL_HASHES = range(2**64)

@@ -16,7 +16,8 @@ from dask.typing import Key
 from daskdedup.engine.graph.cache import RESULTS, CachedTask, ResultFile
 from daskdedup.engine.shuffle.folder import FolderStore
 from daskdedup.errors import OutputError
-from daskdedup.files.storage.location import concurrently, explained
+from daskdedup.files.concurrency import concurrently
+from daskdedup.files.errors import explained
 
 SHARED_RESULTS = 8  # kept in memory by a process, since neighbouring tasks read the same ones
 

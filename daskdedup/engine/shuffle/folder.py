@@ -12,7 +12,8 @@ from daskdedup.engine.shuffle.pages import DamagedError
 from daskdedup.engine.shuffle.scratch import writing_scratch
 from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.errors import OutputError
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from daskdedup.engine.shuffle.blocks import Block, Bytes
 from daskdedup.engine.shuffle.scratch import LocalBlock
 from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.errors import DataError
-from daskdedup.files.storage.location import concurrently
+from daskdedup.files.concurrency import concurrently
 from daskdedup.methods.core.documents import Rows
 from daskdedup.methods.core.lists import only_used
 from daskdedup.text.arrow import offsets_of

@@ -7,15 +7,13 @@ this process has ended, so only for the same user, machine and container, and si
 import os
 import re
 import shutil
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from uuid import uuid4
 
-import psutil
 from xxhash import xxh3_64_hexdigest
 
+from daskdedup.files.processes import has_ended, machine_id
 from daskdedup.files.storage.location import Location
 
 NAME = re.compile(r"daskdedup-(?P<owner>[0-9a-f]{16})-(?P<pid>[0-9]{1,9})-[0-9a-f]{16}")
@@ -45,7 +43,7 @@ def remove_abandoned(parent: Location) -> None:
     with suppress(Exception):  # each store's client has its own kinds of error
         for name in _names_in(parent):
             found = NAME.fullmatch(name)
-            dead = found and found["owner"] == owner and _has_ended(int(found["pid"]))
+            dead = found and found["owner"] == owner and has_ended(int(found["pid"]))
             if dead and not _belongs_to_another_user(parent / name):
                 _remove(parent / name)
 
@@ -75,26 +73,5 @@ def _remove(folder: Location) -> None:
 
 
 def _owner() -> str:
-    """A hash of this user, machine, boot and namespace of process ids.
-
-    If two processes get the same hash, a process id means the same process to both.
-    """
-    try:
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text()
-        ids = f"{boot} {os.readlink('/proc/self/ns/pid')}"
-    except OSError:  # not Linux
-        ids = str(psutil.boot_time())
-    return xxh3_64_hexdigest(os.fsencode(f"{socket.gethostname()} {ids} {os.geteuid()}"))
-
-
-def _has_ended(pid: int) -> bool:
-    """Whether the process with this id has ended.
-
-    If a new process has got the id, the answer is False until that one has ended too.
-    """
-    try:
-        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
-    except psutil.NoSuchProcess:
-        return True
-    except psutil.AccessDenied:
-        return False
+    """The same for two processes of one user, if a process id means the same to both."""
+    return xxh3_64_hexdigest(f"{machine_id()} {os.geteuid()}".encode())

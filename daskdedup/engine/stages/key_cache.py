@@ -13,7 +13,8 @@ import numpy as np
 from xxhash import xxh3_128_digest, xxh3_128_hexdigest
 
 from daskdedup.errors import OutputError
-from daskdedup.files.storage.location import Location, explained
+from daskdedup.files.errors import explained
+from daskdedup.files.storage.location import Location
 from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.stages import OfBatch
 

@@ -90,12 +90,13 @@ def run(case, folder):
     import dask
 
     from daskdedup import Job
-    from daskdedup.files.read import partitions
+    from daskdedup.dataframe.file_sizes import FILE_SIZES_SETTING
+    from daskdedup.files.sizes import DEFAULT_SIZES
 
     # A small corpus would be cut finer, and so have smaller batches.
-    partitions.MIN_PARTITION_BYTES = partitions.PARTITION_BYTES
+    sizes = {"least_partition_bytes": DEFAULT_SIZES.partition_bytes}
     start, outputs = time.process_time(), {"output": folder / "out", "removed": folder / "removed"}
-    with dask.config.set(scheduler="threads", num_workers=1):
+    with dask.config.set({FILE_SIZES_SETTING: sizes}, scheduler="threads", num_workers=1):
         summary = Job(folder / "in", "exact", **outputs, **CASES[case][1]).run()
     return peak_bytes(), summary["steps"][0]["bytes_in"] / (time.process_time() - start)
 

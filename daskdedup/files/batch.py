@@ -14,6 +14,7 @@ from daskdedup.files.tables import decoded_bytes
 
 if TYPE_CHECKING:
     from daskdedup.files.formats.base import Format
+    from daskdedup.files.sizes import FileSizes
 
 BATCH_BYTES = 16 * 2**20
 BATCH_ROWS = 16_384
@@ -91,12 +92,12 @@ class Piece(NamedTuple):
         return self.bytes // max(len(self.rows), 1) + 1
 
 
-def joined(pieces: Iterable[Piece]) -> Iterator[pa.Table]:
+def joined(pieces: Iterable[Piece], sizes: "FileSizes") -> Iterator[pa.Table]:
     """Tables of as many neighbouring rows as fit a batch."""
     held: list[pa.RecordBatch] = []
     rows = size = 0
-    for piece, weight in chain.from_iterable(map(_fitting, pieces)):
-        if held and (rows + len(piece) > BATCH_ROWS or size + weight > BATCH_BYTES):
+    for piece, weight in chain.from_iterable(_fitting(each, sizes) for each in pieces):
+        if held and (rows + len(piece) > sizes.batch_rows or size + weight > sizes.batch_bytes):
             yield pa.Table.from_batches(held)
             held, rows, size = [], 0, 0
         held.append(piece)
@@ -109,11 +110,11 @@ def joined(pieces: Iterable[Piece]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held)
 
 
-def _fitting(piece: Piece) -> Iterator[Piece]:
+def _fitting(piece: Piece, sizes: "FileSizes") -> Iterator[Piece]:
     """Slices that each fit a batch, or are one row."""
-    most = min(max(BATCH_BYTES // piece.row_bytes, 1), BATCH_ROWS)
+    most = min(max(sizes.batch_bytes // piece.row_bytes, 1), sizes.batch_rows)
     if most < len(piece.rows):
         for start in range(0, len(piece.rows), most):
-            yield from _fitting(Piece.of(piece.rows.slice(start, most)))
+            yield from _fitting(Piece.of(piece.rows.slice(start, most)), sizes)
     elif len(piece.rows):
         yield piece

@@ -9,9 +9,8 @@ from pyarrow import feather
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
-from daskdedup.files.formats import arrow
-from daskdedup.files.read import partitions
 from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.sizes import FileSizes
 from support.files import names_in, put, table_of
 
 FEATURES = datasets.Features(
@@ -51,12 +50,11 @@ def test_polars_reads_back_its_files_and_streams(tmp_path, kind):
     assert read.equals(frame[:2]) and read.schema == frame.schema
 
 
-def test_a_file_is_split_between_its_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(arrow, "SPAN_BYTES", 1)
-    monkeypatch.setattr(partitions, "MIN_PARTITION_BYTES", 1)
+def test_a_file_is_split_between_its_batches(tmp_path):
+    sizes = FileSizes(span_bytes=1, least_partition_bytes=1)
     table = pa.table({"n": range(50), "text": map(str, range(50))})
     feather.write_feather(table, tmp_path / "data", chunksize=7)
-    corpus = open_corpus(tmp_path / "data")
+    corpus = open_corpus(tmp_path / "data", sizes=sizes)
     assert len(corpus.partitions) == 8 and table_of(corpus) == table
     assert table_of(corpus, ["text"]) == table.select(["text"])
 

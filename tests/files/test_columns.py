@@ -5,18 +5,15 @@ import json
 import pytest
 
 from daskdedup.errors import DataError, OptionError, OptionTypeError
-from daskdedup.files.formats import jsonl
-from daskdedup.files.read import partitions
 from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.sizes import FileSizes
 from support.files import copy, put, table_of
 
 
 @pytest.fixture(params=["parquet", "jsonl", "records"])
-def corpus_of(request, tmp_path, monkeypatch):
+def corpus_of(request, tmp_path):
     """Open files with these rows, in each way that files are read."""
-    monkeypatch.setattr(jsonl, "SPAN_BYTES", 40)
-    monkeypatch.setattr(jsonl, "BATCH_BYTES", 40)
-    monkeypatch.setattr(partitions, "PARTITION_BYTES", 40)
+    sizes = FileSizes(span_bytes=40, batch_bytes=40, partition_bytes=40)
 
     def make(*files, fields=("text",), **options):
         for number, rows in enumerate(files):
@@ -27,7 +24,7 @@ def corpus_of(request, tmp_path, monkeypatch):
             else:
                 put(tmp_path / f"in/{number}.jsonl", "\n".join(map(json.dumps, rows)) + "\n")
         records = fields if request.param == "records" else None
-        return open_corpus(tmp_path / "in", records=records, **options)
+        return open_corpus(tmp_path / "in", records=records, sizes=sizes, **options)
 
     return make
 

@@ -12,8 +12,8 @@ import pytest
 import zstandard
 
 from daskdedup.errors import DataError
-from daskdedup.files.formats import jsonl, parquet_decode
 from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.sizes import FileSizes
 from support.files import copy, put, table_of
 
 LINE = b'{"text": "a"}\n'
@@ -58,13 +58,13 @@ def test_invalid_utf8_in_any_column_is_an_error(tmp_path, column):
 
 @pytest.mark.parametrize("wrap", [lambda a: a, lambda a: pa.StructArray.from_arrays([a], ["in"])])
 @pytest.mark.parametrize("as_dictionary", [False, True])
-def test_copies_of_a_long_value_after_short_rows_stream(tmp_path, monkeypatch, wrap, as_dictionary):
-    monkeypatch.setattr(parquet_decode, "MAX_PIECE_BYTES", 2**22)
+def test_copies_of_a_long_value_after_short_rows_stream(tmp_path, wrap, as_dictionary):
+    sizes = FileSizes(most_piece_bytes=2**22)
     values = [*map(str, range(300)), "word " * 20_000]
     column = pa.DictionaryArray.from_arrays(np.minimum(np.arange(3300, dtype="i4"), 300), values)
     path = put(tmp_path / "a.parquet", {"text": wrap(column)}, store_schema=as_dictionary)
     before, rows = pa.total_allocated_bytes(), 0
-    for partition in open_corpus(path).partitions:
+    for partition in open_corpus(path, sizes=sizes).partitions:
         for batch in partition.read():
             rows += len(batch.table)
             assert pa.total_allocated_bytes() - before < 40 * 2**20
@@ -72,11 +72,10 @@ def test_copies_of_a_long_value_after_short_rows_stream(tmp_path, monkeypatch, w
     assert rows == 3300
 
 
-def test_one_thread_at_a_time_holds_a_huge_page(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet_decode, "MAX_PIECE_BYTES", 10_000)
-    monkeypatch.setattr("daskdedup.files.batch.BATCH_BYTES", 1000)
+def test_one_thread_at_a_time_holds_a_huge_page(tmp_path):
+    sizes = FileSizes(most_piece_bytes=10_000, batch_bytes=1000)
     path = put(tmp_path / "a.parquet", {"text": [f"{number:1000}" for number in range(100)]})
-    [partition], done = open_corpus(path).partitions, threading.Event()
+    [partition], done = open_corpus(path, sizes=sizes).partitions, threading.Event()
     next(first := partition.read())
     with ThreadPoolExecutor(1) as pool:
         second = pool.submit(lambda: (list(partition.read()), done.set()))
@@ -86,14 +85,16 @@ def test_one_thread_at_a_time_holds_a_huge_page(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("compress", [bytes, zstandard.compress])
-def test_a_line_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatch, compress):
-    monkeypatch.setattr(jsonl, "BATCH_BYTES", 100)
-    monkeypatch.setattr(jsonl, "MAX_RECORD_BYTES", 2**20)
+def test_a_line_past_the_limit_is_refused_before_it_is_read(tmp_path, compress):
+    sizes = FileSizes(batch_bytes=100, most_record_bytes=2**20)
     path = tmp_path / ("a.jsonl" if compress is bytes else "a.jsonl.zst")
     line = b'{"text":"%s"}' % (b"a" * (2**20 - 11))
-    assert len(table_of(open_corpus(put(path, compress(LINE + line + b"\n" + line))))) == 3
+    assert (
+        len(table_of(open_corpus(put(path, compress(LINE + line + b"\n" + line)), sizes=sizes)))
+        == 3
+    )
     with pytest.raises(DataError, match="line 2 is longer than the limit of 1 MB") as error:
-        open_corpus(put(path, compress(LINE + line + b" \n")))
+        open_corpus(put(path, compress(LINE + line + b" \n")), sizes=sizes)
     assert "Repair" not in str(error.value)
 
 

@@ -20,7 +20,7 @@ from daskdedup.engine.private.expressions import pipeline_of
 from daskdedup.engine.run import stores
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.read.reading import open_corpus
-from daskdedup.files.storage.file import SMALL_BYTES
+from daskdedup.files.sizes import DEFAULT_SIZES
 from daskdedup.files.storage.location import locate
 from support.files import copy, names_in, put, table_of
 from support.jobs import load
@@ -133,7 +133,7 @@ def test_an_archive_within_an_archive_has_the_version_of_the_outer_one(here):
     assert str(locate(url)) == f"tar://a.jsonl::zip://a.tar::{here}/a.zip"
 
 
-@pytest.mark.parametrize("size", [10, SMALL_BYTES])
+@pytest.mark.parametrize("size", [10, DEFAULT_SIZES.small_file_bytes])
 @pytest.mark.parametrize("name", ["a.jsonl", "a.txt"])
 def test_an_archive_that_changes_between_passes_is_an_error(here, kind, name, size):
     rewrite(here / f"a.{kind}", packed(kind, lines("a" * size), name))
@@ -148,7 +148,10 @@ def test_an_archive_that_changes_between_passes_is_an_error(here, kind, name, si
 def test_a_web_servers_version_is_in_the_token_and_checked_between_passes(web, header):
     url, corpora = f"{web.url}/a.jsonl", []
     for letter, date in zip("ab", DATES, strict=True):
-        web.files["/a.jsonl"], web.headers = lines(letter * SMALL_BYTES), {header: date}
+        web.files["/a.jsonl"], web.headers = (
+            lines(letter * DEFAULT_SIZES.small_file_bytes),
+            {header: date},
+        )
         corpora += open_corpus(url), open_corpus(url)
     assert corpora[0].token == corpora[1].token != corpora[2].token == corpora[3].token
     with pytest.raises(DataError, match="has changed"):
@@ -174,7 +177,10 @@ def publish(request, web, tmp_path):
 
 
 def test_a_file_without_a_version_shares_nothing_with_an_earlier_read(publish, here):
-    long, frames = "x" * SMALL_BYTES, []  # too large to be fetched whole when it is listed
+    long, frames = (
+        "x" * DEFAULT_SIZES.small_file_bytes,
+        [],
+    )  # too large to be fetched whole when it is listed
     for content, kept in (("aab", "ab"), ("abb", "ab"), ("cdd", "cd")):
         url = publish(lines(*content, long))
         frames.append(dedup.exact(dedup.read(url), work_dir="work"))

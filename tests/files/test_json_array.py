@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 import daskdedup.dataframe as dedup
 from _daskdedup.json import scanner
 from daskdedup.errors import DataError
-from daskdedup.files.formats import json_array, jsonl
 from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.sizes import FileSizes
 from support.files import names_in, put, table_of
+from support.sizes import file_sizes
 
 ROWS = [{"id": 1, "text": "a, ]"}, {"id": 2, "text": 'é\n"b"'}, {"id": 3, "text": "a, ]"}]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS).encode()
@@ -85,10 +86,8 @@ def test_a_line_ending_within_a_string_is_escaped_for_json_lines(tmp_path):
 def test_an_array_is_split_as_python_parses_it(tmp_path_factory, items, indent, size):
     rows = [{"text": "x", "value": item} for item in items]
     source = put(tmp_path_factory.mktemp("in") / "a.json", json.dumps(rows, indent=indent))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_array, "BATCH_BYTES", size)
-        patch.setattr(json_array, "FIRST_RECORD_BYTES", 8)
-        records = table_of(open_corpus(source, records=["text"])).columns[-1]
+    sizes = FileSizes(batch_bytes=size, first_record_bytes=8)
+    records = table_of(open_corpus(source, records=["text"], sizes=sizes)).columns[-1]
     assert [json.loads(record) for record in records.to_pylist()] == rows
     compact = scanner.compact(records.combine_chunks().view(pa.large_string()))
     assert compact.to_pylist() == [json.dumps(row, separators=",:") for row in rows]
@@ -153,14 +152,16 @@ CHATS = [
 
 
 @pytest.mark.parametrize("rows_at_once", [1, 100])
-def test_chats_may_mix_the_kinds_of_their_values(tmp_path, monkeypatch, rows_at_once):
-    monkeypatch.setattr(jsonl, "BATCH_ROWS", rows_at_once)
+def test_chats_may_mix_the_kinds_of_their_values(tmp_path, rows_at_once):
     lines = [json.dumps(each) + "\n" for each in CHATS]
     source = put(tmp_path / "a.jsonl", "".join(lines))
-    read = table_of(open_corpus(source, records=["messages"]))["messages"].to_pylist()
+    read = table_of(
+        open_corpus(source, records=["messages"], sizes=FileSizes(batch_rows=rows_at_once))
+    )["messages"].to_pylist()
     assert read[0][0]["content"] == [{"text": "hello", "type": None}]
     assert read[4][0]["tool_calls"][0]["function"]["arguments"] == '{"x":"one"}'
-    exact(source, tmp_path / "out", column="messages")
+    with file_sizes(batch_rows=rows_at_once):
+        exact(source, tmp_path / "out", column="messages")
     kept = "".join(line for number, line in enumerate(lines) if number not in (1, 6))
     assert (tmp_path / "out/a.jsonl").read_text() == kept
 

@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 
 from daskdedup.errors import DataError
 from daskdedup.files.batch import RECORD
-from daskdedup.files.formats import jsonl
-from daskdedup.files.read import partitions
 from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.sizes import FileSizes
 from support.files import batches, copy, names_in, put, table_of
 from support.texts import docstrings
 
+SMALL = FileSizes(batch_bytes=30, span_bytes=50, partition_bytes=50)
 CLEAN = b'{"id": "1", "text": "a"}\n{"id": "2", "text": "b"}\n'
 CODECS = {
     ".jsonl": (bytes, bytes),
@@ -37,13 +37,6 @@ ODD = [
 
 def lines(records):
     return "".join(f"{json.dumps(record, sort_keys=True)}\n" for record in records)
-
-
-@pytest.fixture
-def small_batches(monkeypatch):
-    monkeypatch.setattr(jsonl, "BATCH_BYTES", 30)
-    monkeypatch.setattr(jsonl, "SPAN_BYTES", 50)
-    monkeypatch.setattr(partitions, "PARTITION_BYTES", 50)
 
 
 @pytest.mark.parametrize("suffix", CODECS)
@@ -132,11 +125,11 @@ def test_marks_are_appended_unless_the_name_is_taken(tmp_path):
         copy(corpus, tmp_path / "no", lambda table: table.append_column("id", [[1, 2, 3, 4]]))
 
 
-def test_named_fields_are_typed_by_all_records(tmp_path, small_batches):
+def test_named_fields_are_typed_by_all_records(tmp_path):
     records = [{"text": "a", "m": {"score": 1, "other": 1}}] * 5
     records += [{"m": {"score": 0.5, "other": "x", "language": "en"}}]
     path = put(tmp_path / "a.jsonl", lines(records))
-    corpus = open_corpus(path, records=["text", "m.score", "m.language"])
+    corpus = open_corpus(path, records=["text", "m.score", "m.language"], sizes=SMALL)
     assert table_of(corpus)["m"][-1].as_py() == {"score": 0.5, "language": "en"}
 
 
@@ -161,11 +154,13 @@ def test_hive_columns_are_read_and_stay_in_the_folders(tmp_path, records):
     assert (copy(corpus, tmp_path / "out") / "language=en/a.jsonl").read_text() == '{"text":"a"}\n'
 
 
-def test_the_schema_covers_every_record_and_alters_no_value(tmp_path, small_batches):
+def test_the_schema_covers_every_record_and_alters_no_value(tmp_path):
     first = {"day": "2020-01-01", "n": 2**53 + 1, "big": 1, "x": 1, "m": {}, "l": [], "e": {}}
     last = {"big": 2**64, "huge": -(10**40), "x": 0.5, "m": {"a": [True]}, "l": [{"k": None}]}
     path = put(tmp_path / "a.jsonl", lines([first, last]))
-    rows = pq.read_table(copy(open_corpus(path), tmp_path / "out", format="parquet")).to_pylist()
+    rows = pq.read_table(
+        copy(open_corpus(path, sizes=SMALL), tmp_path / "out", format="parquet")
+    ).to_pylist()
     assert rows[0] == first | {"huge": None, "m": {"a": None}, "e": []}
     assert rows[1] == dict.fromkeys(first) | last
 
@@ -213,10 +208,8 @@ def test_parquet_converts_to_json(tmp_path):
 @given(st.lists(st.text("x\n", max_size=120), min_size=1, max_size=12), st.sampled_from("\n "))
 def test_every_line_is_read_once_wherever_a_file_is_split(tmp_path_factory, texts, gap):
     content = "".join(json.dumps({"text": text}) + f"{gap}\n" for text in texts)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(jsonl, "SPAN_BYTES", 14)
-        patch.setattr(partitions, "PARTITION_BYTES", 14)
-        corpus = open_corpus(put(tmp_path_factory.mktemp("split") / "a.jsonl", content))
+    sizes = FileSizes(span_bytes=14, partition_bytes=14)
+    corpus = open_corpus(put(tmp_path_factory.mktemp("split") / "a.jsonl", content), sizes=sizes)
     assert table_of(corpus)["text"].to_pylist() == texts
 
 
@@ -231,10 +224,10 @@ def test_every_line_is_read_once_wherever_a_file_is_split(tmp_path_factory, text
         (rb'{"text": "\q"}', "'text' has a bad escape"),
     ],
 )
-def test_a_bad_line_is_named(tmp_path, small_batches, records, line, cause):
+def test_a_bad_line_is_named(tmp_path, records, line, cause):
     path = put(tmp_path / "a.jsonl", CLEAN * 4 + b"\n" + line + b"\n" + CLEAN)
     with pytest.raises(DataError, match=rf"a\.jsonl, line 10: {cause}"):
-        table_of(open_corpus(path, records=records))
+        table_of(open_corpus(path, records=records, sizes=SMALL))
 
 
 @pytest.mark.parametrize(
@@ -254,10 +247,10 @@ def test_values_that_no_column_holds_are_refused(tmp_path, values, message):
     assert len(table_of(open_corpus(path, columns=["text"]))) == len(values)
 
 
-def test_a_conflict_between_distant_lines_names_both(tmp_path, small_batches):
+def test_a_conflict_between_distant_lines_names_both(tmp_path):
     path = put(tmp_path / "a.jsonl", CLEAN + b'{"id": 3}')
     with pytest.raises(DataError, match=r"'id' is string in .*jsonl but int64 in .* from line 3"):
-        open_corpus(path)
+        open_corpus(path, sizes=SMALL)
 
 
 @pytest.mark.parametrize(
@@ -278,12 +271,12 @@ def test_a_damaged_or_misnamed_file_is_named(tmp_path, name, content):
 
 
 @pytest.mark.parametrize("suffix", CODECS)
-def test_a_large_file_is_estimated_and_streamed(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(jsonl, "BATCH_BYTES", 2**18)
+def test_a_large_file_is_estimated_and_streamed(tmp_path, suffix):
+    sizes = FileSizes(batch_bytes=2**18)
     texts = [f"{hash((n, 1))} {text}" for n, text in enumerate(docstrings() * 20)]
     content = lines({"text": text} for text in texts).encode()
     path = put(tmp_path / f"a{suffix}", CODECS[suffix][0](content))
-    corpus = open_corpus(path, records=["text"])
+    corpus = open_corpus(path, records=["text"], sizes=sizes)
     [partition] = corpus.partitions
     assert 0.5 < partition.bytes / len(content) < 2
     assert 0.5 < partition.rows / len(texts) < 2
@@ -293,25 +286,28 @@ def test_a_large_file_is_estimated_and_streamed(tmp_path, monkeypatch, suffix):
     assert read[-1].where(len(read[-1].table) - 1) == f"{path}, line {len(texts)}"
 
 
-def test_an_open_corpus_turns_to_records_as_if_it_had_been_opened_so(tmp_path, small_batches):
+def test_an_open_corpus_turns_to_records_as_if_it_had_been_opened_so(tmp_path):
     put(tmp_path / "in/k=1/a.jsonl", CLEAN * 5)
-    typed, direct = open_corpus(tmp_path / "in"), open_corpus(tmp_path / "in", records=["text"])
+    typed, direct = (
+        open_corpus(tmp_path / "in", sizes=SMALL),
+        open_corpus(tmp_path / "in", records=["text"], sizes=SMALL),
+    )
     assert typed.with_records(["text"]) == direct
     assert typed.with_records(["text"]).token == direct.token != typed.token
     assert [each.rows for each in typed.partitions] == [each.rows for each in direct.partitions]
     for corpus in (
-        open_corpus(tmp_path / "in", columns=["text"]),
-        open_corpus(put(tmp_path / "a.parquet", {"text": ["a"]})),
+        open_corpus(tmp_path / "in", columns=["text"], sizes=SMALL),
+        open_corpus(put(tmp_path / "a.parquet", {"text": ["a"]}), sizes=SMALL),
     ):
         assert corpus.with_records(["text"]) is corpus
 
 
 @pytest.mark.parametrize("batch", [1, 1000])
 @pytest.mark.parametrize("records", [None, ["text", "n", "x"]])
-def test_nan_is_a_missing_value_except_among_numbers(tmp_path, monkeypatch, batch, records):
-    monkeypatch.setattr(jsonl, "BATCH_BYTES", batch)
+def test_nan_is_a_missing_value_except_among_numbers(tmp_path, batch, records):
+    sizes = FileSizes(batch_bytes=batch)
     content = '{"text":NaN,"n":NaN,"x":NaN}\n{"text":"a","n":1,"x":[true]}\n'
-    corpus = open_corpus(put(tmp_path / "a.jsonl", content), records=records)
+    corpus = open_corpus(put(tmp_path / "a.jsonl", content), records=records, sizes=sizes)
     columns = table_of(corpus, ["text", "n", "x"]).to_pydict()
     assert repr(columns) == "{'text': [None, 'a'], 'n': [nan, 1.0], 'x': [None, [True]]}"
     if records:

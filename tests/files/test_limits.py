@@ -8,10 +8,10 @@ import pytest
 import daskdedup.dataframe as dedup
 from daskdedup.errors import OutputError
 from daskdedup.files.commit import limits
-from daskdedup.files.read import partitions
 from daskdedup.files.read.reading import open_corpus
 from support.files import copy, names_in, put
 from support.folders import OLD, content_of, no_work, write
+from support.sizes import file_sizes
 from support.web import REPO
 
 LINE = '{"text": "a"}\n'
@@ -45,10 +45,10 @@ def test_a_name_that_its_new_suffix_makes_too_long(tmp_path, stem, options):
     refused(tmp_path, rf"name of 25\d bytes.* 255\. Rename .*data/{stem}\.jsonl", **options)
 
 
-def test_a_name_that_its_part_number_makes_too_long(tmp_path, monkeypatch):
-    monkeypatch.setattr(partitions, "PARTITION_ROWS", 1)
+def test_a_name_that_its_part_number_makes_too_long(tmp_path):
     put(tmp_path / f"data/{'a' * 240}.parquet", {"text": ["a", "b"]}, row_group_size=1)
-    refused(tmp_path, r"part-00000\.parquet: it has a name of 259 bytes")
+    with file_sizes(partition_rows=1):
+        refused(tmp_path, r"part-00000\.parquet: it has a name of 259 bytes")
 
 
 def test_shards_do_not_need_the_names_of_the_input(tmp_path):
@@ -162,11 +162,11 @@ def test_two_inputs_that_would_get_one_name(tmp_path, names, clash):
     refused(tmp_path, message, format="parquet")
 
 
-def test_an_input_with_the_name_of_anothers_part(tmp_path, monkeypatch):
-    monkeypatch.setattr(partitions, "PARTITION_ROWS", 1)
+def test_an_input_with_the_name_of_anothers_part(tmp_path):
     put(tmp_path / "data/a.parquet", {"text": ["a", "b"]}, row_group_size=1)
     put(tmp_path / "data/a.part-00001.parquet", {"text": ["c"]})
-    refused(tmp_path, r"Two files would be .*a\.part-00001\.parquet")
+    with file_sizes(partition_rows=1):
+        refused(tmp_path, r"Two files would be .*a\.part-00001\.parquet")
 
 
 def test_names_that_differ_in_case_need_a_disk_that_tells_them_apart(tmp_path, monkeypatch):

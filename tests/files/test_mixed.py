@@ -11,6 +11,7 @@ import zstandard
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
 from support.files import names_in, put
+from support.sizes import file_sizes
 
 RECORD = '{"id": "j1", "content": "b", "meta": {"n": 1.10}}\n'
 
@@ -118,9 +119,7 @@ def test_advice_says_where_the_options_for_reading_do_not_apply(tmp_path):
     assert dedup.Job(source, step).run()["documents_out"] == 0
 
 
-def test_every_format_goes_from_bucket_to_bucket(s3, tmp_path, monkeypatch):
-    monkeypatch.setattr("daskdedup.files.storage.file.SMALL_BYTES", 0)
-    monkeypatch.setattr("daskdedup.files.read.partitions.REQUEST_BYTES", 0)
+def test_every_format_goes_from_bucket_to_bucket(s3, tmp_path):
     (tmp_path / "in").mkdir()
     frame = pd.DataFrame({"text": ["same"]})
     frame.assign(text="a").to_json(tmp_path / "in/a.json.xz", orient="records")
@@ -131,10 +130,12 @@ def test_every_format_goes_from_bucket_to_bucket(s3, tmp_path, monkeypatch):
     url = s3.bucket()
     s3.fs.put(f"{tmp_path}/", url, recursive=True)
     inputs, options = [f"{url}/in", f"{url}/texts/*.txt"], {"storage_options": s3.options}
-    dedup.Job(inputs, "exact", output=f"{url}/out", **options).run()
+    with file_sizes(small_file_bytes=0, ahead_file_bytes=0):
+        dedup.Job(inputs, "exact", output=f"{url}/out", **options).run()
     s3.fs.invalidate_cache()
     s3.fs.get(f"{url}/out", str(out := tmp_path / "out"), recursive=True)
     assert list(dedup.read([out / "in", f"{out}/texts/*.txt"]).text.compute()) == list("abcde")
     assert datasets.load_from_disk(out / "in/d")["text"] == ["d"]
-    dedup.Job(inputs, output=f"{url}/even", format="jsonl", shard_size=2, **options).run()
+    with file_sizes(small_file_bytes=0, ahead_file_bytes=0):
+        dedup.Job(inputs, output=f"{url}/even", format="jsonl", shard_size=2, **options).run()
     assert sorted(dedup.read(f"{url}/even", **options).text.compute()) == list("aabcde")

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from daskdedup.files.commit.objects import delete_versions
+from daskdedup.files.storage.objects import delete_versions
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -14,9 +14,8 @@ from datatrove.pipeline.readers import ParquetReader
 
 from daskdedup.errors import DataError
 from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS
-from daskdedup.files.formats import parquet
-from daskdedup.files.read import partitions
 from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.sizes import FileSizes
 from daskdedup.files.tables import cast_table, select_rows, without_views
 from support.files import batches, copy, names_in, put, table_of
 
@@ -171,21 +170,29 @@ def test_a_stale_schema_in_the_metadata_is_dropped(tmp_path):
     assert not pq.read_schema(marked / "a.parquet").metadata
 
 
-def test_a_large_file_becomes_parts_that_sort_in_order(tmp_path, monkeypatch):
-    monkeypatch.setattr(partitions, "PARTITION_ROWS", 10)
+def test_a_large_file_becomes_parts_that_sort_in_order(tmp_path):
+    sizes = FileSizes(partition_rows=10)
     put(tmp_path / "in/a-1.parquet", {"n": [-1]})
     put(tmp_path / "in/a.parquet", {"n": range(120)}, row_group_size=5)
-    corpus = open_corpus(tmp_path / "in")
+    corpus = open_corpus(tmp_path / "in", sizes=sizes)
     assert batches(corpus)[-1].where(9) == f"{tmp_path}/in/a.parquet, row 120"
     names = names_in(copy(corpus, tmp_path / "out"))
     assert names[1:] == [f"a.part-{number:05}.parquet" for number in range(12)]
-    assert table_of(open_corpus(tmp_path / "out"))["n"].to_pylist() == list(range(-1, 120))
+    assert table_of(open_corpus(tmp_path / "out", sizes=sizes))["n"].to_pylist() == list(
+        range(-1, 120)
+    )
 
 
-def test_a_corpus_in_one_row_group_is_shared_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", 1000)
-    monkeypatch.setattr(partitions, "PARTITION_BYTES", 1000)
-    corpus = open_corpus(put(tmp_path / "a.parquet", {"n": range(1001)}))
+def test_a_corpus_that_is_read_in_other_batches_has_another_token(tmp_path):
+    path = put(tmp_path / "a.parquet", {"n": range(9)})
+    corpora = [open_corpus(path, sizes=FileSizes(batch_rows=rows)) for rows in (3, 3, 5)]
+    assert [len(batches(corpus)) for corpus in corpora] == [3, 3, 2]
+    assert corpora[0].token == corpora[1].token != corpora[2].token
+
+
+def test_a_corpus_in_one_row_group_is_shared_out(tmp_path):
+    sizes = FileSizes(row_group_part_bytes=1000, partition_bytes=1000)
+    corpus = open_corpus(put(tmp_path / "a.parquet", {"n": range(1001)}), sizes=sizes)
     assert [partition.rows for partition in corpus.partitions] == [250, 250, 250, 251]
     assert table_of(corpus)["n"].to_pylist() == list(range(1001))
 

@@ -6,14 +6,15 @@ import pickle
 import random
 import tarfile
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
-from daskdedup.files.read import partitions
 from daskdedup.files.read.reading import open_corpus
-from daskdedup.files.storage import file
+from daskdedup.files.sizes import FileSizes
+from daskdedup.files.storage.location import locate
 from support.files import copy, names_in, put, table_of
 from support.web import REPO
 
@@ -26,17 +27,11 @@ def texts(inputs, **options):
     return table_of(corpus)["text"].to_pylist()
 
 
-@pytest.fixture
-def small_requests(monkeypatch):
-    for module in (file, partitions):
-        monkeypatch.setattr(module, "REQUEST_BYTES", 400_000)
-
-
 @pytest.mark.parametrize("failure", [503, 429, "cut"])
 def test_a_failure_that_passes_is_retried(web, failure):
     web.files["/a.jsonl"] = LINES
     web.failures += [("", failure)] * 4
-    corpus = open_corpus(f"{web.url}/a.jsonl")
+    corpus = open_corpus(replace(locate(f"{web.url}/a.jsonl"), retry_seconds=0.001))
     web.failures += [("GET", failure)] * 3
     assert table_of(corpus)["text"].to_pylist() == TEXTS
     assert not web.failures
@@ -71,9 +66,10 @@ def test_a_server_without_ranges_serves_small_files_or_is_named(web, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz"])
-def test_a_large_file_comes_in_a_few_ranges(web, small_requests, name):
+def test_a_large_file_comes_in_a_few_ranges(web, name):
+    sizes = FileSizes(ahead_file_bytes=400_000, request_bytes=400_000)
     web.files[f"/{name}"] = data = gzip.compress(LINES, 1) if name.endswith("gz") else LINES
-    corpus = open_corpus(f"{web.url}/{name}")
+    corpus = open_corpus(f"{web.url}/{name}", sizes=sizes)
     web.requests.clear()
     assert table_of(corpus)["text"].to_pylist() == TEXTS
     assert len(web.requests) == -(-len(data) // 400_000) + 1

@@ -3,6 +3,7 @@ import json
 import random
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
@@ -13,9 +14,8 @@ from s3fs import S3File
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OutputError
 from daskdedup.files.commit.replacement import Replacement
-from daskdedup.files.formats import jsonl, parquet_decode
-from daskdedup.files.read import partitions
 from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.sizes import FileSizes
 from daskdedup.files.storage.location import locate
 from daskdedup.files.write.output import Output
 from support.faults import fail
@@ -51,20 +51,20 @@ def test_a_corpus_goes_from_bucket_to_bucket(s3, bucket, pattern):
 
 
 @pytest.mark.parametrize("name", ["groups.parquet", "huge.parquet", "a.jsonl", "a.jsonl.gz"])
-def test_a_file_costs_a_few_requests(s3, tmp_path, monkeypatch, name):
+def test_a_file_costs_a_few_requests(s3, tmp_path, name):
     if name.endswith(".parquet"):
         columns = {"id": range(len(TEXTS)), "text": TEXTS, "copy": TEXTS}
         rows = 20 if name == "groups.parquet" else None
         content = put(tmp_path / name, columns, row_group_size=rows).read_bytes()
     else:
         content = gzip.compress(LINES, 1) if name.endswith(".gz") else LINES
+    sizes = FileSizes(ahead_file_bytes=0)
     if name == "huge.parquet":
-        monkeypatch.setattr(parquet_decode, "PREFETCH_BYTES", 0)
-    monkeypatch.setattr(partitions, "REQUEST_BYTES", 0)
+        sizes = replace(sizes, prefetch_bytes=0)
     url = s3.bucket()
     s3.fs.pipe_file(f"{url}/in/{name}", content)
     before = len(s3.requests())
-    corpus = open_corpus(f"{url}/in", storage_options=s3.options, records=["text"])
+    corpus = open_corpus(f"{url}/in", storage_options=s3.options, records=["text"], sizes=sizes)
     assert table_of(corpus, ["text"])["text"].to_pylist() == TEXTS
     out = copy(corpus, f"{url}/out", storage_options=s3.options)
     requests = Counter(name in request for request in s3.requests()[before:])
@@ -73,11 +73,10 @@ def test_a_file_costs_a_few_requests(s3, tmp_path, monkeypatch, name):
     assert table_of(open_corpus(out, storage_options=s3.options))["text"].to_pylist() == TEXTS
 
 
-def test_byte_ranges_of_a_remote_file_cover_it_once(s3, monkeypatch):
-    monkeypatch.setattr(jsonl, "SPAN_BYTES", 10**6)
-    monkeypatch.setattr(partitions, "PARTITION_BYTES", 10**6)
+def test_byte_ranges_of_a_remote_file_cover_it_once(s3):
+    sizes = FileSizes(span_bytes=10**6, partition_bytes=10**6)
     s3.fs.pipe_file(url := f"{s3.bucket()}/a.jsonl", LINES)
-    corpus = open_corpus(url, storage_options=s3.options)
+    corpus = open_corpus(url, storage_options=s3.options, sizes=sizes)
     assert len(corpus.partitions) > 2
     assert table_of(corpus)["text"].to_pylist() == TEXTS
 

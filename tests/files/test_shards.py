@@ -14,6 +14,7 @@ from daskdedup.errors import OptionError, OutputError
 from daskdedup.files.write import shards
 from support.files import names_in, put
 from support.jobs import corpus, load, save, table_of
+from support.sizes import file_sizes
 
 
 def tables_in(folder):
@@ -39,8 +40,7 @@ def test_any_files_are_cut_evenly(tmp_path_factory, lengths, size):
     for number, length in enumerate(lengths):
         put(folder / f"in/{number}.parquet", {"n": pa.array(range(total, total + length), "int8")})
         total += length
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(shards, "SPOOL_BYTES", 1)
+    with file_sizes(spool_bytes=1):
         dedup.Job(folder / "in", output=folder / "out", shard_size=size).run()
     tables = tables_in(folder / "out")
     assert pa.concat_tables(tables)["n"].to_pylist() == list(range(total))

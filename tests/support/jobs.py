@@ -18,6 +18,7 @@ from distributed import Client, LocalCluster
 import daskdedup.dataframe as dedup
 from daskdedup.cli import main
 from daskdedup.methods import METHODS
+from support.sizes import PARTITION_FOR_EACH_FILE, file_sizes, shuffle_sizes
 from support.texts import docstrings
 
 # The methods with the decisions of the reference tools.
@@ -117,8 +118,7 @@ def scheduler(request):
 
 
 @pytest.fixture
-def small_tasks(monkeypatch):
+def small_tasks():
     """Give each file a partition and spread the keys widely, as in a large corpus."""
-    monkeypatch.setattr("daskdedup.files.read.partitions.FILE_BYTES", 2**40)
-    with dask.config.set({"daskdedup.shuffle.range_bytes": 2**13}):
+    with file_sizes(**PARTITION_FOR_EACH_FILE), shuffle_sizes(range_bytes=2**13):
         yield

@@ -98,8 +98,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def web(monkeypatch):
-    monkeypatch.setattr("daskdedup.files.storage.remote.FIRST_WAIT_SECONDS", 0.001)
+def web():
     with Web() as server:
         Thread(target=server.serve_forever, args=[0.01]).start()
         yield server

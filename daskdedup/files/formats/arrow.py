@@ -20,7 +20,6 @@ from daskdedup.files.validation import first_invalid
 MAGIC = b"ARROW1"
 CONTINUATION = b"\xff\xff\xff\xff"
 ROW_BYTES = 512  # a guess. The rows are counted only in the batches, all over the file
-SPAN_BYTES = 4 * 2**20
 WRITTEN_ROWS = 1_000  # in a batch. To get at a row, a reader unpacks all of its batch
 
 
@@ -45,7 +44,7 @@ class ArrowIpc(Format):
             reader = self._open(stream)
             schema, count = reader.schema, getattr(reader, "num_record_batches", 1)
         whole = Span(0, count, file.size // ROW_BYTES + 1, file.size)
-        cuts = range(0, count or 1, count * SPAN_BYTES // file.size + 1)
+        cuts = range(0, count or 1, count * file.sizes.span_bytes // file.size + 1)
         return Layout([whole.part(*each) for each in pairwise([*cuts, count])], schema)
 
     def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
@@ -59,7 +58,7 @@ class ArrowIpc(Format):
                 batches = self._open(stream, included_fields=fields or [0])
                 reader = map(batches.get_batch, range(span.start, span.stop))
             place = partial(_place, span.start)
-            for table in joined(_validated(file, reader, names, place)):
+            for table in joined(_validated(file, reader, names, place), file.sizes):
                 yield Batch(table, origin, partial(place, first))
                 first += len(table)
             if not first:

@@ -89,7 +89,7 @@ class Format(ABC):
     def inspect(self, file: File) -> Layout:
         """Find a file's columns and where it can be split, reading as little as possible."""
 
-    def divide(self, spans: Iterable[Span], total: int) -> Iterable[Span]:
+    def divide(self, file: File, spans: Iterable[Span], total: int) -> Iterable[Span]:
         """Cut spans that are too large a share of a corpus of `total` bytes, if that can be."""
         return spans
 

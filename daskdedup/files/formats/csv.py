@@ -17,7 +17,7 @@ from typing import IO, Any, NamedTuple, Self
 import pyarrow as pa
 
 from daskdedup.errors import DataError
-from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, RECORD, Batch, Origin
+from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.formats import csv_lines
 from daskdedup.files.formats.base import Format, Layout, Span, estimate
 from daskdedup.files.formats.charsets import Charset, is_misread, needs_bom
@@ -25,6 +25,7 @@ from daskdedup.files.formats.csv_lines import MAX_CELL, NO_LINES, Lines
 from daskdedup.files.formats.csv_quotes import QuotingCheck
 from daskdedup.files.formats.csv_sink import CsvSink
 from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.sizes import FileSizes
 from daskdedup.files.storage.file import HEAD_BYTES, File
 from daskdedup.files.tables import no_columns
 
@@ -92,7 +93,8 @@ class Csv(Format):
 
     def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
         columns = self.columns()
-        for rows in _batched(self._validated(file, islice(self._rows(file, []), 1, None))):
+        every = self._validated(file, islice(self._rows(file, []), 1, None))
+        for rows in _batched(every, file.sizes):
             table = no_columns(len(rows))
             for name in schema.names:
                 if name == RECORD:
@@ -211,13 +213,13 @@ class Csv(Format):
             )
 
 
-def _batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def _batched(rows: Iterable[Row], sizes: FileSizes) -> Iterator[list[Row]]:
     batch: list[Row] = []
     size = 0
     for row in rows:
         batch.append(row)
         size += len(row.text) + 32 * len(row.cells)
-        if size >= BATCH_BYTES // 4 or len(batch) == BATCH_ROWS:  # it is held several times over
+        if size >= sizes.batch_bytes // 4 or len(batch) == sizes.batch_rows:
             yield batch
             batch, size = [], 0
     if batch:

@@ -12,13 +12,11 @@ import pyarrow.compute as pc
 
 from _daskdedup.json import scanner
 from daskdedup.errors import DataError
-from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Origin
+from daskdedup.files.batch import Origin
 from daskdedup.files.formats.base import Layout, Span, estimate
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import TEXT, join
 from daskdedup.files.formats.json_records import (
-    FIRST_RECORD_BYTES,
-    MAX_RECORD_BYTES,
     JsonRecords,
     RawBatch,
     bytes_of,
@@ -40,7 +38,7 @@ class JsonArray(JsonRecords):
 
     def inspect(self, file: File) -> Layout:
         """Only a read from the start can tell where records begin, so there is one span."""
-        start, whole = estimate(file, b"}", FIRST_RECORD_BYTES)
+        start, whole = estimate(file, b"}", file.sizes.first_record_bytes)
         opening = _opening(file, start)
         if opening[1] == b"]" and file.size == file.head_bytes:
             whole = Span(0, 0, 0, 0)
@@ -50,23 +48,27 @@ class JsonArray(JsonRecords):
         return JsonArraySink(stream, origin)
 
     def _raw_batches(self, file: File, span: Span | None = None) -> Iterator[RawBatch]:
+        sizes = file.sizes
         with file.decompressed() as stream:
-            opening = _opening(file, data := stream.read(FIRST_RECORD_BYTES))
+            opening = _opening(file, data := stream.read(sizes.first_record_bytes))
             closed, first = opening[1] == b"]", 0
             data = data[opening.end(1) if closed else opening.end() :]
             del opening
             while not closed:
                 size = len(data)
-                data += stream.read(max(BATCH_BYTES - size, size))
+                data += stream.read(max(sizes.batch_bytes - size, size))
                 bounds, used = scanner.elements(data)
-                if not used and (size == len(data) or len(data) > MAX_RECORD_BYTES):
+                if not used and (size == len(data) or len(data) > sizes.most_record_bytes):
                     raise DataError(
                         f"{file}, {_place(first, 0)} is not valid JSON, is not followed by a comma "
-                        f"or the closing bracket, or has over {MAX_RECORD_BYTES >> 20} MB. It "
-                        f"starts {data[:999].lstrip()[:40].decode(errors='replace')!r}. Repair it."
+                        f"or the closing bracket, or has over {sizes.most_record_bytes >> 20} MB. "
+                        f"It starts {data[:999].lstrip()[:40].decode(errors='replace')!r}. "
+                        "Repair it."
                     )
-                for row in range(0, len(bounds), BATCH_ROWS):
-                    slices = Slices(np.frombuffer(data, np.uint8), bounds[row : row + BATCH_ROWS])
+                for row in range(0, len(bounds), sizes.batch_rows):
+                    slices = Slices(
+                        np.frombuffer(data, np.uint8), bounds[row : row + sizes.batch_rows]
+                    )
                     yield RawBatch(file, slices, partial(_place, first + row), dict(self.rename))
                 closed, data = data.endswith(b"]", 0, used), data[used:]
                 first += len(bounds)

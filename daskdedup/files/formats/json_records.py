@@ -30,8 +30,6 @@ from daskdedup.files.storage.file import File
 from daskdedup.files.tables import leaves, map_leaves, no_columns, paths
 from daskdedup.text.arrow import offsets_of
 
-MAX_RECORD_BYTES = 256 * 2**20
-FIRST_RECORD_BYTES = 2**20  # up to this length, a file's first record shows some of its fields
 SEARCH_BYTES = 2**30  # how far to look for a named field before giving up
 UNSETTLED = {pa.null(), ONLY_NAN}  # types that later records may change
 SCANS = 8  # files parsed at once, each with a batch in memory

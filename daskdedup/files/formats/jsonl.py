@@ -14,13 +14,11 @@ from numpy.typing import NDArray
 
 from _daskdedup.json import scanner
 from daskdedup.errors import DataError
-from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Origin
+from daskdedup.files.batch import Origin
 from daskdedup.files.formats.base import Layout, Span, estimate
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import join
 from daskdedup.files.formats.json_records import (
-    FIRST_RECORD_BYTES,
-    MAX_RECORD_BYTES,
     JsonRecords,
     RawBatch,
     bytes_of,
@@ -28,7 +26,6 @@ from daskdedup.files.formats.json_records import (
 )
 from daskdedup.files.storage.file import File
 
-SPAN_BYTES = 4 * 2**20  # a plain file can be split at every multiple of this
 LINE_ROOM = 2**18  # after a batch, for the rest of its last line
 NEWLINE, RETURN = ord("\n"), ord("\r")
 
@@ -45,14 +42,14 @@ class JsonLines(JsonRecords):
 
     def inspect(self, file: File) -> Layout:
         """Estimate a file's size from its start."""
-        start, whole = estimate(file, b"\n", FIRST_RECORD_BYTES)
+        start, whole = estimate(file, b"\n", file.sizes.first_record_bytes)
         if not self.recognises(start):
             raise DataError(
                 f"{file} does not start with a JSON object. It must be UTF-8 with one object on "
                 "each line, or be named *.json and hold an array of objects, and be compressed "
                 "only as its suffix says."
             )
-        cuts = [0] if file.compression else range(0, file.size or 1, SPAN_BYTES)
+        cuts = [0] if file.compression else range(0, file.size or 1, file.sizes.span_bytes)
         spans = [whole.part(start, stop) for start, stop in pairwise([*cuts, file.size])]
         return Layout(spans, fields=self._first_fields(start))
 
@@ -61,7 +58,7 @@ class JsonLines(JsonRecords):
 
     def _raw_batches(self, file: File, span: Span | None = None) -> Iterator[RawBatch]:
         """The records on the lines that start within `span`."""
-        start, left = 0, float("inf")
+        sizes, start, left = file.sizes, 0, float("inf")
         if span and not file.compression:
             start, left = span.start, span.stop - span.start
         with file.decompressed(max(start - 1, 0), start + left + 2**16) as stream:
@@ -70,22 +67,26 @@ class JsonLines(JsonRecords):
                 start, left = start + skipped, left - skipped
             first = 0
             while left > 0:
-                room = pa.allocate_buffer(int(min(left, BATCH_BYTES)) + LINE_ROOM)
+                room = pa.allocate_buffer(int(min(left, sizes.batch_bytes)) + LINE_ROOM)
                 data = np.frombuffer(room, np.uint8)
                 if not (size := stream.readinto(data[:-LINE_ROOM])):  # type: ignore[attr-defined]
                     break
-                rest = b"" if data[size - 1] == NEWLINE else stream.readline(MAX_RECORD_BYTES + 2)
+                rest = (
+                    b""
+                    if data[size - 1] == NEWLINE
+                    else stream.readline(sizes.most_record_bytes + 2)
+                )
                 data = _extended(data, size, rest)
                 del rest
                 bounds, numbers, count = scanner.lines(data)
-                if len(bounds) and bounds[-1, 1] - bounds[-1, 0] > MAX_RECORD_BYTES:
+                if len(bounds) and bounds[-1, 1] - bounds[-1, 0] > sizes.most_record_bytes:
                     raise DataError(
                         f"{file}, {_place(file, start, first + numbers, -1)} is longer than the "
-                        f"limit of {MAX_RECORD_BYTES >> 20} MB. Split that document, or leave it "
-                        "out."
+                        f"limit of {sizes.most_record_bytes >> 20} MB. Split that document, or "
+                        "leave it out."
                     )
-                for row in range(0, len(bounds), BATCH_ROWS):
-                    rows = slice(row, row + BATCH_ROWS)
+                for row in range(0, len(bounds), sizes.batch_rows):
+                    rows = slice(row, row + sizes.batch_rows)
                     place = partial(_place, file, start, first + numbers[rows])
                     yield RawBatch(file, Slices(data, bounds[rows]), place, dict(self.rename))
                 first, left = first + count, left - len(data)
@@ -101,7 +102,8 @@ def _extended(data: NDArray[np.uint8], size: int, rest: bytes) -> NDArray[np.uin
 
 def _place(file: File, start: int, numbers: NDArray[np.int64], row: int) -> str:
     """Only an error pays for counting the lines before the span."""
-    blocks = (file.fetch(at, min(at + BATCH_BYTES, start)) for at in range(0, start, BATCH_BYTES))
+    size = file.sizes.batch_bytes
+    blocks = (file.fetch(at, min(at + size, start)) for at in range(0, start, size))
     before = sum(block.count(b"\n") for block in blocks)
     return f"line {before + numbers[row] + 1}"
 

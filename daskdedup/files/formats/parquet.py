@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
-from daskdedup.files.batch import BATCH_ROWS, HUGE_ROW_BYTES, Batch, Origin, row_place
+from daskdedup.files.batch import HUGE_ROW_BYTES, Batch, Origin, row_place
 from daskdedup.files.formats.base import Format, Layout, Span
-from daskdedup.files.formats.parquet_decode import PIECE_BYTES, Decoder
+from daskdedup.files.formats.parquet_decode import Decoder
 from daskdedup.files.formats.parquet_types import schema_of, unwritable, writer_schema
 from daskdedup.files.storage.file import File
 from daskdedup.files.tables import (
@@ -53,21 +53,23 @@ class Parquet(Format):
                     raise ValueError("its footer has an impossible number of rows")
                 rows, size = stop - start, max(decoder.groups[group].total_byte_size, 0)
                 # The footer counts a repeated text once. Where that may matter, a sample is cheap.
-                if rows >= 256 and size < min(512 * rows, PIECE_BYTES):
+                if rows >= 256 and size < min(512 * rows, file.sizes.piece_bytes):
                     width = width or decoder.row_bytes(group)
                     size = max(size, width * rows)
                 spans.append(Span(start, stop, rows, size))
             lost = unwritable(decoder.parquet)
             return Layout(spans or [Span(0, 0, 0, 0)], schema, unwritable=lost)
 
-    def divide(self, spans: Iterable[Span], total: int) -> Iterator[Span]:
+    def divide(self, file: File, spans: Iterable[Span], total: int) -> Iterator[Span]:
         """Cut a row group that is most of the corpus, so that several cores share it.
 
         Each part must decode the rows before it, and holds a page at least. So there are few
         parts, and none where rows are so long that pages are huge.
         """
         for span in spans:
-            parts = round(span.bytes / max(total / MAX_GROUP_PARTS, ROW_GROUP_BYTES))
+            parts = round(
+                span.bytes / max(total / MAX_GROUP_PARTS, file.sizes.row_group_part_bytes)
+            )
             if parts < 2 or span.bytes > LONG_ROW_BYTES * span.rows:
                 yield span
                 continue
@@ -87,8 +89,9 @@ class Parquet(Format):
             if leaves and span.rows:
                 tables = decoder.tables(span, leaves, origin.checked)
             else:
-                starts = range(0, span.rows or 1, BATCH_ROWS)
-                tables = (no_columns(min(BATCH_ROWS, span.rows - start)) for start in starts)
+                most = file.sizes.batch_rows
+                starts = range(0, span.rows or 1, most)
+                tables = (no_columns(min(most, span.rows - start)) for start in starts)
             first = span.start
             for table in tables:
                 yield Batch(table, origin, partial(row_place, first), validated=True)

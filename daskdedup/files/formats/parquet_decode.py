@@ -12,18 +12,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from daskdedup.errors import DataError
-from daskdedup.files.batch import BATCH_BYTES, BATCH_ROWS, Piece, joined
+from daskdedup.files.batch import Piece, joined
 from daskdedup.files.formats.base import Span
 from daskdedup.files.storage.file import File, RemoteStream
 from daskdedup.files.tables import TEXTS
 from daskdedup.files.validation import first_invalid
 
 FIRST_PIECE_ROWS = 16
-PIECE_BYTES = BATCH_BYTES // 4  # what a decoded aims for
-MAX_PIECE_BYTES = 256 * 2**20  # what it may reach, if its rows are longer than those before
 LOOK_PIECES = 256  # finding the longest entry of a dictionary takes as long as so many steps
 PAGE_ROWS = 1024  # Arrow's writer puts this many rows in a page, however long they are
-PREFETCH_BYTES = 96 * 2**20  # a remote span up to this size is fetched with one request
 LOCAL_BUFFER_BYTES = 2**16  # for each column
 REMOTE_BUFFER_BYTES = 16 * 2**20
 
@@ -74,7 +71,7 @@ class Decoder:
 
     def tables(self, span: Span, leaves: list[int], checked: Collection[str]) -> Iterator[pa.Table]:
         first = span.start
-        for table in joined(self._pieces(span, leaves)):
+        for table in joined(self._pieces(span, leaves), self._file.sizes):
             # The chunks of a column of strings are joined once, or every kernel would join them.
             for i, field in enumerate(table.schema):
                 if field.type in TEXTS:
@@ -90,12 +87,18 @@ class Decoder:
             for group, (start, stop) in enumerate(pairwise(self.bounds))
             if max(start, span.start) < min(stop, span.stop)
         }
+        sizes = self._file.sizes
         if isinstance(self._stream, RemoteStream):
-            _prefetch(self._stream, [chunk for chunks in touched.values() for chunk in chunks])
+            every = [chunk for chunks in touched.values() for chunk in chunks]
+            _prefetch(self._stream, every, sizes.prefetch_bytes)
         for group, chunks in touched.items():
             row, rows = self.bounds[group], self.groups[group].num_rows
             stored = sum(chunk.total_uncompressed_size for chunk in chunks) // rows + 1
-            with _alone() if stored * min(rows, PAGE_ROWS) > MAX_PIECE_BYTES else nullcontext():
+            with (
+                _alone()
+                if stored * min(rows, PAGE_ROWS) > sizes.most_piece_bytes
+                else nullcontext()
+            ):
                 for piece in self._decode_group(
                     group, dict(zip(leaves, chunks, strict=True)), stored
                 ):
@@ -111,7 +114,8 @@ class Decoder:
         self, group: int, chunks: dict[int, pq.ColumnChunkMetaData], stored: int
     ) -> Iterator[Piece]:
         """Decode a few MB at a time. Arrow counts in rows, so each decoded sizes the next."""
-        most = max(PIECE_BYTES // stored, 1)
+        sizes = self._file.sizes
+        most = max(sizes.piece_bytes // stored, 1)
         if most > FIRST_PIECE_ROWS:
             most = min(self._safe_rows(group, leaf, chunk) for leaf, chunk in chunks.items())
         rows, first = min(FIRST_PIECE_ROWS, most), self.bounds[group]
@@ -128,21 +132,22 @@ class Decoder:
             yield piece
             first += len(decoded)
             # Every decoded copies a column's whole dictionary, so a large one calls for large steps.
-            room = max(max(PIECE_BYTES, copied) // max(stored, piece.row_bytes), 1)
-            rows = min(room, 16 * rows, BATCH_ROWS if copied > PIECE_BYTES else most)
+            room = max(max(sizes.piece_bytes, copied) // max(stored, piece.row_bytes), 1)
+            rows = min(room, 16 * rows, sizes.batch_rows if copied > sizes.piece_bytes else most)
             self.parquet.reader.set_batch_size(rows)
 
     def _safe_rows(self, group: int, leaf: int, chunk: pq.ColumnChunkMetaData) -> int:
         """How many rows of a column can be decoded at once, wherever its long values lie."""
+        sizes = self._file.sizes
         longest, rows = max(chunk.total_uncompressed_size, 1), self.groups[group].num_rows
-        most = BATCH_ROWS if longest <= MAX_PIECE_BYTES else PAGE_ROWS
+        most = sizes.batch_rows if longest <= sizes.most_piece_bytes else PAGE_ROWS
         if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
             return most
         # A value in a dictionary is stored once, and may be decoded for every row.
         each = max(chunk.num_values // rows, 1)
-        if rows > LOOK_PIECES * MAX_PIECE_BYTES // (longest * each):
+        if rows > LOOK_PIECES * sizes.most_piece_bytes // (longest * each):
             longest = self._longest_entry(group, leaf, chunk.path_in_schema) or longest
-        return int(min(most, MAX_PIECE_BYTES // (longest * each) + 1))
+        return int(min(most, sizes.most_piece_bytes // (longest * each) + 1))
 
     def _longest_entry(self, group: int, leaf: int, path: str) -> int:
         reader = self.reopen(metadata=self.footer, read_dictionary=[path]).reader
@@ -213,8 +218,8 @@ def _alone() -> Iterator[None]:
             _LARGE_PAGES.release()
 
 
-def _prefetch(stream: RemoteStream, chunks: Sequence[pq.ColumnChunkMetaData]) -> None:
+def _prefetch(stream: RemoteStream, chunks: Sequence[pq.ColumnChunkMetaData], limit: int) -> None:
     starts = [chunk.dictionary_page_offset or chunk.data_page_offset for chunk in chunks]
     stop = max(at + chunk.total_compressed_size for at, chunk in zip(starts, chunks, strict=True))
-    if stop - min(starts) <= PREFETCH_BYTES:
+    if stop - min(starts) <= limit:
         stream.prefetch(min(starts), stop)

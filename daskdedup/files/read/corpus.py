@@ -17,6 +17,7 @@ from daskdedup.files.hive import FolderColumns, with_folder_columns
 from daskdedup.files.read.partitions import FilePart, FilePartition
 from daskdedup.files.read.saved_datasets import Description, folders_in
 from daskdedup.files.schemas import side_by_side, unify
+from daskdedup.files.sizes import FileSizes
 from daskdedup.files.storage.file import File
 from daskdedup.files.storage.location import Location
 
@@ -45,6 +46,7 @@ class Corpus:
     skipped: tuple[str, ...]  # the files that the listing passed over, the likeliest data first
     sources: tuple[Location, ...]  # the inputs, and where their links and patterns lead
     checksum: str  # of the files' tokens and names, and of the options for reading them
+    sizes: FileSizes
     columns: tuple[str, ...] | None = None  # if the user chose some
     records: tuple[str, ...] | None = None  # see `with_records`
 

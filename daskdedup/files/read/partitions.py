@@ -10,16 +10,13 @@ from daskdedup.files.batch import Batch, Origin, Partition
 from daskdedup.files.concurrency import ahead
 from daskdedup.files.formats import FileType, Format, Span
 from daskdedup.files.schemas import conform
-from daskdedup.files.storage.file import REQUEST_BYTES, File
+from daskdedup.files.sizes import FileSizes
+from daskdedup.files.storage.file import File
 from daskdedup.files.tables import no_columns
 
-PARTITION_BYTES = 64 * 2**20
-PARTITION_ROWS = 100_000
 # A small corpus is cut finer, to give several cores work. Never by the count of cores, since the
 # output's names follow the partitions.
 MIN_PARTITIONS = 16
-MIN_PARTITION_BYTES = 8 * 2**20
-FILE_BYTES = 2**15  # opening a file takes about as long as working through this much text
 FILES_AHEAD = 16  # remote files that are on their way while one is worked on
 
 T = TypeVar("T")
@@ -77,8 +74,9 @@ class FilePart:
 
     def fetched(self) -> Self:
         """With the bytes of a remote file in memory, if one request is enough for all of them."""
-        whole = self.file.size <= REQUEST_BYTES and not self.split
-        return replace(self, file=self.file.fetched(REQUEST_BYTES)) if whole else self
+        limit = self.file.sizes.ahead_file_bytes
+        whole = self.file.size <= limit and not self.split
+        return replace(self, file=self.file.fetched(limit)) if whole else self
 
 
 @dataclass(frozen=True)
@@ -119,18 +117,19 @@ def make_partitions(
     origins: Sequence[Origin],
     schema: pa.Schema,
     inferred: Mapping[str, pa.Schema],
+    sizes: FileSizes,
 ) -> Iterator[FilePartition]:
     """Partitions for files that can be split into these spans. `inferred` is by format."""
     total = sum(span.bytes for each in spans for span in each)
-    limit = min(max(total // MIN_PARTITIONS, MIN_PARTITION_BYTES), PARTITION_BYTES)
+    limit = min(max(total // MIN_PARTITIONS, sizes.least_partition_bytes), sizes.partition_bytes)
 
     def load(span: Span) -> float:
-        return max(span.bytes / limit, span.rows / PARTITION_ROWS)
+        return max(span.bytes / limit, span.rows / sizes.partition_rows)
 
     parts = []
     for file, each, origin in zip(files, spans, origins, strict=True):
         assert origin.format
-        joined = [_join(group) for group in _groups(origin.format.divide(each, total), load)]
+        joined = [_join(group) for group in _groups(origin.format.divide(file, each, total), load)]
         digits = max(5, len(str(len(joined))))
         for number, span in enumerate(joined):
             numbered = replace(origin, name=f"{origin.name}.part-{number:0{digits}}")
@@ -138,7 +137,7 @@ def make_partitions(
                 numbered = replace(numbered, suffix=FileType.of(origin.name).suffix)
             part = FilePart(file, span, origin, inferred=inferred.get(origin.format.name))
             parts.append(replace(part, origin=numbered, split=True) if len(joined) > 1 else part)
-    for group in _groups(parts, lambda part: load(part.span) + FILE_BYTES / limit):
+    for group in _groups(parts, lambda part: load(part.span) + sizes.file_bytes / limit):
         yield FilePartition.of(group, schema)
 
 

@@ -26,6 +26,7 @@ from daskdedup.files.read.listing import Listing, list_files
 from daskdedup.files.read.partitions import make_partitions
 from daskdedup.files.read.splits import series_of
 from daskdedup.files.schemas import renamed, unify
+from daskdedup.files.sizes import DEFAULT_SIZES, FileSizes
 from daskdedup.files.storage.file import File
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate_all
 from daskdedup.files.tables import paths
@@ -40,6 +41,7 @@ def open_corpus(
     options: TextOptions | None = None,
     storage_options: StorageOptions = None,
     records: Sequence[str] | None = None,
+    sizes: FileSizes = DEFAULT_SIZES,
 ) -> Corpus:
     """List files, folders, globs or URLs, and plan how to read them.
 
@@ -54,7 +56,7 @@ def open_corpus(
     listing = list_files(locate_all(urls, storage_options), wanted)
     names = list(listing.files)
     opened = concurrently(
-        lambda each: _open(*each, wanted, options, rename),
+        lambda each: _open(*each, wanted, options, rename, sizes),
         zip(listing.files.values(), listing.documents, strict=True),
     )
     for key in {key for each in listing.folders for key in each} & rename.keys():
@@ -87,12 +89,12 @@ def open_corpus(
         rename,
         listing.inputs,
         options,
+        sizes,
     )
+    spans = [layout.spans for layout in layouts]
     corpus = Corpus(
         schema,
-        tuple(
-            make_partitions(files, [layout.spans for layout in layouts], origins, schema, inferred)
-        ),
+        tuple(make_partitions(files, spans, origins, schema, inferred, sizes)),
         formats=tuple(by_format),
         contents=dict(zip(files, _contents(listing, opened, schemas, rename), strict=True)),
         metadata={} if rename else _shared_metadata(schemas),
@@ -100,6 +102,7 @@ def open_corpus(
         skipped=listing.skipped,
         sources=listing.sources,
         checksum=xxh3_128_hexdigest(ascii(identity).encode()),
+        sizes=sizes,
         columns=None if columns is None else tuple(columns),
     )
     return corpus if records is None else corpus.with_records(records)
@@ -109,11 +112,12 @@ def open_fields(
     inputs: Url | Iterable[Url],
     fields: Sequence[str],
     storage_options: StorageOptions,
+    sizes: FileSizes,
     option: str = "the column",
 ) -> Corpus:
     """Open files that have no options for reading, such as a benchmark's, for some fields."""
     try:
-        corpus = open_corpus(inputs, records=fields, storage_options=storage_options)
+        corpus = open_corpus(inputs, records=fields, storage_options=storage_options, sizes=sizes)
         if set(fields) <= set(paths(corpus.schema)):  # otherwise the caller says what to name
             corpus.require(fields)
     except MissingColumnError as error:
@@ -149,7 +153,9 @@ def _open(
     wanted: Format | None,
     options: TextOptions,
     rename: Mapping[str, str],
+    sizes: FileSizes,
 ) -> _Opened:
+    file = replace(file, sizes=sizes)
     if format is None:
         file = file.fetched()
         format = formats.detect(file, wanted)

@@ -58,7 +58,7 @@ class InputSearch:
     def find(self, source: Location) -> InputFiles:
         find = self._on_hub if hub.on_hub(source) else self._find
         with listing_errors(source):
-            return remote.retried(partial(find, source))
+            return remote.retried(source, partial(find, source))
 
     def _on_hub(self, source: Location) -> InputFiles:
         snapshot = self._snapshot(hub.root_of(source))

@@ -66,7 +66,7 @@ class Cache:
 
 
 def _download(file: "Location", version: Version, path: str) -> None:
-    remote.retried(partial(remote.download, file, path))
+    remote.retried(file, partial(remote.download, file, path))
     version.require_current(file)
 
 

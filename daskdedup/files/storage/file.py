@@ -15,14 +15,14 @@ from xxhash import xxh3_128_hexdigest, xxh3_128_intdigest
 from daskdedup.errors import DataError
 from daskdedup.files.concurrency import ahead
 from daskdedup.files.errors import explained
+from daskdedup.files.sizes import DEFAULT_SIZES, FileSizes
 from daskdedup.files.storage import hub, remote
 from daskdedup.files.storage.compression import CODECS, codec_suffix, decompressing
 from daskdedup.files.storage.location import Location
 from daskdedup.files.storage.versions import Version, changed_error
 
-HEAD_BYTES = 2**18
-SMALL_BYTES = 2**20  # up to this size, a whole file costs no more to fetch than a part of it
-REQUEST_BYTES = 8 * 2**20  # how much of a remote file is fetched at once, to be read in order
+HEAD_BYTES = 2**18  # read from the start of a file, to tell its format and to estimate its rows
+OVERRUN_BYTES = 2**20  # fetched at once, when a reader goes past the range that it announced
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class File:
     # Once a remote file has been fetched whole, this tells of a change without a second request.
     checksum: int | None = field(default=None, compare=False)
     content: bytes | None = field(default=None, compare=False, repr=False)
+    sizes: FileSizes = field(default=DEFAULT_SIZES, hash=False, repr=False)  # by which it is read
 
     @classmethod
     def of(cls, location: Location, info: Mapping[str, Any]) -> Self:
@@ -90,17 +91,19 @@ class File:
                 return copy.read(stop - start)
         if self.hub_url:
             return hub.read_range(self.location, self.hub_url, start, stop)
-        return remote.retried(partial(remote.read_range, self.location, self.size, start, stop))
+        request = partial(remote.read_range, self.location, self.size, start, stop)
+        return remote.retried(self.location, request)
 
     def _download_from_hub(self, path: str) -> None:
         """fsspec would fetch the latest commit, and not the one that was listed."""
         uncached = replace(self, location=replace(self.location, cache=None))
         with open(path, "wb") as copy:
-            for start in range(0, self.size, REQUEST_BYTES):
-                copy.write(uncached.fetch(start, start + REQUEST_BYTES))
+            for start in range(0, self.size, self.sizes.request_bytes):
+                copy.write(uncached.fetch(start, start + self.sizes.request_bytes))
 
-    def fetched(self, limit: int = SMALL_BYTES) -> Self:
+    def fetched(self, limit: int | None = None) -> Self:
         """The file with its `content` in memory, if it is remote and no larger than `limit`."""
+        limit = self.sizes.small_file_bytes if limit is None else limit
         if self.location.local or self.size > limit or self.content is not None:
             return self
         content = self.fetch(0, self.size)
@@ -108,7 +111,7 @@ class File:
         if self.checksum not in (None, checksum):
             raise changed_error(self.location)
         # A large file had no checksum to compare with. Asking a local archive costs no request.
-        if self.size > SMALL_BYTES or self.location.stored().local:
+        if self.size > self.sizes.small_file_bytes or self.location.stored().local:
             self._require_unchanged()
         return replace(self, checksum=checksum, content=content)
 
@@ -205,9 +208,10 @@ class RemoteStream(io.RawIOBase):
     def read_ahead(self, start: int, stop: int) -> None:
         """Fetch this range while it is read in order, and a little before it is needed."""
         self._window, self._window_start = b"", start
+        size = self._file.sizes.request_bytes
         self._coming = ahead(
-            lambda at: self._file.fetch(at, min(at + REQUEST_BYTES, stop)),
-            range(start, stop, REQUEST_BYTES),
+            lambda at: self._file.fetch(at, min(at + size, stop)),
+            range(start, stop, size),
             window=2,
         )
 
@@ -225,7 +229,7 @@ class RemoteStream(io.RawIOBase):
         """Read in order, after `read_ahead`. Unlike `read`, this stops at the end of a window."""
         end = self._window_start + len(self._window)
         if self._position == end < self._file.size:
-            self._window = next(self._coming, b"") or self._file.fetch(end, end + SMALL_BYTES)
+            self._window = next(self._coming, b"") or self._file.fetch(end, end + OVERRUN_BYTES)
             self._window_start, end = end, end + len(self._window)
         data = self.read(min(len(buffer), end - self._position))
         buffer[: len(data)] = data

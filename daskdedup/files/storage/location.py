@@ -50,6 +50,8 @@ class Location:
     cache: Cache | None = field(default=None, compare=False)  # for the bytes of input files
     # Its place among the inputs, if another one differs from it only in what is never shown.
     input_number: int = field(default=0, compare=False)
+    # The pause before a failed request is first made again. It doubles with each further attempt.
+    retry_seconds: float = field(default=0.5, compare=False)
 
     def __str__(self) -> str:
         url = f"{self._link}::{self.archive.file}" if self.archive else self._link

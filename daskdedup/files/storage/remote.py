@@ -17,7 +17,6 @@ from daskdedup.errors import DataError
 if TYPE_CHECKING:
     from daskdedup.files.storage.location import Location
 
-FIRST_WAIT_SECONDS = 0.5  # doubled for each retry
 MAX_WAIT_SECONDS = 300
 # How often each status is retried. A rate limit may last five minutes.
 RETRIES = {408: 5, 429: 10, 500: 5, 502: 5, 503: 5, 504: 5}
@@ -76,7 +75,7 @@ def read_range(location: "Location", size: int, start: int, stop: int) -> bytes:
             ) from None
 
 
-def retried(request: Callable[[], T]) -> T:
+def retried(location: "Location", request: Callable[[], T]) -> T:
     """Make a request, and again after a pause while a web server fails in a way that passes."""
     for attempt in count():
         try:
@@ -85,7 +84,7 @@ def retried(request: Callable[[], T]) -> T:
             if attempt >= RETRIES.get(503 if _cut_off(error) else _status(error), 0):
                 raise
             asked = (getattr(_response(error), "headers", None) or {}).get("Retry-After", "")
-        wait = int(asked) if asked.isdecimal() else FIRST_WAIT_SECONDS * 2**attempt
+        wait = int(asked) if asked.isdecimal() else location.retry_seconds * 2**attempt
         time.sleep(min(wait, MAX_WAIT_SECONDS))
     raise AssertionError
 

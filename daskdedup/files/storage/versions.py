@@ -48,7 +48,7 @@ class Version:
     def current(cls, location: "Location") -> Self:
         """Ask the store for the version of a file, or of the archive that holds it."""
         stored = location.stored()
-        return cls.of(stored, remote.retried(stored.info))
+        return cls.of(stored, remote.retried(location, stored.info))
 
     def require_current(self, location: "Location") -> None:
         """Raise unless the file still has this version."""

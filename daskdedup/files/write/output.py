@@ -19,6 +19,7 @@ from daskdedup.files.read.partitions import FilePart
 from daskdedup.files.read.saved_datasets import folder_of
 from daskdedup.files.read.skipping import is_dotted, is_hidden
 from daskdedup.files.read.splits import shard_name
+from daskdedup.files.sizes import DEFAULT_SIZES
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate
 from daskdedup.files.write.conversion import Conversion
 from daskdedup.files.write.shards import Shards, ShardSize, Spool, shard_tasks
@@ -61,6 +62,7 @@ class Output:
         chosen = None if format is None else formats.named(format)
         self._conversion = Conversion(chosen, compression, _stored_schema(corpora), edited)
         self._size = None if shard_size is None else ShardSize.of(shard_size)
+        self._spool_bytes = (corpora[0].sizes if corpora else DEFAULT_SIZES).spool_bytes
         self._corpus = corpus = corpora[0] if mirrored and corpora else None
         self._columns, self._added = columns, list(added)
         origins = [part.origin for part in corpus.parts()] if corpus else [Origin("", "")]
@@ -85,7 +87,7 @@ class Output:
 
     def writer(self) -> RowWriter:
         if self._size:
-            return Spool(self.folder, self._conversion, self._size)
+            return Spool(self.folder, self._conversion, self._size, self._spool_bytes)
         return Writer(self.folder, self._conversion)
 
     def shards(self, files: Sequence[Staged]) -> list[Shards]:

@@ -24,7 +24,6 @@ from daskdedup.files.read.splits import shard_name
 from daskdedup.files.write.conversion import Conversion
 from daskdedup.files.write.writer import Writer
 
-SPOOL_BYTES = 64 * 2**20  # in one file, whose start a shard's task may have to skip
 UNITS = {"b": 1} | {
     f"{prefix}{binary}b": base**power
     for power, prefix in enumerate("kmgt", 1)
@@ -83,10 +82,12 @@ def _bytes(values: Any) -> Any:
 class Spool:
     """A `RowWriter`, each of whose `files` is named after the series of its rows."""
 
-    def __init__(self, folder: StagedFolder, conversion: Conversion, size: ShardSize) -> None:
+    def __init__(
+        self, folder: StagedFolder, conversion: Conversion, size: ShardSize, file_bytes: int
+    ) -> None:
         self.files: list[Staged] = []
         self._folder, self._conversion, self._size = folder, conversion, size
-        self._file = ExitStack()
+        self._file, self._file_bytes = ExitStack(), file_bytes
         self._kind: tuple[str, pa.Schema] | None = None  # of the open file's rows
         self._weights: list[int] = []
         self._bytes = 0
@@ -107,7 +108,7 @@ class Spool:
         if self._kind and not len(table):
             return
         with self._folder.explained():
-            if self._kind != (series, table.schema) or self._bytes >= SPOOL_BYTES:
+            if self._kind != (series, table.schema) or self._bytes >= self._file_bytes:
                 self._start(series, table.schema)
             for rows in filter(len, table.to_batches()):
                 self._writer.write_batch(rows)

@@ -10,6 +10,7 @@ from dask.tokenize import tokenize
 
 from daskdedup.cli.compute import Compute
 from daskdedup.cli.options import given
+from daskdedup.dataframe.file_sizes import configured_sizes
 from daskdedup.datatrove import stages
 from daskdedup.datatrove.jobs import StageJob
 from daskdedup.errors import OptionError
@@ -133,4 +134,4 @@ class _StageCommands:
         return locate(url, self.storage_options)
 
     def _corpus(self, inputs: tuple[str, ...], column: str) -> Corpus:
-        return open_fields(inputs, [column], self.storage_options)
+        return open_fields(inputs, [column], self.storage_options, configured_sizes())

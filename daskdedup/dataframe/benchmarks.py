@@ -8,6 +8,7 @@ import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
 
 from _daskdedup.hashing.digests import xxh128
+from daskdedup.dataframe.file_sizes import configured_sizes
 from daskdedup.engine import private
 from daskdedup.errors import DataError
 from daskdedup.files.read.reading import open_fields
@@ -86,7 +87,7 @@ class _BenchmarkReader:
                 self.locations += (path for each in pipelines for path in each.sources)
             table = _table(data, names)
             return "a frame", _columns(names, table.schema), [table]
-        corpus = open_fields(data, names, self._storage_options)
+        corpus = open_fields(data, names, self._storage_options, configured_sizes())
         columns = _columns(names, corpus.schema)
         self.locations += corpus.sources
         read = list({column.path[0] for column in columns})

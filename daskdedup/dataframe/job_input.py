@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from daskdedup.dataframe.file_sizes import configured_sizes
 from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.dataframe.specs import StepSpec
@@ -40,6 +41,7 @@ def open_input(
             options=build(TextOptions, vars(options)),
             storage_options=storage_options,
             records=_fields(specs) if as_records else None,
+            sizes=configured_sizes(),
         )
         return Pipeline(FileSource(corpus)).then(*specs), None
     for name, _, value, spec in options_of(options):

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from daskdedup.dataframe.benchmarks import read_benchmarks
+from daskdedup.dataframe.file_sizes import configured_sizes
 from daskdedup.dataframe.specs import StepSpec
 from daskdedup.engine import private
 from daskdedup.engine.graph.dask_source import FrameSource
@@ -146,7 +147,7 @@ def _open_source(
     if not names_files(corpus):
         return "the other corpus", TableSource(frame_of(corpus).table([*fields, *optional]))
     urls = corpus if isinstance(corpus, list | tuple) else [corpus]
-    opened = open_fields(urls, fields, storage_options, "against_column")
+    opened = open_fields(urls, fields, storage_options, configured_sizes(), "against_column")
     with suppress(DataError):
         opened = opened.with_records([*fields, *optional]) if optional else opened
     label = str(opened.sources[0]) + " and others" * (len(urls) > 1)

@@ -5,6 +5,7 @@ from typing import Any
 
 import dask.dataframe as dd
 
+from daskdedup.dataframe.file_sizes import configured_sizes
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.read.reading import open_corpus
@@ -39,6 +40,7 @@ def read(
         rename=rename,
         options=TextOptions(**options),
         storage_options=storage_options,
+        sizes=configured_sizes(),
     )
     return Pipeline(FileSource(corpus)).frame()
 

@@ -13,6 +13,7 @@ from daskdedup.cli import daskdedup as command
 from daskdedup.methods.core.examples import LARGEST, SAMPLED
 from support.jobs import corpus, load, presets, save, table_of
 from support.reports import find, parse, report, texts, words
+from support.sizes import PARTITION_FOR_EACH_FILE, file_sizes
 from support.texts import docstrings
 
 QUOTE = "Rain fell all day. Nobody left the house. The roof held. The cellar did not."
@@ -69,17 +70,14 @@ def test_pairs_are_true_survivors_and_copies_with_their_true_similarity(tmp_path
     assert sum(int(line[-1]) for line in chart[1:]) == len(docs) - len(all_sizes)
 
 
-def test_the_page_is_the_same_in_many_partitions_on_a_cluster(tmp_path, client, monkeypatch):
+def test_the_page_is_the_same_in_many_partitions_on_a_cluster(tmp_path, client):
     def job(frame):
         frame = dedup.lines(dedup.exact(frame, group_by="side"), frequency_threshold=4)
         return dedup.sentences(dedup.minhash(frame, keep="longest"), n_sentences=1, group_by="side")
 
     side = [row % 2 for row in range(len(corpus()))]
     one = report(tmp_path / "one", corpus(), job, side=side)
-    monkeypatch.setattr(
-        "daskdedup.files.read.partitions.FILE_BYTES", 2**40
-    )  # a partition for each file
-    with dask.config.set(scheduler=client):
+    with file_sizes(**PARTITION_FOR_EACH_FILE), dask.config.set(scheduler=client):
         many = report(tmp_path / "many", corpus(), job, files=5, side=side)
     assert all(find(section, "example") for section in find(one, "section"))
     assert len(texts(one, "section")) == 4

@@ -33,6 +33,13 @@ def _cause(error: Exception) -> str:
 SELECT = "--select (select=, or columns= in read)"
 
 
+class NeedsOptionError(DataError):
+    """The message advises an option for reading, such as `--encoding` or `--select`.
+
+    Only a job's input has those options, so whoever opens other files must add to that advice.
+    """
+
+
 class MissingColumnError(DataError):
     """A file lacks a column. The `cause` is the message without its cure."""
 

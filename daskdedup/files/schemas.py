@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 import pyarrow as pa
 
 from daskdedup.errors import DataError
-from daskdedup.files.errors import SELECT
+from daskdedup.files.errors import SELECT, NeedsOptionError
 from daskdedup.files.tables import VIEWS, cast, is_list, leaves, no_columns
 
 # JSON values that are all NaN: fractions beside numbers, and missing values beside anything else.
@@ -42,7 +42,7 @@ def unify(
         except Conflict as conflict:
             other = next((places[other] for other in places if _clash(other, type)), "other files")
             cure = "name another column" if named else f"choose the other columns with {SELECT}"
-            raise DataError(
+            raise (DataError if named else NeedsOptionError)(
                 f"{conflict.column!r} is {conflict.first} in {other} but {conflict.second} in "
                 f"{place}. Give it one type, or {cure}."
             ) from None
@@ -101,7 +101,7 @@ def conform(
         try:
             return cast(table[field.name], field.type)
         except pa.ArrowInvalid as error:
-            raise DataError(
+            raise NeedsOptionError(
                 f"{place}: {field.name!r} is {field.type} in other files, which cannot hold its "
                 f"values here: {error}. Give it one type, or choose the other columns with "
                 f"{SELECT}."

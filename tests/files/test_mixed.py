@@ -110,6 +110,23 @@ def test_an_output_named_as_another_format_asks_for_that(run, tmp_path):
     assert pd.read_parquet(tmp_path / "clean.parquet").text.tolist() == ["a"]
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "advises_an_option"),
+    [
+        ("b.csv", b"text\n\xff\n", True),
+        ("b.csv", "text,id\na\n", True),
+        ("b.xlsx", "a,b", True),
+        ("notes.md", "words", True),
+        ("b --old.jsonl", '{"text": "cut', False),
+    ],
+)
+def test_only_advice_to_pass_an_option_is_qualified(tmp_path, name, content, advises_an_option):
+    source, other = put(tmp_path / "a.csv", "text\na\n"), put(tmp_path / "other" / name, content)
+    with pytest.raises(DataError) as error:
+        dedup.Job(source, {"method": "exact", "against": other.parent})
+    assert ("only to the input of a job" in str(error.value)) == advises_an_option
+
+
 def test_advice_says_where_the_options_for_reading_do_not_apply(tmp_path):
     source, other = put(tmp_path / "a.csv", "text\na\n"), put(tmp_path / "b.csv", "id;text\n1;a\n")
     with pytest.raises(DataError, match=r"--separator.*only to the input of a job.*write\(read"):

@@ -8,6 +8,7 @@ from typing import Self
 
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch, Origin
+from daskdedup.files.errors import NeedsOptionError
 from daskdedup.files.formats.arrow import ArrowIpc
 from daskdedup.files.formats.base import Format, Layout, RecordFormat, Sink, Span
 from daskdedup.files.formats.csv import Csv
@@ -108,7 +109,7 @@ def detect(file: File, expected: Format | None = None) -> Format:
     if by_name:
         return by_name[0]  # which will say what is wrong
     codecs = _listed(list(dict.fromkeys(CODECS.values())), "or")
-    raise DataError(
+    raise NeedsOptionError(
         f"{file} is in none of the formats that can be read: {titles('and')}, with text formats "
         f"also in {codecs}. Convert it, or name only the files that hold data. If it is CSV, pass "
         f"--input-format csv. {ASK_FOR_TEXT}"

@@ -8,7 +8,7 @@ from typing import IO, ClassVar, Protocol, Self
 
 import pyarrow as pa
 
-from daskdedup.files.batch import Batch, Origin
+from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.storage.file import File
 
@@ -59,30 +59,42 @@ class Sink(Protocol):
 
 
 class Format(ABC):
-    """A kind of file. Its object travels to the workers by pickle, with each partition.
+    """A kind of file. A subclass must provide `inspect`, `read` and `sink`.
 
-    An exception in any method becomes an error that names the file.
+    The object is pickled to the workers with each partition. An exception in any of its methods
+    becomes an error that names the file.
     """
 
     name: ClassVar[str]  # as in `--format`
     title: ClassVar[str]  # as in a sentence
     suffixes: ClassVar[tuple[str, ...]]  # in lower case. Converted files get the first
-    # Those that notes and settings have too. Only a job that writes one may overwrite such files.
+    # Suffixes that notes and settings have too. Only a job that writes them may overwrite them.
     vague_suffixes: ClassVar[tuple[str, ...]] = ()
     compressible: ClassVar[bool] = False  # whether a codec may wrap the whole file
-    codecs: ClassVar[tuple[str, ...]] = ()  # those that it has within a file instead
-    counts_rows: ClassVar[bool] = False
+    codecs: ClassVar[tuple[str, ...]] = ()  # otherwise, the codecs that it can use within a file
+    counts_rows: ClassVar[bool] = False  # whether `inspect` gives exact numbers of rows
+    has_header: ClassVar[bool] = True  # whether `inspect` gives a file's schema
     has_types: ClassVar[bool] = True  # otherwise numbers and dates are read as strings too
     keeps_records: ClassVar[bool] = False  # whether it reads and writes the column `RECORD`
     takes_others: ClassVar[bool] = True  # whether rows from other formats may be written in it
-    one_document: ClassVar[bool] = False  # in each file. Any file may be one, so a user must say
+    # Whether each file is one document. Any file could be one, so the user must ask for the format.
+    one_document: ClassVar[bool] = False
+
+    # Opening a file
 
     def recognises(self, head: bytes) -> bool:
-        """Whether a file that starts with these bytes is one, although its name does not say."""
+        """Whether a file that starts with `head` has this format. Asked if its name leaves doubt."""
         return False
 
     def configured(self, file: File, options: TextOptions) -> Self:
-        """The object for one file, which knows how that is written. It gets the other calls."""
+        """The object that gets the further calls for one file, and may hold that file's dialect."""
+        return self
+
+    def renaming(self, rename: Mapping[str, str]) -> Self:
+        """The object for files whose columns get new names.
+
+        The caller renames the columns that `inspect` has given. A format renames any others itself.
+        """
         return self
 
     @abstractmethod
@@ -90,8 +102,42 @@ class Format(ABC):
         """Find a file's columns and where it can be split, reading as little as possible."""
 
     def divide(self, file: File, spans: Iterable[Span], total: int) -> Iterable[Span]:
-        """Cut spans that are too large a share of a corpus of `total` bytes, if that can be."""
+        """The spans, with any cut again that are too large a share of a corpus of `total` bytes."""
         return spans
+
+    # Finding the columns that `inspect` could not give
+
+    def lacking(self, file: File, wanted: Collection[str]) -> list[str]:
+        """Of the dotted paths `wanted`, which `inspect` did not find, those that the file lacks."""
+        return list(wanted)
+
+    def infer_schemas(
+        self, files: Sequence[File], wanted: Collection[str] | None
+    ) -> list[pa.Schema] | None:
+        """Each file's schema from all its records, or None if `inspect` has given the schemas.
+
+        `wanted` limits the schemas to some fields.
+        """
+        return None
+
+    def record_schema(
+        self, files: Sequence[File], wanted: Collection[str], optional: Collection[str]
+    ) -> pa.Schema | None:
+        """One schema for the dotted paths `wanted`, or None if `inspect` has given the schemas.
+
+        It reads no more records than it takes to be sure. Only `optional` paths may be missing.
+        """
+        return None
+
+    def storable(self, schema: pa.Schema) -> pa.Schema:
+        """The merged schema of all files, with ordinary types for any that only inference uses."""
+        return schema
+
+    # Reading
+
+    def uses_records(self, columns: Collection[str] | None) -> bool:
+        """Whether to read the column `RECORD` for the sink, to write these columns or else all."""
+        return self.keeps_records
 
     @abstractmethod
     def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
@@ -100,8 +146,21 @@ class Format(ABC):
         The caller drops other columns, adds the missing ones and casts to the schema's types.
         """
 
-    def require_columns(self, names: Collection[str], origin: Origin) -> None:  # noqa: B027
-        """Refuse, before the job, columns that cannot be written."""
+    # Writing
+
+    def omitted_columns(
+        self, batch: Batch, target: "Format", edited: Collection[str] | None
+    ) -> Collection[str]:
+        """The columns to drop from a batch of this format, before the sink of `target` gets it.
+
+        `edited` names the input's columns that a method may have changed, or is None for any.
+        """
+        # pyarrow cannot read a column that is both in a file and in its folder's name.
+        in_folders = batch.origin.folder_columns
+        return in_folders if target.name == self.name else (*in_folders, RECORD)
+
+    def require_columns(self, names: Iterable[str], origin: Origin) -> None:  # noqa: B027
+        """Raise before the job if a file for rows from `origin` cannot have these columns."""
 
     @abstractmethod
     def sink(self, stream: IO[bytes], origin: Origin) -> Sink:
@@ -114,28 +173,37 @@ class RecordFormat(Format):
     Asked for the column `RECORD`, it reads each record's bytes, and its sink writes those back.
     """
 
+    has_header = False
     keeps_records = True
 
     @abstractmethod
-    def renaming(self, rename: Mapping[str, str]) -> Self:
-        """The same format, which gives these top-level fields their new names as it reads."""
+    def renaming(self, rename: Mapping[str, str]) -> Self: ...
 
     @abstractmethod
-    def lacking(self, file: File, wanted: Collection[str]) -> list[str]:
-        """Those of some dotted paths that none of a file's records has, if it has records."""
+    def lacking(self, file: File, wanted: Collection[str]) -> list[str]: ...
 
     @abstractmethod
     def infer_schemas(
         self, files: Sequence[File], wanted: Collection[str] | None
-    ) -> list[pa.Schema]:
-        """Each file's schema, from all its records. `wanted` limits it to some fields."""
+    ) -> list[pa.Schema]: ...
 
     @abstractmethod
     def record_schema(
         self, files: Sequence[File], wanted: Collection[str], optional: Collection[str]
-    ) -> pa.Schema:
-        """The schema of some dotted paths, from as few records as settle it."""
+    ) -> pa.Schema: ...
 
-    def storable(self, schema: pa.Schema) -> pa.Schema:
-        """Replace the types that only inference has a use for, once all files are merged."""
-        return schema
+    def uses_records(self, columns: Collection[str] | None) -> bool:
+        """A record's bytes hold all its fields, so a choice of columns must be encoded anew."""
+        return not columns
+
+    def omitted_columns(
+        self, batch: Batch, target: Format, edited: Collection[str] | None
+    ) -> Collection[str]:
+        """The records stay, and the sink needs beside them only the columns that may differ."""
+        omitted, schema = set(batch.origin.folder_columns), batch.origin.schema
+        if RECORD in batch.table.column_names:
+            if not isinstance(target, RecordFormat):
+                raise ValueError("a corpus opened with `records` lacks the fields to convert")
+            if edited is not None and schema:
+                omitted |= set(schema.names).difference(edited, [RECORD])
+        return omitted

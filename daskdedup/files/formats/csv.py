@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from daskdedup.errors import DataError
 from daskdedup.files.batch import RECORD, Batch, Origin
+from daskdedup.files.errors import NeedsOptionError
 from daskdedup.files.formats import csv_lines
 from daskdedup.files.formats.base import Format, Layout, Span, estimate
 from daskdedup.files.formats.charsets import Charset, is_misread, needs_bom
@@ -61,7 +62,7 @@ class Csv(Format):
         separator = options.separator or ("\t" if tabs else ",")
         codec, bom = Charset.of(options.encoding, start := next(file.head(), b""))
         if start and not bom and needs_bom(options.encoding):
-            raise DataError(
+            raise NeedsOptionError(
                 f"{file} does not start with the byte-order mark of {options.encoding}. Name its "
                 "byte order, as in --encoding utf-16-le or utf-16-be (encoding=), or its encoding "
                 "if that is another."
@@ -76,7 +77,7 @@ class Csv(Format):
         others = [each for each in ";\t|," if each in header.text and each != separator]
         if others and len(header.cells) == 1 and options.separator is None:
             shown = "tab" if others[0] == "\t" else repr(others[0])
-            raise DataError(
+            raise NeedsOptionError(
                 f"{file} has the single column {header.cells[0][:60]!r}. If another character "
                 f"separates its cells, name that, as in --separator {shown} (separator=)."
             )
@@ -138,7 +139,7 @@ class Csv(Format):
             check.add(row.line, row.cells, row.text)
             yield row
         if lines := check.doubtful_lines:
-            raise DataError(
+            raise NeedsOptionError(
                 f"{file}, line {lines[0]}: a quotation mark opens there and closes on line "
                 f"{lines[-1]}. That could be one row with line breaks in a cell, or a row on each "
                 "line, and nothing else in the file shows which. If its quotation marks are mere "
@@ -174,13 +175,13 @@ class Csv(Format):
                     taken.clear()
                     line = reader.line_num + 1
             except UnicodeError:
-                raise DataError(
+                raise NeedsOptionError(
                     f"{file} is not in the encoding {self.options.encoding}, at line {line} or "
                     "soon after. Name its encoding with --encoding (encoding=): Excel saves CSV "
                     "as cp1252 in Western languages, and Unicode text as utf-16."
                 ) from None
             except csv.Error as error:
-                raise DataError(
+                raise NeedsOptionError(
                     f"{file}, line {line}: a quotation mark does not enclose a whole cell, or a "
                     f"cell has over {MAX_CELL >> 20} MB ({str(error).expandtabs(1)}). If this "
                     "file's quotation marks are mere text, pass --no-quotes (quotes=False). If "
@@ -204,7 +205,7 @@ class Csv(Format):
                 continue
             quoted = self.options.quotes is not False and '"' in row.text
             mere_text = "If quotation marks are mere text, pass --no-quotes (quotes=False). "
-            raise DataError(
+            raise NeedsOptionError(
                 f"{file}, line {row.line} {cause}, given the header "
                 f"{self.header.strip()[:60]!r}. If that is a title, give the header's line "
                 f"with --header-line (header_line=). If {self.options.separator!r} is not what "

@@ -69,7 +69,8 @@ class JsonArray(JsonRecords):
                     slices = Slices(
                         np.frombuffer(data, np.uint8), bounds[row : row + sizes.batch_rows]
                     )
-                    yield RawBatch(file, slices, partial(_place, first + row), dict(self.rename))
+                    place = partial(_place, first + row)
+                    yield RawBatch(file, slices, "record", place, dict(self.rename))
                 closed, data = data.endswith(b"]", 0, used), data[used:]
                 first += len(bounds)
             if data.strip() or any(map(bytes.strip, iter(partial(stream.read, 2**20), b""))):

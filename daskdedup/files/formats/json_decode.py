@@ -25,8 +25,6 @@ MAX_FIELDS = 2_000  # in one object, over all records: beyond that the keys are 
 MAX_LOOSE_FIELDS = 100  # the same for an object that may be read as its JSON text instead
 MAX_DEPTH = 32  # a Parquet reader refuses a schema much deeper
 
-RENAMED_TWICE = "would be there twice, once the fields are renamed"
-ONE_LINE = " on one line"
 JSON_TEXT = pa.json_()  # for values within arrays that no other type holds
 TEXT_PART = pa.struct({"text": pa.string()})
 NOUNS = ("null", "a boolean", "an integer", "a fraction", "a string", "an array", "an object")
@@ -36,6 +34,14 @@ class BadRecord(Exception):
     def __init__(self, row: int, field: str, cause: str) -> None:
         self.row, self.field = row, field
         self.cause = f"{repr(field) if field else 'the record'} {cause}"
+
+
+class MalformedRecord(BadRecord):
+    """The record is not one whole JSON object. In JSON Lines, it may go on in the next line."""
+
+
+class RenamedTwice(BadRecord):
+    """The record has a field already of the name that another of its fields is to get."""
 
 
 class Slices(NamedTuple):
@@ -76,7 +82,7 @@ class Values:
     @classmethod
     def records(cls, lines: Slices, mend: bool) -> Self:
         values = cls(lines, np.arange(len(lines.bounds)), mend=mend)
-        values._refuse(values.kinds != Kind.OBJECT, f"is not a JSON object{ONE_LINE}")
+        values._refuse(values.kinds != Kind.OBJECT, "is not a JSON object", MalformedRecord)
         return values
 
     def __len__(self) -> int:
@@ -126,7 +132,8 @@ class Values:
         for new in rename.values():
             uses = sum(child >= 0 for old, child in found.items() if rename.get(old, old) == new)
             if np.any(twice := uses > 1):
-                raise BadRecord(int(np.argmax(twice)), new, RENAMED_TWICE)
+                cause = "would be there twice, once the fields are renamed"
+                raise RenamedTwice(int(np.argmax(twice)), new, cause)
         offsets = self._offsets(self.children.keys)
         lengths = np.append(np.diff(self.children.keys), 0)
         texts, starts = self.texts, {old: offsets[found[old]] for old in rename}
@@ -222,7 +229,7 @@ class Values:
         try:
             return ChildBounds(*json.children(*self.slices))
         except json.InvalidText as error:
-            raise self._bad(error.args[0], f"is not valid JSON{ONE_LINE}") from None
+            raise self._bad(error.args[0], "is not valid JSON", MalformedRecord) from None
 
     @cached_property
     def _keys(self) -> pa.DictionaryArray:
@@ -306,12 +313,16 @@ class Values:
             found = NOUNS[self.kinds[wrong[0]]]
             raise self._bad(wrong[0], f"is {found}, but {NOUNS[kind]} in other records")
 
-    def _refuse(self, wrong: NDArray[np.bool_], cause: str) -> None:
+    def _refuse(
+        self, wrong: NDArray[np.bool_], cause: str, error: type[BadRecord] = BadRecord
+    ) -> None:
         if wrong.any():
-            raise self._bad(wrong.argmax(), cause)
+            raise self._bad(wrong.argmax(), cause, error)
 
-    def _bad(self, index: int | np.intp, cause: str) -> BadRecord:
-        return BadRecord(int(self.rows[index]), ".".join(self.path).replace(".[]", "[]"), cause)
+    def _bad(
+        self, index: int | np.intp, cause: str, error: type[BadRecord] = BadRecord
+    ) -> BadRecord:
+        return error(int(self.rows[index]), ".".join(self.path).replace(".[]", "[]"), cause)
 
 
 def loosest(first: pa.DataType, second: pa.DataType) -> pa.DataType:

@@ -6,20 +6,20 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import pyarrow as pa
 
 from daskdedup.errors import DataError, did_you_mean
 from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.concurrency import concurrently
-from daskdedup.files.errors import SELECT, MissingColumnError
+from daskdedup.files.errors import SELECT, MissingColumnError, NeedsOptionError
 from daskdedup.files.formats.base import RecordFormat, Span
 from daskdedup.files.formats.json_decode import (
     MAX_FIELDS,
-    ONE_LINE,
-    RENAMED_TWICE,
     BadRecord,
+    MalformedRecord,
+    RenamedTwice,
     Slices,
     Values,
     loosest,
@@ -41,7 +41,8 @@ class RawBatch:
 
     file: File
     slices: Slices
-    place: Callable[[int], str]
+    unit: Literal["line", "record"]  # what a user can find a record by
+    place: Callable[[int], str]  # of a row, as in "line 7"
     rename: Mapping[str, str]
 
     @contextmanager
@@ -50,16 +51,20 @@ class RawBatch:
             records = Values.records(self.slices, mend)
             yield records.renamed(self.rename) if self.rename else records
         except BadRecord as bad:
-            place = self.place(bad.row)
-            cure = f"Repair or remove that {place.split()[0]}"
-            cause = bad.cause if place.startswith("line") else bad.cause.removesuffix(ONE_LINE)
-            if bad.cause.endswith(RENAMED_TWICE):
-                cure = "Rename the other too"
-            elif bad.field and not mend:
-                cure += f", or leave the field out with {SELECT}"
-            elif b"}\r{" in self.slices.data[slice(*self.slices.bounds[bad.row])].tobytes():
-                cure = "Its records end in CR alone. Save the file with LF or CRLF line endings"
-            raise DataError(f"{self.file}, {place}: {cause}. {cure}.") from None
+            raise self._error(bad, mend) from None
+
+    def _error(self, bad: BadRecord, mend: bool) -> DataError:
+        cause = f"{self.file}, {self.place(bad.row)}: {bad.cause}"
+        if isinstance(bad, MalformedRecord) and self.unit == "line":
+            cause += " on one line"
+        cure = f"Repair or remove that {self.unit}"
+        if isinstance(bad, RenamedTwice):
+            cure = "Rename the other too"
+        elif bad.field and not mend:
+            return NeedsOptionError(f"{cause}. {cure}, or leave the field out with {SELECT}.")
+        elif b"}\r{" in self.slices.data[slice(*self.slices.bounds[bad.row])].tobytes():
+            cure = "Its records end in CR alone. Save the file with LF or CRLF line endings"
+        return DataError(f"{cause}. {cure}.")
 
 
 @dataclass(frozen=True)

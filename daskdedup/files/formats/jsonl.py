@@ -88,7 +88,9 @@ class JsonLines(JsonRecords):
                 for row in range(0, len(bounds), sizes.batch_rows):
                     rows = slice(row, row + sizes.batch_rows)
                     place = partial(_place, file, start, first + numbers[rows])
-                    yield RawBatch(file, Slices(data, bounds[rows]), place, dict(self.rename))
+                    yield RawBatch(
+                        file, Slices(data, bounds[rows]), "line", place, dict(self.rename)
+                    )
                 first, left = first + count, left - len(data)
 
 

@@ -1,6 +1,6 @@
 """Text and source files, each of which is one document."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import IO, Self
 
@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from daskdedup.errors import DataError, OptionError
 from daskdedup.files.batch import Batch, Origin
+from daskdedup.files.errors import NeedsOptionError
 from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.charsets import Charset, is_misread
 from daskdedup.files.formats.options import TextOptions
@@ -56,7 +57,7 @@ class Text(Format):
         except UnicodeError:
             text = "\0"
         if is_misread(text):
-            raise DataError(
+            raise NeedsOptionError(
                 f"{file} is not text in the encoding {self.encoding}. Name the files' encoding "
                 "with --encoding (encoding=), or leave it out with a glob such as '**/*.txt'."
             )
@@ -75,7 +76,14 @@ class Text(Format):
         codec, bom = Charset.of(self.encoding, self.original)
         return bom + text.encode(codec)
 
-    def require_columns(self, names: Collection[str], origin: Origin) -> None:
+    def omitted_columns(
+        self, batch: Batch, target: Format, edited: Collection[str] | None
+    ) -> Collection[str]:
+        """A table of documents joins the files of many folders, so it needs the folders' columns."""
+        return batch.origin.folder_columns if target.name == self.name else ()
+
+    def require_columns(self, names: Iterable[str], origin: Origin) -> None:
+        names = list(names)
         path, text = (dict(origin.rename).get(name, name) for name in SCHEMA.names)
         others = [name for name in names if name not in (path, text)]
         if others or text not in names:

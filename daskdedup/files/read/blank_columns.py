@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from daskdedup.files.batch import Origin
 from daskdedup.files.concurrency import concurrently
-from daskdedup.files.formats import Layout, RecordFormat
+from daskdedup.files.formats import Layout
 from daskdedup.files.read.partitions import FilePart
 from daskdedup.files.storage.file import File
 
@@ -28,15 +28,15 @@ def without_blank_types(
     numbers = pa.types.is_floating, pa.types.is_integer, pa.types.is_null
     fields = {field for each in set(map(pa.struct, schemas)) for field in each}
     others = {field.name for field in fields if not any(test(field.type) for test in numbers)}
-    if any(isinstance(origin.format, RecordFormat) for origin in origins):
+    if not all(origin.format and origin.format.has_header for origin in origins):
         others.update(named)
     doubtful = others & {field.name for field in fields if pa.types.is_floating(field.type)}
 
-    def checked(number: int) -> pa.Schema:
+    def retyped(number: int) -> pa.Schema:
         schema = schemas[number]
-        if isinstance(origins[number].format, RecordFormat):  # whose inference has seen to it
-            return schema
         parts = [FilePart(files[number], span, origins[number]) for span in layouts[number].spans]
+        if not parts[0].format.has_header:  # inference gives floats only to a column with values
+            return schema
         for index, field in enumerate(schema):
             if field.name in doubtful and pa.types.is_floating(field.type):
                 only = pa.schema([field])
@@ -47,4 +47,4 @@ def without_blank_types(
                     schema = schema.set(index, pa.field(field.name, pa.null()))
         return schema
 
-    return concurrently(checked, range(len(files)), SCANS) if doubtful else list(schemas)
+    return concurrently(retyped, range(len(files)), SCANS) if doubtful else list(schemas)

@@ -8,11 +8,10 @@ from typing import Self
 import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
 
-from daskdedup.errors import DataError
 from daskdedup.files.batch import RECORD
 from daskdedup.files.concurrency import concurrently
-from daskdedup.files.errors import SELECT, MissingColumnError
-from daskdedup.files.formats import Format, RecordFormat
+from daskdedup.files.errors import SELECT, MissingColumnError, NeedsOptionError
+from daskdedup.files.formats import Format
 from daskdedup.files.hive import FolderColumns, with_folder_columns
 from daskdedup.files.read.partitions import FilePart, FilePartition
 from daskdedup.files.read.saved_datasets import Description, folders_in
@@ -88,12 +87,10 @@ class Corpus:
         """Refuse a file with rows that lacks one of these columns or dotted paths altogether."""
         wanted, formats = sorted(columns), {format.name: format for format in self.formats}
 
-        def check(file: File) -> None:
+        def require_of(file: File) -> None:
             fields = self.contents[file].fields
             missing = [path for path in wanted if path not in fields]
-            if missing and isinstance(format := formats[self.contents[file].format], RecordFormat):
-                missing = format.lacking(file, missing)
-            if missing:
+            if missing := formats[self.contents[file].format].lacking(file, missing):
                 names = sorted(path for path in fields if "." not in path)[:20]
                 has = f" It has {', '.join(map(repr, names))}." if names else ""
                 cause = f"{file} has no column {missing[0]!r}.{has}"
@@ -104,7 +101,7 @@ class Corpus:
             for file, each in self.contents.items()
             if not each.empty and not each.fields.issuperset(wanted)
         )
-        concurrently(check, doubtful, SCANS)
+        concurrently(require_of, doubtful, SCANS)
 
     def require_writable(self, columns: Collection[str] | None = None) -> None:
         """Refuse to write these columns, or all, if one would lose its type."""
@@ -112,7 +109,7 @@ class Corpus:
         for file, contents in self.contents.items():
             for name, type in contents.unwritable.items():
                 if name in written:
-                    raise DataError(
+                    raise NeedsOptionError(
                         f"Column {name!r} of {file} has the type {type}, which would be written as "
                         f"plain bytes. Convert it, or choose the others with {SELECT}."
                     )
@@ -126,19 +123,29 @@ class Corpus:
         have those, and records are written anew.
         """
         alike = self.columns or len(self.formats) == 1
-        if alike and not any(map(self._keeps_records, self.formats)):
+        if alike and not any(each.uses_records(self.columns) for each in self.formats):
             return self
         folders: dict[str, dict[str, FolderColumns]] = {each.name: {} for each in self.formats}
         for part in self.parts():
             folders[part.format.name][part.origin.path] = part.origin.folders
-        stored = {f.name: self._stored(f, fields, folders[f.name].values()) for f in self.formats}
+        stored: dict[str, pa.Schema] = {}
+        decoded = set[str]()  # the formats whose schema comes from their records
+        for format in self.formats:
+            name = format.name
+            schema = self._record_schema(format, fields, folders[name].values())
+            if schema is None:
+                schema = self._known_schema(format)
+            else:
+                decoded.add(name)
+            if format.uses_records(self.columns):
+                schema = schema.append(pa.field(RECORD, pa.large_binary()))
+            stored[name] = schema
         examples = {each.format: str(file) for file, each in self.contents.items()}
         own = {
             name: each if self.columns else with_folder_columns(each, folders[name])
             for name, each in stored.items()
         }
         schema, own = side_by_side(own, examples, fields)
-        decoded = {f.name for f in self.formats if isinstance(f, RecordFormat) and not self.columns}
 
         def retyped(part: FilePart) -> FilePart:
             name, origin = part.format.name, part.origin
@@ -151,23 +158,24 @@ class Corpus:
         partitions = (FilePartition.of(map(retyped, p.parts), schema) for p in self.partitions)
         return replace(self, schema=schema, partitions=tuple(partitions), records=tuple(fields))
 
-    def _keeps_records(self, format: Format) -> bool:
-        return format.keeps_records and not (self.columns and isinstance(format, RecordFormat))
-
-    def _stored(
+    def _record_schema(
         self, format: Format, fields: Sequence[str], folders: Iterable[FolderColumns]
-    ) -> pa.Schema:
-        """The columns that the files of one format give, which lie in these `folders`."""
-        files = [file for file, each in self.contents.items() if each.format == format.name]
+    ) -> pa.Schema | None:
+        """The types of `fields` in one format's records, or None if its types are known already.
+
+        `folders` are those of its files. The records may lack a field that a folder gives.
+        """
         if self.columns:
-            schema = pa.schema(map(self.schema.field, dict.fromkeys(self.columns)))
-        elif isinstance(format, RecordFormat):
-            keys = {key for each in folders for key in each}
-            schema = format.storable(format.record_schema(files, fields, optional=keys))
-        else:
-            schema = unify((str(file), self.contents[file].schema) for file in files)
-        return (
-            schema.append(pa.field(RECORD, pa.large_binary()))
-            if self._keeps_records(format)
-            else schema
-        )
+            return None
+        keys = {key for each in folders for key in each}
+        schema = format.record_schema(self._files_of(format), fields, optional=keys)
+        return None if schema is None else format.storable(schema)
+
+    def _known_schema(self, format: Format) -> pa.Schema:
+        """The columns that the user chose, or else all that the files of one format have."""
+        if self.columns:
+            return pa.schema(map(self.schema.field, dict.fromkeys(self.columns)))
+        return unify((str(file), self.contents[file].schema) for file in self._files_of(format))
+
+    def _files_of(self, format: Format) -> list[File]:
+        return [file for file, each in self.contents.items() if each.format == format.name]

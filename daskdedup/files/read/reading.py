@@ -1,6 +1,5 @@
 """From the user's inputs to a corpus: one schema, and partitions of even size."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,8 +14,8 @@ from daskdedup.errors import DataError, OptionError, OptionTypeError, did_you_me
 from daskdedup.files import formats
 from daskdedup.files.batch import Origin
 from daskdedup.files.concurrency import concurrently
-from daskdedup.files.errors import MissingColumnError
-from daskdedup.files.formats import FileType, Format, Layout, RecordFormat
+from daskdedup.files.errors import MissingColumnError, NeedsOptionError
+from daskdedup.files.formats import FileType, Format, Layout
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.hive import with_folder_columns
 from daskdedup.files.read import saved_datasets
@@ -67,8 +66,7 @@ def open_corpus(
     apart = records is not None and columns is None  # each format keeps its own columns
     inferred: dict[str, pa.Schema] = {}
     for each, numbers in by_format.items():
-        if isinstance(each, RecordFormat) and not apart:
-            own = each.infer_schemas([files[number] for number in numbers], columns)
+        if not apart and (own := each.infer_schemas([files[n] for n in numbers], columns)):
             for number, schema in zip(numbers, own, strict=True):
                 schemas[number] = schema
             inferred[each.name] = each.storable(
@@ -80,7 +78,7 @@ def open_corpus(
     if len(by_format) == 1 or not apart:
         schema = _schema(listing, schemas, columns)
     for each in by_format:
-        schema = each.storable(schema) if isinstance(each, RecordFormat) else schema
+        schema = each.storable(schema)
     identity = (
         [(str(file), file.token) for file in files],
         names,
@@ -122,9 +120,7 @@ def open_fields(
             corpus.require(fields)
     except MissingColumnError as error:
         raise DataError(f"{error.cause} Set {option} to a name that every file has.") from None
-    except DataError as error:
-        if not re.search(r" --[a-z]", str(error)):
-            raise
+    except NeedsOptionError as error:
         raise DataError(
             f"{error} The options for reading apply only to the input of a job. So change these "
             "files, or convert them in Python: write(read(PATH, OPTIONS), NEW, format='parquet')."
@@ -160,11 +156,11 @@ def _open(
         file = file.fetched()
         format = formats.detect(file, wanted)
     if wanted and wanted.name != format.name:
-        raise DataError(
+        raise NeedsOptionError(
             f"{file} is {format.title}, not {wanted.title}. Choose the files with a glob, or read "
             "every format: leave out --input-format, or in Python call read without a format."
         )
-    if isinstance(format, RecordFormat) and rename:
+    if rename:
         format = format.renaming(rename)
     with file.explained():
         format = format.configured(file, options)

@@ -10,7 +10,7 @@ from typing import Any
 from daskdedup.errors import DataError
 from daskdedup.files.commit.markers import is_marker
 from daskdedup.files.concurrency import concurrently
-from daskdedup.files.errors import explained
+from daskdedup.files.errors import NeedsOptionError, explained
 from daskdedup.files.formats import ASK_FOR_TEXT, FileType, Format, of_documents, titles
 from daskdedup.files.hive import FolderColumns
 from daskdedup.files.read import saved_datasets
@@ -116,8 +116,10 @@ class InputSearch:
         if not files:
             others = f", only {len(every):,} hidden, deleted or other files" if every else ""
             kinds = documents.title if documents else titles()
-            texts = f" {ASK_FOR_TEXT}" if shown and not documents else ""
-            raise DataError(f"{source} has no {kinds} files{others}. Check the path.{texts}")
+            message = f"{source} has no {kinds} files{others}. Check the path."
+            if shown and not documents:
+                raise NeedsOptionError(f"{message} {ASK_FOR_TEXT}")
+            raise DataError(message)
         kept = {file.location for file in files}.union(described)
         skipped = [file.location for file in every if file.location not in kept]
         # A pattern says what lies within the input, but not what holds it.

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
-from daskdedup.files.batch import RECORD, Batch, Origin
-from daskdedup.files.formats import FileType, Format, RecordFormat
+from daskdedup.files.batch import Batch, Origin
+from daskdedup.files.formats import FileType, Format
 from daskdedup.files.storage.compression import SUFFIXES, UNCOMPRESSED, codec_suffix
 from daskdedup.files.storage.location import Location
 
@@ -44,18 +44,11 @@ class Conversion:
 
     def table(self, batch: Batch) -> pa.Table:
         """The columns of a batch that go into its file."""
-        table, source, format = batch.table, batch.origin.format, self.format
-        # pyarrow cannot read a column that is both in a file and in its folder's name.
-        dropped = batch.origin.folder_columns
-        if source and format and format.name != source.name:
-            if not isinstance(source, RecordFormat):
-                dropped = () if source.one_document else (*dropped, RECORD)
-            elif RECORD in table.column_names and not isinstance(format, RecordFormat):
-                raise ValueError("a corpus opened with `records` lacks the fields to convert")
-        records = isinstance(source, RecordFormat) and RECORD in table.column_names
-        if records and self.edited is not None and batch.origin.schema:  # the record has the rest
-            dropped = (*dropped, *set(batch.origin.schema.names).difference(self.edited, [RECORD]))
-        return table.drop_columns([name for name in table.column_names if name in dropped])
+        table, source = batch.table, batch.origin.format
+        if source is None:
+            return table
+        omitted = source.omitted_columns(batch, self.format or source, self.edited)
+        return table.drop_columns([name for name in table.column_names if name in omitted])
 
     def validate(self, origins: Collection[Origin], folder: Location, sharded: bool) -> None:
         """Refuse, before the job, what cannot be written as it was asked for."""

@@ -1,6 +1,6 @@
 """The output folder: batches stream into staged files, which appear together at the end."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from posixpath import basename, splitext
@@ -70,9 +70,8 @@ class Output:
         self._conversion.validate(origins, self.location, sharded=self._size is not None)
         in_folders = {name for origin in origins for name in origin.folder_columns}
         for part, origin in zip(corpus.parts() if corpus else (), written, strict=False):
-            if origin.format and origin.format.one_document:
-                names = [name for name in self._schema_of(part).names if name not in in_folders]
-                origin.format.require_columns(names, origin)
+            assert origin.format
+            origin.format.require_columns(self._names_in_file(part, in_folders), origin)
         self._saved = _saved_folders(corpus, chosen) if corpus else []
         endings = {_ending(each.name + each.suffix) for each in written}
         if self._saved:
@@ -145,6 +144,10 @@ class Output:
             files = [(f"part-0000000{written[0].suffix}", "")]
         descriptions = self._corpus.descriptions if self._corpus and self._saved else ()
         return [*files, *((name, "") for name in descriptions)]
+
+    def _names_in_file(self, part: FilePart, in_folders: Collection[str]) -> Iterator[str]:
+        """The columns of a part's output file. Most formats take any, and never ask for them."""
+        yield from (name for name in self._schema_of(part).names if name not in in_folders)
 
     def _schema_of(self, part: FilePart) -> pa.Schema:
         assert self._corpus

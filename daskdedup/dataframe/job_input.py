@@ -87,8 +87,7 @@ def _with_records(
         added |= {field.name for field in step.added.values()}
     fields += (name for name in columns or () if name in source.schema.names)
     corpus = source.corpus.with_records(list(dict.fromkeys(fields)))
-    has_header = not isinstance(corpus.formats[0], formats.RecordFormat)
-    if columns and has_header and RECORD in corpus.schema.names:
+    if columns and corpus.formats[0].uses_records(columns) and RECORD in corpus.schema.names:
         columns = [*columns, RECORD]  # from which the writer can tell what a method has changed
     return replace(pipeline, source=FileSource(corpus)), columns
 

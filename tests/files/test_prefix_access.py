@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from functools import partial
 from threading import Thread
 
 import pyarrow as pa
@@ -11,6 +12,9 @@ from deltalake import DeltaTable, write_deltalake
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
 from daskdedup.files.read.reading import open_corpus
+from daskdedup.files.storage.access import is_denied
+from daskdedup.files.storage.location import locate
+from daskdedup.files.storage.tree import Tree
 from support.buckets import DENIALS, Bucket
 from support.files import names_in, table_of
 
@@ -68,6 +72,25 @@ def test_access_to_the_input_alone_is_enough(serve, allowed, inside):
     url = f"{bucket.url}/team/crawl{inside}"
     summary = dedup.Job(url, ["exact"], dry_run=True, storage_options=bucket.options).run()
     assert (summary["documents_in"], summary["documents_out"]) == (3, 2)
+
+
+def test_the_granted_prefix_may_be_empty(serve, protocol):
+    bucket = serve({"other/a.jsonl": b""})
+    bucket.allowed, bucket.hides_missing_keys = "team/out/", protocol == "s3"
+    tree = Tree(locate(f"{bucket.url}/team/out", bucket.options))
+    assert (tree.files(), tree.entry("a"), tree.read("a")) == ({}, None, None)
+    with pytest.raises(DataError, match="does not exist"):
+        corpus_of(bucket, "team/out")
+
+
+def test_a_folder_that_may_not_be_listed_is_not_taken_for_empty(serve):
+    bucket = serve({"other/a.jsonl": b""})
+    bucket.allowed = "team/"
+    tree = Tree(locate(f"{bucket.url}/other", bucket.options))
+    for look in (tree.files, partial(tree.entry, "a.jsonl"), partial(tree.read, "a.jsonl")):
+        with pytest.raises(Exception) as error:
+            look()
+        assert is_denied(error.value)
 
 
 def test_a_public_folder_is_read_without_credentials(serve, protocol):

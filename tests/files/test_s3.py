@@ -4,6 +4,8 @@ import random
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from threading import Thread
 
 import pyarrow.parquet as pq
 import pytest
@@ -21,6 +23,7 @@ from daskdedup.files.write.output import Output
 from support.faults import fail
 from support.files import commit, copy, put, stage, table_of
 from support.folders import NEW, no_work, write
+from support.policy import PrefixPolicy
 
 TEXTS = [random.Random(number).randbytes(500).hex() for number in range(3000)]
 LINES = "".join(json.dumps({"text": text}) + "\n" for text in TEXTS).encode()
@@ -71,6 +74,26 @@ def test_a_file_costs_a_few_requests(s3, tmp_path, name):
     assert 4 <= requests[True] <= 16
     assert requests[False] <= 40
     assert table_of(open_corpus(out, storage_options=s3.options))["text"].to_pylist() == TEXTS
+
+
+@pytest.mark.parametrize("hides_missing_keys", [False, True])
+def test_access_to_the_outputs_alone_is_enough(s3, tmp_path, hides_missing_keys):
+    source, url = put(tmp_path / "a.jsonl", '{"text": "a"}\n' * 2), s3.bucket()
+    outputs = {"output": f"{url}/team/out", "summary": f"{url}/team/notes/summary.json"}
+    with PrefixPolicy(s3, ["team/out/", "team/notes/"], hides_missing_keys) as policy:
+        Thread(target=policy.serve_forever, args=[0.01]).start()
+        job = partial(dedup.Job, source, "exact", storage_options=policy.options)
+        try:
+            job(**outputs).run()
+            with pytest.raises(OutputError, match="is not empty"):
+                job(**outputs).run()
+            job(**outputs, overwrite=True, format="json").run()
+            with pytest.raises(OutputError, match=r"Cannot write .*/team/other: Access Denied"):
+                job(output=f"{url}/team/other").run()
+        finally:
+            policy.shutdown()
+    assert keys(s3, url) == ["team/notes/summary.json", "team/out/a.json"]
+    assert json.loads(s3.fs.cat_file(f"{url}/team/out/a.json")) == [{"text": "a"}]
 
 
 def test_byte_ranges_of_a_remote_file_cover_it_once(s3):

@@ -89,7 +89,7 @@ class Handler(BaseHTTPRequestHandler):
             if value is not None:
                 self.send_header(name, value)
         self.end_headers()
-        if self.command == "GET":
+        if self.command != "HEAD":
             with suppress(ConnectionError):
                 self.wfile.write(body)
 

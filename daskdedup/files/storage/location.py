@@ -21,7 +21,7 @@ from xxhash import xxh3_128_hexdigest
 
 from daskdedup.errors import OptionError, OutputError
 from daskdedup.files.errors import explained
-from daskdedup.files.storage import remote
+from daskdedup.files.storage import objects, remote
 from daskdedup.files.storage.access import is_denied
 from daskdedup.files.storage.addresses import address_of
 from daskdedup.files.storage.archives import Archive
@@ -150,9 +150,42 @@ class Location:
                 raise
             # The right to the keys under "team/" does not cover the key "team", which an object
             # store's client asks for first.
-            if not any(path.startswith(f"{real.path}/") for path in real.fs.find(real.path)):
-                raise
-            return {"name": real.path, "type": "directory", "size": 0}
+            if any(path.startswith(f"{real.path}/") for path in real.find()):
+                return {"name": real.path, "type": "directory", "size": 0}
+            if real._is_unlisted():
+                raise FileNotFoundError(real.path) from None
+            raise
+
+    def find(self) -> dict[str, dict[str, Any]]:
+        """fsspec's `info` about each file below this folder, by its path."""
+        try:
+            return dict(self.fs.find(self.path, detail=True))
+        except Exception as error:
+            # When "team/" is empty, the clients go on to ask for "team", which may be denied.
+            may_be_empty = is_denied(error) and objects.lists_by_prefix(self.fs)
+            if may_be_empty and objects.first_path(self.fs, (self / "").path) is None:
+                return {}
+            raise
+
+    def read(self) -> bytes:
+        """The bytes of a small file. A missing one raises FileNotFoundError on every store."""
+        try:
+            return remote.read(self)
+        except Exception as error:
+            if is_denied(error):  # S3 says so of a missing key, unless one may list the bucket
+                self.info()
+            raise
+
+    def _is_unlisted(self) -> bool:
+        """Whether an object store shows this user no object of exactly this path."""
+        if not objects.lists_by_prefix(self.fs):
+            return False
+        try:
+            return objects.first_path(self.fs, self.path) != self.path
+        except Exception as error:
+            if is_denied(error):
+                return True
+            raise
 
     def names(self) -> list[str]:
         """The names of what this folder holds."""

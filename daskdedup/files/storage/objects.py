@@ -1,4 +1,4 @@
-"""The requests of a commit to an object store, where fsspec's own calls do not offer them."""
+"""Requests to an object store that fsspec's own calls do not offer."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,6 +23,23 @@ def version_of(info: Mapping[str, Any]) -> str:
     object that is written again with the same bytes get the same version.
     """
     return str(info.get("generation") or info.get("ETag") or info.get("etag") or "")
+
+
+def lists_by_prefix(fs: AbstractFileSystem) -> bool:
+    """Whether `first_path` works on this file system."""
+    return is_s3(fs) or "gcs" in fs.protocol
+
+
+def first_path(fs: AbstractFileSystem, prefix: str) -> str | None:
+    """The first object whose path starts with `prefix`, or None. It asks for nothing outside."""
+    bucket, _, key = prefix.partition("/")
+    if is_s3(fs):
+        listing = fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=key, MaxKeys=1)
+        names = [each["Key"] for each in listing.get("Contents", ())]
+    else:
+        listing = fs.call("GET", "b/{}/o", bucket, prefix=key, maxResults=1, json_out=True)
+        names = [each["name"] for each in listing.get("items", ())]
+    return f"{bucket}/{names[0]}" if names else None
 
 
 def copy(fs: AbstractFileSystem, source: str, target: str, size: int) -> None:

@@ -58,7 +58,7 @@ class Tree:
 
     def read(self, name: str) -> bytes | None:
         try:
-            return bytes(self.root.fs.cat_file(self.path(name)))
+            return (self.root / name).read()
         except FileNotFoundError:
             return None
 
@@ -95,7 +95,7 @@ class Tree:
     def _entries(self) -> Iterator[tuple[str, dict[str, Any]]]:
         fs, prefix = self.root.fs, self.path("")
         fs.invalidate_cache()
-        found = fs.find(self.root.path, detail=True).values() if self.flat else self._walk()
+        found = self.root.find().values() if self.flat else self._walk()
         fs.invalidate_cache()  # or s3fs would search this listing from its start for each file
         for info in found:
             if info["name"].startswith(prefix) and info["name"] != prefix:

@@ -38,12 +38,14 @@ INPUTS = {
 }
 EVERY_FAULT = bool(os.environ.get("EVERY_FAULT"))
 FOLDERS = ("out", "removed", "index")
+CHECKSUM = re.compile("[0-9a-f]{16}")
 FINISHED, FAILED, UNTOUCHED, LOST = range(4)
 
+DUCKDB = duckdb.connect(config={"threads": 1})  # a connection takes longer than a read
 READERS = [
     lambda path: pq.read_table(path)["text"].to_pylist(),
     lambda path: dd.read_parquet(path)["text"].compute(),
-    lambda path: duckdb.connect().sql(f"from '{path}/**/*.parquet'").fetchnumpy()["text"],
+    lambda path: DUCKDB.sql(f"from '{path}/**/*.parquet'").fetchnumpy()["text"],
     lambda path: [row["text"] for row in datasets.load_dataset(path, streaming=True)["train"]],
     lambda path: dedup.read_parquet(path)["text"].compute(),
 ]
@@ -173,9 +175,9 @@ def readable(files):
     """Each folder's content as a reader would take it, for all readers that do not fail."""
     seen = set()
     for folder in ("out", "removed"):
-        # Only whether a journal or a stage is there can matter, which saves many reads.
+        # A marker's text and the checksum in its name are new in each run, and matter to no reader.
         content = {
-            name.partition("/")[2]: b"text" if MARKER in name else data
+            CHECKSUM.sub("0" * 16, name.partition("/")[2]): b"text" if MARKER in name else data
             for name, data in within(files, folder).items()
             if "/." not in name
         }

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from math import inf
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, Self
 
 import pyarrow as pa
 
@@ -33,11 +33,9 @@ from daskdedup.files.tables import no_columns
 TRIAL_ROWS = 20  # read before the job, so that a wrong option does not show as a missing column
 
 
-class Row(NamedTuple):
-    line: int  # its first
-    cells: list[str]
-    text: str  # as in the file, with its line ending
-    data: bytes  # as in `Lines`
+# A row: the number of its first line, its cells, and its lines as they are in the file. It is a
+# plain tuple because a class would slow down files of short rows by a tenth.
+Row = tuple[int, list[str], Lines]
 
 
 @dataclass(frozen=True)
@@ -72,16 +70,18 @@ class Csv(Format):
         rows = format._rows(file, above, HEAD_BYTES)
         if (header := next(rows, None)) is None:
             return format
-        title = csv_lines.joined(above, codec)
-        format = replace(format, above=title, header=header.text, header_data=header.data)
-        others = [each for each in ";\t|," if each in header.text and each != separator]
-        if others and len(header.cells) == 1 and options.separator is None:
+        _, names, (text, data) = header
+        format = replace(
+            format, above=csv_lines.joined(above, codec), header=text, header_data=data
+        )
+        others = [each for each in ";\t|," if each in text and each != separator]
+        if others and len(names) == 1 and options.separator is None:
             shown = "tab" if others[0] == "\t" else repr(others[0])
             raise NeedsOptionError(
-                f"{file} has the single column {header.cells[0][:60]!r}. If another character "
+                f"{file} has the single column {names[0][:60]!r}. If another character "
                 f"separates its cells, name that, as in --separator {shown} (separator=)."
             )
-        for name, uses in Counter(filter(None, header.cells)).items():
+        for name, uses in Counter(filter(None, names)).items():
             if uses > 1:
                 raise DataError(f"{file} has two columns named {name!r}. Rename one of them.")
         list(format._validated(file, islice(rows, TRIAL_ROWS)))
@@ -99,12 +99,12 @@ class Csv(Format):
             table = no_columns(len(rows))
             for name in schema.names:
                 if name == RECORD:
-                    values = csv_lines.to_records((row.text, row.data) for row in rows)
+                    values = csv_lines.to_records(lines for _, _, lines in rows)
                     table = table.append_column(name, values)
                 elif (index := columns.get(name)) is not None:
-                    values = pa.array([row.cells[index] or None for row in rows], pa.string())
+                    values = pa.array([cells[index] or None for _, cells, _ in rows], pa.string())
                     table = table.append_column(name, values)
-            yield Batch(table, origin, partial(_place, [row.line for row in rows]))
+            yield Batch(table, origin, partial(_place, [line for line, _, _ in rows]))
 
     def sink(self, stream: IO[bytes], origin: Origin) -> CsvSink:
         return CsvSink(self, stream, origin)
@@ -131,14 +131,9 @@ class Csv(Format):
 
     def _rows(self, file: File, above: list[Lines], stop: float = inf) -> Iterator[Row]:
         """What `_parse` gives. After the last row, refuse a file whose quoting is in doubt."""
-        if self.options.quotes is not None:
-            yield from self._parse(file, above, stop)
-            return
-        check = QuotingCheck(self.dialect["delimiter"])
-        for row in self._parse(file, above, stop):
-            check.add(row.line, row.cells, row.text)
-            yield row
-        if lines := check.doubtful_lines:
+        check = QuotingCheck(self.dialect["delimiter"]) if self.options.quotes is None else None
+        yield from self._parse(file, above, stop, check)
+        if check and (lines := check.doubtful_lines):
             raise NeedsOptionError(
                 f"{file}, line {lines[0]}: a quotation mark opens there and closes on line "
                 f"{lines[-1]}. That could be one row with line breaks in a cell, or a row on each "
@@ -147,29 +142,38 @@ class Csv(Format):
                 "(quotes=True)."
             )
 
-    def _parse(self, file: File, above: list[Lines], stop: float) -> Iterator[Row]:
+    def _parse(
+        self, file: File, above: list[Lines], stop: float, check: QuotingCheck | None
+    ) -> Iterator[Row]:
         """The header and the rows that are not empty. What precedes the header goes to `above`."""
         taken: list[Lines] = []  # the lines of the current row
         line, started = 1, False
 
         def lines(stream: IO[bytes]) -> Iterator[str]:
-            for number, each in enumerate(csv_lines.read_lines(stream, self.codec), 1):
-                if number == 1 and is_misread(each[0]):
-                    raise UnicodeError
-                (above if number < self.options.header_line else taken).append(each)
-                yield each[0] if taken else ""
+            rest = csv_lines.read_lines(stream, self.codec)
+            first = list(islice(rest, 1))
+            if first and is_misread(first[0][0]):
+                raise UnicodeError
+            every = chain(first, rest)
+            for each in islice(every, self.options.header_line - 1):
+                above.append(each)
+                yield ""  # so that the reader counts the line, and does not parse it
+            for each in every:
+                taken.append(each)
+                yield each[0]
 
         with file.decompressed(0, stop) as stream:
             stream.read(len(self.bom))
             reader = self.split(lines(stream))
             try:
                 for cells in reader:
-                    text, data = (
-                        taken[0] if len(taken) == 1 else csv_lines.joined(taken, self.codec)
-                    )
+                    source = taken[0] if len(taken) == 1 else csv_lines.joined(taken, self.codec)
+                    text = source[0]
                     if any(cells) if len(cells) > 1 else text.strip():
+                        if check and ('"' in text or not started):
+                            check.add(line, cells, text)
                         started = True
-                        yield Row(line, cells, text, data)
+                        yield line, cells, source
                     elif not started:
                         above += taken
                     taken.clear()
@@ -193,7 +197,7 @@ class Csv(Format):
         names, used = self.names, set(self.columns().values())
         width, blank = max(used, default=0) + 1, set(range(len(names))) - used
         for row in rows:
-            cells = row.cells
+            line, cells, (text, _) = row
             if len(cells) < width:
                 cause = f"has only {len(cells)} of {width} cells"
             elif (blank or len(cells) > width) and any(
@@ -203,10 +207,10 @@ class Csv(Format):
             else:
                 yield row
                 continue
-            quoted = self.options.quotes is not False and '"' in row.text
+            quoted = self.options.quotes is not False and '"' in text
             mere_text = "If quotation marks are mere text, pass --no-quotes (quotes=False). "
             raise NeedsOptionError(
-                f"{file}, line {row.line} {cause}, given the header "
+                f"{file}, line {line} {cause}, given the header "
                 f"{self.header.strip()[:60]!r}. If that is a title, give the header's line "
                 f"with --header-line (header_line=). If {self.options.separator!r} is not what "
                 "separates the cells, pass --separator (separator=). "
@@ -217,10 +221,13 @@ class Csv(Format):
 def _batched(rows: Iterable[Row], sizes: FileSizes) -> Iterator[list[Row]]:
     batch: list[Row] = []
     size = 0
+    # Until the batch is a table, each row is in memory as its line, its cells and its columns.
+    most_bytes, most_rows = sizes.batch_bytes // 4, sizes.batch_rows
     for row in rows:
         batch.append(row)
-        size += len(row.text) + 32 * len(row.cells)
-        if size >= sizes.batch_bytes // 4 or len(batch) == sizes.batch_rows:
+        _, cells, (text, _) = row
+        size += len(text) + 32 * len(cells)
+        if size >= most_bytes or len(batch) == most_rows:
             yield batch
             batch, size = [], 0
     if batch:

@@ -10,6 +10,7 @@ from codecs import getincrementaldecoder
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
+from operator import itemgetter
 from typing import IO
 
 import pyarrow as pa
@@ -25,8 +26,8 @@ NO_LINES: Lines = "", b""
 
 
 def joined(parts: Sequence[Lines], codec: str) -> Lines:
-    whole = "".join([text for text, _ in parts])
-    if not any(data for _, data in parts):
+    whole = "".join(map(itemgetter(0), parts))
+    if not any(map(itemgetter(1), parts)):
         return whole, b""
     return whole, b"".join(data or text.encode(codec) for text, data in parts)
 

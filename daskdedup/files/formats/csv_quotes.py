@@ -15,7 +15,7 @@ WHOLE_LINES = 0.75
 
 
 class QuotingCheck:
-    """Give `add` the header and each row, as parsed with quoting. Then read `doubtful_lines`."""
+    """Give `add` the header and each row that has a quotation mark. Then read `doubtful_lines`."""
 
     def __init__(self, separator: str) -> None:
         self._separator = separator
@@ -38,7 +38,7 @@ class QuotingCheck:
     def add(self, line: int, cells: Sequence[str], text: str) -> None:
         """`line` is the number of the row's first line, and `text` is the row as in the file."""
         is_header = not self._width
-        if self._quoting_shown or not (is_header or '"' in text):
+        if self._quoting_shown:
             return
         lines = LINE_BREAK.split(text.rstrip("\r\n"))
         if is_header:

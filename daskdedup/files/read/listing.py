@@ -48,7 +48,8 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
         )
     if not any(each.files for each in found):
         raise DataError(f"{inputs[0]} is empty. Check the path.")
-    _refuse_repeats(found)
+    if len(found) > 1:
+        _refuse_repeats(found)
     # Names start below the deepest folder that holds every input, so they cannot collide.
     shared = len(Path(os.path.commonpath(["/".join(each.root.parts) for each in found])).parts)
     files: dict[str, File] = {}

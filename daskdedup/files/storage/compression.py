@@ -22,7 +22,8 @@ CODECS = {suffix: codec for codec, suffix in SUFFIXES.items()} | {".gzip": "gzip
 
 def codec_suffix(name: str) -> str:
     """The end of a file's name that is one of `CODECS`, as it is spelled there, or ""."""
-    return next((name[-len(each) :] for each in CODECS if name.lower().endswith(each)), "")
+    suffix = name[name.rfind(".") :]
+    return suffix if suffix.lower() in CODECS else ""
 
 
 def decompressing(stream: IO[bytes], codec: str) -> Any:

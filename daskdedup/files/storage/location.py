@@ -140,7 +140,7 @@ class Location:
 
     def info(self, fresh: bool = True) -> dict[str, Any]:
         """What the file system says. Unless that must be `fresh`, an earlier listing may answer."""
-        real = self.resolve()
+        real = self if self.local else self.resolve()  # a disk follows links by itself
         if fresh:
             real.fs.invalidate_cache(real.path)
         try:

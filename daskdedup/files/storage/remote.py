@@ -59,6 +59,10 @@ def download(location: "Location", path: str) -> None:
 def read_range(location: "Location", size: int, start: int, stop: int) -> bytes:
     """Part of a file of `size` bytes. If that is all of it, the result shows if it has grown."""
     whole = stop - start == size
+    if location.local:  # fsspec takes four times as long, which shows with many small files
+        with open(location.path, "rb") as file:
+            file.seek(start)
+            return file.read(stop + whole - start)
     if not on_web(location):  # with a range, since S3's client would ask for the size first
         return read(location, start=start, end=stop + whole)
     if whole:

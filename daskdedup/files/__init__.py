@@ -1,1 +1,4 @@
-"""Corpus files on any fsspec URL, streamed as Arrow tables. No Dask."""
+"""Reads and writes corpus files at any fsspec URL, as streams of Arrow tables. It uses no Dask.
+
+`read.reading.open_corpus` is where input starts, and `write.output.Output` is where output does.
+"""

@@ -1,4 +1,4 @@
-"""Rows on their way from a file through a job, and where they came from."""
+"""A batch of rows, the record of which file it came from, and the joining of rows into batches."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -20,30 +20,33 @@ BATCH_BYTES = 16 * 2**20
 BATCH_ROWS = 16_384
 HUGE_ROW_BYTES = 2**20  # rows of this size gain nothing from sharing a batch or a row group
 
-RECORD = "__daskdedup_record__"  # the hidden column of a record's own bytes
+RECORD = "__daskdedup_record__"  # the hidden column that holds each record's original bytes
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a batch's rows came from, and so how they are written."""
+    """The file that a batch's rows came from, which also decides where they are written."""
 
-    path: str  # the file, as errors may name it: no credentials
+    path: str  # the input file as errors name it, without credentials
     name: str  # the relative path of the output file for these rows, without a suffix
     suffix: str = ""
     format: "Format | None" = None  # none for rows that come from no file
-    compression: str | None = None
-    codec: str | None = None  # that the user chose for the output, in a format with its own
-    number: int = 0  # of the file, in the corpus
-    series: str = ""  # rows of one series may share shards, whose names start with it
-    folders: FolderColumns = field(default_factory=dict, compare=False)  # key=value, in `name`
+    compression: str | None = None  # the codec around the whole file, or that of its Parquet pages
+    codec: str | None = None  # what the user chose for a format that compresses within the file
+    number: int = 0  # the file's position in the corpus
+    series: str = ""  # the start of the names of its shards. Only rows of one series share a shard
+    # The columns that the key=value folders in `name` give.
+    folders: FolderColumns = field(default_factory=dict, compare=False)
     folder_columns: tuple[str, ...] = ()  # those of `folders` that the file itself lacks
-    rename: tuple[tuple[str, str], ...] = ()  # from names in `schema` to those in the batches
-    input: str = ""  # what the user named to get this file
-    schema: pa.Schema | None = field(default=None, compare=False)  # before any method added to it
-    checked: Collection[str] = ()  # the columns, as stored, that an earlier pass found to be UTF-8
+    rename: tuple[tuple[str, str], ...] = ()  # pairs of a stored column's name and its new one
+    input: str = ""  # the path, glob or URL that the user gave, and that led to this file
+    # The columns as they were read, without those that methods add.
+    schema: pa.Schema | None = field(default=None, compare=False)
+    checked: Collection[str] = ()  # stored names of the columns that an earlier pass found valid
 
 
 def row_place(first: int, row: int) -> str:
+    """How an error names a row of a batch, if `first` rows of the file precede that batch."""
     return f"row {first + row + 1:,}"
 
 
@@ -57,7 +60,7 @@ class Batch:
     validated: bool = False  # whether the reader has checked that all strings are UTF-8
 
     def where(self, row: int) -> str:
-        """Name the file and the row or line of one of the rows as read, for an error."""
+        """The file and the row or line, for an error. `row` counts the batch's rows as read."""
         return f"{self.origin.path or self.origin.name}, {self.place(row)}"
 
 
@@ -73,12 +76,13 @@ class Partition(ABC):
     ) -> Iterator[Batch]:
         """Stream these top-level columns, or all, in batches of bounded size.
 
-        An earlier pass has read those that are `checked`, and found their strings to be UTF-8.
+        An earlier pass has found the strings of the `checked` columns to be UTF-8, so they need not
+        be validated again.
         """
 
 
 class Piece(NamedTuple):
-    """Rows that are yet to be made batches, with their weight, which takes time to find."""
+    """Rows as a reader decoded them, with their size in memory, which is slow to measure twice."""
 
     rows: pa.RecordBatch
     bytes: int
@@ -93,7 +97,7 @@ class Piece(NamedTuple):
 
 
 def joined(pieces: Iterable[Piece], sizes: "FileSizes") -> Iterator[pa.Table]:
-    """Tables of as many neighbouring rows as fit a batch."""
+    """Cut and join consecutive pieces into tables, each with as many rows as fit in a batch."""
     held: list[pa.RecordBatch] = []
     rows = size = 0
     for piece, weight in chain.from_iterable(_fitting(each, sizes) for each in pieces):
@@ -102,7 +106,8 @@ def joined(pieces: Iterable[Piece], sizes: "FileSizes") -> Iterator[pa.Table]:
             held, rows, size = [], 0, 0
         held.append(piece)
         rows, size = rows + len(piece), size + weight
-        if size >= HUGE_ROW_BYTES * rows:  # and memory may be short, beside their page
+        # Huge rows go on at once, since the reader may be holding a huge page of them as well.
+        if size >= HUGE_ROW_BYTES * rows:
             yield pa.Table.from_batches(held)
             held, rows, size = [], 0, 0
             pa.default_memory_pool().release_unused()
@@ -111,7 +116,7 @@ def joined(pieces: Iterable[Piece], sizes: "FileSizes") -> Iterator[pa.Table]:
 
 
 def _fitting(piece: Piece, sizes: "FileSizes") -> Iterator[Piece]:
-    """Slices that each fit a batch, or are one row."""
+    """Cut a piece into slices that each fit in a batch, or else are a single row."""
     most = min(max(sizes.batch_bytes // piece.row_bytes, 1), sizes.batch_rows)
     if most < len(piece.rows):
         for start in range(0, len(piece.rows), most):

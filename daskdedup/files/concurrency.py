@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
-REQUESTS = 32  # in flight at once, which also bounds the open files
+REQUESTS = 32  # requests under way at once, which also bounds the number of open files
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -14,7 +14,7 @@ R = TypeVar("R")
 def concurrently(
     function: Callable[[T], R], items: Iterable[T], threads: int = REQUESTS
 ) -> list[R]:
-    """Map a function that mostly waits. The first failure cancels what has not started."""
+    """Map `function` over `items` on threads. The first failure cancels the calls not yet begun."""
     pool, waiting, results = ThreadPoolExecutor(threads), iter(items), list[R]()
     try:
         while batch := list(islice(waiting, 128 * threads)):  # a future takes over a kilobyte
@@ -25,7 +25,7 @@ def concurrently(
 
 
 def ahead(fetch: Callable[[T], R], items: Iterable[T], window: int) -> Iterator[R]:
-    """Map `fetch` in order, with up to `window` results under way before they are asked for."""
+    """Map `fetch` lazily and in order, working on up to `window` items ahead of the consumer."""
     pool, pending = ThreadPoolExecutor(window), deque[Future[R]]()
     try:
         for item in items:

@@ -10,7 +10,10 @@ from daskdedup.files.storage.urls import without_credentials
 
 @contextmanager
 def explained(kind: type[DedupError], failure: str, cure: str = "") -> Iterator[None]:
-    """Turn a library's error into a short one of ours. Each store's client has its own kinds."""
+    """Raise any library's error from the block as a `kind`, with the text "failure: cause. cure".
+
+    It catches every type, since each store's client has its own. Our own errors pass unchanged.
+    """
     try:
         yield
     except (DedupError, MemoryError):
@@ -20,6 +23,7 @@ def explained(kind: type[DedupError], failure: str, cure: str = "") -> Iterator[
 
 
 def _cause(error: Exception) -> str:
+    """The first line of a library's error, without any credentials in it."""
     cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
     cause = without_credentials(cause).splitlines()[0][:300].rstrip(". ")
     # The Hub explains in its answer how to get access to a gated repository, for example.
@@ -41,12 +45,13 @@ class NeedsOptionError(DataError):
 
 
 class MissingColumnError(DataError):
-    """A file lacks a column. The `cause` is the message without its cure."""
+    """A file lacks a column. `cause` is the message without its cure, for callers with another."""
 
     cause: str
 
     @classmethod
     def of(cls, cause: str, name: str, known: Iterable[str], otherwise: str = "") -> Self:
+        """The error for the column `name`, given the `known` ones. `otherwise` is a second cure."""
         rename = f" Give one of them that name with --rename OLD={name} (rename=){otherwise}."
         error = cls(cause + (several_in_one(name, known) or rename))
         error.cause = cause

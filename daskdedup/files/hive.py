@@ -17,10 +17,10 @@ UTC_TIMESTAMP = pa.timestamp("us", "UTC")
 
 
 class FolderValue(NamedTuple):
-    """What one column holds in all the rows of a file."""
+    """The value that a key=value folder gives its column, in every row of the files below it."""
 
     text: str | None
-    type: pa.DataType | None = None  # if a table's log declares it
+    type: pa.DataType | None = None  # known only if a Delta table's log declares it
 
     def scalar(self, type: pa.DataType) -> pa.Scalar:
         if self.text is None:
@@ -34,7 +34,7 @@ FolderColumns = Mapping[str, FolderValue]
 
 
 def folder_values(name: str) -> dict[str, FolderValue]:
-    """The columns in the folders of a relative path."""
+    """The columns that the key=value folders of a relative path give, by their names."""
     pairs = (folder.partition("=") for folder in name.split("/")[:-1])
     return {
         unquote(key): FolderValue(None if value == NULL else unquote(value))
@@ -44,7 +44,10 @@ def folder_values(name: str) -> dict[str, FolderValue]:
 
 
 def with_folder_columns(schema: pa.Schema, files: Mapping[str, FolderColumns]) -> pa.Schema:
-    """Add the columns that only the folders of these files have. The keys name them in errors."""
+    """The schema, followed by the columns that only the files' folders have.
+
+    `files` has the folder columns of each file, under the name by which errors call that file.
+    """
     columns: dict[str, dict[FolderValue, str]] = {}  # a file for each distinct value
     for file, values in files.items():
         for key, value in values.items():
@@ -56,7 +59,7 @@ def with_folder_columns(schema: pa.Schema, files: Mapping[str, FolderColumns]) -
 
 
 def _type(key: str, examples: Mapping[FolderValue, str]) -> pa.DataType:
-    """The type that tables declare for the column, or else the one that its values suggest."""
+    """The type that Delta tables declare for a column, or else the one that its values suggest."""
     declared = [(file, [pa.field(key, each.type)]) for each, file in examples.items() if each.type]
     if not declared:
         known = [each.text for each in examples if each.text is not None]

@@ -9,14 +9,15 @@ from daskdedup.errors import DataError
 from daskdedup.files.errors import SELECT, NeedsOptionError
 from daskdedup.files.tables import VIEWS, cast, is_list, leaves, no_columns
 
-# JSON values that are all NaN: fractions beside numbers, and missing values beside anything else.
+# The type of a JSON field that has held only NaN so far. If other records have numbers there, it
+# becomes a float. If they have anything else, NaN counts as a missing value.
 ONLY_NAN = pa.opaque(pa.null(), "nan", "daskdedup")
 
 Merge = Callable[[pa.DataType, pa.DataType], pa.DataType]
 
 
 class Conflict(Exception):
-    """No type holds the values of both."""
+    """Two types cannot be merged, since no type holds the values of both."""
 
     def __init__(self, path: tuple[str, ...], first: pa.DataType, second: pa.DataType) -> None:
         self.column, self.first, self.second = ".".join(path), first, second
@@ -27,10 +28,11 @@ def unify(
     merge_items: Merge | None = None,
     named: bool = False,
 ) -> pa.Schema:
-    """Merge schemas, each given with the place that has it. Columns keep their first order.
+    """Merge schemas into one. Each comes with the name of its file, for errors.
 
-    `merge_items` takes the place of these rules within lists. Options have `named` the columns, if
-    that is set, so they cannot just be left out.
+    Columns stay in the order in which they first appear. `merge_items`, if given, merges the types
+    of list items in place of the usual rules. `named` says that the user's options name these
+    columns, so an error does not advise leaving one out.
     """
     places: dict[pa.DataType, str] = {}
     for place, schema in schemas:
@@ -52,9 +54,11 @@ def unify(
 def side_by_side(
     schemas: Mapping[str, pa.Schema], places: Mapping[str, str], shared: Collection[str]
 ) -> tuple[pa.Schema, dict[str, pa.Schema]]:
-    """For schemas that stay apart: one with the columns of all, and each as it is to be read.
+    """Reconcile the schemas of formats that each keep their own columns.
 
-    They get one type only in the `shared` dotted paths, and not in lists, which are only ever text.
+    Returns one schema with the columns of all, and the schema in which each format is to be read.
+    Only the `shared` dotted paths get one type in all formats. Lists among them keep their own
+    types, since they are only read as text. `places` names a file of each format, for errors.
     """
     flat = (
         (places[key], [pa.field(*leaf) for leaf in leaves(schema) if _is_flat(*leaf, shared)])
@@ -71,7 +75,7 @@ def side_by_side(
     every: dict[str, pa.Field] = {}
     for field in (field for fields in own.values() for field in fields.values()):
         every.setdefault(field.name, field)
-    # A format whose files are all empty may lack them.
+    # Every format needs the shared columns, and one whose files are all empty may lack them.
     tops = {*shared, *(path.partition(".")[0] for path in shared)}
     needed = {name: field for name, field in every.items() if name in tops}
     for fields in own.values():
@@ -145,7 +149,7 @@ def _merge(
         item = _merge_fields(first.value_field, second.value_field, path)
         return pa.large_list(item) if large else pa.list_(item)
     pair = [_plain(first), _plain(second)]
-    # Arrow's casts refuse to change a value, except this one.
+    # Arrow refuses a cast that would change a value, except between decimals and floats.
     if any(map(pa.types.is_decimal, pair)) and any(map(pa.types.is_floating, pair)):
         raise Conflict(path, first, second)
     if pa.uint64() in pair and any(map(pa.types.is_signed_integer, pair)):
@@ -169,6 +173,7 @@ def _plain(type: pa.DataType) -> pa.DataType:
 
 
 def renamed(schema: pa.Schema, rename: Mapping[str, str], place: str) -> pa.Schema:
+    """The schema with its columns' new names. Raises if two columns would get one name."""
     names = [rename.get(name, name) for name in schema.names]
     for name, uses in Counter(names).items():
         if uses > 1:

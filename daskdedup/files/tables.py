@@ -1,4 +1,4 @@
-"""What pyarrow's own table operations lack."""
+"""Operations on Arrow tables and types that pyarrow lacks, or gets wrong for some types."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -53,7 +53,7 @@ def paths(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[str]:
 
 
 def without_views(schema: pa.Schema) -> pa.Schema:
-    """The schema with large strings for views, whose rows neither Arrow nor pandas can select."""
+    """The schema with large types in place of views, which Arrow cannot filter or take."""
 
     def change(type: pa.DataType) -> pa.DataType:
         if isinstance(type, pa.BaseExtensionType):
@@ -66,7 +66,11 @@ def without_views(schema: pa.Schema) -> pa.Schema:
 
 
 def cast(column: Any, type: pa.DataType) -> Any:
-    """Cast only what differs, since Arrow's cast of a list of nulls to its own type is corrupt."""
+    """Cast an array or a chunked array, and add as nulls any struct fields that it lacks.
+
+    Only the parts whose type differs are cast, since Arrow corrupts a list of nulls when it casts
+    that to its own type.
+    """
     if column.type == type:
         return column
     if isinstance(column, pa.ChunkedArray):
@@ -101,11 +105,12 @@ def select_rows(table: pa.Table, rows: NDArray[Any]) -> pa.Table:
 
 
 def no_columns(rows: int) -> pa.Table:
+    """A table that has a number of rows, but no columns."""
     return pa.table({"": pa.nulls(rows)}).select([])
 
 
 def decoded_bytes(column: pa.Array) -> int:
-    """About what an array weighs once its dictionaries are looked up."""
+    """About how many bytes an array would take if its dictionaries were replaced by values."""
     if isinstance(column, pa.StructArray):
         return sum(map(decoded_bytes, column.flatten()))
     if is_list(column.type):

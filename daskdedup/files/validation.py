@@ -19,7 +19,7 @@ def first_invalid(column: pa.Array) -> Invalid | None:
         return None
     if pa.types.is_nested(column.type):
         inner = column.flatten() if pa.types.is_struct(column.type) else [column.values]
-        if not any(map(first_invalid, inner)):  # a value out of range beside the strings
+        if not any(map(first_invalid, inner)):  # then only a date or the like is out of range
             return None
     row = bisect_left(
         range(len(column)), True, key=lambda row: bool(_fault(_copy(column, row + 1)))
@@ -42,11 +42,12 @@ def _needs_validation(type: pa.DataType) -> bool:
 
 
 def _copy(column: pa.Array, rows: int) -> pa.Array:
-    """The first rows. A mere slice of nested values would be checked with all the others."""
+    """A copy of the first rows. Validating a slice of nested values would cover all rows."""
     return pa.concat_arrays([column[:rows]])
 
 
 def _fault(column: pa.Array) -> str:
+    """What Arrow finds wrong with an array, or "" if it is valid."""
     try:
         column.validate(full=True)
     except (pa.ArrowInvalid, pa.ArrowIndexError) as error:

@@ -25,16 +25,16 @@ from daskdedup.files.storage import objects
 from daskdedup.files.storage.location import Location
 from daskdedup.files.storage.tree import Entry, Tree, folders_of
 
-SENTINEL = "open"  # written once, when the private folder is made. The lease ends when it is gone
+SENTINEL = "open"  # a file that is made with the private folder. The lease ends when it is gone
 MOVING = "moving-"  # the prefix of a staged file on its way through the private folder
 ATTEMPTS = 100  # to delete a private folder, to which its run may still be adding
 
 
 class Fence(ABC):
-    """The operations of one run on one store.
+    """The file operations of one run on one output.
 
-    `check` raises if the lease may have run out. It is called before each operation, so that a run
-    also stops on a store that cannot refuse. `copy_seconds` is how long a copy may take.
+    `require_lease` raises if the lease may have run out. It is called before each operation, so
+    that a run also stops on a store that cannot refuse. `copy_seconds` is how long a copy may take.
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class Fence(ABC):
             raise lost(self._target)
 
     def try_out(self) -> None:
-        """A store may let us write, and refuse to copy or to delete. Raise if this one does."""
+        """Raise if the store lets us write, but refuses to copy or to delete."""
         self.put(self._private, "trial", self.notice)
         self._private.remove(["trial"])
 
@@ -169,7 +169,10 @@ class FolderFence(Fence):
             self._fs.rm_file(removed)
 
     def _allow_another_mount(self, error: OSError) -> None:
-        """No rename reaches a folder that is mounted within the output, so a check must do."""
+        """Raise `error`, unless a rename failed because a folder within the output is a mount.
+
+        The caller then goes on without a rename, so this confirms the lease instead.
+        """
         if error.errno != errno.EXDEV:
             raise error
         self.confirm()
@@ -188,13 +191,15 @@ class ObjectFence(Fence):
     """An object store has no rename. Each write is a copy, and each deletion has a condition.
 
     A small file is copied from a draft in the private folder, so the copy fails after a takeover.
-    A data file is copied from the staging: a run that completes the same commit copies the same
-    bytes, and any other discards those staged files before it changes the output.
+
+    A data file is copied from the staging folder, and a late copy does no harm. A run that takes
+    over either completes the same commit, and so copies the same bytes, or discards those staged
+    files before it changes the output.
     """
 
     def open(self) -> None:
         super().open()
-        self._drafts = {self.notice: SENTINEL}  # by their content
+        self._drafts = {self.notice: SENTINEL}  # the name of each draft, by its content
 
     def close(self) -> None:
         self._private.remove([SENTINEL])  # first: a draft that is added later is never copied

@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and SIGHUP around a commit: when they wait, and what is true after them."""
+"""Makes Ctrl-C, SIGTERM and SIGHUP wait for a commit, and records how far that commit has come."""
 
 import logging
 import signal
@@ -13,6 +13,8 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class CommitState(Enum):
+    """How far a commit has come. The value is what the command says if it is interrupted then."""
+
     UNCHANGED = "No output was finished."
     PENDING = "The work is finished and kept. Run the same command again to complete the output."
     COMPLETE = "The output is complete."

@@ -11,7 +11,7 @@ from daskdedup.files.commit.staging import Staged
 
 
 class Change(NamedTuple):
-    """What the commit does to one folder."""
+    """What the commit does to one folder: the names that it removes, and the files that it adds."""
 
     old: list[str]
     new: list[Staged]
@@ -24,13 +24,13 @@ class Journal:
     The first of the `changes` is to the folder in which the journal is stored.
     """
 
-    job: str
+    job: str  # the token of the job, whose later runs may complete the commit
     changes: list[Change]
-    result: dict[str, Any]
-    texts: dict[str, str]
+    result: dict[str, Any]  # as in `Finished`
+    texts: dict[str, str]  # as in `Finished`
 
     def excerpts(self, first: str) -> list[Self]:
-        """What each further folder stores: its own change, and where the whole journal is.
+        """A journal for each folder but the `first`, with its change and where the whole is.
 
         An excerpt names no job, so no run completes a commit from it.
         """
@@ -44,7 +44,7 @@ class Journal:
 
     @classmethod
     def decode(cls, data: bytes | None) -> Self | None:
-        """The journal, if `data` is a whole one."""
+        """The journal in `data`, or None if that is missing, cut short or damaged."""
         match (data or b"").split(b"\n"):
             case [_, fields, checksum, b""] if xxh3_128_hexdigest(fields).encode() == checksum:
                 job, changes, result, texts = json.loads(fields)

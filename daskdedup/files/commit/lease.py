@@ -1,12 +1,13 @@
-"""One run at a time for each output, on storage that has no locks.
+"""Allows one run at a time for each output, on storage that has no locks.
 
-A run keeps a heartbeat file in each of its stages, whose name says which process it is, and
-rewrites it every few seconds. It writes the file first and then looks for others, so of two runs at
-least one sees the other. A process of this machine is asked for directly. One elsewhere counts as
-dead once its file has stopped changing, which needs no agreement between clocks.
+A run keeps a heartbeat file in each of its staging folders, and rewrites it every few seconds. The
+file's name says which process it belongs to. A run writes its file first and then looks for others,
+so of two runs at least one sees the other.
 
-Such a run may only be suspended. So the run that takes over closes its fences, after which the
-suspended run can change nothing. See `fence`.
+If the other run is on this machine, the system says whether it is alive. A run elsewhere counts as
+dead once its file has stopped changing, which needs no agreement between clocks. Such a run may
+only be suspended. So the run that takes over closes the other's fences, after which that one can
+change nothing. See `fence`.
 """
 
 import logging
@@ -36,7 +37,8 @@ PREFIX = "run-"
 NAME = re.compile(PREFIX + r"(?P<host>.*)-(?P<pid>\d+)-(?P<start>\d+)-(?P<machine>\w+)-\w+")
 PRIVATE = ".d"  # added to the name of a heartbeat file, it gives the run's private folder
 
-_held: set[str] = set()  # by this process, which may outlive a run that failed to remove its file
+# The leases that this process holds. It may outlive a run that failed to remove its heartbeat file.
+_held: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,11 @@ DEFAULT_TIMING = Timing()
 
 
 class Lease:
-    """`stages` gives the stage of each target. `files` are the single files that the run writes.
+    """One run's right to write some output folders, which are its targets.
 
-    `fences` has a `Fence` for each target and each file. That of a file lies beside the file, and
-    is opened only when it is needed.
+    `staging` has the staging folder of each target. `files` are the single files that the run
+    writes, such as its summary. `fences` has a `Fence` for each target and each file. A file's
+    fence has its private folder beside that file, and is opened only when it is needed.
     """
 
     def __init__(
@@ -65,7 +68,7 @@ class Lease:
         process = f"{socket.gethostname()[:64]}-{os.getpid()}-{int(psutil.Process().create_time())}"
         self._name = f"{PREFIX}{process}-{machine_id()}-{uuid4().hex[:8]}"
         self.fences = {place: self._fence(place, self._name) for place in (*staging, *files)}
-        self._renewed: dict[Location, tuple[float, float]] = {}  # for each target that is held
+        self._renewed: dict[Location, tuple[float, float]] = {}  # by target, from `_now`
         self._locks = {target: threading.RLock() for target in staging}
         self._beats = count(1)
         self._ended = threading.Event()
@@ -110,13 +113,13 @@ class Lease:
         return None
 
     def release(self) -> None:
-        """Remove what the lease consists of, and the stages that hold nothing else."""
+        """Remove the heartbeats and private folders, and each staging folder that is then empty."""
         self._ended.set()
         if self._renewal.is_alive():
             self._renewal.join()
         self._renewed.clear()
         _held.discard(self._name)
-        with ExitStack() as stack:  # so that one failure does not keep the others
+        with ExitStack() as stack:  # so that a failure in one target does not stop the others
             for target in self._staging:
                 stack.callback(self._end, target, self._name)
 
@@ -132,12 +135,17 @@ class Lease:
         return kind(private, place, require_lease, self._timing.copy)
 
     def _end(self, target: Location, name: str, last_beat: bytes | None = None) -> None:
-        """End a run's lease. Its heartbeat goes last, so that a later run can finish this."""
+        """End the lease of the run `name`, which is this run or one that it takes over from.
+
+        The heartbeat file is removed last, so a later run finds it if this one is cut short.
+        `last_beat` is what that file held when the run was judged to be dead.
+        """
         for place in (target, *self._files):
             with explained(OutputError, f"Cannot write {place}"):
                 self._fence(place, name).close()
         if last_beat is not None and self._read(target, name) not in (None, last_beat):
-            time.sleep(self._timing.expiry / 2)  # it woke just now, and trusts its lease that long
+            # That run has just renewed its lease after all, and will not ask again for this long.
+            time.sleep(self._timing.expiry / 2)
         with explained(OutputError, f"Cannot write {target}"):
             self._staging[target].remove([name])
             self._staging[target].prune([""])
@@ -170,7 +178,7 @@ class Lease:
     def _await_expiry(
         self, others: list[tuple[Location, str]]
     ) -> dict[tuple[Location, str], bytes | None]:
-        """Raise if one of these runs is alive. Returns their last heartbeats."""
+        """Watch other runs' heartbeats until they expire, and return them. Raise if one changes."""
         seen = {other: self._read(*other) for other in others}
         if others:
             logging.getLogger(__name__).warning(
@@ -193,7 +201,7 @@ class Lease:
 
 
 def _now() -> tuple[float, float]:
-    """Two clocks: the first stands still while the machine sleeps, and the second can be set."""
+    """The time by two clocks: one stops while the machine sleeps, and the other can be set."""
     return time.monotonic(), time.time()
 
 

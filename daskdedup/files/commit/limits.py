@@ -1,4 +1,4 @@
-"""What a store cannot hold or do. It is refused before the job, since a commit cannot go back."""
+"""Refuses outputs that a store cannot hold. That is done early, since a commit cannot be undone."""
 
 import os
 import stat
@@ -17,7 +17,7 @@ from daskdedup.files.storage.location import Location
 from daskdedup.files.storage.tree import Tree, folders_of
 
 KEY_BYTES = 1024  # of an object's key on S3, Google Cloud Storage and Azure
-NAME_BYTES, PATH_BYTES = 255, 4095  # on a file server, which cannot be asked
+NAME_BYTES, PATH_BYTES = 255, 4095  # assumed for a file server, which does not report its limits
 OWN_BYTES = 180  # the most that the path of a lease or a draft adds to the path of an output
 
 
@@ -26,7 +26,7 @@ def refuse_target(target: Location) -> None:
     real = target.resolve()
     if real.fs.protocol == "hf":
         raise OutputError(
-            f"Cannot write {target}: a job stages, copies and deletes many files, and the Hugging "
+            f"Cannot write {target}: a job creates, copies and deletes many files, and the Hugging "
             "Face Hub is not made for that. Write to a local folder, and then upload it with "
             "`hf upload`."
         )
@@ -45,9 +45,9 @@ def refuse_target(target: Location) -> None:
 
 
 def refuse_names(folder: Location, files: Collection[tuple[str, str]]) -> None:
-    """Refuse files that cannot all be in `folder`, with the markers that a commit gives them.
+    """Raise unless `folder` can hold all these files, and the markers that a commit adds for them.
 
-    Each is a relative path, and the input file that it is written for, or "" if there is none.
+    Each of `files` is a relative path, and the input file that it is written for, or "" for none.
     """
     limits, sources = _Limits(folder), dict[str, str]()
     folders = {parent: source for name, source in files for parent in folders_of(name)}
@@ -77,6 +77,7 @@ def refuse_irreplaceable(file: Location) -> None:
 
 
 def is_anothers_in_sticky_folder(path: str) -> bool:
+    """Whether a folder's sticky bit, as on /tmp, keeps this user from replacing the file."""
     folder = os.stat(os.path.dirname(path))
     sticky = folder.st_mode & stat.S_ISVTX
     return bool(sticky) and os.geteuid() not in (0, folder.st_uid, os.stat(path).st_uid)
@@ -142,7 +143,7 @@ def _differing_in_case(names: Iterable[str]) -> tuple[str, str] | None:
 
 
 def _ignores_case(folder: Location) -> bool:
-    """As the disks of macOS and Windows do. Only a trial can tell."""
+    """Whether a folder's disk ignores case in names, as on macOS. Only a trial can tell."""
     with TemporaryDirectory(prefix=".", dir=_existing(folder)) as trial:
         Path(trial, "a").touch()
         return os.path.exists(f"{trial}/A")

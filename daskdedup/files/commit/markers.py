@@ -19,10 +19,11 @@ FIRST_MARKER = MARKER + DEFAULT.suffixes[0]  # for a folder that has no data yet
 JOURNAL_MARKER = re.compile(MARKER + r"(-[0-9a-f]{16})?")
 NOTICE = "daskdedup has not finished writing this folder. Wait, or run the same command again.\n"
 
-# Readers pick these files by name: `datasets` does for each split, and people write part-*.
+# Readers may pick files by these parts of their names: `datasets` does for each split, and people
+# write globs such as part-*. So a marker for such files starts with the name of one of them.
 SERIES = re.compile(r".*(?=-\d{5}-of-\d{5})|^part|train|val|dev|test|eval")
-STEM_BYTES = 200  # of the first file's name in such a marker, where a name may have 255
-SUFFIX_BYTES = 32  # what is left of those 255. A longer suffix names no format
+STEM_BYTES = 200  # the most that a marker takes of that name, since a whole name may have 255
+SUFFIX_BYTES = 32  # the most that it takes of the suffix. No format has a longer one
 
 
 def is_marker(name: str) -> bool:
@@ -30,12 +31,12 @@ def is_marker(name: str) -> bool:
 
 
 def journal_marker(journal: bytes) -> str:
-    """A name that no other commit uses, so that removing it needs no lease."""
+    """The name of the marker that holds this journal. No other commit uses that name."""
     return f"{MARKER}-{xxh3_64_hexdigest(journal)}"
 
 
 def markers_for(names: Iterable[str]) -> set[str]:
-    """A marker for each folder, suffix and series among `names`."""
+    """The paths of the markers for these files: one for each folder, suffix and series of names."""
     markers: dict[tuple[str, ...], str] = {}
     for name in sorted(names):
         folder, file = split(name)

@@ -1,4 +1,4 @@
-"""One folder's part in a commit: what may be replaced in it, and the steps that replace it."""
+"""One folder's part in a commit: what may be replaced in it, and the operations that replace it."""
 
 import logging
 import os
@@ -24,14 +24,17 @@ from daskdedup.files.concurrency import concurrently
 from daskdedup.files.storage import objects
 from daskdedup.files.storage.tree import Entry, Tree, folders_of
 
-JOURNAL = "journal"  # in the stage, from the end of the work until all files are in place
+JOURNAL = "journal"  # in the staging folder, from the end of the work until all files are in place
 
 # What desktops and NFS leave in folders. Readers skip it, and it stays where it is.
 LITTER = re.compile(r"\.DS_Store|\._.*|\.directory|\.nfs\w+")
 
 
 class Replacement:
-    """Its methods are the steps of a `Commit`, in their order. All changes go through `fence`."""
+    """Replaces the content of one output folder, its target. All changes go through `fence`.
+
+    A `Commit` calls the public methods, about in the order in which they stand here.
+    """
 
     def __init__(self, folder: StagedFolder, fence: Fence) -> None:
         self.folder, self._fence = folder, fence
@@ -40,14 +43,15 @@ class Replacement:
         self._old: list[str] = []  # the target's files before the work
         self._new: dict[str, Staged] = {}
         self._outdated: set[str] = set()
-        self._inherited: set[str] = set()  # the stage of another job's interrupted commit
-        self._inherited_names: set[str] = set()  # that this other commit was to put in place
+        self._inherited: set[str] = set()  # the staged files and journal of another job's commit
+        self._inherited_names: set[str] = set()  # the files that this other commit would have made
         self._present: dict[str, Entry] = {}  # the target's files, at the last `look`
         self._staged: dict[str, Entry] = {}
         self._marked: set[str] = set()  # the markers that this run has put
         self._journal = b""  # as it was last read or recorded
 
     def refuse_file(self) -> None:
+        """Raise if the target is a file."""
         try:
             info = self.folder.target.info()
         except FileNotFoundError:
@@ -59,6 +63,7 @@ class Replacement:
             )
 
     def look(self) -> None:
+        """List the target and the staging folder. The other methods rely on the latest listing."""
         self._present = self.target.files()
         if self._within:
             inside = [name for name in self._present if name.startswith(f"{STAGING}/")]
@@ -67,7 +72,7 @@ class Replacement:
             self._staged = self.staging.files()
 
     def journal(self) -> tuple[Journal | None, bool]:
-        """The latest journal, if any, and whether its commit has begun to change the target."""
+        """An earlier run's journal, if there is one, and whether it began to change the target."""
         shown = self._journal_markers()
         if JOURNAL in self._staged:
             self._journal = self.staging.read(JOURNAL) or b""
@@ -81,7 +86,7 @@ class Replacement:
         """Raise unless everything in the target may be replaced, and can be."""
         target, overwrite = self.folder.target, self.folder.overwrite
         if self._within and target.local and os.path.exists(self.folder.beside.path):
-            # That run began before the target was made, so its lease is in another stage.
+            # That run began before the target was made, so its lease is beside the target.
             raise OutputError(f"{target} is being written by another run. Wait for it to end.")
         interrupted = self._journal_markers() or JOURNAL in self._staged
         if interrupted and not overwrite:
@@ -117,7 +122,7 @@ class Replacement:
             )
 
     def prepare(self, owner: str | None) -> None:
-        """Clear what earlier runs left, unless it is the work of the job `owner`."""
+        """Make the staging folder ready. Earlier runs' files stay only if `owner` is their job."""
         found = self.staging.read(OWNER) if owner and OWNER in self._staged else None
         self._fence.try_out()
         if not (found and found.startswith(f"{owner} ".encode())):
@@ -128,7 +133,7 @@ class Replacement:
             self._add_markers([FIRST_MARKER])
 
     def abandon(self, keep_work: bool) -> None:
-        """Remove what this run wrote. With `keep_work`, only if no task has finished a file."""
+        """Remove what this run wrote, unless `keep_work` is set and some task has staged a file."""
         self.look()
         if keep_work and any(name.startswith(FILES) for name in self._staged):
             return
@@ -139,16 +144,18 @@ class Replacement:
     def remove_orphans(self) -> None:
         """Remove what this run's tasks staged after another run had taken over and finished.
 
-        This needs no lease: in a stage that holds nothing else, no run can come to use these files.
+        This needs no lease: no run can come to use files in a staging folder that holds nothing
+        else.
         """
         keys = self.staging.sizes()
         if all(key.startswith(f"{FILES}/") for key in keys):
             self.staging.remove(keys)
             self.staging.prune([""])
 
-    # After it
+    # After the work
 
     def change(self, files: Iterable[Staged]) -> Change:
+        """The journal's entry for this folder, which is to hold `files` and nothing else."""
         files = list(files)
         refuse_names(self.folder.target, [(file.name, "") for file in files])
         # A suspended run may wake, and copy some more of its files in, until `discard_others`.
@@ -159,9 +166,10 @@ class Replacement:
         self._fence.put(self.staging, JOURNAL, self._journal)
 
     def has(self, change: Change, begun: bool) -> bool:
-        """Whether every new file is in the stage or, once moving has `begun`, in its place.
+        """Whether every new file is still staged or, once moving has `begun`, is in its place.
 
-        An object store keeps the staged files, and an old file may still have a new one's name.
+        On an object store all must be staged. Those are kept until the end, and a file in the
+        target may be an old one of the same name and size.
         """
         moved = begun and not self.target.flat
         return all(
@@ -172,7 +180,7 @@ class Replacement:
         return JOURNAL in self._staged
 
     def is_replaced(self, change: Change) -> bool:
-        """Whether every new file has its size, and `remove_markers` would find nothing to remove."""
+        """Whether every new file is in place, and no marker is left but that with the journal."""
         return not self._markers() and all(map(self._is_in_place, change.new))
 
     def discard_others(self, change: Change) -> None:
@@ -198,16 +206,18 @@ class Replacement:
         self._outdated = outdated - {name for name in new if not self._is_staged(new[name])}
 
     def put_markers(self) -> None:
+        """Make readers fail on the target, and put a copy of the journal there."""
         # Where a file gives way to a folder, or a folder to a file, no marker fits in yet.
         files = self._new.keys() | self._outdated
         self._add_markers(markers_for(name for name in files if files.isdisjoint(folders_of(name))))
         self._fence.put(self.target, journal_marker(self._journal), self._journal)
 
     def replace(self, moved: Callable[[], None]) -> None:
-        """On a disk the old files go first, so a file of the right name and size is a new one.
+        """Remove the old files, and move the staged ones in. `moved` is called for each new file.
 
-        On an object store, a copy replaces the old file of its name. A request to delete that name
-        could arrive late, after another run has put the new file there.
+        On a disk the old files go first, so a file of the right name and size is a new one. On an
+        object store, a copy replaces the old file of its name. A request to delete that name could
+        arrive late, after another run has put the new file there.
         """
         outdated = self._outdated - self._new.keys() if self.target.flat else self._outdated
         if outdated and objects.is_s3(self.target.root.fs):
@@ -246,6 +256,7 @@ class Replacement:
         self._remove(self._markers())
 
     def clear(self) -> None:
+        """Empty the staging folder of all but the lease."""
         self._clear_staging(())
 
     def end(self) -> None:
@@ -287,7 +298,10 @@ class Replacement:
         return any(path in self._new for path in (name, *folders_of(name)))
 
     def _add_markers(self, markers: Collection[str]) -> None:
-        """An earlier run's markers are written again, so that it can no longer remove them."""
+        """Write the markers that this run has not written yet.
+
+        An earlier run's markers get this run's bytes, so that the earlier run cannot remove them.
+        """
         concurrently(self._put_notice, set(markers) - self._marked)
         self._marked.update(markers)
 

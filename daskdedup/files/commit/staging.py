@@ -1,8 +1,8 @@
-"""The stage of an output folder, where workers leave their files until the commit.
+"""The staging folder of an output, where workers leave their files until the commit.
 
-A stage is a hidden folder, and its files have random names without a suffix, so no reader finds
-them. It lies within the target, where files get the target's group and are on its disk. Only for a
-local target that does not exist yet, it lies beside it.
+It is hidden, and its files have random names without a suffix, so no reader finds them. It lies
+within the output folder, so that its files get that folder's group and are on its disk. Only for a
+local output that does not exist yet, it lies beside it.
 """
 
 import os
@@ -20,8 +20,9 @@ from daskdedup.files.errors import explained
 from daskdedup.files.storage.location import Location
 
 STAGING = ".daskdedup-staging"
-FILES = "files"
-OWNER = "job"  # the token of the job whose later runs may use the stage, and a random one
+FILES = "files"  # the folder within it that holds the staged files
+# A file with the token of the job whose later runs may use the staged files, and a random id.
+OWNER = "job"
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Staged:
     """A complete file that waits for the commit."""
 
     name: str  # its relative path in the finished folder
-    key: str  # its relative path in the stage
+    key: str  # its relative path in the staging folder
     size: int
     empty: bool = False  # whether it is a file of rows that has none
-    weight: int = 0  # of rows that are yet to be cut into shards: their number, or their bytes
+    weight: int = 0  # for a file that is spooled for shards, the number or the bytes of its rows
 
 
 class StagedFolder:
@@ -54,7 +55,7 @@ class StagedFolder:
         self.staging = self.beside if new else target / STAGING
 
     def identity(self) -> str:
-        """A token that stays the same until the stage is cleared. For the client alone."""
+        """A string that changes whenever the staged files are discarded. Only the client asks."""
         file = self.staging / OWNER
         with self.explained():
             file.fs.invalidate_cache(file.path)
@@ -77,7 +78,7 @@ class StagedFolder:
                 yield stream
                 with self.explained():
                     size = stream.tell()
-                    if self.target.local and self.overwrite:  # or a power cut could lose both
+                    if self.target.local and self.overwrite:  # lest a power cut lose old and new
                         stream.flush()
                         os.fsync(stream.fileno())
                     stream.close()

@@ -10,7 +10,7 @@ from daskdedup.files.storage.tree import Tree
 
 
 def replaced_files(files: Mapping[str, Location]) -> list[Location]:
-    """Where the files are stored. A stream, such as /dev/stdout, is only appended to."""
+    """Where those of `files` that are replaced are stored. A stream is only appended to."""
     return [file.resolve() for file in files.values() if not (file.local and file.is_stream)]
 
 

@@ -1,13 +1,13 @@
 """One commit for all that a job writes.
 
-When the work is done, a journal is stored in the stage of the first folder. Up to that write, a
-failure leaves the old data. From then on the commit only goes forward: each step can be repeated,
-and a run of the same job that finds the journal repeats them in place of the work.
+When the work is done, a journal is stored in the staging folder of the first output. Up to that
+write, a failure leaves the old data. From then on the commit only goes forward: each phase can be
+repeated, and a run of the same job that finds the journal repeats them in place of the work.
 
 1. Markers go into every folder, and make readers fail. One of them holds a copy of the journal.
 2. The old files are removed, and the staged ones moved in. The new data is whole throughout.
 3. When every folder has all its files, the markers go, and the summary and the report are written.
-4. The stages are removed, and the copy of the journal last of all.
+4. The staging folders are removed, and the copy of the journal last of all.
 
 So whatever can be read at one moment is either all old or all new. A run holds a `Lease` on its
 folders, and makes each change through a `Fence`, which fails once another run has taken over.
@@ -43,19 +43,19 @@ class Finished:
     """What a job's work leaves for the commit."""
 
     files: Sequence[Iterable[Staged]]  # the whole new content of each folder
-    result: dict[str, Any] = field(default_factory=dict)  # JSON data
-    texts: dict[str, str] = field(default_factory=dict)  # under the keys of `text_files`
+    result: dict[str, Any] = field(default_factory=dict)  # JSON data, which `resume` returns too
+    texts: dict[str, str] = field(default_factory=dict)  # the content of the commit's `text_files`
 
 
 class Commit:
-    """Holds `folders` while a job stages files in them, and then puts those files in place.
+    """Holds `folders` while a job writes its staged files, and then puts those files in place.
 
         with Commit(folders, job=token) as commit:
             if (result := commit.resume()) is None:
                 result = commit.finish(work())
 
     Entering the block refuses folders that may not be replaced. Leaving it before `finish` has
-    stored the journal keeps the old data, and removes the stages unless the job is `resumable`.
+    stored the journal keeps the old data. The staged files stay only if the job is `resumable`.
 
     `job` is a token of all that decides what is written. `text_files` names small files, such as a
     summary. `progress` follows the commit to a remote store, where copying may take minutes.
@@ -80,7 +80,7 @@ class Commit:
         self._texts = TextFiles(text_files, self._lease)
         self._progress = None if all(folder.target.local for folder in folders) else progress
         self._interrupted: tuple[Journal, bool] | None = None  # and whether its commit has begun
-        self._working = False  # whether the stages hold work of this run that no journal records
+        self._working = False  # whether this run may have staged files that no journal records
         self._ended = False
 
     def __enter__(self) -> Self:
@@ -118,7 +118,7 @@ class Commit:
 
     def finish(self, finished: Finished) -> dict[str, Any]:
         """Put the staged files in place, and return the work's result."""
-        assert not self._interrupted, "the stages hold an earlier run's work: call `resume`"
+        assert not self._interrupted, "an earlier run's work is staged: call `resume`"
         with signals_deferred():
             if not self._parts:
                 self._texts.write(finished.texts)
@@ -173,7 +173,7 @@ class Commit:
         _each(Replacement.end, parts[1:])
 
     def _end(self) -> None:
-        """The journal outlasts the lease, so that the same command clears up after any kill."""
+        """Remove the journal only after the lease, so that `resume` clears up after any kill."""
         self._lease.release()
         _each(Replacement.end, self._parts[:1])
         self._ended = True
@@ -190,11 +190,12 @@ class Commit:
         return advance
 
     def _is_replaced(self, journal: Journal) -> bool:
-        """Whether an earlier run put all files in place, and had begun to remove the stages."""
+        """Whether an earlier run put all files in place, and had begun to clear up."""
         replaced = map(Replacement.is_replaced, self._parts, journal.changes)
         return not self._parts[0].has_journal() and all(replaced)
 
     def _lacking(self, journal: Journal, begun: bool) -> StagedFolder | None:
+        """The first folder that lacks one of the journal's new files, or None if all are there."""
         pairs = zip(self._parts, journal.changes, strict=True)
         return next((part.folder for part, change in pairs if not part.has(change, begun)), None)
 
@@ -218,7 +219,7 @@ class Commit:
             raise loss from None
 
     def _abandon(self, keep_work: bool) -> None:
-        """It raises nothing, so as not to hide why the run failed."""
+        """Remove what this run wrote. It raises nothing, so as not to hide why the run failed."""
         commit_state.set(CommitState.UNCHANGED)
         for part in self._parts:
             with suppress(Exception):
@@ -226,6 +227,7 @@ class Commit:
 
     @contextmanager
     def _promising_completion(self) -> Iterator[None]:
+        """Add to an error from the block that the same command can still complete the output."""
         try:
             yield
         except OutputError as error:
@@ -234,10 +236,12 @@ class Commit:
             raise OutputError(f"{error} {CommitState.PENDING.value}") from None
 
 
-def _each(step: Callable[..., T], parts: Sequence[Replacement], *others: Iterable[Any]) -> list[T]:
-    """Take a step in every folder before the next step is taken in any."""
+def _each(
+    method: Callable[..., T], parts: Sequence[Replacement], *others: Iterable[Any]
+) -> list[T]:
+    """Call a method of each folder's `Replacement`, with its item from each of `others`."""
     results = []
     for part, *arguments in zip(parts, *others, strict=True):
         with part.folder.explained():
-            results.append(step(part, *arguments))
+            results.append(method(part, *arguments))
     return results

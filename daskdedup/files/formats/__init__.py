@@ -1,6 +1,6 @@
-"""The registry of file formats. Nothing else names a format or knows its suffixes.
+"""The registry of file formats. `base` says what a format has to provide.
 
-Only the client consults it: a worker gets the format's object with its task.
+Only the client consults the registry: a worker gets the format's object with its task.
 """
 
 from dataclasses import dataclass
@@ -43,13 +43,13 @@ def names() -> list[str]:
 
 
 def codecs() -> list[str]:
-    """Those that any format can be written with."""
+    """The names of all codecs that some format can be written with."""
     inner = (codec for format in FORMATS.values() for codec in format.codecs)
     return list(dict.fromkeys([UNCOMPRESSED, *SUFFIXES, *inner]))
 
 
 def titles(conjunction: str = "or") -> str:
-    """Such as "Parquet or JSON Lines"."""
+    """The formats that are read without being asked for, as in "Parquet or JSON Lines"."""
     return _listed([each.title for each in FORMATS.values() if not each.one_document], conjunction)
 
 
@@ -60,17 +60,17 @@ def named(name: str) -> Format:
 
 
 def of_documents(pattern: str) -> Format | None:
-    """The format that a glob such as `*.txt` asks for, with one document in each file."""
+    """The format with one document a file that a glob such as `*.txt` asks for, or else None."""
     found = (each for each in FORMATS.values() if pattern.lower().endswith(each.suffixes))
     return next((each for each in found if each.one_document), None)
 
 
 @dataclass(frozen=True)
 class FileType:
-    """What a file's name says about it."""
+    """What a file's name says about its format and its codec."""
 
-    suffix: str  # the format's and the codec's, as far as the name has them
-    formats: tuple[Format, ...]  # those that use the suffix
+    suffix: str  # such as ".jsonl.gz". Only the codec's suffix, if no format has the other
+    formats: tuple[Format, ...]  # all that use the suffix, such as two for ".json"
 
     @classmethod
     def of(cls, name: str) -> Self:
@@ -90,7 +90,7 @@ class FileType:
 def detect(file: File, expected: Format | None = None) -> Format:
     """A file's format, from its name or, where that leaves a choice, from its first bytes.
 
-    If its name says nothing, it has the format that the user has `expected`.
+    A file whose name has no known suffix gets the `expected` format, if the user named one.
     """
     with file.explained():
         if file.size < 1024 and file.fetch(0, len(LFS_POINTER)) == LFS_POINTER:

@@ -19,8 +19,8 @@ from daskdedup.files.validation import first_invalid
 
 MAGIC = b"ARROW1"
 CONTINUATION = b"\xff\xff\xff\xff"
-ROW_BYTES = 512  # a guess. The rows are counted only in the batches, all over the file
-WRITTEN_ROWS = 1_000  # in a batch. To get at a row, a reader unpacks all of its batch
+ROW_BYTES = 512  # a guess. To count the rows, one would have to visit every record batch
+WRITTEN_ROWS = 1_000  # in a record batch, all of which a reader must unpack to get at one row
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,10 @@ def _place(batch: int, first: int, row: int) -> str:
 def _validated(
     file: File, batches: Iterable[Any], names: list[str], place: Callable[[int, int], str]
 ) -> Iterator[Piece]:
-    """Arrow's reader checks neither offsets nor UTF-8, and its kernels trust both."""
+    """The columns `names` of each record batch, once they have been validated.
+
+    Arrow's reader validates neither offsets nor UTF-8, and its kernels trust both.
+    """
     first = 0
     for batch in batches:
         batch = batch.select(names)
@@ -112,7 +115,7 @@ class ArrowSink:
 
     def _start(self, schema: pa.Schema) -> Any:
         origin, layout = self._origin, self._format.layout
-        # The file format has one dictionary for a column, as only rows from one such file do.
+        # The file format allows one dictionary a column. Rows from several sources may have more.
         if layout is None or (layout == "file" and not origin.path):
             schema = pa.schema(f.with_type(map_leaves(f.type, _looked_up)) for f in schema)
         self._schema, _ = writer_schema(schema, origin.schema, dict(origin.rename))
@@ -123,4 +126,5 @@ class ArrowSink:
 
 
 def _looked_up(type: pa.DataType) -> pa.DataType:
+    """The type of a dictionary's values, or any other type as it is."""
     return type.value_type if pa.types.is_dictionary(type) else type

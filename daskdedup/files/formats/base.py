@@ -17,19 +17,22 @@ from daskdedup.files.storage.file import File
 class Span:
     """Part of a file that can be read alone."""
 
-    start: int  # in whatever the format counts: rows of Parquet, bytes of JSON Lines
+    start: int  # in the format's own unit, such as rows of Parquet or bytes of JSON Lines
     stop: int
     rows: int  # exact if the format `counts_rows`
-    bytes: int  # an estimate, once decoded
+    bytes: int  # an estimate of its size without compression
 
     def part(self, start: int, stop: int) -> "Span":
-        """Some of it, with its share of the estimates."""
+        """The span from `start` to `stop`, with the estimates scaled to its length."""
         share = (stop - start) / max(self.stop - self.start, 1)
         return Span(start, stop, ceil(share * self.rows), ceil(share * self.bytes))
 
 
 def estimate(file: File, row_end: bytes, keep: int) -> tuple[bytes, Span]:
-    """About `keep` bytes from the start of a file of text, and the span of all of it."""
+    """Estimate the rows and the bytes of a text file from its start, by counting `row_end` there.
+
+    Returns about the first `keep` bytes of its content, and a span that covers the whole file.
+    """
     start, size, rows = b"", 0, 1
     for block in file.head():
         start += block if size < keep else b""
@@ -39,13 +42,13 @@ def estimate(file: File, row_end: bytes, keep: int) -> tuple[bytes, Span]:
 
 @dataclass(frozen=True)
 class Layout:
-    """What a quick look at a file shows."""
+    """What `Format.inspect` finds out about a file."""
 
     spans: Sequence[Span]  # at least one. Neighbours may be joined and read as one
     schema: pa.Schema = field(default_factory=lambda: pa.schema([]))
-    # Without a schema: the dotted paths of some fields that the file is known to have.
+    # In a format without a header: the dotted paths of some fields that the file is known to have.
     fields: frozenset[str] = frozenset()
-    # Columns that can be read, but whose type, which is named here, cannot be written.
+    # The columns that can be read but not written, each with the name of its type.
     unwritable: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -83,7 +86,7 @@ class Format(ABC):
     # Opening a file
 
     def recognises(self, head: bytes) -> bool:
-        """Whether a file that starts with `head` has this format. Asked if its name leaves doubt."""
+        """Whether a file that starts with `head` has this format, where its name leaves doubt."""
         return False
 
     def configured(self, file: File, options: TextOptions) -> Self:

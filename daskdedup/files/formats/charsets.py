@@ -8,8 +8,8 @@ BOM = "\ufeff"
 SWAPPED_BOM = "\ufffe"  # what the mark reads as in the wrong byte order
 _HAVE_BOMS = "utf-8", "utf-16", "utf-32", "gb18030"
 
-# These codecs drop a mark as they read, and write one of their own choice. So each is replaced by
-# one that does neither: the one that the file's mark calls for, or else the first, as in Python.
+# The codecs that drop a byte-order mark as they read, and add one as they write. Each is replaced
+# by one that does neither: that for the file's mark, or without a mark the first, as in Python.
 _ORDERS = ("le", "be") if sys.byteorder == "little" else ("be", "le")
 _WITHOUT_BOM = {
     "utf-8-sig": ["utf-8"],
@@ -19,14 +19,14 @@ _WITHOUT_BOM = {
 
 
 class Charset(NamedTuple):
-    """A file is its `bom`, and then its text in `codec`."""
+    """How a file is encoded: the byte-order mark `bom`, if any, and then its text in `codec`."""
 
     codec: str = "utf-8"
     bom: bytes = b""
 
     @classmethod
     def of(cls, encoding: str, start: bytes) -> Self:
-        """For a file in the `encoding` that the user named, whose first bytes are `start`."""
+        """The charset of a file that begins with `start`, in the `encoding` that the user named."""
         name = codecs.lookup(encoding).name
         choices = _WITHOUT_BOM.get(name, [name])
         for codec in choices:

@@ -1,7 +1,7 @@
-"""CSV and TSV. Every value is a string, and a row that no method edits keeps its bytes.
+"""Reads CSV and TSV, in which every value is a string. `csv_sink` writes them.
 
-Python's parser refuses broken quoting. Arrow's would drop the quotation marks of `"Hi," she said`,
-and take all that follows an unclosed one for a single cell.
+It uses Python's parser, which refuses broken quoting. Arrow's would drop the quotation marks of
+`"Hi," she said`, and take all that follows an unclosed one for a single cell.
 """
 
 import csv
@@ -40,12 +40,14 @@ Row = tuple[int, list[str], Lines]
 
 @dataclass(frozen=True)
 class Csv(Format):
+    """The fields describe one file's dialect and header, once `configured` has read them."""
+
     options: TextOptions = TextOptions()
     codec: str = "utf-8"  # which neither reads nor writes a byte-order mark
-    bom: bytes = field(default=b"", compare=False)  # files may share a shard without sharing it
-    above: Lines = NO_LINES  # any title
-    header: str = ""
-    header_data: bytes = b""  # as in `Lines`
+    bom: bytes = field(default=b"", compare=False)  # files that differ in it may share a shard
+    above: Lines = NO_LINES  # the lines above the header, such as a title
+    header: str = ""  # as in the file, with its line ending
+    header_data: bytes = b""  # its bytes, if encoding `header` would not give them
 
     name = "csv"
     title = "CSV"
@@ -110,7 +112,7 @@ class Csv(Format):
         return CsvSink(self, stream, origin)
 
     def split(self, lines: Iterable[str]) -> Any:
-        """A reader of the cells in these lines."""
+        """A `csv.reader` of these lines, in this file's dialect."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
         return csv.reader(lines, strict=True, **self.dialect)
 
@@ -126,11 +128,15 @@ class Csv(Format):
         return next(self.split([self.header]), [])
 
     def columns(self) -> dict[str, int]:
-        """Only the first may lack a name, as the index of pandas does. Others like it are blank."""
+        """The position of each column among a row's cells, by its name.
+
+        The first column may have the name "", as pandas writes its index. Any other column without
+        a name is left out, and must be empty.
+        """
         return {name: index for index, name in enumerate(self.names) if name or not index}
 
     def _rows(self, file: File, above: list[Lines], stop: float = inf) -> Iterator[Row]:
-        """What `_parse` gives. After the last row, refuse a file whose quoting is in doubt."""
+        """The header and the rows, from `_parse`. At the end, raise if the quoting is in doubt."""
         check = QuotingCheck(self.dialect["delimiter"]) if self.options.quotes is None else None
         yield from self._parse(file, above, stop, check)
         if check and (lines := check.doubtful_lines):
@@ -145,7 +151,11 @@ class Csv(Format):
     def _parse(
         self, file: File, above: list[Lines], stop: float, check: QuotingCheck | None
     ) -> Iterator[Row]:
-        """The header and the rows that are not empty. What precedes the header goes to `above`."""
+        """The header, and then the rows that are not empty.
+
+        The lines above the header are appended to `above`. A remote file is fetched ahead as far as
+        the byte `stop`.
+        """
         taken: list[Lines] = []  # the lines of the current row
         line, started = 1, False
 
@@ -194,6 +204,7 @@ class Csv(Format):
                 ) from None
 
     def _validated(self, file: File, rows: Iterable[Row]) -> Iterator[Row]:
+        """The rows. Raises at one with too few cells, or a value in a column without a name."""
         names, used = self.names, set(self.columns().values())
         width, blank = max(used, default=0) + 1, set(range(len(names))) - used
         for row in rows:

@@ -16,7 +16,7 @@ from typing import IO
 import pyarrow as pa
 
 MAX_CELL = 256 * 2**20  # characters
-_BETWEEN = b"\xff"  # parts the text from the bytes in a record, and never occurs in UTF-8
+_BETWEEN = b"\xff"  # separates a record's text from its bytes. It never occurs in UTF-8
 
 
 # The text of some lines with their endings, and their bytes in the file, or b"" if encoding the
@@ -33,7 +33,7 @@ def joined(parts: Sequence[Lines], codec: str) -> Lines:
 
 
 def to_records(rows: Iterable[Lines]) -> pa.LargeBinaryArray:
-    """One value for each row, for the hidden column in which it travels to the writer."""
+    """The column `RECORD` for these rows, in which their original lines reach the sink."""
     records = [text.encode() + _BETWEEN + data if data else text for text, data in rows]
     return pa.array(records, pa.large_binary())
 
@@ -44,8 +44,9 @@ def from_records(records: pa.LargeBinaryArray) -> list[Lines]:
 
 
 def read_lines(stream: IO[bytes], codec: str) -> Iterator[Lines]:
-    """One line at a time. Any of LF, CRLF and CR ends one."""
-    if codec == "utf-8" or "\n".encode(codec) != b"\n":  # the others are UTF-16, UTF-32 and EBCDIC
+    """Decode a stream one line at a time. A line ends in LF, CRLF or CR."""
+    # UTF-8 has one code for each character. So do UTF-16, UTF-32 and EBCDIC, with their own LF.
+    if codec == "utf-8" or "\n".encode(codec) != b"\n":
         return zip(_split(stream, codec), repeat(b""))
     return _with_bytes(stream, codec)
 

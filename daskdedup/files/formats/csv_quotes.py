@@ -19,14 +19,14 @@ class QuotingCheck:
 
     def __init__(self, separator: str) -> None:
         self._separator = separator
-        self._width = 0  # the header's cells up to the last with a name, once it has been added
+        self._width = 0  # how many cells the header has, up to the last one with a name
         self._first_doubt: range | None = None
-        self._quoting_shown = False  # by something that a file without quoting would not hold
-        self._bare_mark_seen = False  # one in a cell that is not quoted, which no CSV writer leaves
+        self._quoting_shown = False  # whether a row has proved that the writer quotes cells
+        self._bare_mark_seen = False  # in a cell that is not quoted, which no CSV writer leaves
 
     @property
     def doubtful_lines(self) -> range | None:
-        """The line numbers of the first row that may be several, unless the quoting is real."""
+        """The line numbers of the first row that may really be several, or None if none may."""
         if self._quoting_shown:
             return None
         # With one column any lines could be rows. A list without quoting is plausible as TSV, but

@@ -59,6 +59,10 @@ class CsvSink:
         pass
 
     def _rows(self, batch: pa.RecordBatch, own: list[str], whole: bool) -> Iterator[Lines]:
+        """The text of each row, which is the original one if none of its cells has changed.
+
+        `own` names the input's columns that are written, and `whole` says whether those are all.
+        """
         columns = [_cells(batch[name], name) for name in own]
         if RECORD not in batch.schema.names and not whole:
             yield from map(self._row, zip(*columns, strict=True))
@@ -72,7 +76,7 @@ class CsvSink:
             cells = (old + [""] * width)[:width]
             for index, (at, value) in enumerate(zip(places, values, strict=True)):
                 if at is not None:
-                    # A cut may bring a sign to the front of a text that was no formula.
+                    # An edit may leave "=" or the like at the start, which makes a formula.
                     if source != NO_LINES and value[:1] != cells[at][:1]:
                         value = values[index] = _guarded(value)
                     cells[at] = value
@@ -98,6 +102,7 @@ class _Echo:
 
 
 def _cells(column: pa.Array, name: str, guard: bool = False) -> list[str]:
+    """A column's values as text. With `guard`, no text among them can be taken for a formula."""
     if column.null_count == len(column):
         return [""] * len(column)
     if pa.types.is_nested(column.type):
@@ -108,5 +113,5 @@ def _cells(column: pa.Array, name: str, guard: bool = False) -> list[str]:
 
 
 def _guarded(cell: str) -> str:
-    """A spreadsheet shows a cell that starts with an apostrophe as text."""
+    """The cell, with an apostrophe before it if a spreadsheet would run it as a formula."""
     return f"'{cell}" if FORMULA.match(cell) else cell

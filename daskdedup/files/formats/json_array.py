@@ -91,7 +91,7 @@ def _place(first: int, row: int) -> str:
 
 
 class JsonArraySink:
-    """A record keeps the indentation that it had, and one without any gets a line."""
+    """Writes one array. A record keeps its indentation, or else gets a line of its own."""
 
     def __init__(self, stream: IO[bytes], origin: Origin) -> None:
         self._stream, self._origin, self._empty = stream, origin, True

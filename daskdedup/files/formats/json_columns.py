@@ -27,13 +27,13 @@ def scalars(texts: pa.LargeStringArray) -> pa.LargeStringArray:
 
 
 def elements(texts: pa.LargeStringArray) -> tuple[NDArray[np.int64], pa.Array]:
-    """The elements of the JSON arrays among `texts`: the position of each array, and the JSON."""
+    """For each element of the arrays among `texts`: the position of its array, and its JSON."""
     with _reading(texts) as values:
         return _children_of(values, Kind.ARRAY)[1:]
 
 
 def members(texts: pa.LargeStringArray) -> tuple[NDArray[np.int64], pa.LargeStringArray, pa.Array]:
-    """The members of the JSON objects: the position of each object, the key, and the JSON."""
+    """For each member of the objects among `texts`: its object's position, its key and its JSON."""
     with _reading(texts) as values:
         chosen, parents, items = _children_of(values, Kind.OBJECT)
         return parents, json.unquote(values.slices.data, values.children.keys[chosen], True), items
@@ -42,6 +42,7 @@ def members(texts: pa.LargeStringArray) -> tuple[NDArray[np.int64], pa.LargeStri
 def _children_of(
     values: Values, kind: Kind
 ) -> tuple[NDArray[np.bool_], NDArray[np.int64], pa.Array]:
+    """Which children have a parent of this `kind`, and for those their parents and their JSON."""
     parents, _, bounds = values.children
     chosen = values.kinds[parents] == kind
     items = json.gather(values.slices.data, bounds[chosen])
@@ -50,7 +51,7 @@ def _children_of(
 
 @contextmanager
 def _reading(texts: pa.LargeStringArray) -> Iterator[Values]:
-    """For a column of JSON texts, which unlike a file's records has no lines to name."""
+    """Parse a column of JSON texts. An error names no line, since they come from no JSON file."""
     try:
         yield Values(Slices.of(texts.fill_null("null")), np.arange(len(texts)), mend=True)
     except (BadRecord, json.InvalidText, pa.ArrowInvalid):

@@ -21,8 +21,8 @@ from daskdedup.files.schemas import ONLY_NAN
 from daskdedup.files.validation import first_invalid
 from daskdedup.text.arrow import offsets_of
 
-MAX_FIELDS = 2_000  # in one object, over all records: beyond that the keys are data
-MAX_LOOSE_FIELDS = 100  # the same for an object that may be read as its JSON text instead
+MAX_FIELDS = 2_000  # different keys in one object, over all records. More are data, not fields
+MAX_LOOSE_FIELDS = 100  # the same limit within an array, beyond which it is read as JSON text
 MAX_DEPTH = 32  # a Parquet reader refuses a schema much deeper
 
 JSON_TEXT = pa.json_()  # for values within arrays that no other type holds
@@ -31,6 +31,8 @@ NOUNS = ("null", "a boolean", "an integer", "a fraction", "a string", "an array"
 
 
 class BadRecord(Exception):
+    """The record `row` of a batch cannot be read, because of `field`, or "" for all of it."""
+
     def __init__(self, row: int, field: str, cause: str) -> None:
         self.row, self.field = row, field
         self.cause = f"{repr(field) if field else 'the record'} {cause}"
@@ -45,7 +47,7 @@ class RenamedTwice(BadRecord):
 
 
 class Slices(NamedTuple):
-    """Texts that lie within some bytes, and are copied out of them only if that is needed."""
+    """Texts as ranges of a shared buffer, so that they need not be copied out of it."""
 
     data: NDArray[np.uint8]
     bounds: NDArray[np.int64]  # `[start, stop]` of each
@@ -62,11 +64,11 @@ class Slices(NamedTuple):
 
 
 class ChildBounds(NamedTuple):
-    """The elements of arrays and the members of objects."""
+    """Where the elements of some arrays and the members of some objects lie in their buffer."""
 
-    parents: NDArray[np.int64]
-    keys: NDArray[np.int64]  # their bounds, with the quotes
-    values: NDArray[np.int64]
+    parents: NDArray[np.int64]  # for each child, the position of its array or object
+    keys: NDArray[np.int64]  # `[start, stop]` of a member's key, with its quotation marks
+    values: NDArray[np.int64]  # `[start, stop]` of each child's value
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,14 @@ class Values:
     slices: Slices
     rows: NDArray[np.int64]  # the record that each comes from
     path: tuple[str, ...] = ()
-    mend: bool = False  # read half a surrogate pair as U+FFFD, as the record keeps the original
+    # Set if the output gets the records' own bytes, so that what is decoded need not be exact.
+    # Half a surrogate pair is then read as U+FFFD, and values within arrays may differ in kind.
+    mend: bool = False
     checked: bool = False  # whether the strings are known to be UTF-8
 
     @classmethod
     def records(cls, lines: Slices, mend: bool) -> Self:
+        """The values of whole records. Raises unless each is an object."""
         values = cls(lines, np.arange(len(lines.bounds)), mend=mend)
         values._refuse(values.kinds != Kind.OBJECT, "is not a JSON object", MalformedRecord)
         return values
@@ -106,7 +111,7 @@ class Values:
         return [key.decode(errors="replace") for key in self._keys.dictionary.to_pylist()]
 
     def paths(self) -> list[str]:
-        """Some of the fields and of their own fields, to show to a user."""
+        """The dotted paths of fields down to the second level, for an error to list."""
         paths = []
         for name in self.names()[:MAX_FIELDS]:
             member = self.member(name)
@@ -119,15 +124,16 @@ class Values:
         return ~np.isin(np.arange(len(self)), self.children.parents)
 
     def member(self, name: str) -> Self:
+        """The value of the field `name` in each of the objects."""
         bounds = np.vstack([self.children.values, [0, 0]])[self._last(name)]
         return replace(self, slices=Slices(self.slices.data, bounds), path=(*self.path, name))
 
     def offsets(self, name: str) -> NDArray[np.int64]:
-        """Where a member's value starts in each object, or -1."""
+        """Where the value of the field `name` starts in each object's text, or else -1."""
         return self._offsets(self.children.values)[self._last(name)]
 
     def renamed(self, rename: Mapping[str, str]) -> Self:
-        """Replace some of the objects' keys, and no other byte."""
+        """The objects with new names for some keys. Every other byte stays as it is."""
         found = {old: self._last(old) for old in {*rename, *rename.values()}}
         for new in rename.values():
             uses = sum(child >= 0 for old, child in found.items() if rename.get(old, old) == new)
@@ -170,6 +176,7 @@ class Values:
         return {Kind.BOOLEAN: pa.bool_(), Kind.FLOAT: pa.float64(), Kind.STRING: pa.string()}[kind]
 
     def decode(self, type: pa.DataType) -> pa.Array:
+        """The values as an Arrow array of `type`. Raises at one that the type cannot hold."""
         missing = pa.array(self._missing)
         if type == JSON_TEXT:
             return pa.ExtensionArray.from_storage(type, self._json_texts().cast(pa.string()))
@@ -201,11 +208,14 @@ class Values:
 
     @property
     def _loose(self) -> bool:
-        """Whether values of any kinds may mix, as they do in chats. None is written from here."""
+        """Whether values of different kinds may mix here, as they do in the messages of chats.
+
+        That is allowed within arrays, if the decoded values are only compared and never written.
+        """
         return self.mend and "[]" in self.path
 
     def _infer_loosely(self, kinds: set[int]) -> pa.DataType | None:
-        """The type of values that `infer` would otherwise refuse."""
+        """A type for values of mixed kinds, or too wide or deep for a struct, or else None."""
         if len(kinds) > 1:
             null = pa.scalar("null", self.texts.type)
             alike = (pc.if_else(self.kinds == kind, self.texts, null) for kind in sorted(kinds))
@@ -221,7 +231,7 @@ class Values:
 
     @cached_property
     def _missing(self) -> NDArray[np.bool_]:
-        """Python and pandas write NaN for a missing value of any type."""
+        """Which values are null or NaN. Python and pandas write NaN for any missing value."""
         return np.asarray((self.kinds == Kind.NONE) | (self.kinds == Kind.NOT_A_NUMBER))
 
     @cached_property
@@ -237,7 +247,10 @@ class Values:
         return names.cast(pa.large_binary()).dictionary_encode()
 
     def _last(self, name: str) -> NDArray[np.int64]:
-        """Each object's child of this name, or -1. As in Python, a key's last use counts."""
+        """For each object, the position among the children of its member `name`, or -1.
+
+        If an object has that key twice, the last one counts, as in Python.
+        """
         code = self._keys.dictionary.index(name.encode()).as_py()
         matches = np.flatnonzero(self._keys.indices.to_numpy() == code)
         found = np.full(len(self), -1)
@@ -248,12 +261,15 @@ class Values:
         return replace(self._within(self.children.values), path=(*self.path, "[]"))
 
     def _within(self, bounds: NDArray[np.int64]) -> Self:
-        """The texts at these bounds, of which each child has one."""
+        """The children's keys or values, given their `bounds`, each with its record's row."""
         rows = self.rows[self.children.parents]
         return replace(self, slices=Slices(self.slices.data, bounds), rows=rows)
 
     def _offsets(self, bounds: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Where those start in their parents, and then -1."""
+        """Where each of the children's `bounds` starts in its parent's text.
+
+        A -1 is appended, so that indexing the result with a -1 from `_last` gives -1.
+        """
         return np.append(bounds[:, 0] - self.slices.bounds[self.children.parents, 0], -1)
 
     def _infer_fields(self, wanted: Collection[str] | None) -> list[pa.Field]:
@@ -326,9 +342,10 @@ class Values:
 
 
 def loosest(first: pa.DataType, second: pa.DataType) -> pa.DataType:
-    """A type for the values of both, within an array of a record that keeps its bytes.
+    """One type for two types that occur at one place within an array. It never fails.
 
-    A string beside arrays of objects is `[{"text": string}]`, as in the content of a chat message.
+    A string beside arrays of objects is read as `[{"text": string}]`, as in the content of a chat
+    message. Types that have nothing else in common are read as their JSON text.
     """
     if first == second or second in (pa.null(), ONLY_NAN):
         return first

@@ -26,7 +26,11 @@ def encode_rows(columns: pa.RecordBatch) -> pa.LargeStringArray:
 
 
 def edit(records: Values, columns: pa.RecordBatch, origin: Origin) -> pa.LargeStringArray:
-    """Bring records up to date. Strings of the origin's may have changed; other columns are new."""
+    """The records' texts, changed to agree with `columns`.
+
+    A column that the input had may hold edited strings, which replace the old ones. Any other
+    column was added by a method, and is appended as a new field.
+    """
     assert origin.schema is not None
     marks = [name for name in columns.schema.names if name not in origin.schema.names]
     for name in marks:
@@ -43,7 +47,7 @@ def edit(records: Values, columns: pa.RecordBatch, origin: Origin) -> pa.LargeSt
 
 
 def encode(array: pa.Array, name: str) -> pa.LargeStringArray:
-    """`name` is the column's, for errors."""
+    """The JSON text of each value. `name` is that of the column, for errors."""
     try:
         texts = _encode(array, name)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -57,6 +61,7 @@ def encode(array: pa.Array, name: str) -> pa.LargeStringArray:
 
 
 def _update(objects: Values, columns: pa.StructArray) -> pa.LargeStringArray:
+    """The objects' texts, with each string replaced that differs from its value in `columns`."""
     for field, column in zip(columns.type, columns.flatten(), strict=True):
         old = objects.member(field.name)
         if pa.types.is_struct(field.type):
@@ -79,7 +84,7 @@ def _update(objects: Values, columns: pa.StructArray) -> pa.LargeStringArray:
 
 
 def _encode(array: Any, name: str) -> pa.LargeStringArray:
-    """What this gives for a null does not matter."""
+    """The JSON text of each value that is not null. `encode` fills in the nulls."""
     type, types = array.type, pa.types
     if type == pa.uuid():
         return json.quote(pa.array([str(value) for value in array.to_pylist()], TEXT))
@@ -115,6 +120,7 @@ def _encode(array: Any, name: str) -> pa.LargeStringArray:
 
 
 def _separated(lists: pa.Array, items: pa.LargeStringArray) -> pa.LargeStringArray:
+    """For each of the lists, the texts of its `items` with commas between them."""
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
     return pc.binary_join(pa.LargeListArray.from_arrays(offsets, items), pa.scalar(",", TEXT))

@@ -37,16 +37,17 @@ SCANS = 8  # files parsed at once, each with a batch in memory
 
 @dataclass(frozen=True)
 class RawBatch:
-    """Consecutive records of a file."""
+    """Consecutive records of a file, not yet parsed."""
 
     file: File
     slices: Slices
-    unit: Literal["line", "record"]  # what a user can find a record by
+    unit: Literal["line", "record"]  # what errors count, to say where a record is
     place: Callable[[int], str]  # of a row, as in "line 7"
     rename: Mapping[str, str]
 
     @contextmanager
     def parsed(self, mend: bool) -> Iterator[Values]:
+        """The records, with `mend` as in `Values`. An error in the block names its place."""
         try:
             records = Values.records(self.slices, mend)
             yield records.renamed(self.rename) if self.rename else records
@@ -103,7 +104,11 @@ class JsonRecords(RecordFormat):
     def record_schema(
         self, files: Sequence[File], wanted: Collection[str], optional: Collection[str]
     ) -> pa.Schema:
-        """A string settles its field, since no other type would be merged with it."""
+        """Stops reading once every field has been seen, if all are strings.
+
+        No other type merges with a string, so later records could not change the schema. With any
+        other type, all records are read.
+        """
         schema, searched, known = pa.schema([]), 0, dict[str, None]()
         for raw in (raw for file in files for raw in self._raw_batches(file)):
             with raw.parsed(mend=True) as records:
@@ -166,21 +171,22 @@ class JsonRecords(RecordFormat):
     def _schemas(
         self, file: File, wanted: Collection[str] | None, mend: bool
     ) -> Iterator[tuple[str, pa.StructType]]:
+        """The type of each batch of a file's records, with the name by which errors call it."""
         for number, raw in enumerate(self._raw_batches(file)):
             with raw.parsed(mend) as records:
                 type = records.infer(wanted)
             yield f"{file} from {raw.place(0)}" if number else str(file), type
 
     def _first_fields(self, start: bytes) -> frozenset[str]:
-        """The dotted paths in the record at the `start`, if it is whole."""
-        with suppress(ValueError, RecursionError):  # a full read will tell
+        """The dotted paths in a file's first record, if its `start` holds all of that record."""
+        with suppress(ValueError, RecursionError):  # a later read reports a bad record
             text = start.removeprefix(BOM_UTF8).lstrip().decode(errors="replace")
             return frozenset(_paths(json.JSONDecoder().raw_decode(text)[0], dict(self.rename)))
         return frozenset()
 
 
 def records_of(table: pa.Table, origin: Origin) -> Iterator[pa.LargeStringArray]:
-    """The JSON of each row, which is the record's own if the table has that."""
+    """The JSON of each row: its original bytes with any edits, if the table has `RECORD`."""
     for columns in filter(len, table.to_batches()):
         if RECORD not in columns.schema.names:
             yield encode_rows(columns)

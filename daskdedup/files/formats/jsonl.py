@@ -26,7 +26,7 @@ from daskdedup.files.formats.json_records import (
 )
 from daskdedup.files.storage.file import File
 
-LINE_ROOM = 2**18  # after a batch, for the rest of its last line
+LINE_ROOM = 2**18  # spare bytes in a batch's buffer, for the rest of its last line
 NEWLINE, RETURN = ord("\n"), ord("\r")
 
 
@@ -103,7 +103,7 @@ def _extended(data: NDArray[np.uint8], size: int, rest: bytes) -> NDArray[np.uin
 
 
 def _place(file: File, start: int, numbers: NDArray[np.int64], row: int) -> str:
-    """Only an error pays for counting the lines before the span."""
+    """The line of a row, for an error. Only now are the lines before the span's `start` counted."""
     size = file.sizes.batch_bytes
     blocks = (file.fetch(at, min(at + size, start)) for at in range(0, start, size))
     before = sum(block.count(b"\n") for block in blocks)

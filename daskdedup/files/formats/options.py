@@ -1,4 +1,4 @@
-"""What a user may have to say about files, since nothing in them does."""
+"""The options for reading CSV and text files, which do not state their encoding or dialect."""
 
 from dataclasses import dataclass
 from functools import partial

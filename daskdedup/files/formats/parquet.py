@@ -24,11 +24,11 @@ from daskdedup.files.tables import (
 
 MAX_ROWS = 10**12  # a footer that claims more is damaged
 MAX_GROUP_PARTS = 4
-LONG_ROW_BYTES = 2**15
+LONG_ROW_BYTES = 2**15  # a row group whose rows are longer on average is not cut into parts
 
 ROW_GROUP_BYTES = 32 * 2**20
 ROW_GROUP_ROWS = 100_000
-LONG_VALUE_BYTES = 256
+LONG_VALUE_BYTES = 256  # a column whose values are longer gets no dictionary and no statistics
 
 
 class Parquet(Format):
@@ -42,7 +42,7 @@ class Parquet(Format):
         return head.startswith(b"PAR1")
 
     def inspect(self, file: File) -> Layout:
-        """A file's schema and its row groups."""
+        """A file's schema, and a span for each row group."""
         with file.open() as stream:
             decoder = Decoder(file, stream)
             schema = schema_of(decoder.parquet)
@@ -52,7 +52,8 @@ class Parquet(Format):
                 if not start <= stop <= MAX_ROWS:
                     raise ValueError("its footer has an impossible number of rows")
                 rows, size = stop - start, max(decoder.groups[group].total_byte_size, 0)
-                # The footer counts a repeated text once. Where that may matter, a sample is cheap.
+                # The footer's size counts a repeated text once, so a small group may decode to far
+                # more. Its first rows show how much.
                 if rows >= 256 and size < min(512 * rows, file.sizes.piece_bytes):
                     width = width or decoder.row_bytes(group)
                     size = max(size, width * rows)
@@ -63,8 +64,8 @@ class Parquet(Format):
     def divide(self, file: File, spans: Iterable[Span], total: int) -> Iterator[Span]:
         """Cut a row group that is most of the corpus, so that several cores share it.
 
-        Each part must decode the rows before it, and holds a page at least. So there are few
-        parts, and none where rows are so long that pages are huge.
+        The task of each part must also decode the rows before it, and holds at least one page. So
+        there are few parts, and a group of long rows, whose pages are huge, is not cut.
         """
         for span in spans:
             parts = round(
@@ -104,7 +105,7 @@ class Parquet(Format):
 
 
 def _refuse_wrapping_int96(file: File, decoder: Decoder) -> None:
-    """Arrow reads Spark's old timestamps as nanoseconds, and a far date wraps around in silence."""
+    """Arrow reads Spark's INT96 timestamps as nanoseconds, in which a far date silently wraps."""
     for leaf, column in enumerate(decoder.parquet.schema):
         if column.physical_type == "INT96":
             reader = decoder.reopen(coerce_int96_timestamp_unit="ms").reader
@@ -156,7 +157,7 @@ class ParquetSink:
     def _start(self, table: pa.Table) -> pq.ParquetWriter:
         # A dictionary and statistics of whole documents cost time, and serve no reader.
         short = [name for name in table.column_names if _short(table[name])]
-        # The origin's choice between size and speed, made with the fastest codec of that kind.
+        # If the input's codec favoured size over speed, use zstd, the fastest that does so too.
         compact = self._origin.compression in ("zstd", "gzip", "brotli", "xz", "bzip2")
         schema, options = writer_schema(
             table.schema, self._origin.schema, dict(self._origin.rename)

@@ -1,4 +1,8 @@
-"""Row groups to checked batches, in memory that does not grow with the row group."""
+"""Decodes row groups into validated batches, in memory that does not grow with a group's size.
+
+One call of Arrow's reader gives a piece of a few MB, and pieces are joined into batches. A leaf is
+a column as Parquet stores it, so each field of a struct is one. A chunk is one leaf of one group.
+"""
 
 import io
 from collections.abc import Collection, Iterator, Sequence
@@ -19,13 +23,14 @@ from daskdedup.files.tables import TEXTS
 from daskdedup.files.validation import first_invalid
 
 FIRST_PIECE_ROWS = 16
-LOOK_PIECES = 256  # finding the longest entry of a dictionary takes as long as so many steps
+# Finding a dictionary's longest entry is worth its time only if it can save this many pieces.
+LOOK_PIECES = 256
 PAGE_ROWS = 1024  # Arrow's writer puts this many rows in a page, however long they are
 LOCAL_BUFFER_BYTES = 2**16  # for each column
 REMOTE_BUFFER_BYTES = 16 * 2**20
 
 _LARGE_PAGES = Lock()
-PATIENCE_SECONDS = 900
+PATIENCE_SECONDS = 900  # how long a thread waits for that lock
 
 
 class Decoder:
@@ -50,10 +55,10 @@ class Decoder:
         )
 
     def chunks(self, group: int, leaves: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
-        """What the footer says of some columns of a row group.
+        """The footer's entries for some leaves of a row group.
 
-        pyarrow aborts the process when it is asked for a damaged entry, but raises an error when
-        it starts to read one. So a read is started first, of a file that has no data to give.
+        pyarrow aborts the process when it is asked for a damaged entry, but raises an error when it
+        starts to read that chunk. So a read is started first, on a stream that gives no data.
         """
         trial = pq.ParquetFile(
             _NoData(self._file.size), metadata=self.footer, buffer_size=64, pre_buffer=False
@@ -63,16 +68,17 @@ class Decoder:
         return [self.groups[group].column(leaf) for leaf in leaves]
 
     def row_bytes(self, group: int) -> int:
-        """What a row group's first rows take in memory."""
+        """The bytes that a row takes in memory, judging by the first rows of a row group."""
         leaves = range(self.footer.num_columns)
         for decoded in self.parquet.reader.iter_batches(FIRST_PIECE_ROWS, [group], leaves, False):
             return self._piece(decoded, self.bounds[group]).row_bytes
         return 0
 
     def tables(self, span: Span, leaves: list[int], checked: Collection[str]) -> Iterator[pa.Table]:
+        """The span's rows in batches. Strings are validated, except in the `checked` columns."""
         first = span.start
         for table in joined(self._pieces(span, leaves), self._file.sizes):
-            # The chunks of a column of strings are joined once, or every kernel would join them.
+            # Make each column of strings contiguous here, or every kernel would have to.
             for i, field in enumerate(table.schema):
                 if field.type in TEXTS:
                     table = table.set_column(i, field, table.select([i]).combine_chunks()[0])
@@ -113,7 +119,10 @@ class Decoder:
     def _decode_group(
         self, group: int, chunks: dict[int, pq.ColumnChunkMetaData], stored: int
     ) -> Iterator[Piece]:
-        """Decode a few MB at a time. Arrow counts in rows, so each decoded sizes the next."""
+        """Decode a row group in pieces. `stored` is the uncompressed size of a row in the file.
+
+        Arrow takes a number of rows, so the rows of each piece decide how many the next one gets.
+        """
         sizes = self._file.sizes
         most = max(sizes.piece_bytes // stored, 1)
         if most > FIRST_PIECE_ROWS:
@@ -123,7 +132,7 @@ class Decoder:
         for decoded in self.parquet.reader.iter_batches(rows, [group], list(chunks), False):
             if flat is None:
                 flat = all(map(_is_flat, decoded.schema.types))
-            if flat:  # there may be a decoded for every few rows, so this is worth its speed
+            if flat:  # a quick way for plain columns, since a piece may have only a few rows
                 decoded.validate()
                 piece, copied = Piece(decoded, decoded.get_total_buffer_size()), 0
             else:
@@ -131,13 +140,13 @@ class Decoder:
                 copied = sum(c.nbytes for c in decoded.columns if isinstance(c, pa.DictionaryArray))
             yield piece
             first += len(decoded)
-            # Every decoded copies a column's whole dictionary, so a large one calls for large steps.
+            # Each piece copies a column's whole dictionary, so a large one calls for large pieces.
             room = max(max(sizes.piece_bytes, copied) // max(stored, piece.row_bytes), 1)
             rows = min(room, 16 * rows, sizes.batch_rows if copied > sizes.piece_bytes else most)
             self.parquet.reader.set_batch_size(rows)
 
     def _safe_rows(self, group: int, leaf: int, chunk: pq.ColumnChunkMetaData) -> int:
-        """How many rows of a column can be decoded at once, wherever its long values lie."""
+        """How many rows of a leaf fit in the largest piece, even if all have its longest value."""
         sizes = self._file.sizes
         longest, rows = max(chunk.total_uncompressed_size, 1), self.groups[group].num_rows
         most = sizes.batch_rows if longest <= sizes.most_piece_bytes else PAGE_ROWS
@@ -150,6 +159,7 @@ class Decoder:
         return int(min(most, sizes.most_piece_bytes // (longest * each) + 1))
 
     def _longest_entry(self, group: int, leaf: int, path: str) -> int:
+        """The bytes of the longest value in a leaf's dictionary, or 0 if that cannot be told."""
         reader = self.reopen(metadata=self.footer, read_dictionary=[path]).reader
         for decoded in reader.iter_batches(1, [group], [leaf], False):
             array = decoded.column(0)
@@ -161,7 +171,7 @@ class Decoder:
         return 0
 
     def _piece(self, decoded: pa.RecordBatch, first: int) -> Piece:
-        """Checks all but the columns of plain strings, which wait until they are joined."""
+        """Validate and measure decoded rows. Columns of plain strings are validated in `tables`."""
         decoded.validate()
         for name, column in zip(decoded.schema.names, decoded.columns, strict=True):
             if column.type not in TEXTS:
@@ -169,9 +179,7 @@ class Decoder:
         return Piece.of(decoded)
 
     def _refuse_invalid(self, column: pa.Array | pa.ChunkedArray, name: str, first: int) -> None:
-        """Arrow's reader checks neither UTF-8 nor indices into dictionaries, and its kernels
-        trust both.
-        """
+        """Raise at bad UTF-8 or a bad dictionary index, which Arrow's reader lets through."""
         for chunk in getattr(column, "chunks", [column]):
             if invalid := first_invalid(chunk):
                 raise DataError(
@@ -186,6 +194,8 @@ def _is_flat(type: pa.DataType) -> bool:
 
 
 class _NoData(io.RawIOBase):
+    """Stands in for a file of this size, and raises `Reached` at the first read."""
+
     class Reached(Exception):
         """Arrow got as far as reading."""
 
@@ -206,7 +216,8 @@ class _NoData(io.RawIOBase):
 def _alone() -> Iterator[None]:
     """Let one thread of the process at a time hold a huge page.
 
-    The others go on after a long wait, so that a reader that was left open stops nothing for good.
+    The others go on after a long wait, so that a reader that was left open cannot block them
+    forever.
     """
     held = _LARGE_PAGES.acquire(timeout=PATIENCE_SECONDS)
     try:
@@ -219,6 +230,7 @@ def _alone() -> Iterator[None]:
 
 
 def _prefetch(stream: RemoteStream, chunks: Sequence[pq.ColumnChunkMetaData], limit: int) -> None:
+    """Fetch the range that holds all these chunks with one request, unless it is over `limit`."""
     starts = [chunk.dictionary_page_offset or chunk.data_page_offset for chunk in chunks]
     stop = max(at + chunk.total_compressed_size for at, chunk in zip(starts, chunks, strict=True))
     if stop - min(starts) <= limit:

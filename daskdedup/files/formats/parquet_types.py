@@ -1,4 +1,8 @@
-"""What Arrow's types do not say of a Parquet file, and the tool that wrote it needs back."""
+"""Keeps what Arrow's types do not say about a Parquet file, so that its own tools read the output.
+
+That is INT96 timestamps, times in UTC, and the metadata of pandas, Spark, `datasets` and
+GeoParquet.
+"""
 
 import json
 import re
@@ -11,13 +15,13 @@ import pyarrow.parquet as pq
 
 from daskdedup.files.tables import map_leaves, without_views
 
-# Notes in a schema's metadata, from the reader to the writer. They are never written.
+# Keys in a schema's metadata, by which the reader informs the writer. They reach no file.
 INT96 = b"daskdedup.int96"
 UTC_TIMES = b"daskdedup.utc_times"
 
 # Arrow reads these as plain bytes, and cannot write them.
 LOST = re.compile(r"Interval|BSON|Geometry|Geography")
-# Metadata that repeats the schema in terms that we cannot bring up to date.
+# The keys of other tools' copies of the schema. We cannot update those, so a change drops them.
 OTHER_SCHEMA = re.compile(rb"schema|descriptor|\.class", re.IGNORECASE)
 
 SPARK_TYPES = {
@@ -42,7 +46,7 @@ def schema_of(parquet: pq.ParquetFile) -> pa.Schema:
         metadata[UTC_TIMES] = b""
     schema = parquet.schema_arrow
     enums = [str(column.logical_type) == "Enum" for column in columns]
-    if any(enums):  # Avro's and Thrift's are strings to every reader but Arrow
+    if any(enums):  # every reader but Arrow takes the enums of Avro and Thrift for strings
         flags = iter(enums)
 
         def retype(type: pa.DataType) -> pa.DataType:
@@ -66,7 +70,7 @@ def unwritable(parquet: pq.ParquetFile) -> dict[str, str]:
 def writer_schema(
     schema: pa.Schema, original: pa.Schema | None, rename: Mapping[str, str]
 ) -> tuple[pa.Schema, dict[str, bool]]:
-    """The schema and the options with which to write rows that came from `original`."""
+    """The schema and the options for Parquet's writer, for rows that were read as `original`."""
     if original is None or not original.metadata:
         return schema, {}
     metadata = dict(original.metadata)
@@ -85,7 +89,7 @@ def writer_schema(
     instants = [field.with_type(map_leaves(field.type, instant)) for field in schema]
     if units <= {"ns"}:
         return schema, options | {"use_deprecated_int96_timestamps": True}
-    # Arrow writes all timestamps as INT96 or none. To Spark, these are the same type as INT96.
+    # Arrow writes all timestamps as INT96 or none. Spark reads microseconds in UTC as that type.
     return pa.schema(instants, schema.metadata), options
 
 
@@ -113,11 +117,12 @@ def _still_true(
 
 
 def _rekeyed(columns: Mapping[str, Any], kept: Mapping[str, str]) -> dict[str, Any]:
+    """The entries of the columns that are `kept`, under their new names."""
     return {kept[name]: value for name, value in columns.items() if name in kept}
 
 
 def _pandas(described: Any, kept: Mapping[str, str], schema: pa.Schema) -> None:
-    # An index that is a range, and no column, counts the old rows.
+    # A RangeIndex is described by a dict, whose length is that of the old rows. It is dropped.
     index = [name for name in described["index_columns"] if isinstance(name, str)]
     described["index_columns"] = [kept[name] for name in index if name in kept]
     columns = {each.get("field_name", each["name"]): each for each in described["columns"]}

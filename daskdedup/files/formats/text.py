@@ -70,7 +70,7 @@ class Text(Format):
         return data[len(bom) :].decode(codec)
 
     def encode(self, text: str) -> bytes:
-        """The original bytes if `text` is unedited, or else the text with their order and mark."""
+        """The original bytes if `text` is unedited, or else `text` encoded as the original was."""
         if text == self.decode(self.original):
             return self.original
         codec, bom = Charset.of(self.encoding, self.original)
@@ -79,7 +79,7 @@ class Text(Format):
     def omitted_columns(
         self, batch: Batch, target: Format, edited: Collection[str] | None
     ) -> Collection[str]:
-        """A table of documents joins the files of many folders, so it needs the folders' columns."""
+        """A table of documents joins many folders' files, so it needs the folders' columns."""
         return batch.origin.folder_columns if target.name == self.name else ()
 
     def require_columns(self, names: Iterable[str], origin: Origin) -> None:

@@ -1,4 +1,4 @@
-"""Columns without a value. pandas stores them as floats, whatever other files have in them."""
+"""Finds columns without any value. pandas stores those as floats, whatever other files hold."""
 
 from collections.abc import Collection, Sequence
 
@@ -21,9 +21,10 @@ def without_blank_types(
     schemas: Sequence[pa.Schema],
     named: Collection[str],
 ) -> list[pa.Schema]:
-    """The schemas, with the null type for such a column wherever floats would not merge.
+    """The files' schemas, with the null type for each column of floats that has no value.
 
-    The types that records have in the `named` columns are not known yet.
+    A column is searched only if floats would conflict with its type in another file. That may be so
+    for all `named` columns if some files are JSON, since their types there are not known yet.
     """
     numbers = pa.types.is_floating, pa.types.is_integer, pa.types.is_null
     fields = {field for each in set(map(pa.struct, schemas)) for field in each}

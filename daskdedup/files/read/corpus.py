@@ -28,22 +28,24 @@ class Contents:
     """What is known of one file's columns, under their new names."""
 
     format: str
-    schema: pa.Schema = field(compare=False)  # of records, only if it was inferred
-    fields: frozenset[str]  # dotted paths. A format with records may have more
-    unwritable: Mapping[str, str]
+    schema: pa.Schema = field(compare=False)  # empty for records that were not inferred
+    fields: frozenset[str]  # dotted paths. In a format without a header, the file may have more
+    unwritable: Mapping[str, str]  # as in `Layout`
     empty: bool
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """The opened input of a job, as `open_corpus` gives it."""
+
     schema: pa.Schema  # without metadata: a stored pandas index is a column like any other
     partitions: tuple[FilePartition, ...]
-    formats: tuple[Format, ...]  # one of each name
+    formats: tuple[Format, ...]  # one object for each format that the files have
     contents: Mapping[File, Contents]
-    metadata: Mapping[bytes, bytes]  # as far as all files agree
+    metadata: Mapping[bytes, bytes]  # the entries that the schemas of all files share
     descriptions: Mapping[str, Description]  # of saved datasets, by relative path
     skipped: tuple[str, ...]  # the files that the listing passed over, the likeliest data first
-    sources: tuple[Location, ...]  # the inputs, and where their links and patterns lead
+    sources: tuple[Location, ...]  # the inputs, and where their links and globs lead
     checksum: str  # of the files' tokens and names, and of the options for reading them
     sizes: FileSizes
     columns: tuple[str, ...] | None = None  # if the user chose some
@@ -51,7 +53,7 @@ class Corpus:
 
     @property
     def token(self) -> str:
-        """Changes with the files, and with what is read of them."""
+        """A hash that changes with the files, and with what is read of them."""
         identity = self.checksum, [each.name for each in self.formats], self.columns, self.records
         return xxh3_128_hexdigest(ascii(identity).encode())
 
@@ -71,9 +73,10 @@ class Corpus:
 
     @cached_property
     def series(self) -> dict[str, FilePart]:
-        """The first part of each folder that has shards of its own.
+        """The first part in each series of shards, which shows how that series is written.
 
-        A saved split may have no file. Any other of its dataset has the columns.
+        A saved dataset may have a split without a file. It gets a part of another split, which has
+        the same columns.
         """
         parts = {part.origin.series: part for part in reversed(list(self.parts()))}
         saved = folders_in(self.descriptions)
@@ -84,7 +87,7 @@ class Corpus:
         return (part for partition in self.partitions for part in partition.parts)
 
     def require(self, columns: Iterable[str]) -> None:
-        """Refuse a file with rows that lacks one of these columns or dotted paths altogether."""
+        """Raise if a file has rows, but wholly lacks one of these columns or dotted paths."""
         wanted, formats = sorted(columns), {format.name: format for format in self.formats}
 
         def require_of(file: File) -> None:
@@ -104,7 +107,7 @@ class Corpus:
         concurrently(require_of, doubtful, SCANS)
 
     def require_writable(self, columns: Collection[str] | None = None) -> None:
-        """Refuse to write these columns, or all, if one would lose its type."""
+        """Raise if one of these columns, or of all, has a type that writing would lose."""
         written = self.schema.names if columns is None else columns
         for file, contents in self.contents.items():
             for name, type in contents.unwritable.items():
@@ -115,12 +118,13 @@ class Corpus:
                     )
 
     def with_records(self, fields: Sequence[str]) -> Self:
-        """The same partitions, for rows that will be written as they are read.
+        """The same corpus, set up for rows that will be written in the format that they have.
 
-        Of a record only `fields` are parsed, and its bytes come along in the column `RECORD`. Name
-        a nested field by its dotted path, which leaves the rest of its parent unparsed too. Each
-        format has its own columns, and only `fields` need agree. After a choice of columns, all
-        have those, and records are written anew.
+        Only `fields` of each record are parsed, and its bytes come along in the column `RECORD`.
+        Name a nested field by its dotted path, which leaves the rest of its parent unparsed too.
+
+        Each format keeps its own columns, and only `fields` must agree between formats. If the user
+        chose `columns`, every format has just those, and JSON records are encoded anew.
         """
         alike = self.columns or len(self.formats) == 1
         if alike and not any(each.uses_records(self.columns) for each in self.formats):

@@ -21,7 +21,7 @@ LOG = "_delta_log"
 COMMIT = re.compile(r"(\d{20})\.json")
 CHECKPOINT = re.compile(r"(\d{20})\.checkpoint(?:\.\d{10}\.(\d{10}))?\.parquet")
 CHECKPOINT_COLUMNS = "add.path", "add.deletionVector", "add.partitionValues", "protocol", "metaData"
-# Reader features that change nothing here, or whose use is checked by itself.
+# Reader features that either do not affect reading the files, or that `_obstacles` looks into.
 HARMLESS = {
     *("columnMapping", "deletionVectors", "timestampNtz"),
     *("typeWidening", "vacuumProtocolCheck", "variantType"),
@@ -97,7 +97,7 @@ def _partition_types(table: Location, metadata: dict[str, Any]) -> dict[str, pa.
 
 
 def _partition_values(add: dict[str, Any], types: dict[str, pa.DataType]) -> FolderColumns:
-    """In the log, an empty string stands for null, whatever the type."""
+    """The partition columns of a file that the log adds. There, "" is null for every type."""
     texts = dict(add.get("partitionValues") or {})
     return {name: FolderValue(texts.get(name) or None, type) for name, type in types.items()}
 

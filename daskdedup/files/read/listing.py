@@ -1,4 +1,4 @@
-"""From the user's inputs to data files, in order, each with its name in the output."""
+"""Puts the data files of all inputs in order, and gives each its relative path in the output."""
 
 import os
 from collections import defaultdict
@@ -25,14 +25,16 @@ MAX_LABELS = 50  # inputs that a summary tells apart
 
 @dataclass(frozen=True)
 class Listing:
+    """The data files of a job. Each list has one entry for each of `files`, in their order."""
+
     files: dict[str, File]  # by relative path in the output
-    skipped: tuple[str, ...]
-    sources: tuple[Location, ...]
-    inputs: list[str]  # of each file
-    documents: list[Format | None]  # of each file, if it was asked for as one document
+    skipped: tuple[str, ...]  # as in `Corpus`
+    sources: tuple[Location, ...]  # as in `Corpus`
+    inputs: list[str]  # the input under which the summary counts the file
+    documents: list[Format | None]  # the file's format, if the user asked for one document a file
     descriptions: dict[str, Description]  # of saved datasets, by relative path in the output
-    folders: list[FolderColumns]  # of each file: the key=value folders in its relative path
-    splits: list[Split | None]  # of each file
+    folders: list[FolderColumns]  # the columns of the key=value folders in its relative path
+    splits: list[Split | None]
 
 
 def list_files(inputs: Sequence[Location], format: Format | None = None) -> Listing:
@@ -40,7 +42,7 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
     if not inputs:
         raise DataError("There is no input. Name a file, a folder, a glob or a URL.")
     inputs = _told_apart(inputs)
-    # One after another, the Hub's inputs share its answers, and so spare its rate limit.
+    # Inputs on the Hub are listed in turn, so that cached answers spare its rate limit.
     threads = 1 if any(map(hub.on_hub, inputs)) else REQUESTS
     with _forgetful(inputs):
         found = concurrently(
@@ -97,9 +99,9 @@ def _told_apart(inputs: Sequence[Location]) -> list[Location]:
 
 
 def _name(file: Location, shared: int, documents: Format | None) -> str:
-    """A file's relative path in the output, which leaves out the `shared` first parts of its own.
+    """A file's relative path in the output, which is its own without the first `shared` parts.
 
-    No part is hidden, since readers would pass over it.
+    A leading "." or "_" is dropped from each part, since readers would skip the file as hidden.
     """
     hides = is_dotted if documents else is_hidden
     parts = [f"input-{file.input_number}"] * bool(file.input_number) + file.parts[shared:]
@@ -107,7 +109,7 @@ def _name(file: Location, shared: int, documents: Format | None) -> str:
 
 
 def _folders(file: File, name: str, logged: FolderColumns) -> FolderColumns:
-    """The columns in the folders of `name`, with the types and values that a table has `logged`."""
+    """The columns that the folders in `name` give. What a Delta table has `logged` comes first."""
     folders = folder_values(name)
     for key, value in folders.items():
         if escaped(pair := f"{key}={value.text}") != pair:
@@ -119,7 +121,11 @@ def _folders(file: File, name: str, logged: FolderColumns) -> FolderColumns:
 
 
 def _labels(inputs: Sequence[Location], found: Sequence[InputFiles]) -> list[str]:
-    """Where a shell has made many inputs of a glob, their folders stand for them."""
+    """For each file, the input under which the summary counts it.
+
+    If there are too many inputs, as when a shell has expanded a glob, their folders are used
+    instead. If those are too many as well, all labels are empty.
+    """
     labels = list(map(str, inputs if len(inputs) <= MAX_LABELS else (each.root for each in found)))
     if len(set(labels)) > MAX_LABELS:
         labels = [""] * len(labels)
@@ -128,7 +134,10 @@ def _labels(inputs: Sequence[Location], found: Sequence[InputFiles]) -> list[str
 
 @contextmanager
 def _forgetful(inputs: Sequence[Location]) -> Iterator[None]:
-    """Trust no earlier listing, and keep none: the Hub's would be pickled with every task."""
+    """Drop fsspec's cached listings before the block, as they may be stale, and again after it.
+
+    The Hub's file system would otherwise pickle its listings with every task.
+    """
     systems = {source.fs for source in inputs}
     for fs in systems:
         fs.invalidate_cache()
@@ -138,7 +147,7 @@ def _forgetful(inputs: Sequence[Location]) -> Iterator[None]:
 
 
 def _refuse_repeats(found: Sequence[InputFiles]) -> None:
-    """Two links to one file within an input are its owner's doing; inputs that overlap are not."""
+    """Raise if two inputs have a file in common. One input may hold several links to a file."""
     seen: set[str] = set()
     for each in found:
         files = {file.location.identity: file for file in each.files}

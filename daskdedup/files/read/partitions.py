@@ -14,8 +14,8 @@ from daskdedup.files.sizes import FileSizes
 from daskdedup.files.storage.file import File
 from daskdedup.files.tables import no_columns
 
-# A small corpus is cut finer, to give several cores work. Never by the count of cores, since the
-# output's names follow the partitions.
+# A small corpus is cut into this many partitions, to give several cores work. The number must not
+# depend on the machine, since the names of the output's files follow from the partitions.
 MIN_PARTITIONS = 16
 FILES_AHEAD = 16  # remote files that are on their way while one is worked on
 
@@ -30,9 +30,9 @@ class FilePart:
     span: Span
     origin: Origin
     split: bool = False  # whether the file has other parts
-    # Beside other formats, its own may have other columns than the corpus, and other types.
+    # The columns of this file's format, where each format of a corpus keeps its own.
     schema: pa.Schema | None = None
-    inferred: pa.Schema | None = None  # in which records are decoded, before they are cast
+    inferred: pa.Schema | None = None  # the types in which records are decoded, before any cast
 
     @property
     def format(self) -> Format:
@@ -69,11 +69,11 @@ class FilePart:
             yield Batch(conform(no_columns(0), schema, constants, origin.path), origin)
 
     def origin_as_read(self, whole: pa.Schema) -> Origin:
-        """With what only a read finds out, such as the file's metadata."""
+        """The origin with what only reading finds out, such as the file's metadata and codec."""
         return next(self.read(pa.schema([]), whole if self.schema is None else self.schema)).origin
 
     def fetched(self) -> Self:
-        """With the bytes of a remote file in memory, if one request is enough for all of them."""
+        """The part with its file's bytes in memory, if it is all of a small enough remote file."""
         limit = self.file.sizes.ahead_file_bytes
         whole = self.file.size <= limit and not self.split
         return replace(self, file=self.file.fetched(limit)) if whole else self
@@ -81,7 +81,7 @@ class FilePart:
 
 @dataclass(frozen=True)
 class FilePartition(Partition):
-    """Part of a file, or a run of small files."""
+    """One part of a large file, or several consecutive small files."""
 
     parts: tuple[FilePart, ...]
     schema: pa.Schema
@@ -119,7 +119,10 @@ def make_partitions(
     inferred: Mapping[str, pa.Schema],
     sizes: FileSizes,
 ) -> Iterator[FilePartition]:
-    """Partitions for files that can be split into these spans. `inferred` is by format."""
+    """Join the files' spans into parts, and the parts into partitions of about equal size.
+
+    `inferred` has the schema of the records of each format that has no header, by its name.
+    """
     total = sum(span.bytes for each in spans for span in each)
     limit = min(max(total // MIN_PARTITIONS, sizes.least_partition_bytes), sizes.partition_bytes)
 
@@ -142,7 +145,7 @@ def make_partitions(
 
 
 def _groups(items: Iterable[T], load: Callable[[T], float]) -> Iterator[list[T]]:
-    """Cut `items` into runs whose loads add up to about 1."""
+    """Group consecutive `items`, so that the loads in each group add up to about 1."""
     group: list[T] = []
     total = 0.0
     for item in items:

@@ -42,11 +42,13 @@ def open_corpus(
     records: Sequence[str] | None = None,
     sizes: FileSizes = DEFAULT_SIZES,
 ) -> Corpus:
-    """List files, folders, globs or URLs, and plan how to read them.
+    """List files, folders, globs or URLs, merge their schemas, and cut them into partitions.
 
-    `format` is the one that the files must have. `rename` gives top-level columns other names,
-    in the files that have them, and `columns` keeps only those of these new names.
-    `records` gives what `Corpus.with_records` does, without a first pass over all the records.
+    `format` is the one that the files must have. `rename` gives top-level columns other names, in
+    the files that have them, and `columns` keeps only those of these new names.
+
+    With `records`, the result is that of `Corpus.with_records` for those fields. That saves reading
+    all records to infer the types of the other fields.
     """
     wanted = None if format is None else formats.named(format)
     columns = [columns] if isinstance(columns, str) else columns
@@ -113,7 +115,11 @@ def open_fields(
     sizes: FileSizes,
     option: str = "the column",
 ) -> Corpus:
-    """Open files that have no options for reading, such as a benchmark's, for some fields."""
+    """Open files of which only some `fields` are read, such as a benchmark's or those of `against`.
+
+    The options for reading do not apply to them, so errors give other advice. `option` is what an
+    error calls the option that names the fields.
+    """
     try:
         corpus = open_corpus(inputs, records=fields, storage_options=storage_options, sizes=sizes)
         if set(fields) <= set(paths(corpus.schema)):  # otherwise the caller says what to name
@@ -151,6 +157,7 @@ def _open(
     rename: Mapping[str, str],
     sizes: FileSizes,
 ) -> _Opened:
+    """Inspect one file. Its `format` is detected unless given, and must equal any `wanted`."""
     file = replace(file, sizes=sizes)
     if format is None:
         file = file.fetched()
@@ -172,7 +179,7 @@ def _open(
 
 
 def _by_format(opened: Sequence[_Opened]) -> dict[Format, list[int]]:
-    """The numbers of each format's files, under the object of the first."""
+    """The positions of each format's files. The key is the format's object for the first."""
     numbers: dict[str, list[int]] = {}
     for number, each in enumerate(opened):
         numbers.setdefault(each.format.name, []).append(number)
@@ -206,7 +213,7 @@ def _schema(
     schemas: Sequence[pa.Schema],
     columns: Sequence[str] | None,
 ) -> pa.Schema:
-    """The files' columns, then those of the folders."""
+    """The merged columns of the files, followed by those of their key=value folders."""
     files = list(map(str, listing.files.values()))
     schema = unify(
         (file, [field for field in schema if columns is None or field.name in columns])
@@ -231,6 +238,7 @@ def _origins(
     schemas: Sequence[pa.Schema],
     rename: Mapping[str, str],
 ) -> list[Origin]:
+    """The `Origin` of each file, which has the name and the suffix of its output file."""
     names, saved = list(listing.files), saved_datasets.folders_in(listing.descriptions)
     kinds = [FileType.of(name) for name in names]
     stems = [name.removesuffix(kind.suffix) for name, kind in zip(names, kinds, strict=True)]
@@ -239,7 +247,7 @@ def _origins(
     for number, (file, format, layout) in enumerate(opened):
         name, stem, kind = names[number], stems[number], kinds[number]
         suffix, compression = kind.suffix, file.compression if format.compressible else None
-        if not kind.formats:  # readers that go by the suffix would pass over the file
+        if not kind.formats:  # give it a suffix, or other readers would pass over the output
             suffix = format.suffixes[0] + (suffix if compression else "")
         if uses[stem] > 1:  # a.jsonl and a.jsonl.gz must stay apart when they are converted
             stem, suffix = name, "" if kind.formats else suffix

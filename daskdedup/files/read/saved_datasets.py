@@ -19,14 +19,16 @@ STATE, INFO, SPLITS = NAMES = "state.json", "dataset_info.json", "dataset_dict.j
 
 Description = dict[str, Any]
 
-# Counts of the old rows, and the features, which `datasets` also finds in the Arrow files.
+# What is dropped from dataset_info.json: the counts of the old rows, and the features, which
+# `datasets` then takes from the Arrow files.
 OUTDATED = "splits", "dataset_size", "size_in_bytes", "features"
 
 
 def describe(files: Sequence[File]) -> tuple[dict[Location, Description], set[Location]]:
-    """The descriptions among these files, and the files that they rule out.
+    """Read the JSON files that describe saved datasets among `files`.
 
-    Those are the caches of `map`, and what an earlier save left behind.
+    Returns their content by location, and the other files in those folders that are not part of a
+    dataset. Those are the caches of `map`, and what an earlier save left behind.
     """
     present = {file.location: file for file in files}
     folders = {
@@ -45,7 +47,7 @@ def describe(files: Sequence[File]) -> tuple[dict[Location, Description], set[Lo
                 live.update(folder / each["filename"] for each in state.get("_data_files", ()))
                 if "_data_files" in state:
                     continue
-                folders.remove(folder)  # another program's
+                folders.remove(folder)  # its state.json is another program's
         del found[folder / STATE], found[folder / INFO]
     for path in sorted(live - present.keys(), key=str):
         raise DataError(f"{path} is missing, and {STATE} names it. Save the dataset again.")
@@ -55,7 +57,10 @@ def describe(files: Sequence[File]) -> tuple[dict[Location, Description], set[Lo
 def updated(
     path: str, old: Description, data: Sequence[str], columns: Sequence[str], token: str
 ) -> bytes:
-    """The description at this `path`, for other `data` files, whose rows `token` names."""
+    """The new bytes of the description at `path`, for a folder that now has the files `data`.
+
+    `token` is a hash of the new rows, from which the dataset gets its new fingerprint.
+    """
     new, name = dict(old), basename(path)
     fingerprint = xxh3_64_hexdigest(ascii((token, path)).encode())
     if name == INFO:

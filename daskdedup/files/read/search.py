@@ -33,7 +33,7 @@ from daskdedup.files.storage.location import Location, one_per_folder
 
 @dataclass(frozen=True)
 class InputFiles:
-    """What one input holds."""
+    """What one input holds. The fields are as in `Listing`."""
 
     root: Location  # the folder that the output mirrors
     files: list[File]
@@ -41,7 +41,7 @@ class InputFiles:
     sources: list[Location]
     documents: Format | None = None
     descriptions: dict[Location, Description] = field(default_factory=dict)
-    partition_values: Mapping[Location, FolderColumns] = field(default_factory=dict)  # from a log
+    partition_values: Mapping[Location, FolderColumns] = field(default_factory=dict)  # of Delta
     cards: dict[tuple[str, ...], Card] = field(default_factory=dict)  # by folder, below `root`
 
 
@@ -50,6 +50,12 @@ def listing_errors(source: Location) -> AbstractContextManager[None]:
 
 
 class InputSearch:
+    """Searches inputs, and remembers the tables and the Hub's commits that it has seen.
+
+    `documents` is the format that every file is to be read in as one document, if the user asked
+    so.
+    """
+
     def __init__(self, documents: Format | None) -> None:
         self._documents = documents
         self._tables = TableSearch()
@@ -61,6 +67,7 @@ class InputSearch:
             return remote.retried(source, partial(find, source))
 
     def _on_hub(self, source: Location) -> InputFiles:
+        """Search one commit of the repository, and name the files as the user spelled the input."""
         snapshot = self._snapshot(hub.root_of(source))
         found = self._find(snapshot.pin(source))
         files = [
@@ -122,13 +129,13 @@ class InputSearch:
             raise DataError(message)
         kept = {file.location for file in files}.union(described)
         skipped = [file.location for file in every if file.location not in kept]
-        # A pattern says what lies within the input, but not what holds it.
+        # A glob alone does not tell which folders hold its matches, and no output may be one.
         matched = one_per_folder(file.location for file in files) if pattern else []
         sources, cards = [source, *links, *matched], {} if documents else _cards(shown, depth)
         return InputFiles(root, files, skipped, sources, documents, described, live, cards)
 
     def _named(self, file: File) -> InputFiles:
-        """What the user names is read or refused, unless it is as empty as `_SUCCESS`."""
+        """An input that is one file. It is skipped only if it is empty and has no data suffix."""
         source = file.location
         _refuse_unfinished([file])
         if not (file.size or FileType.of(source.name).formats or self._documents):
@@ -143,11 +150,14 @@ class InputSearch:
     def _live(
         self, files: list[File], root: Location | None, every: list[File]
     ) -> Mapping[Location, FolderColumns]:
-        """What `TableSearch.live` says of these files. `every` file below `root` has been listed."""
+        """The `files` that no table has removed, with their partition values.
+
+        `every` is all that lies below `root`, if a whole folder was listed.
+        """
         locations = [file.location for file in files]
-        if not files or remote.on_web(locations[0]):  # which may claim any path
+        if not files or remote.on_web(locations[0]):  # a web server may answer for any path
             return {location: {} for location in locations}
-        # Elsewhere, a listing may pass over a folder that it fails to read, such as a table's log.
+        # Only these listings are sure to be complete. Others may skip a table's unreadable log.
         if root and (root.fs.async_impl or hub.on_hub(root)):
             return self._tables.live(locations, root, [file.location for file in every])
         return self._tables.live(locations, None, [])

@@ -49,17 +49,17 @@ def split_of(
     if not declared:
         return None
     if card and len({each.configuration for each in card.declarations}) == 1 and "=" not in folder:
-        folder = (
-            name.removesuffix(path) + "data/"
-        )  # where `datasets` finds any split without a card
+        # The output has no card, and without one `datasets` finds any split only in this folder.
+        folder = name.removesuffix(path) + "data/"
     names = names or ("train",)
     return Split(names, configurations, folder + _file_name("_".join(names)) + COUNTED)
 
 
 def series_of(names: Sequence[str], splits: Sequence[Split | None]) -> list[str]:
-    """For each file, the series of shards for its rows. No series has two splits or configurations.
+    """For each file, the series of shards that its rows go to, which is the start of their names.
 
-    Files without a split share a series, unless they lie in different key=value folders.
+    No series mixes two splits or two configurations. Files without a split share a series, unless
+    they lie in different key=value folders.
     """
     kinds = {each and (each.names, each.configurations) for each in splits}
     if len(kinds) == 1 and all(each is None or each.names == ("train",) for each in splits):
@@ -81,6 +81,7 @@ def series_of(names: Sequence[str], splits: Sequence[Split | None]) -> list[str]
 
 
 def shard_name(series: str, number: int, count: int) -> str:
+    """The relative path, without a suffix, of one of the `count` shards of a series."""
     digits = max(5, len(str(count)))
     if series.endswith(COUNTED):
         return f"{series.removesuffix(COUNTED)}-{number:0{digits}}-of-{count:0{digits}}"
@@ -88,6 +89,7 @@ def shard_name(series: str, number: int, count: int) -> str:
 
 
 def _by_name(name: str, path: str) -> Split | None:
+    """The split that a file's `name` in the output shows. `path` is its path below any card."""
     *folders, file = name.split("/")
     folder, numbered = name.removesuffix(file), NUMBERED.match(file)
     if numbered and f"/{path}".endswith(f"/data/{file}"):
@@ -117,5 +119,5 @@ def _partition_folders(name: str) -> str:
 
 
 def _file_name(text: str) -> str:
-    """A card is data, so a name in it must not lead out of the output folder."""
+    """A name from a card, made safe as a file's name, so that it cannot lead out of the output."""
     return re.sub(r"[^\w.-]", "_", text).strip("._") or "other"

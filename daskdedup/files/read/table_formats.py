@@ -15,7 +15,7 @@ from daskdedup.files.storage.location import Location
 
 
 class TableSearch:
-    """Looks for tables around files, and at each folder only once."""
+    """Looks for tables in the folders above files, and remembers what it found in each folder."""
 
     def __init__(self) -> None:
         # The result of `delta.live_files`, or None for a folder that is no table.
@@ -26,7 +26,8 @@ class TableSearch:
     ) -> dict[Location, FolderColumns]:
         """All `files` but those that a table has removed, each with any partition values.
 
-        `listed` is all that the folder `root` holds, if there is one. That spares requests.
+        If a whole folder `root` was listed, `listed` is all that it holds. That saves a request for
+        each folder within it.
         """
         real = {folder: folder.resolve() for folder in {file.parent for file in files}}
         above = {folder: list(_upwards(folder)) for folder in real.values()}
@@ -60,7 +61,7 @@ class TableSearch:
         return found
 
     def refuse_missing(self, folder: Location, files: Collection[Location]) -> None:
-        """Refuse a folder whose `files` are fewer than the tables that were seen in it have."""
+        """Raise if a table's log names a live file in `folder` that is not among `files`."""
         names, real = {file.path.rpartition("/")[2] for file in files}, folder.resolve()
         for table, live in list(self._live.items()):  # other threads may add to it
             if not live or table.fs != real.fs:
@@ -88,7 +89,7 @@ def _upwards(folder: Location) -> Iterator[Location]:
 
 
 def _exists(location: Location) -> bool:
-    """Any failure but denied access is raised, since it might hide a table."""
+    """Whether a path exists. Denied access counts as no, and any other failure is raised."""
     try:
         return bool(location.info(fresh=False))
     except Exception as error:

@@ -16,12 +16,12 @@ from daskdedup.files.storage.versions import Version
 
 
 def is_pattern(source: Location) -> bool:
-    """Neither the query of a URL nor the name of an archive makes a glob."""
+    """Whether this is a glob. A "?" or "*" in a URL's query or an archive's name does not count."""
     return glob.has_magic(source.path if source.in_archive else str(source))
 
 
 def stands_for_folder(source: Location, info: Mapping[str, Any]) -> bool:
-    """Hadoop and others put an empty object of a folder's name beside the objects in it."""
+    """Whether an object is the empty one that Hadoop and others store under a folder's name."""
     if source.local or remote.on_web(source) or info["size"] != 0:
         return False
     return any(path.startswith(f"{source.path}/") for path in source.fs.find(source.path))
@@ -40,6 +40,7 @@ def split_pattern(source: Location) -> tuple[Location, str]:
 
 
 def remote_files(root: Location, pattern: str) -> Iterator[File]:
+    """The files below `root`, or else those that `pattern` matches or that its matches hold."""
     fs = root.fs
     found = fs.glob(pattern, detail=True) if pattern else fs.find(root.path, detail=True)
     for path, info in list(found.items()):
@@ -57,7 +58,11 @@ def remote_files(root: Location, pattern: str) -> Iterator[File]:
 def local_files(
     root: Location, pattern: str, links: list[Location], hides: Callable[[str], bool]
 ) -> Iterator[File]:
-    """Walk as fsspec does not: through linked folders, and failing at one that is unreadable."""
+    """As `remote_files`, on a disk. The target of each symbolic link is appended to `links`.
+
+    Unlike fsspec's walk, this follows links to folders, and fails at a folder that it cannot read.
+    A file that `hides` calls hidden is given without its size, since it will not be read.
+    """
     pending = glob.glob(pattern, recursive=True, include_hidden=True) if pattern else [root.path]
     seen = set()
     while pending:
@@ -67,7 +72,7 @@ def local_files(
         seen.add(path)
         location = replace(root, path=str(path))
         if path.is_symlink():
-            if path.is_dir() and any(map(path.samefile, path.parents)):  # a circle
+            if path.is_dir() and any(map(path.samefile, path.parents)):  # it leads back up
                 continue
             links.append(location.resolve())
         hidden = any(map(hides, path.relative_to(root.path).parts))

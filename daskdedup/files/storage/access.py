@@ -4,7 +4,7 @@ import re
 
 # Azure refuses a signature that was made for another folder as it refuses a wrong one.
 AZURE_DENIALS = "Authorization", "AuthenticationFailed", "NoAuthenticationInformation"
-# An answer to HEAD has no body, and so only its status for a code.
+# An answer to HEAD has no body, so the client gives its HTTP status as the error's code.
 S3_DENIALS = "AccessDenied", "403"
 GCS_DENIAL = re.compile(r"denied|does not have", re.IGNORECASE)
 

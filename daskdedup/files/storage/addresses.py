@@ -6,7 +6,7 @@ from typing import Any
 
 from fsspec import AbstractFileSystem
 
-# These clients may take their endpoint from the environment or a profile, so they are asked.
+# How to ask each client for its endpoint, which may come from the environment or from a profile.
 ENDPOINTS: dict[str, Callable[[Any], str]] = {
     "s3": lambda fs: fs.s3.meta.endpoint_url,
     "gs": lambda fs: fs.base,

@@ -23,7 +23,7 @@ class Archive:
 
     protocol: str
     file: "Location"
-    version: Version = field(compare=False)  # which is that of every member
+    version: Version = field(compare=False)  # which also serves as each member's version
     options: Mapping[str, Any] = field(compare=False)
 
     @cached_property

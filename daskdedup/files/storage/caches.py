@@ -30,7 +30,7 @@ _downloads_lock = Lock()
 @dataclass(frozen=True)
 class Cache:
     folder: str | None  # None for a temporary one, which each process has for itself
-    mode: int  # of the folder, if it has to be made
+    mode: int  # the permissions of the folder, if it has to be made
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -43,16 +43,16 @@ class Cache:
     def copy(
         self, file: "Location", version: Version, download: Callable[[str], None] | None = None
     ) -> str:
-        """The path of a copy of this version of the file, which is made if there is none.
+        """The local path of a copy of this version of the file. The copy is made if there is none.
 
-        `download` writes the file to a path, where fsspec's own way will not do.
+        `download`, if given, is called with a path to write the file there, in place of fsspec.
         """
         key = xxh3_128_hexdigest(ascii((file.identity, version)).encode())
         with _downloads_lock:
             lock = _downloads.setdefault(key, Lock())
             # No later job can use the copy of a file without a version, so that is not kept.
             folder = Path(self.folder if self.folder and version.tag else _temporary().name)
-        path = folder / (key + Path(file.name).suffix[:16])  # the suffix tells tar its codec
+        path = folder / (key + Path(file.name).suffix[:16])  # fsspec tells a tar's codec by it
         with lock:
             if not path.exists():
                 folder.mkdir(self.mode, parents=True, exist_ok=True)

@@ -21,13 +21,16 @@ CODECS = {suffix: codec for codec, suffix in SUFFIXES.items()} | {".gzip": "gzip
 
 
 def codec_suffix(name: str) -> str:
-    """The end of a file's name that is one of `CODECS`, as it is spelled there, or ""."""
+    """The codec's suffix that a name ends in, such as ".gz" or ".GZ", or "" if there is none."""
     suffix = name[name.rfind(".") :]
     return suffix if suffix.lower() in CODECS else ""
 
 
 def decompressing(stream: IO[bytes], codec: str) -> Any:
-    """Arrow's own streams would refuse gzip that is padded with zeros, and `zstd --long`."""
+    """A stream of the decompressed bytes of `stream`.
+
+    Arrow's own streams would refuse gzip that is padded with zeros, and files from `zstd --long`.
+    """
     if codec == "gzip":
         return IGzipFile(fileobj=stream)
     if codec in ("xz", "bzip2"):
@@ -37,8 +40,8 @@ def decompressing(stream: IO[bytes], codec: str) -> Any:
 
 
 def compressing(stream: IO[bytes], codec: str | None) -> Any:
-    """A stream that writes to `stream`, and leaves it open when it is closed itself."""
-    if codec == "gzip":  # without a name or a time, so that runs agree
+    """A stream that compresses into `stream`. Closing it leaves `stream` open."""
+    if codec == "gzip":  # without a name or a time, so that every run writes equal bytes
         return IGzipFile("", "wb", fileobj=stream, mtime=0)
     if codec == "xz":  # the default level is five times as slow, and takes 94 MB a thread
         return lzma.LZMAFile(stream, "wb", preset=1)
@@ -48,9 +51,9 @@ def compressing(stream: IO[bytes], codec: str | None) -> Any:
 
 
 class _Concatenated(io.RawIOBase):
-    """One compressed stream after another, as pbzip2 and `cat` make them.
+    """Decompresses several streams that follow one another, as pbzip2 and `cat` make them.
 
-    `lzma.open` and `bz2.open` take a later stream that is damaged for the end of the file.
+    `lzma.open` and `bz2.open` would end without an error at a later stream that is damaged.
     """
 
     def __init__(self, stream: IO[bytes], new_decoder: Callable[[], Any]) -> None:
@@ -78,6 +81,8 @@ class _Concatenated(io.RawIOBase):
 
 
 class _Borrowed(io.RawIOBase):
+    """Writes to a stream, and leaves it open when it is closed itself."""
+
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
 

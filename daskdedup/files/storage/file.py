@@ -1,4 +1,4 @@
-"""One input file: its bytes, as they were when it was listed."""
+"""Reads the bytes of one input file, and fails if they have changed since it was listed."""
 
 import io
 import os
@@ -29,15 +29,16 @@ OVERRUN_BYTES = 2**20  # fetched at once, when a reader goes past the range that
 class File:
     location: Location
     size: int
-    version: Version  # of a member, its archive's
-    hub_url: str | None = None  # of this very version
-    # Once a remote file has been fetched whole, this tells of a change without a second request.
+    version: Version  # for a file in an archive, the version of the archive
+    hub_url: str | None = None  # on the Hugging Face Hub, its URL at the commit that was listed
+    # Of a small remote file's bytes when it was opened. It reveals a change without a request.
     checksum: int | None = field(default=None, compare=False)
     content: bytes | None = field(default=None, compare=False, repr=False)
     sizes: FileSizes = field(default=DEFAULT_SIZES, hash=False, repr=False)  # by which it is read
 
     @classmethod
     def of(cls, location: Location, info: Mapping[str, Any]) -> Self:
+        """The file that fsspec's `info` describes. Raises for a pipe, which is read only once."""
         if info["type"] != "file" or info["size"] is None:
             raise DataError(
                 f"{location} is a pipe or a stream of unknown size, and a job reads its input "
@@ -48,7 +49,7 @@ class File:
 
     @property
     def token(self) -> str:
-        """Differs for another file, and for other bytes of this one.
+        """A hash that differs for another file, and for other bytes of this one.
 
         If its store reports no version, the token differs each time that the file is listed.
         """
@@ -76,7 +77,7 @@ class File:
             except FileNotFoundError:
                 raise changed_error(self.location) from None
             except Exception:
-                if self.location.archive:  # whose directory no longer fits it, if it has changed
+                if self.location.archive:  # a change to the archive could cause any error
                     self._require_unchanged()
                 raise
         if len(data) != stop - start:
@@ -95,14 +96,17 @@ class File:
         return remote.retried(self.location, request)
 
     def _download_from_hub(self, path: str) -> None:
-        """fsspec would fetch the latest commit, and not the one that was listed."""
+        """Fetch the commit that was listed. fsspec would fetch the latest one."""
         uncached = replace(self, location=replace(self.location, cache=None))
         with open(path, "wb") as copy:
             for start in range(0, self.size, self.sizes.request_bytes):
                 copy.write(uncached.fetch(start, start + self.sizes.request_bytes))
 
     def fetched(self, limit: int | None = None) -> Self:
-        """The file with its `content` in memory, if it is remote and no larger than `limit`."""
+        """The file with its `content` in memory, if it is remote and no larger than `limit`.
+
+        Any other file is returned as it is. The default limit is that for a small file.
+        """
         limit = self.sizes.small_file_bytes if limit is None else limit
         if self.location.local or self.size > limit or self.content is not None:
             return self
@@ -117,11 +121,11 @@ class File:
 
     @property
     def head_bytes(self) -> int:
-        """How much of the file `head` reads. bzip2 gives nothing before a whole block of 900 kB."""
+        """How many stored bytes `head` reads. bzip2 needs a whole block of 900 kB to give any."""
         return min(self.size, 4 * HEAD_BYTES if self.compression == "bzip2" else HEAD_BYTES)
 
     def head(self, decompress: bool = True) -> Iterator[bytes]:
-        """What the first `head_bytes` hold, in blocks."""
+        """The content of the first `head_bytes` of the file, a few kB at a time."""
         stream: Any = io.BytesIO(self.fetch(0, self.head_bytes))
         if decompress and self.compression:
             stream = decompressing(stream, self.compression)
@@ -132,6 +136,7 @@ class File:
                 raise
 
     def open(self) -> "pa.NativeFile | RemoteStream":
+        """A stream of the stored bytes. Unlike `unchanged`, it does not look for a change."""
         if self.location.local:
             with self._reaching():
                 return pa.OSFile(os.fsencode(self.location.path))
@@ -140,7 +145,7 @@ class File:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """Name the file in an error that its bytes cause."""
+        """Raise any error from the block as a `DataError` that names this file."""
         with explained(DataError, f"Cannot read {self}", "Repair the file or leave it out."):
             try:
                 yield
@@ -169,9 +174,10 @@ class File:
 
     @contextmanager
     def decompressed(self, start: int = 0, stop: float = inf) -> Iterator[IO[bytes]]:
-        """`unchanged`, to be read in order, through the codec that the file's name ends in.
+        """As `unchanged`, but for reading in order, and decompressed if the name ends in a codec.
 
-        It starts at `start`. A remote file is fetched ahead as far as `stop`.
+        The stream begins at the stored byte `start`. A remote file is fetched ahead as far as
+        `stop`.
         """
         with self.unchanged() as raw:
             if isinstance(raw, RemoteStream):
@@ -181,6 +187,7 @@ class File:
             yield decompressing(stream, self.compression) if self.compression else stream
 
     def _reaching(self) -> AbstractContextManager[None]:
+        """As `explained`, for an error that comes from the store and not from the file's bytes."""
         cure = "Check your access to it, and run again."
         return explained(DataError, f"Cannot read {self}", cure)
 
@@ -191,7 +198,11 @@ class File:
 
 
 class RemoteStream(io.RawIOBase):
-    """A remote file that makes one request for each read, unless it was told what will be read."""
+    """A seekable stream of a remote file.
+
+    Each read is a request, unless `prefetch` or `read_ahead` has announced its range. The bytes
+    that are in memory from such a call are the window.
+    """
 
     def __init__(self, file: File) -> None:
         self._file = file
@@ -202,7 +213,7 @@ class RemoteStream(io.RawIOBase):
 
     def prefetch(self, start: int, stop: int) -> None:
         """Fetch this range with one request, for reads in any order."""
-        self._window = b""  # never hold two
+        self._window = b""  # free the old window before the new one arrives
         self._window, self._window_start = self._file.fetch(start, stop), start
 
     def read_ahead(self, start: int, stop: int) -> None:

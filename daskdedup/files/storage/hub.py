@@ -16,13 +16,15 @@ def on_hub(location: Location) -> bool:
 
 
 def root_of(location: Location) -> Location:
-    """The repository, with the revision as the user spelled it."""
+    """The top folder of the repository that holds `location`, with any revision that it names."""
     inner = location.fs.resolve_path(location.path).path_in_repo
     return replace(location, path=location.path.removesuffix(inner).rstrip("/"))
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A repository at one commit. To pin a location is to put that commit into its path."""
+
     root: Location
     repo_type: str
     repo_id: str

@@ -48,7 +48,7 @@ class Location:
     fs: AbstractFileSystem | Archive
     path: str
     cache: Cache | None = field(default=None, compare=False)  # for the bytes of input files
-    # Its place among the inputs, if another one differs from it only in what is never shown.
+    # Its position among the inputs, to tell it from another that messages would show alike.
     input_number: int = field(default=0, compare=False)
     # The pause before a failed request is first made again. It doubles with each further attempt.
     retry_seconds: float = field(default=0.5, compare=False)
@@ -139,7 +139,10 @@ class Location:
         return replace(self, path=os.path.realpath(self.path)) if self.local else self
 
     def info(self, fresh: bool = True) -> dict[str, Any]:
-        """What the file system says. Unless that must be `fresh`, an earlier listing may answer."""
+        """fsspec's `info` about this file or folder. Unless it must be `fresh`, it may be cached.
+
+        Raises FileNotFoundError if there is nothing at this path.
+        """
         real = self if self.local else self.resolve()  # a disk follows links by itself
         if fresh:
             real.fs.invalidate_cache(real.path)
@@ -192,7 +195,7 @@ class Location:
         return [path.rpartition("/")[2] for path in self.fs.ls(self.path, detail=False)]
 
     def stored(self) -> "Location":
-        """As `resolve`, but a member of an archive gives the archive."""
+        """The same as `resolve`, except that a file in an archive gives the outermost archive."""
         real = self.resolve()
         if real.archive:
             return real.archive.file.stored()
@@ -204,9 +207,9 @@ class Location:
         return Location(fs, fs._strip_protocol(archive)).stored()
 
     def _place(self) -> tuple[str, Path]:
-        """The kind of store, and the path at which writing would harm this location.
+        """The protocol and the normalised path of the stored bytes, for `holds` to compare.
 
-        Unlike `identity`, this leaves out the server, since two hosts or endpoints may be one.
+        Unlike `identity`, this leaves out the server, since two host names may lead to one server.
         """
         real = self.stored()
         kind = "file" if real.local else str(real.fs.protocol)
@@ -220,7 +223,8 @@ class Location:
         (kind, outer), (other_kind, inner) = self._place(), other._place()
         if kind != other_kind:
             return False
-        if kind == "file" and outer.exists():  # mounts, and disks that ignore case, give more names
+        # A mount, or a disk that ignores case, can give one folder several paths.
+        if kind == "file" and outer.exists():
             return any(path.exists() and path.samefile(outer) for path in (inner, *inner.parents))
         for pattern, part in zip(outer.parts, inner.parts, strict=False):
             if pattern == "**":
@@ -231,12 +235,13 @@ class Location:
 
     @property
     def is_stream(self) -> bool:
+        """Whether this local path is a pipe, a device or a standard stream, and not a file."""
         path = Path(self.path)
         standard = self.path.startswith(("/dev/std", "/dev/fd/"))  # these may lead to a log file
         return standard or (path.exists() and not (path.is_file() or path.is_dir()))
 
     def require_writable(self) -> None:
-        """Refuse now what `write` would fail on later."""
+        """Raise now if `write` would fail later."""
         with explained(OutputError, f"Cannot write {self}"):
             if self.fs.isdir(self.path):
                 raise OutputError(f"{self} is a folder. Name a file.")
@@ -299,7 +304,7 @@ def _follow(url: str, options: Mapping[str, Mapping[str, Any]]) -> Location:
     """Resolve a chain such as `zip://a.jsonl::simplecache::s3://bucket/a.zip`, link by link.
 
     fsspec would wrap one file system in another, and reuse the wrappers in later calls, with the
-    bytes and the archives' directories that they have read. `options` are by protocol.
+    stale bytes and archive listings that they hold. `options` has the options of each protocol.
     """
     link, _, rest = url.partition("::")
     protocol, path = next(iter(protocols_of(url)), "file"), link.partition("://")[2].strip("/")
@@ -317,10 +322,11 @@ def _follow(url: str, options: Mapping[str, Mapping[str, Any]]) -> Location:
         inner = _follow(f"{protocols_of(rest)[0]}://{path}", options)
     if issubclass(kind, WholeFileCacheFileSystem) and not inner.local:
         return replace(inner, cache=Cache.of(apply_config(kind, options[protocol])))
-    return inner  # in place of `blockcache::`, each pass asks the store for the ranges it needs
+    return inner  # `blockcache::` is ignored: each pass asks the store for the ranges it needs
 
 
 def _on_store(url: str, options: Mapping[str, Mapping[str, Any]]) -> Location:
+    """Resolve a URL that wraps no other, such as `s3://bucket/key`."""
     keywords = {protocol: dict(options[protocol]) for protocol in protocols_of(url)}
     for protocol in keywords.keys() & {"http", "https"}:
         headers = apply_config(get_filesystem_class(protocol), keywords[protocol]).get("headers")
@@ -332,12 +338,12 @@ def _on_store(url: str, options: Mapping[str, Mapping[str, Any]]) -> Location:
 
 
 def locate_all(urls: Iterable[Url | Location], storage_options: StorageOptions) -> list[Location]:
-    """Resolve URLs that share their options, none of which may reach the wrong service."""
+    """Resolve URLs that share their options. Raises if an option could reach the wrong service."""
     urls = list(urls)
     refuse_ambiguous(storage_options, urls)
     return [locate(url, storage_options) for url in urls]
 
 
 def one_per_folder(files: Iterable[Location]) -> list[Location]:
-    """Whatever folder holds any of `files` holds one of these."""
+    """One file from each folder, which is enough to tell whether a folder holds any of `files`."""
     return list({file.parent: file for file in files}.values())

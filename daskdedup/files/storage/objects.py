@@ -17,7 +17,7 @@ def is_s3(fs: AbstractFileSystem) -> bool:
 
 
 def version_of(info: Mapping[str, Any]) -> str:
-    """What a conditional request names to mean this object and no later one, or "" if unknown.
+    """The version by which a conditional request names exactly this object, or "" if unknown.
 
     It is the generation on Google Cloud Storage, and the ETag on S3 and Azure. Only on S3 does an
     object that is written again with the same bytes get the same version.
@@ -43,7 +43,7 @@ def first_path(fs: AbstractFileSystem, prefix: str) -> str | None:
 
 
 def copy(fs: AbstractFileSystem, source: str, target: str, size: int) -> None:
-    """Copy within the store, over any object at `target`. Azure may answer before it has."""
+    """Copy within the store, over any object at `target`. Azure may answer before it is done."""
     if is_s3(fs) and size <= ONE_COPY_BYTES:  # cp_file would first ask for the size
         (bucket, key, _), (_, original, _) = fs.split_path(target), fs.split_path(source)
         origin = {"Bucket": bucket, "Key": original}

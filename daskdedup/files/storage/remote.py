@@ -34,6 +34,7 @@ def on_web(location: "Location") -> bool:
 
 
 def info(location: "Location") -> dict[str, Any]:
+    """fsspec's `info` about a path. A web server's failure is raised as what it is."""
     try:
         return dict(location.fs.info(location.path))
     except FileNotFoundError as error:
@@ -57,7 +58,10 @@ def download(location: "Location", path: str) -> None:
 
 
 def read_range(location: "Location", size: int, start: int, stop: int) -> bytes:
-    """Part of a file of `size` bytes. If that is all of it, the result shows if it has grown."""
+    """The bytes from `start` to `stop` of a file that had `size` bytes when it was listed.
+
+    If that is the whole file, and the file has grown, the result is longer than `size`.
+    """
     whole = stop - start == size
     if location.local:  # fsspec takes four times as long, which shows with many small files
         with open(location.path, "rb") as file:
@@ -80,7 +84,7 @@ def read_range(location: "Location", size: int, start: int, stop: int) -> bytes:
 
 
 def retried(location: "Location", request: Callable[[], T]) -> T:
-    """Make a request, and again after a pause while a web server fails in a way that passes."""
+    """The result of a request for `location`, which is repeated after a temporary failure."""
     for attempt in count():
         try:
             return request()
@@ -98,7 +102,7 @@ def _exclusive(location: "Location") -> AbstractContextManager[Any]:
 
 
 def _response(error: BaseException) -> Any:
-    """aiohttp's errors describe the response themselves, and the Hub's hold it."""
+    """The HTTP response of an error. The Hub's errors hold one, and aiohttp's have its fields."""
     return getattr(error, "response", error)
 
 

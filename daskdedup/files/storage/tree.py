@@ -15,7 +15,7 @@ class Entry(NamedTuple):
     """A file as it was when it was listed."""
 
     size: int
-    version: str  # on an object store
+    version: str  # on an object store, what `objects.version_of` gives
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,10 @@ class Tree:
 
     @property
     def flat(self) -> bool:
-        """Object stores, which fsspec drives asynchronously, have neither folders nor a rename."""
+        """Whether this is an object store, which has neither folders nor a rename.
+
+        Those are the file systems that fsspec drives asynchronously.
+        """
         return bool(self.root.fs.async_impl)
 
     def path(self, name: str) -> str:
@@ -37,7 +40,7 @@ class Tree:
         return {
             name: Entry(info["size"], objects.version_of(info))
             for name, info in self._entries()
-            if info["type"] != "directory" and not name.endswith("/")  # a console's folder
+            if info["type"] != "directory" and not name.endswith("/")  # a folder's stand-in
         }
 
     def sizes(self) -> dict[str, int]:
@@ -57,6 +60,7 @@ class Tree:
         return [name for name, info in entries if info["type"] == "directory"]
 
     def read(self, name: str) -> bytes | None:
+        """The bytes of a small file, or None if it does not exist."""
         try:
             return (self.root / name).read()
         except FileNotFoundError:
@@ -102,7 +106,7 @@ class Tree:
                 yield info["name"].removeprefix(prefix), info
 
     def _walk(self) -> Iterator[dict[str, Any]]:
-        """fsspec's own walk passes over a folder that it fails to read."""
+        """fsspec's `info` about everything below the root. Its own walk hides failed reads."""
         waiting = [self.root.path]
         while waiting:
             with suppress(FileNotFoundError):

@@ -32,7 +32,7 @@ def escaped(path: str) -> str:
 
 
 def protocols_of(url: str | os.PathLike[str]) -> list[str]:
-    """The links of a chain such as `simplecache::s3://...`, outermost first. A path has none."""
+    """The protocols in a chain like `simplecache::s3://...`, outermost first. A path has none."""
     links = os.fspath(url).split("::")
     if not ("://" in links[0] or (len(links) > 1 and _is_protocol(links[0]))):
         return []
@@ -51,7 +51,7 @@ def refuse_ambiguous(options: Mapping[str, Any] | None, *values: Any) -> None:
 
 
 def options_for(url: str, options: Mapping[str, Any] | None) -> dict[str, dict[str, Any]]:
-    """The keywords for fsspec that concern `url`, and no others."""
+    """The storage options for each protocol in `url`. Options for other protocols are left out."""
     prefixed = _by_protocol(options, [url])
     return {protocol: _of(protocol, prefixed) for protocol in protocols_of(url)}
 
@@ -59,7 +59,7 @@ def options_for(url: str, options: Mapping[str, Any] | None) -> dict[str, dict[s
 def _by_protocol(
     options: Mapping[str, Any] | None, urls: Iterable[str | os.PathLike[str]]
 ) -> dict[str, dict[str, Any]]:
-    """Give each option its protocol. `urls` are all that the options might be meant for."""
+    """Sort the options by protocol. One without a prefix goes to the protocol of `urls`."""
     prefixed: dict[str, dict[str, Any]] = {}
     bare = {}
     for key, value in (options or {}).items():
@@ -111,7 +111,7 @@ def _of(protocol: str, prefixed: Mapping[str, Mapping[str, Any]]) -> dict[str, A
 
 
 def _service(protocol: str) -> str:
-    """The same for all names of a protocol, such as gs and gcs. It imports no client."""
+    """A name that all aliases of a protocol share, such as gs and gcs. No client is imported."""
     return str(known_implementations.get(protocol, {}).get("class", protocol))
 
 

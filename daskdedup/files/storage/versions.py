@@ -23,13 +23,13 @@ TAG_KEYS = (
 
 @dataclass(frozen=True)
 class Version:
-    """Two versions are equal if the store shows no change between them.
+    """Two versions are equal if their sizes and tags are, so if the store shows no change.
 
-    The other fields are left out of that comparison, but are part of every token.
+    `changed` and `nonce` are left out of that comparison, but are part of a file's token.
     """
 
     size: int | None
-    tag: str = ""  # empty if the store reports none
+    tag: str = ""  # an ETag, a date or the like. Empty if the store reports none
     changed: float = field(default=0, compare=False)  # a local file's ctime, which cannot be set
     # Without a tag, a random name keeps each listing of the file apart from every other.
     nonce: str = field(default="", compare=False)
@@ -38,7 +38,7 @@ class Version:
     def of(cls, location: "Location", info: Mapping[str, Any]) -> Self:
         """The version in fsspec's `info` about a file."""
         tag = str(next((info[key] for key in TAG_KEYS if info.get(key)), "")).strip('"')
-        # A member's own date proves nothing: many archives give one date to all their members.
+        # The date of a file in an archive proves nothing: many archives give all the same date.
         if not tag or isinstance(location.fs, AbstractArchiveFileSystem):
             return cls(info["size"], nonce=uuid4().hex)
         changed = info.get("created", 0) if location.local else 0  # fsspec's name for it

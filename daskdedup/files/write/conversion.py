@@ -15,15 +15,15 @@ from daskdedup.files.storage.location import Location
 
 @dataclass(frozen=True)
 class Conversion:
-    """How rows are written, where that is not as they were read."""
+    """The format and the codec that the user chose for the output. None keeps the input's."""
 
     format: Format | None = None
     compression: str | None = None
-    schema: pa.Schema | None = None  # lends its metadata to rows that come from no file
+    schema: pa.Schema | None = None  # its metadata is written with rows that come from no file
     edited: Collection[str] | None = None  # the input's columns that may have changed, if known
 
     def origin(self, origin: Origin) -> Origin:
-        """The name, format and codec of the file for rows from `origin`."""
+        """The origin, with the name, format and codec of the file that its rows are written to."""
         format, source = self.format or origin.format or formats.DEFAULT, origin.format
         if source is None:
             origin = replace(origin, format=format, suffix=format.suffixes[0], schema=self.schema)
@@ -32,7 +32,7 @@ class Conversion:
             origin = replace(
                 origin, format=format, suffix=format.suffixes[0], compression=compression
             )
-            if source.one_document:  # a file for each row would serve nobody
+            if source.one_document:  # many documents share a file, which is named after the first
                 origin = replace(origin, name=f"documents-{origin.number:09}", folder_columns=())
         if self.compression is None or not format.compressible:
             return replace(origin, codec=self.compression)
@@ -51,7 +51,7 @@ class Conversion:
         return table.drop_columns([name for name in table.column_names if name in omitted])
 
     def validate(self, origins: Collection[Origin], folder: Location, sharded: bool) -> None:
-        """Refuse, before the job, what cannot be written as it was asked for."""
+        """Raise before the job if rows from `origins` cannot be written as the user asked."""
         for origin in origins:
             source, format = origin.format, self.format
             if format and not format.takes_others and not (source and source.name == format.name):
@@ -75,7 +75,7 @@ class Conversion:
                 f"{' and '.join(sorted(used))}. Pass --format {implied[0].name} (format=), or give "
                 "the folder another name."
             )
-        # Rows of CSV keep their characters, which hold only under their own header.
+        # A row of CSV keeps its bytes, so only files of one dialect and header can be joined.
         kinds = {format.name if format.takes_others else format for format in written}
         if sharded and (len(kinds) > 1 or any(format.one_document for format in written)):
             raise OptionError(

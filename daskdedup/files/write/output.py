@@ -27,14 +27,16 @@ from daskdedup.files.write.writer import RowWriter, Writer
 
 
 class Output:
-    """Use a `writer` in each task, and give `folder` and their files to a `Commit`.
+    """One output folder of rows. Use a `writer` in each task, and commit their files in `folder`.
 
-    `inputs` is everything that the job reads. The output may neither lie within any of it nor
-    hold any. The rows come straight from the corpus among them, unless `mirrored` is off. They
-    have its columns or only some `columns`, and those `added`. Naming all that may have been
-    `edited` spares the writer a look at the others.
+    `inputs` is everything that the job reads. The output may neither lie within any of it nor hold
+    any. If `mirrored` is set, the rows come straight from the first corpus among the inputs, and
+    their files are named after its files.
 
-    A task is sent an Output without that corpus, so it is cheap to pickle.
+    The rows have the corpus's columns and those `added`, or only some `columns` of these. `edited`
+    names every column that a method may have changed, so the writer need not compare the others.
+
+    An Output is pickled without its corpus, so it is cheap to send with a task.
     """
 
     def __init__(
@@ -90,7 +92,7 @@ class Output:
         return Writer(self.folder, self._conversion)
 
     def shards(self, files: Sequence[Staged]) -> list[Shards]:
-        """The tasks that cut the writers' files into shards, if those were asked for."""
+        """The tasks that cut the writers' spooled files into shards, or [] without a shard size."""
         if not self._size:
             return []
         series: dict[str, list[Staged]] = {}
@@ -109,7 +111,10 @@ class Output:
         return tasks
 
     def described(self, files: Sequence[Staged], token: str) -> list[Staged]:
-        """The files of rows, and what makes them saved datasets again. `token` names the rows."""
+        """`files`, and for input from `save_to_disk` the further files that `datasets` needs.
+
+        `token` is a hash of the rows, from which each dataset gets its new fingerprint.
+        """
         files, corpus = list(files), self._corpus
         if not (corpus and self._saved):
             return files
@@ -131,7 +136,7 @@ class Output:
         return files
 
     def _foreseen_files(self, written: Sequence[Origin]) -> list[tuple[str, str]]:
-        """The name of each file, if all input files keep rows, and the input that it is for."""
+        """The name of each file that the job may write, with its input file, or else ""."""
         if self._size:  # the first shard of a series stands for all
             suffixes = (each.suffix or FileType.of(each.name).suffix for each in written)
             shards = (
@@ -156,6 +161,7 @@ class Output:
 
 
 def refuse_overlap(target: Location, sources: Iterable[Location]) -> None:
+    """Raise if `target` is one of `sources`, lies within one, or holds one."""
     for source in sources:
         if source.holds(target) and target.holds(source):
             raise OutputError(f"The job already reads or writes {source}. Name another folder.")
@@ -173,7 +179,7 @@ def _stored_schema(corpora: Sequence[Corpus]) -> pa.Schema | None:
 
 
 def _saved_folders(corpus: Corpus, format: Format | None) -> list[str]:
-    """The folders of `save_to_disk`, unless their rows are converted."""
+    """The folders that are written as saved datasets again. There are none in another format."""
     folders = sorted(saved_datasets.folders_in(corpus.descriptions))
     same = all(format is None or format.name == corpus.series[f].format.name for f in folders)
     return folders if same else []
@@ -186,7 +192,11 @@ def _ending(name: str) -> str:
 
 
 def _is_data_file(name: str, endings: Collection[str], documents: bool) -> bool:
-    """Notes, scripts, settings and results count only if this job writes files like them."""
+    """Whether `overwrite` may remove an existing file of the output folder.
+
+    Files that may be notes, scripts or settings count only if this job writes files with their
+    ending. `documents` says whether it writes a file for each document.
+    """
     if any(map(is_dotted if documents else is_hidden, name.split("/"))):
         return False
     kind = FileType.of(name)

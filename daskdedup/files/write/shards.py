@@ -1,7 +1,8 @@
-"""Even shards in corpus order, whatever the input's files were.
+"""Writes shards of even size in corpus order, whatever the input's files were.
 
-Where to cut is known only when every task has counted what it keeps. So tasks spool their rows to
-the stage, and a second set of tasks reads them from there, each for a few shards.
+Where to cut is known only when every task has counted what it keeps. So the tasks first spool their
+rows to the staging folder. A second set of tasks reads them from there, and each writes a few
+shards. A row's weight is what it counts towards a shard's size: 1, or its bytes.
 """
 
 import re
@@ -47,13 +48,13 @@ class ShardSize(NamedTuple):
         )
 
     def weights(self, rows: pa.RecordBatch) -> NDArray[np.int64]:
-        """What each row counts for. A record that keeps its bytes counts for those."""
+        """The weight of each row. In bytes, a record that keeps its own bytes weighs just those."""
         columns = [rows[RECORD]] if RECORD in rows.schema.names else rows.columns
         return sum(map(_bytes, columns if self.in_bytes else ()), np.ones(len(rows), np.int64))
 
 
 def _bytes(values: Any) -> Any:
-    """About what each value weighs, whichever others share its array."""
+    """About the bytes of each value. The result does not depend on the array's other values."""
     type = values.type
     if isinstance(type, pa.BaseExtensionType):
         return _bytes(values.storage)
@@ -80,7 +81,7 @@ def _bytes(values: Any) -> Any:
 
 
 class Spool:
-    """A `RowWriter`, each of whose `files` is named after the series of its rows."""
+    """A `RowWriter` of temporary Arrow streams. The name of each of its `files` is their series."""
 
     def __init__(
         self, folder: StagedFolder, conversion: Conversion, size: ShardSize, file_bytes: int
@@ -127,18 +128,22 @@ class Spool:
 
 @dataclass(frozen=True)
 class Shards:
-    """One task's shards. Rows are placed by the weight of all that precede them in the series."""
+    """The shards that one task writes, from the `spooled` files that hold their rows.
+
+    A row's place is the total weight of the rows before it in its series.
+    """
 
     folder: StagedFolder
     conversion: Conversion
     size: ShardSize
     origin: Origin
     spooled: Sequence[Staged]
-    start: int  # the place of their first row
+    start: int  # the place of the first row in `spooled`
     names: Sequence[str]
-    cuts: Sequence[int]  # where each shard starts, and where the last one ends
+    cuts: Sequence[int]  # the place at which each shard starts, and that at which the last one ends
 
     def write(self, advance: Callable[[float], None]) -> list[Staged]:
+        """Stage the shards, and return their files. `advance` gets the share that is done."""
         place, cuts = self.start, self.cuts
         # The spool has dropped the columns that are not written.
         origin = replace(self.origin, path="", folder_columns=())
@@ -178,7 +183,7 @@ def shard_tasks(
     origin: Origin,
     spooled: Sequence[Staged],
 ) -> Iterator[Shards]:
-    """As few shards as the size allows, for the files of one series."""
+    """The tasks that cut one series into as few shards as the size allows."""
     *starts, total = accumulate((file.weight for file in spooled), initial=0)
     count = max(-(-total // size.most), 1)
     for first in range(0, count, step := max(count // len(spooled), 1)):

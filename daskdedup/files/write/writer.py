@@ -34,7 +34,7 @@ class Folder(Protocol):
 
 
 class RowWriter(Protocol):
-    """A context manager, after which `files` is complete."""
+    """Takes one task's batches. It is a context manager, after which `files` is complete."""
 
     files: list[Staged]
 
@@ -46,13 +46,13 @@ class RowWriter(Protocol):
 
 
 class Writer:
-    """A `RowWriter` of one file for each origin, whose batches must be adjacent."""
+    """A `RowWriter` that writes a file for each origin. An origin's batches must be consecutive."""
 
     def __init__(self, folder: Folder, conversion: Conversion | None = None) -> None:
         self.files: list[Staged] = []
         self._folder, self._conversion = folder, conversion or Conversion()
         self._gathering = False  # whether the open file takes the documents of further files
-        self._name: tuple[str, str] | None = None  # and the suffix, of the open file's origin
+        self._name: tuple[str, str] | None = None  # the name and suffix of the open file's origin
         self._no_rows: Batch | None = None
         self._file, self._encoders = ExitStack(), ExitStack()
         self._pool, self._uploads = ThreadPoolExecutor(UPLOADS), deque[Future[None]]()
@@ -82,7 +82,7 @@ class Writer:
     def write(self, batch: Batch) -> None:
         if len(batch.table):
             self._write(batch)
-        elif not self._no_rows:  # taken anew, since a slice would hold on to all of its rows
+        elif not self._no_rows:  # a new table, since an empty slice would keep its rows in memory
             self._no_rows = Batch(pa.Table.from_batches([], batch.table.schema), batch.origin)
 
     def _write(self, batch: Batch) -> None:
@@ -111,7 +111,7 @@ class Writer:
         self._encoders.push(partial(self._close, self._sink))
 
     def _finish(self) -> None:
-        """A small remote file is sent as it is closed, so the next one is begun meanwhile."""
+        """Close the open file. Closing a remote one uploads it, so another thread does that."""
         self._encoders.close()
         if self._folder.target.local:
             self._file.close()
@@ -130,9 +130,10 @@ class Writer:
 
 
 def with_rows(files: Sequence[Staged]) -> list[Staged]:
-    """The files to commit. One without rows makes `datasets`, and readers of JSON, fail.
+    """The files to commit: those that have rows, or if none has, one that shows the columns.
 
-    So there is one only if no task had a row, to give the columns. A task cannot know that.
+    A file without rows makes `datasets`, and readers of JSON, fail. But a task cannot know whether
+    the others have rows, so each task without any writes such a file.
     """
     return [file for file in files if not file.empty] or list(files[:1])
 

@@ -129,7 +129,7 @@ class _Monitor:
         return None
 
     def _dying_workers(self) -> Stall | None:
-        """A stall, if several workers have died since the cluster last had a working one."""
+        """A stall, if several workers have died since one was last connected and not paused."""
         killed = clusters.killed_for_memory(self._client)
         if self._killed_earlier is None:
             self._killed_earlier = killed

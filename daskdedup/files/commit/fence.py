@@ -31,10 +31,11 @@ ATTEMPTS = 100  # to delete a private folder, to which its run may still be addi
 
 
 class Fence(ABC):
-    """The file operations of one run on one output.
+    """One run's changes to one output, made so that they fail once another run has the lease.
 
-    `require_lease` raises if the lease may have run out. It is called before each operation, so
-    that a run also stops on a store that cannot refuse. `copy_seconds` is how long a copy may take.
+    `require_lease` raises if the lease may have run out. It is called before each operation, since
+    not every store can reject a late change. `copy_seconds` is how long to wait for a copied file
+    to reach its full size, as Azure may answer before the copy is done.
     """
 
     def __init__(

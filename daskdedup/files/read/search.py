@@ -50,10 +50,11 @@ def listing_errors(source: Location) -> AbstractContextManager[None]:
 
 
 class InputSearch:
-    """Searches inputs, and remembers the tables and the Hub's commits that it has seen.
+    """Finds the data files of each input.
 
-    `documents` is the format that every file is to be read in as one document, if the user asked
-    so.
+    It caches which folders are Delta tables, and which commit of each Hugging Face repository is
+    read. If the user asked for each file to be one document, `documents` is the format to read them
+    in. Otherwise it is None.
     """
 
     def __init__(self, documents: Format | None) -> None:

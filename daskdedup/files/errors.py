@@ -7,6 +7,8 @@ from typing import Self
 from daskdedup.errors import DataError, DedupError, several_in_one
 from daskdedup.files.storage.urls import without_credentials
 
+SELECT = "--select (select=, or columns= in read)"  # how messages name that option
+
 
 @contextmanager
 def explained(kind: type[DedupError], failure: str, cure: str = "") -> Iterator[None]:
@@ -32,9 +34,6 @@ def _cause(error: Exception) -> str:
             said = " ".join(without_credentials(said).split())[:1000].rstrip(". ")
             return f"{cause}. The Hub says: {said}"
     return cause
-
-
-SELECT = "--select (select=, or columns= in read)"
 
 
 class NeedsOptionError(DataError):

@@ -105,7 +105,8 @@ def test_an_empty_array_has_no_rows(tmp_path):
     [
         ('[{"text": "a"}, {"text": "b"', "record 2 is not valid JSON"),
         ('[{"text": "a"} {"text": "b"}]', "record 1 .* not followed by a comma"),
-        ('[{"text": "a"},]', "record 2 is not valid JSON"),
+        ('[{"text": "a"},\n]', "has a comma after its last record"),
+        ('[{"text": "a"},,]', "record 2 is not valid JSON"),
         ('[{"text": "a"}, 1]', "record 2: the record is not a JSON object. Repair"),
         ('[{"text": "a"}]\n[{"text": "b"}]', "goes on after its array"),
         ('["a", "b"]', "an array of objects"),

@@ -16,12 +16,7 @@ from daskdedup.files.batch import Origin
 from daskdedup.files.formats.base import Layout, Span, estimate
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import TEXT, join
-from daskdedup.files.formats.json_records import (
-    JsonRecords,
-    RawBatch,
-    bytes_of,
-    records_of,
-)
+from daskdedup.files.formats.json_records import JsonRecords, RawBatch, bytes_of, records_of
 from daskdedup.files.storage.file import File
 
 OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[(?=\s*([{\]]))")
@@ -59,12 +54,7 @@ class JsonArray(JsonRecords):
                 data += stream.read(max(sizes.batch_bytes - size, size))
                 bounds, used = scanner.elements(data)
                 if not used and (size == len(data) or len(data) > sizes.most_record_bytes):
-                    raise DataError(
-                        f"{file}, {_place(first, 0)} is not valid JSON, is not followed by a comma "
-                        f"or the closing bracket, or has over {sizes.most_record_bytes >> 20} MB. "
-                        f"It starts {data[:999].lstrip()[:40].decode(errors='replace')!r}. "
-                        "Repair it."
-                    )
+                    raise _unreadable(file, first, data)
                 for row in range(0, len(bounds), sizes.batch_rows):
                     slices = Slices(
                         np.frombuffer(data, np.uint8), bounds[row : row + sizes.batch_rows]
@@ -84,6 +74,18 @@ def _opening(file: File, start: bytes) -> re.Match[bytes]:
     if opening := OPENING.match(start):
         return opening
     raise DataError(f"{file} does not start with an array of JSON objects in UTF-8. Convert it.")
+
+
+def _unreadable(file: File, row: int, data: bytes) -> DataError:
+    """The error for the record `row`, which should be at the start of `data` and is not whole."""
+    start = data[:999].lstrip()[:40].decode(errors="replace")
+    if start.startswith("]"):
+        return DataError(f"{file} has a comma after its last record. Remove that comma.")
+    return DataError(
+        f"{file}, {_place(row, 0)} is not valid JSON, is not followed by a comma or the closing "
+        f"bracket, or has over {file.sizes.most_record_bytes >> 20} MB. It starts {start!r}. "
+        "Repair it."
+    )
 
 
 def _place(first: int, row: int) -> str:

@@ -18,12 +18,7 @@ from daskdedup.files.batch import Origin
 from daskdedup.files.formats.base import Layout, Span, estimate
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import join
-from daskdedup.files.formats.json_records import (
-    JsonRecords,
-    RawBatch,
-    bytes_of,
-    records_of,
-)
+from daskdedup.files.formats.json_records import JsonRecords, RawBatch, bytes_of, records_of
 from daskdedup.files.storage.file import File
 
 LINE_ROOM = 2**18  # spare bytes in a batch's buffer, for the rest of its last line

@@ -15,12 +15,7 @@ from daskdedup.files.formats.base import Format, Layout, Span
 from daskdedup.files.formats.parquet_decode import Decoder
 from daskdedup.files.formats.parquet_types import schema_of, unwritable, writer_schema
 from daskdedup.files.storage.file import File
-from daskdedup.files.tables import (
-    cast_table,
-    decoded_bytes,
-    map_leaves,
-    no_columns,
-)
+from daskdedup.files.tables import cast_table, decoded_bytes, map_leaves, no_columns
 
 MAX_ROWS = 10**12  # a footer that claims more is damaged
 MAX_GROUP_PARTS = 4

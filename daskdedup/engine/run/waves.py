@@ -27,7 +27,7 @@ def finished(tasks: dict[Key, CachedTask], store: FolderStore) -> set[Key]:
     folder = store.location / RESULTS
     with explained(OutputError, f"Cannot read {folder}"):
         folder.fs.invalidate_cache()
-        present = set(folder.fs.find(folder.path))
+        present = set(folder.find())
     return {key for key, each in tasks.items() if each.result.file.path in present}
 
 

@@ -56,7 +56,7 @@ class KeyCache:
 def _load(location: Location) -> Rows | None:
     with explained(OutputError, f"Cannot read {location}"):
         try:
-            stored = memoryview(location.fs.cat_file(location.path))
+            stored = memoryview(location.read())
         except FileNotFoundError:
             return None
     data, checksum = stored[:-CHECKSUM_BYTES], stored[-CHECKSUM_BYTES:]

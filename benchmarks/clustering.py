@@ -14,7 +14,7 @@ import psutil
 from benchmarks.harness import fresh, markdown, peak_bytes
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.shuffle.scratch import Scratch, allocate
-from daskdedup.methods.core import verification
+from daskdedup.methods.core import components
 from daskdedup.methods.minhash import chained
 
 LIMIT, UNBACKED_LIMIT = 16, 4
@@ -39,7 +39,7 @@ def bucket_pairs(bucket, documents, size):
 
 def as_matches(pairs):
     """The rows of verified matches, in which each document's rank is its number."""
-    return np.column_stack([pairs, pairs, np.ones(len(pairs)).view(np.uint64)])
+    return np.column_stack([pairs, pairs, np.ones((len(pairs), 2)).view(np.uint64)])
 
 
 def stored_pairs(rule, documents):
@@ -52,11 +52,18 @@ def stored_pairs(rule, documents):
     return Pages.write(store, Pages.write(store, ((0, b) for b in blocks)).sorted(), sort=False)
 
 
+def decide_verified(matches, allocate):
+    """Both of the single tasks, with the rulings between them on disk."""
+    rulings = ((0, block) for block in components.rule(matches, allocate, reopen=True))
+    stored = Pages.write(Scratch(shared=True), rulings, sort=False)
+    return components.members(stored, allocate, marked=False)
+
+
 def measure(rule, documents):
     pairs, start = stored_pairs(rule, documents), time.process_time()
     limit = psutil.Process().memory_info().data + max(UNBACKED_LIMIT * documents, 2**28)
     resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
-    decide = chained.members if rule == "datatrove" else verification.members
+    decide = chained.members if rule == "datatrove" else decide_verified
     removed = sum(np.count_nonzero(v[:, 0] != v[:, 1]) for v in decide(pairs, allocate))
     assert removed == int(documents * REMOVED)
     return time.process_time() - start, peak_bytes() / documents

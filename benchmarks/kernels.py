@@ -44,10 +44,10 @@ def each_step(documents, step):
         each.sign(Documents.of(pa.array(WARM_UP, pa.large_string())))
     slices = documents.map(lambda part: part)
     texts = [part.texts for part in slices]
-    (a, b), norm = permutations(1, 112), MinHash.of().config.norm_config
+    (a, b), default = permutations(1, 112), MinHash.of().signer.normalizer
 
     simple = step("Normalise", partial(simplify, config=TextNormConfig()), texts)
-    hashed = step("Normalise, and hash words", lambda t: hash_words(t, norm, False), texts)
+    hashed = step("Normalise, and hash words", lambda t: hash_words(t, default, False), texts)
     rolled = step("Combine words into shingles", lambda part: shingle(*part, 5), hashed)
     step("Default band keys", lambda part: band_keys(*part, 25, 5, 1), rolled)
     step("Sort shingles, for the check", lambda part: distinct(*part), rolled)

@@ -18,8 +18,6 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from daskdedup.config import TextNormConfig
-
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from support.words_twin import split_words
 
@@ -29,7 +27,7 @@ MARKS = ["minhash_keep", "minhash_survivor", "minhash_similarity"]
 
 def shingles(text):
     """A text too short for a shingle has only itself."""
-    words = split_words(text, TextNormConfig(norm_numbers=False))
+    words = split_words(text)
     return set(zip(*(words[i:] for i in range(5)), strict=False)) or {text}
 
 

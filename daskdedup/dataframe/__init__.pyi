@@ -53,6 +53,7 @@ class Job(_Job):
         column: str | tuple[str, ...] = "text",
         roles: Any = (),
         ignore_field: Any = (),
+        parts: bool = True,
         id_column: str | None = None,
         group_by: str | None = None,
         language_column: str | None = None,
@@ -111,12 +112,16 @@ class Job(_Job):
             The folder for the rows that stay.
         column
             The text column, or a dotted path to it. A method that removes whole rows takes several,
-            each with a string, a list of strings or a list of chat messages.
+            each with a string, a list of strings or a list of chat messages. For exact and minhash
+            they may be of any type.
         roles
             The roles that count in a chat. By default exact takes all, and the other methods all
             but system.
         ignore_field
             A field of chat messages that does not count, as ids, times and weights never do.
+        parts
+            Two rows match only if each column does, and each side of a chat. If not, minhash takes
+            a row for one text, and exact tells a null from an empty string.
         id_column
             The column by which a row's match is named.
         group_by
@@ -159,10 +164,11 @@ def decontaminate(
     lowercase: bool = True,
     norm_whitespace: bool = True,
     remove_punctuation: bool = True,
-    norm_unicode_diacritics: bool = True,
+    norm_unicode_diacritics: bool = False,
     norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
+    norm_rules: str = "unicode",
     language: Any = None,
     python_tokenizer: bool = False,
     ambiguous_codes: str = "usual",
@@ -184,7 +190,8 @@ def decontaminate(
     ----------
     column
         The text column, or a dotted path to it. A method that removes whole rows takes several,
-        each with a string, a list of strings or a list of chat messages.
+        each with a string, a list of strings or a list of chat messages. For exact and minhash
+        they may be of any type.
     roles
         The roles that count in a chat. By default exact takes all, and the other methods all
         but system.
@@ -222,6 +229,8 @@ def decontaminate(
         Treat all English weekdays as one word.
     norm_monthnames
         Treat all English months as one word.
+    norm_rules : {'unicode', 'datatrove'}
+        unicode applies NFKC, and keeps marks and mathematical signs. datatrove drops them.
     language
         The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
         lists them. In Python it may be a tokenizer object too.
@@ -245,6 +254,7 @@ def exact(
     column: str | tuple[str, ...] = "text",
     roles: Any = (),
     ignore_field: Any = (),
+    parts: bool = True,
     id_column: str | None = None,
     group_by: str | None = None,
     mark: bool = False,
@@ -262,10 +272,11 @@ def exact(
     lowercase: bool = True,
     norm_whitespace: bool = True,
     remove_punctuation: bool = True,
-    norm_unicode_diacritics: bool = True,
+    norm_unicode_diacritics: bool = False,
     norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
+    norm_rules: str = "unicode",
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
@@ -282,12 +293,16 @@ def exact(
     ----------
     column
         The text column, or a dotted path to it. A method that removes whole rows takes several,
-        each with a string, a list of strings or a list of chat messages.
+        each with a string, a list of strings or a list of chat messages. For exact and minhash
+        they may be of any type.
     roles
         The roles that count in a chat. By default exact takes all, and the other methods all
         but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
+    parts
+        Two rows match only if each column does, and each side of a chat. If not, minhash takes
+        a row for one text, and exact tells a null from an empty string.
     id_column
         The column by which a row's match is named.
     group_by
@@ -333,6 +348,8 @@ def exact(
         Treat all English weekdays as one word.
     norm_monthnames
         Treat all English months as one word.
+    norm_rules : {'unicode', 'datatrove'}
+        unicode applies NFKC, and keeps marks and mathematical signs. datatrove drops them.
     work_dir
         Keep the keys in this folder, to reuse them.
     storage_options
@@ -378,7 +395,8 @@ def lines(
     ----------
     column
         The text column, or a dotted path to it. A method that removes whole rows takes several,
-        each with a string, a list of strings or a list of chat messages.
+        each with a string, a list of strings or a list of chat messages. For exact and minhash
+        they may be of any type.
     id_column
         The column by which a row's match is named.
     group_by
@@ -424,6 +442,7 @@ def minhash(
     column: str | tuple[str, ...] = "text",
     roles: Any = (),
     ignore_field: Any = (),
+    parts: bool = True,
     id_column: str | None = None,
     group_by: str | None = None,
     language_column: str | None = None,
@@ -441,6 +460,7 @@ def minhash(
     verify: bool = True,
     words: str = "spaces",
     signature: str = "fast",
+    ignore_opening_comment: bool = False,
     n_grams: int = 5,
     num_buckets: int = 25,
     hashes_per_bucket: int = 5,
@@ -448,12 +468,13 @@ def minhash(
     lowercase: bool = True,
     norm_whitespace: bool = True,
     remove_punctuation: bool = True,
-    norm_unicode_diacritics: bool = True,
+    norm_unicode_diacritics: bool = False,
     norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
     precision: int = 64,
     hash_fc: str = "xxhash",
+    norm_rules: str = "unicode",
     language: Any = None,
     python_tokenizer: bool = False,
     ambiguous_codes: str = "usual",
@@ -463,7 +484,8 @@ def minhash(
     r"""Remove near-duplicate documents.
 
     A document goes only if one that stays is at least `threshold` similar to it. `mark` adds
-    `minhash_keep`, `minhash_cluster_id`, `minhash_cluster_size` and `minhash_similarity`.
+    `minhash_keep`, `minhash_cluster_id`, `minhash_cluster_size`, `minhash_similarity` and
+    `minhash_component`.
 
     Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
     yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
@@ -474,12 +496,16 @@ def minhash(
     ----------
     column
         The text column, or a dotted path to it. A method that removes whole rows takes several,
-        each with a string, a list of strings or a list of chat messages.
+        each with a string, a list of strings or a list of chat messages. For exact and minhash
+        they may be of any type.
     roles
         The roles that count in a chat. By default exact takes all, and the other methods all
         but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
+    parts
+        Two rows match only if each column does, and each side of a chat. If not, minhash takes
+        a row for one text, and exact tells a null from an empty string.
     id_column
         The column by which a row's match is named.
     group_by
@@ -506,8 +532,8 @@ def minhash(
     trust_index
         Accept an index of datatrove's, whose settings are unknown.
     preset : {'datatrove', 'code'}
-        datatrove: its decisions, bit for bit. code: case, digits and symbols all count. Other
-        options override it.
+        datatrove: its decisions, bit for bit. code: for source files. Other options override
+        it.
     threshold
         The least Jaccard similarity for a removal. It chooses the buckets and their hashes. If
         only those are given, it is their midpoint.
@@ -518,6 +544,8 @@ def minhash(
         symbols; or by a language's tokenizer, which naming a language implies.
     signature : {'fast', 'datatrove'}
         Ours, or datatrove's, which naming hash_fc or precision implies.
+    ignore_opening_comment
+        Leave out the comments that open a source file, such as its licence.
     n_grams
         Words in a shingle.
     num_buckets
@@ -544,6 +572,8 @@ def minhash(
         Bits in one of datatrove's hashes.
     hash_fc : {'xxhash', 'sha1'}
         datatrove's hash function.
+    norm_rules : {'unicode', 'datatrove'}
+        unicode applies NFKC, and keeps marks and mathematical signs. datatrove drops them.
     language
         The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
         lists them. In Python it may be a tokenizer object too.
@@ -655,12 +685,13 @@ def sentences(
     lowercase: bool = True,
     norm_whitespace: bool = True,
     remove_punctuation: bool = True,
-    norm_unicode_diacritics: bool = True,
+    norm_unicode_diacritics: bool = False,
     norm_numbers: bool = False,
     norm_weekdays: bool = False,
     norm_monthnames: bool = False,
     precision: int = 64,
     hash_fc: str = "xxhash",
+    norm_rules: str = "unicode",
     language: Any = None,
     python_tokenizer: bool = False,
     ambiguous_codes: str = "usual",
@@ -681,7 +712,8 @@ def sentences(
     ----------
     column
         The text column, or a dotted path to it. A method that removes whole rows takes several,
-        each with a string, a list of strings or a list of chat messages.
+        each with a string, a list of strings or a list of chat messages. For exact and minhash
+        they may be of any type.
     id_column
         The column by which a row's match is named.
     group_by
@@ -742,6 +774,8 @@ def sentences(
         Bits in one of datatrove's hashes.
     hash_fc : {'xxhash', 'sha1'}
         datatrove's hash function.
+    norm_rules : {'unicode', 'datatrove'}
+        unicode applies NFKC, and keeps marks and mathematical signs. datatrove drops them.
     language
         The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
         lists them. In Python it may be a tokenizer object too.
@@ -791,7 +825,8 @@ def substrings(
     ----------
     column
         The text column, or a dotted path to it. A method that removes whole rows takes several,
-        each with a string, a list of strings or a list of chat messages.
+        each with a string, a list of strings or a list of chat messages. For exact and minhash
+        they may be of any type.
     id_column
         The column by which a row's match is named.
     group_by

@@ -23,7 +23,9 @@ def apply(spec: StepSpec, data: Any, progress: Progress | None) -> Any:
     changed = [name for name in pipeline.schema.names if name in step.outputs]
     with pipeline.job_store() as store:
         graph = pipeline.plan(store)
-        parts = zip(graph.scans("apply", ()), pipeline.source.divisions, strict=False)
+        parts = zip(
+            graph.scans("apply", (), for_output=True), pipeline.source.divisions, strict=False
+        )
         tasks = graph.add("apply", (call(_survivors, *each, changed) for each in parts))
         rows, tables = zip(*runtime.compute(graph.tasks, tasks, progress), strict=True)
     table = unite(tables)

@@ -11,6 +11,7 @@ from dataclasses import replace
 from time import time
 from typing import Any
 
+from daskdedup.dataframe.adoption import with_index_settings
 from daskdedup.dataframe.job_input import open_input
 from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.outputs import Outputs
@@ -63,6 +64,7 @@ class Job:
                 raise OptionError(f"No step has the option {name}. Leave it out.")
         sharing = [spec.paths for spec in specs if spec.access.storage_options == storage]
         refuse_ambiguous(storage, inputs, paths_of(self.options), sharing)
+        specs = list(map(with_index_settings, specs))
         self.pipeline, self.columns = open_input(inputs, specs, self.options, storage)
         self._holds_gil: bool | None = None
 

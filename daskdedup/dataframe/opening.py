@@ -75,7 +75,8 @@ def _reader(spec: StepSpec, names: Sequence[str], option: str, schema: pa.Schema
     options, labels = spec.options, None
     content = _content(spec, names, option, schema)
     if options.language_column is not None:
-        labels = _typed(options.language_column, schema, "language_column", is_text)
+        labels = Column.find(options.language_column, schema, "language_column")
+        _require_type(labels, schema, "language_column", is_text)
     return DocumentReader(content, _flat(options.group_by, schema, "group_by"), labels)
 
 
@@ -83,9 +84,15 @@ def _content(
     spec: StepSpec, names: Sequence[str], option: str, schema: pa.Schema
 ) -> RowText | RowVector:
     method, options = spec.method, spec.options
+    columns = Column.find_all(names, schema, option)
     if method.reads is Input.VECTOR:
-        return RowVector((_typed(names[0], schema, option, holds_vectors, "lists of numbers"),))
-    columns = tuple(_typed(name, schema, option, holds_text) for name in names)
+        _require_type(columns[0], schema, option, holds_vectors, "lists of numbers")
+        return RowVector((columns[0],))
+    any_type = method.reads in (Input.PARTS, Input.FIELDS)
+    # A method that measures similarity has nothing to measure in plain numbers alone.
+    needs_text = method.reads is Input.PARTS and all(_is_number(each.type) for each in columns)
+    for column in columns if needs_text or not any_type else ():
+        _require_type(column, schema, option, holds_text)
     plain = spec.edits_text or method.reads is Input.STRING
     if plain and not is_text(columns[0].type):
         raise DataError(
@@ -95,7 +102,7 @@ def _content(
     chats = ChatReader(
         roles_in(options.roles), frozenset(method.ignored_roles), frozenset(options.ignore_field)
     )
-    return RowText(columns, chats, plain)
+    return RowText(columns, chats, plain, any_type, by_parts=any_type and options.parts)
 
 
 def _ranking(spec: StepSpec, schema: pa.Schema) -> Ranking | None:
@@ -154,6 +161,11 @@ def _open_source(
     return label, FileSource(opened)
 
 
+def _is_number(kind: pa.DataType) -> bool:
+    """Whether it is a number, a boolean or a time."""
+    return bool(pa.types.is_primitive(kind)) and not pa.types.is_null(kind)
+
+
 def _only_strings(columns: Iterable[Column]) -> bool:
     return all(is_text(each.type) and not pa.types.is_null(each.type) for each in columns)
 
@@ -166,18 +178,17 @@ def _require_editable(column: Column) -> None:
         )
 
 
-def _typed(
-    name: str,
+def _require_type(
+    column: Column,
     schema: pa.Schema,
     option: str,
     fits: Callable[[pa.DataType], bool],
     wanted: str = "text",
-) -> Column:
-    """Find the column `name`, and raise unless `fits` accepts its type.
+) -> None:
+    """Raise unless `fits` accepts the type of a column of `schema`.
 
-    The error names the `option` that gave the name, and says that it must hold `wanted`.
+    The error names the `option` that gave the column, and says that it must hold `wanted`.
     """
-    column = Column.find(name, schema, option)
     if not fits(column.type):
         others = [repr(str(each)) for each in Column.all(schema) if fits(each.type)]
         cure = f"Set {option} to one of: {', '.join(others)}."
@@ -187,8 +198,7 @@ def _typed(
             )
         elif not others:
             cure = f"No column holds {wanted}."
-        raise DataError(f"Column {name!r} holds {column.type}, not {wanted}. {cure}")
-    return column
+        raise DataError(f"Column {str(column)!r} holds {column.type}, not {wanted}. {cure}")
 
 
 def _flat(name: str | None, schema: pa.Schema, option: str) -> Column | None:

@@ -178,9 +178,9 @@ class Pipeline:
         graph, meta = self.plan(self.frame_store), self.meta[columns]
         names = set(map(str, columns))
         if self.reads_files:
-            scans = graph.scans("read", names)
+            scans = graph.scans("read", names, for_output=True)
         else:
-            scans = graph.scans("read", (), pandas_columns=names)
+            scans = graph.scans("read", (), pandas_columns=names, for_output=True)
         starts = self.divisions if self.reads_files else [0] * len(scans)
         rows = [
             Task((name, i), _to_pandas, graph.store, scan, meta, self.edited, starts[i])

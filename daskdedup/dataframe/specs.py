@@ -1,7 +1,7 @@
 """A step as the user asks for it, before any file is opened."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from daskdedup.dataframe.options import AccessOptions
@@ -17,7 +17,7 @@ SHARED = [
     *(
         each
         for each in options_of(StepOptions)
-        if each.spec.feature in (None, "chats", "group_by", "language_column")
+        if each.spec.feature in (None, "chats", "parts", "group_by", "language_column")
     ),
     *options_of(Tokenizing),
     *options_of(AccessOptions),
@@ -26,8 +26,9 @@ SHARED = [
 
 def options_for(kind: type[Method]) -> list[Option]:
     """All the options of a method's function: those of a step, its own, and `AccessOptions`."""
-    chats = ["chats"] if kind.reads in (Input.TEXT, Input.FIELDS) else []
-    features = {None, *kind.supports, *chats}
+    parts = ["parts"] if kind.reads in (Input.PARTS, Input.FIELDS) else []
+    chats = ["chats"] if parts or kind.reads is Input.TEXT else []
+    features = {None, *kind.supports, *chats, *parts}
     of_step = (each for each in options_of(StepOptions) if each.spec.feature in features)
     return [*of_step, *options_of(kind), *options_of(AccessOptions)]
 
@@ -44,6 +45,8 @@ class StepSpec:
     method: Method
     options: StepOptions
     access: AccessOptions
+    given: dict[str, Any]  # the options that the user has named, as keywords
+    adopted: dict[str, Any] = field(default_factory=dict)  # those that an index has brought
 
     @classmethod
     def of(cls, kind: type[Method], config: Any = None, /, **keywords: Any) -> Self:
@@ -58,7 +61,10 @@ class StepSpec:
         own, keywords = _split(kind, keywords)
         others |= keywords
         options = build(StepOptions, others)
-        spec = cls(kind.of(config, _usage(options), **own), options, build(AccessOptions, others))
+        method = kind.of(config, _usage(options), **own)
+        given = kind.given(config) | kind.given(own) | others
+        given = {name: value for name, value in given.items() if value is not None}
+        spec = cls(method, options, build(AccessOptions, others), given)
         spec._validate()
         return spec
 
@@ -84,7 +90,8 @@ class StepSpec:
         """
         names = [each.name for each in options_for(type(self.method))]
         values = {name: value for name, value in vars(self.options).items() if name in names}
-        return {"method": self.method.name, **as_json(values | shown), **self.method.settings()}
+        values |= shown | {"from_index": tuple(self.adopted)}
+        return {"method": self.method.name, **as_json(values), **self.method.settings()}
 
     def _validate(self) -> None:
         name, options = self.method.name, self.options
@@ -116,6 +123,7 @@ def _usage(options: StepOptions) -> Usage:
         survivor_chosen=options.keep is not None,
         ranked=options.keep not in (None, "first"),
         marked=options.mark,
+        by_parts=options.parts,
         has_index=bool(options.index),
         references_only=options.against_only or options.index_only,
     )

@@ -29,7 +29,8 @@ class StepOptions(Options):
     column: str | tuple[str, ...] = _column(
         "text",
         "The text column, or a dotted path to it. A method that removes whole rows takes several, "
-        "each with a string, a list of strings or a list of chat messages.",
+        "each with a string, a list of strings or a list of chat messages. For exact and minhash "
+        "they may be of any type.",
         repeats=True,
     )
     roles: tuple[str, ...] = _chats(
@@ -42,6 +43,13 @@ class StepOptions(Options):
         (),
         "A field of chat messages that does not count, as ids, times and weights never do.",
         metavar="FIELD",
+    )
+    parts: bool = option(
+        True,
+        "Two rows match only if each column does, and each side of a chat. If not, minhash takes a "
+        "row for one text, and exact tells a null from an empty string.",
+        feature="parts",
+        section="Input",
     )
     id_column: str | None = _column(None, "The column by which a row's match is named.")
     group_by: str | None = _column(

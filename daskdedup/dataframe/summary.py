@@ -30,6 +30,11 @@ def summarize(
     skipped = [path for corpus in corpora for path in corpus.skipped]
     caching = [each.work is not None for each in pipeline.applied for _ in each.steps]
     steps = [_step(*each, started) for each in zip(results, caching, strict=True)]
+    for result, step in zip(results[: len(results) - len(pipeline.steps)], steps, strict=False):
+        if "survivor" in result.step.method.marks:  # Dask operations follow, which we do not count
+            step["survivors_removed"] = None
+    for result, step in zip(results, steps, strict=True):
+        step["notes"] = list(_notes(result, step))
     versions = {"daskdedup": __version__, "datatrove": DATATROVE_VERSION}
     versions |= {name: version(name) for name in ("dask", "pyarrow")}
     for result in results:
@@ -50,7 +55,7 @@ def summarize(
         "seconds": _seconds(started, finished),
         "seconds_writing": _seconds(decided, finished),
         "steps": steps,
-        "notes": [note for step in zip(results, steps, strict=True) for note in _notes(*step)],
+        "notes": [note for step in steps for note in step["notes"]],
     }
 
 

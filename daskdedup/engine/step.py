@@ -105,8 +105,14 @@ class Step:
         return self.method.usage.marked
 
     @property
+    def cuts(self) -> bool:
+        """Whether its method cuts text. Later steps read the cut texts, even with `mark`."""
+        return "text" in self.method.marks
+
+    @property
     def edits(self) -> bool:
-        return "text" in self.method.marks and not self.mark
+        """Whether it changes the texts in the output."""
+        return self.cuts and not self.mark
 
     @property
     def id_type(self) -> pa.DataType | None:

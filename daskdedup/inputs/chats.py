@@ -5,6 +5,7 @@ this file has never heard of can keep two chats apart, but cannot make them look
 """
 
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -30,6 +31,10 @@ METADATA = frozenset(
     }
 )
 PART_METADATA = "id", "type"  # of a part of the content, or of a call, but not of its arguments
+# The fields that hold or point to something other than text. Their strings are literals.
+ATTACHMENT = re.compile(
+    r"(input_|inline_)?(image|audio|video|file|data|source|url|path|bytes)s?(_(url|id|data|path))?"
+)
 
 
 def is_message(kind: pa.DataType) -> bool:
@@ -68,7 +73,7 @@ class ChatReader:
         yield from (parts(name) for name in CONTENT if name in counted)
         for name in (*FIRST_FIELDS, *sorted(counted - {*CONTENT, *FIRST_FIELDS, "role", "from"})):
             if name in counted:
-                yield parts(name).named(name)
+                yield _of_field(parts(name), name)
         if "role" in fields and "from" in counted:  # beside a role, it is a field like any other
             senders = parts("from").named("from")
             yield senders.filter(np.isin(senders.owners, parts("role").owners))
@@ -102,7 +107,7 @@ def _roles(fields: dict[str, Children], count: int) -> tuple[list[str], nested.P
     # Where a message has several of these fields, the last one decides.
     for key, meaning in ("type", _role_of_item), ("from", role_of), ("role", role_of):
         if key in fields:
-            owners, texts = fields[key].lift(nested.leaves(fields[key].values))
+            owners, texts, _ = fields[key].lift(nested.leaves(fields[key].values))
             written = texts.view(pa.large_binary()).dictionary_encode()
             codes[owners] = len(names) + written.indices.to_numpy()
             names += (meaning(n.decode(errors="replace")) for n in written.dictionary.to_pylist())
@@ -130,8 +135,13 @@ def _parts(values: pa.ChunkedArray) -> Strings:
     for name, field in nested.fields(values).items():
         if name not in PART_METADATA:
             strings = field.lift(nested.leaves(field.values))
-            found.append(strings if name == "text" else strings.named(name))
+            found.append(strings if name == "text" else _of_field(strings, name))
     return Strings.merge(found)
+
+
+def _of_field(strings: Strings, name: str) -> Strings:
+    """The strings that were found in the field `name`, with that name before each."""
+    return (strings.as_literals() if ATTACHMENT.fullmatch(name) else strings).named(name)
 
 
 def _refuse_misspelt(wanted: Collection[str], found: Collection[str]) -> None:

@@ -1,6 +1,6 @@
 """The columns that options name, which may lie inside nested data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -33,9 +33,20 @@ class Column:
         """
         if not isinstance(name, str):
             raise OptionTypeError(f"{option} must be a column's name, not {name!r}.")
+        return cls.find_all([name], schema, option)[0]
+
+    @classmethod
+    def find_all(cls, names: Iterable[str], schema: pa.Schema, option: str) -> tuple[Self, ...]:
+        """What `find` gives for each of the `names`."""
         known = list(cls.all(schema))
-        if found := [column for column in known if str(column) == name]:
-            return min(found, key=lambda column: len(column.path))
+        by_name = {str(each): each for each in sorted(known, key=lambda each: -len(each.path))}
+        return tuple(
+            by_name.get(name) or cls._within_objects(name, known, option) for name in names
+        )
+
+    @classmethod
+    def _within_objects(cls, name: str, known: list[Self], option: str) -> Self:
+        """A path into one of the `known` columns whose type only the data can tell, or an error."""
         for column in known:
             if pa.types.is_null(column.type) and name.startswith(prefix := f"{column}."):
                 return cls((*column.path, *name.removeprefix(prefix).split(".")), column.type)

@@ -4,6 +4,7 @@ A value gives the same strings in either form, so a chat has the same text in ev
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,9 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from xxhash import xxh3_128_intdigest
 
-from daskdedup.errors import DataError
 from daskdedup.files.formats import json_columns
-from daskdedup.inputs.values import storage_of
+from daskdedup.inputs.values import as_strings, storage_of
 from daskdedup.text.arrow import is_text, widen
 
 TEXT = pa.large_string()
@@ -30,6 +30,13 @@ class Strings(NamedTuple):
 
     owners: Positions  # for each string, the position of the value that holds it. Ascending
     texts: pa.LargeStringArray
+    literal: NDArray[np.bool_]  # whether each stands for a value that is not text
+
+    @classmethod
+    def of(cls, owners: Positions, texts: pa.LargeStringArray) -> Self:
+        """Those of `texts` that are not null, as text."""
+        strings = cls(owners, texts, np.zeros(len(owners), np.bool_))
+        return strings.filter(np.asarray(texts.is_valid())) if texts.null_count else strings
 
     @classmethod
     def merge(cls, parts: Iterable[Self]) -> Self:
@@ -39,13 +46,17 @@ class Strings(NamedTuple):
         """
         found = [part for part in parts if len(part.owners)]
         if len(found) < 2:
-            return found[0] if found else cls(np.zeros(0, np.intp), pa.array([], TEXT))
+            return found[0] if found else cls.of(np.zeros(0, np.intp), pa.array([], TEXT))
         owners, texts = np.concatenate([p.owners for p in found]), [p.texts for p in found]
         order = owners.argsort(kind="stable")
-        return cls(owners[order], pa.concat_arrays(texts).take(order))
+        literal = np.concatenate([part.literal for part in found])
+        return cls(owners[order], pa.concat_arrays(texts).take(order), literal[order])
 
     def filter(self, mask: NDArray[np.bool_]) -> Self:
-        return type(self)(self.owners[mask], self.texts.filter(mask))
+        return type(self)(self.owners[mask], self.texts.filter(mask), self.literal[mask])
+
+    def as_literals(self) -> Self:
+        return self._replace(literal=np.ones_like(self.literal))
 
     def named(self, names: str | pa.Array) -> Self:
         """Return the strings as "name: string", so that {"from": 1} differs from {"to": 1}.
@@ -55,7 +66,7 @@ class Strings(NamedTuple):
         """
         prefix = pa.scalar(names, TEXT) if isinstance(names, str) else names.take(self.owners)
         texts = pc.binary_join_element_wise(prefix, self.texts, pa.scalar(": ", TEXT))
-        return type(self)(self.owners, texts)
+        return self._replace(texts=texts)
 
 
 class Children(NamedTuple):
@@ -66,7 +77,7 @@ class Children(NamedTuple):
 
     def lift(self, strings: Strings) -> Strings:
         """Return `strings`, found in these children, with their positions in the parent array."""
-        return Strings(self.owners[strings.owners], strings.texts)
+        return strings._replace(owners=self.owners[strings.owners])
 
 
 def is_json(kind: pa.DataType) -> bool:
@@ -81,13 +92,15 @@ def is_list(kind: pa.DataType) -> bool:
 def scalars(values: pa.ChunkedArray) -> Strings:
     """The values that are neither lists nor objects, as strings."""
     if is_json(values.type):
-        texts = json_columns.scalars(widen(storage_of(values)))
+        written = widen(storage_of(values))
+        texts = json_columns.scalars(written)
+        literal = ~np.asarray(pc.match_substring_regex(written, r'^\s*"').fill_null(True))
     elif pa.types.is_nested(values.type):
         return Strings.merge([])
     else:
-        texts = _to_strings(values)
-    strings = Strings(np.arange(len(texts)), texts)
-    return strings.filter(np.asarray(texts.is_valid())) if texts.null_count else strings
+        texts, literal = _to_strings(values)
+    strings = Strings.of(np.arange(len(texts)), texts)
+    return strings._replace(literal=literal[strings.owners])
 
 
 def elements(values: pa.ChunkedArray) -> Children | None:
@@ -158,7 +171,7 @@ def _members(values: pa.ChunkedArray) -> tuple[pa.LargeStringArray, Children] | 
         entries := elements(values.cast(pa.list_(pa.struct([kind.key_field, kind.item_field]))))
     ):
         owners, (keys, items) = entries.owners, entries.values.flatten()
-        names, items = _to_strings(keys), items.combine_chunks()
+        names, items = _to_strings(keys)[0], items.combine_chunks()
     else:
         return None
     keys = [("owner", "ascending"), ("name", "ascending")]
@@ -167,26 +180,24 @@ def _members(values: pa.ChunkedArray) -> tuple[pa.LargeStringArray, Children] | 
     return (names.take(order), members) if len(order) else None
 
 
-def _to_strings(values: pa.ChunkedArray) -> pa.LargeStringArray:
+def _to_strings(values: pa.ChunkedArray) -> tuple[pa.LargeStringArray, NDArray[np.bool_]]:
+    """The scalars as strings, and a mask of those that are not text.
+
+    Bytes that are not UTF-8, such as an image, give their hash.
+    """
     kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
     if not is_text(kind):
-        try:
-            return widen(values.cast(TEXT))
-        except pa.ArrowNotImplementedError:
-            raise DataError(f"Values of the type {kind} cannot be compared.") from None
-    texts = widen(values)
+        return widen(as_strings(values)), np.ones(len(values), np.bool_)
+    texts, literal = widen(values), np.zeros(len(values), np.bool_)
     if kind in (pa.string(), TEXT, pa.string_view()):
-        return texts
-    try:
+        return texts, literal
+    with suppress(pa.ArrowInvalid):
         texts.validate(full=True)
-    except pa.ArrowInvalid:
-        return pa.array(map(_text_or_digest, texts.view(pa.large_binary()).to_pylist()), TEXT)
-    return texts
-
-
-def _text_or_digest(data: bytes | None) -> str | None:
-    """Decode `data`. Bytes that are not UTF-8, such as an image, give their hash instead."""
-    try:
-        return None if data is None else data.decode()
-    except UnicodeDecodeError as error:
-        return str(xxh3_128_intdigest(error.object) >> 64)
+        return texts, literal
+    decoded = texts.view(pa.large_binary()).to_pylist()
+    for row, data in enumerate(decoded):
+        try:
+            decoded[row] = data and data.decode()
+        except UnicodeDecodeError:
+            decoded[row], literal[row] = str(xxh3_128_intdigest(data) >> 64), True
+    return pa.array(decoded, TEXT), literal

@@ -15,16 +15,17 @@ from daskdedup.methods.core.by_key import ByKey
 from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Input, preset_option
+from daskdedup.methods.core.normalizing import AS_DATATROVE, DEFAULT_STEPS, Normalizing
 from daskdedup.methods.core.outcome import Outcome
 from daskdedup.methods.core.stages import Blocks, Stages, Stream
 from daskdedup.methods.core.survivors import KeepsOne, Members
 from daskdedup.methods.core.usage import Usage
 from daskdedup.options import flatten, names_of, option
-from daskdedup.text.normalize import fingerprint, simplify
+from daskdedup.text.normalize import fingerprint
 
-NORMALIZATION = names_of(TextNormConfig)
+NORMALIZATION = names_of(TextNormConfig) | names_of(Normalizing)
 EMPTY = np.array(divmod(xxh3_128_intdigest(b""), 2**64), np.uint64)  # the key of an empty text
-PRESETS = {"datatrove": {"match_empty": True, "norm_numbers": True}}
+PRESETS = {"datatrove": {"match_empty": True, **AS_DATATROVE}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +53,8 @@ class Exact(ByKey):
         changes_keys=True,
         section="Normalisation",
     )
-    config: TextNormConfig = TextNormConfig(norm_numbers=False)
+    config: TextNormConfig = DEFAULT_STEPS
+    normalizing: Normalizing = Normalizing()
 
     @classmethod
     def given(cls, config: Any) -> dict[str, Any]:
@@ -61,7 +63,8 @@ class Exact(ByKey):
         if isinstance(normalize, bool | np.bool_):
             return values | {"normalize": bool(normalize)}
         if normalize is not None:
-            return flatten(TextNormConfig, normalize) | values | {"normalize": True}
+            steps = normalize if isinstance(normalize, Mapping) else {"config": normalize}
+            return flatten(cls, steps) | values | {"normalize": True}
         is_object = not (config is None or isinstance(config, Mapping))
         return values | {"normalize": True} if is_object else values
 
@@ -70,7 +73,7 @@ class Exact(ByKey):
         if NORMALIZATION.intersection(named) and not values.setdefault("normalize", True):
             name = min(NORMALIZATION.intersection(named))
             raise OptionError(f"{name} needs normalize, which is off. Leave one of them out.")
-        return values
+        return Normalizing.derive(values)
 
     def key_settings(self) -> dict[str, Any]:
         unused = frozenset() if self.normalize else NORMALIZATION
@@ -81,7 +84,8 @@ class Exact(ByKey):
 
     def settings(self) -> dict[str, Any]:
         settings = {k: v for k, v in super().settings().items() if k not in NORMALIZATION}
-        return settings | {"normalize": self.normalize and asdict(self.config)}
+        steps = asdict(self.config) | asdict(self.normalizing)
+        return settings | {"normalize": self.normalize and steps}
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
@@ -154,4 +158,4 @@ class Exact(ByKey):
     def _digest(self, documents: Documents) -> Rows:
         if not self.normalize:
             return documents.digests()
-        return documents.digests(lambda texts: simplify(texts, self.config))
+        return documents.digests(self.normalizing.normalizer(self.config).apply)

@@ -5,10 +5,10 @@ is `[hash, group, document, window]`, where the last column numbers the windows 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from _daskdedup.keys.rows import run_starts
 from _daskdedup.sentences.spaces import with_spaces
 from _daskdedup.sentences.splitlines import splitlines
 from _daskdedup.sentences.window_keys import window_keys
-from daskdedup.config import SentDedupConfig, TextNormConfig
+from daskdedup.config import SentDedupConfig
 from daskdedup.methods.core.by_key import ByKey
 from daskdedup.methods.core.documents import Documents, Mask, Rows
 from daskdedup.methods.core.examples import (
@@ -33,12 +33,13 @@ from daskdedup.methods.core.examples import (
 )
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Input, preset_option
+from daskdedup.methods.core.normalizing import AS_DATATROVE, DEFAULT_STEPS, Normalizing
 from daskdedup.methods.core.outcome import Outcome, Tally
 from daskdedup.methods.core.stages import Blocks, KeyLayout
 from daskdedup.methods.core.tokenizing import Tokenizing, text_fingerprint
+from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.core.windows import hash_windows
 from daskdedup.options import option
-from daskdedup.text import normalize
 from daskdedup.text.arrow import offsets_of
 from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.located import spans_of_sentences
@@ -50,7 +51,7 @@ PRESETS = {
     "datatrove": {
         "exact_cuts": False,
         "drop_empty": True,
-        "norm_numbers": True,
+        **AS_DATATROVE,
         "ambiguous_codes": "refuse",
     }
 }
@@ -106,8 +107,13 @@ class Sentences(ByKey):
         "and line breaks can change, as in datatrove.",
     )
     drop_empty: bool = option(False, "Drop the documents whose text is empty to begin with.")
-    config: SentDedupConfig = SentDedupConfig(norm_config=TextNormConfig(norm_numbers=False))
+    config: SentDedupConfig = SentDedupConfig(norm_config=DEFAULT_STEPS)
+    normalizing: Normalizing = Normalizing()
     tokenizing: Tokenizing = Tokenizing()
+
+    @classmethod
+    def derive(cls, values: dict[str, Any], named: Collection[str], usage: Usage) -> dict[str, Any]:
+        return Normalizing.derive(values)
 
     @cached_property
     def tokenizers(self) -> TokenizerChoice | None:
@@ -292,7 +298,7 @@ class Sentences(ByKey):
 
     def _sign(self, documents: Documents) -> Rows:
         sentences, starts = self.split(documents)
-        simple = with_spaces(normalize.simplify(sentences, self.config.norm_config))
+        simple = with_spaces(self.normalizing.normalizer(self.config.norm_config).apply(sentences))
         n = self.config.n_sentences
         hashes, _ = hash_windows(Pieces(simple, starts), n, self.config.hash_config)
         groups = [] if documents.groups is None else [documents.groups]

@@ -1,5 +1,6 @@
 """What the terminal and the page say about a step, from its settings and its counts."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -14,6 +15,8 @@ Data = Mapping[str, Any]  # one step's part of the summary: its `configuration`,
 COUNT_LABELS = {
     "clusters": "clusters of duplicates",
     "largest_cluster": "documents in the largest cluster",
+    "survivors_removed": "clusters whose survivor a later step took away",
+    "survivors_edited": "clusters whose survivor a later step cut",
     "index_matches": "documents removed for a match with an index",
     "against_matches": "documents removed for a match with the other corpus",
     "too_short": "documents too short for a shingle",
@@ -22,7 +25,7 @@ COUNT_LABELS = {
     "passages_removed": "passages removed",
     "documents_edited": "documents edited",
     "documents_emptied": "documents left empty",
-    "null_texts": "documents without a text, and kept",
+    "null_texts": "documents without a text, which this step keeps",
     "documents_reused": "documents whose signatures came from the work folder",
 }
 LINES_SHOWN, LINE_CHARS = 5, 70
@@ -43,18 +46,25 @@ def facts(settings: Data, counts: Data) -> list[tuple[int, str]]:
     own = getattr(METHODS[settings["method"]], "count_labels", {})  # of a method from outside
     labels |= own | {name: label for name, label in COUNT_LABELS.items() if name not in own}
     return [
-        (count, label.replace("s ", " ", 1) if count == 1 else label)
+        (count, _as_marked(label.replace("s ", " ", 1) if count == 1 else label, settings))
         for name, label in labels.items()
         if (count := counts.get(name))
     ]
 
 
+def _as_marked(label: str, settings: Data) -> str:
+    """With `mark` nothing is removed or edited, so the label must not say that it was."""
+    done = " (removed|edited|left empty)"
+    return re.sub(done, r" that would be \1", label, count=1) if settings["mark"] else label
+
+
 def details(settings: Data, counts: Data) -> Iterator[str]:
     """The lines that a terminal shows below the counts."""
     method = settings["method"]
+    if adopted := settings.get("from_index"):
+        yield f"Settings taken from the index: {', '.join(adopted)}."
     if "similarities" in counts and "threshold" in settings:
-        least = settings["threshold"]
-        yield f"Each removed document is at least {least} similar to one that stays."
+        yield from _guarantee(settings, counts)
     elif method == "minhash" and "threshold" in settings:
         yield f"Threshold {settings['threshold']}: {_bands(settings)}."
     if method == "lines" and counts["frequent_lines"]:
@@ -135,6 +145,19 @@ def _own_captions(settings: Data) -> dict[str, str]:
     return {}
 
 
+def _guarantee(settings: Data, counts: Data) -> Iterator[str]:
+    """What each removal has for a match, in words that are true of the job's output."""
+    changed = counts.keys() & {"survivors_removed", "survivors_edited"}
+    kept = "this step kept" if changed else "is not marked" if settings["mark"] else "stays"
+    matches = [f"one that {kept}"]
+    matches += ["one in the other corpus"] * bool(counts.get("against_matches"))
+    matches += ["one in an index, by an estimate"] * bool(counts.get("index_matches"))
+    yield (
+        f"Each {'marked' if settings['mark'] else 'removed'} document is at least "
+        f"{settings['threshold']} similar to {', or to '.join(matches)}."
+    )
+
+
 def _bands(settings: Data) -> str:
     buckets, hashes = settings["num_buckets"], settings["hashes_per_bucket"]
     return f"{number(buckets, 'bucket')} of {hashes} hash{'' if hashes == 1 else 'es'}"
@@ -144,8 +167,8 @@ def _giant_cluster(settings: Data, counts: Data) -> Iterator[str]:
     total, size = counts["documents_in"], counts.get("largest_cluster", 0)
     if size >= min(max(GIANT_SHARE * total, GIANT_SIZES[0]), GIANT_SIZES[1]):
         yield (
-            f"One giant cluster holds {documents_among(size, total)}, and only one of them "
-            "stays. The report shows whether they are copies or only share a template."
+            f"One giant cluster holds {documents_among(size, total)}, and this step keeps only "
+            "one of them. The report shows whether they are copies or only share a template."
         )
 
 
@@ -167,7 +190,7 @@ def _short_documents(settings: Data, counts: Data) -> Iterator[str]:
         yield f"MinHash found {documents_among(short, total)} too short to compare. " + (
             "Those go only as identical copies. A lower n_grams finds more."
             if settings["verify"]
-            else "They all stay. The exact method finds copies among such texts."
+            else "This step keeps them all. The exact method finds copies among such texts."
         )
 
 

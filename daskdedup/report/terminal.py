@@ -59,11 +59,11 @@ def _rows(summary: Summary) -> Iterator[Row]:
     for settings, step in steps:
         yield from [(None, f"{step['method']}:")] * several
         yield from _step(settings, step)
+        yield from _sentences(settings, step, " " * 2) if several else ()
     yield from [(None, "In all:")] * several
     where = f"out, in {number(summary['files_out'], 'file')}" if summary["output"] else "would stay"
     yield _documents(summary["documents_out"], where)
-    yield from ((None, line) for settings, step in steps for line in details(settings, step))
-    yield from ((None, f"Note: {note}") for note in summary["notes"])
+    yield from _sentences(*steps[0], "") if len(steps) == 1 else ()
 
 
 def _documents(count: int, where: str) -> Row:
@@ -79,3 +79,8 @@ def _step(settings: Data, step: Data) -> Iterator[Row]:
     yield from facts(settings, {**step, "documents_removed": 0})
     for each in step.get("removed_by_input", [])[:INPUTS_SHOWN]:
         yield each["documents"], f"of {each['input'] or 'these'} for a match in {each['match']}"
+
+
+def _sentences(settings: Data, step: Data, indent: str) -> Iterator[Row]:
+    notes = (f"Note: {note}" for note in step.get("notes", ()))
+    return ((None, indent + line) for line in (*details(settings, step), *notes))

@@ -14,7 +14,7 @@ from daskdedup.files.storage.location import Location
 
 MANIFEST = "manifest.json"
 FORMAT = "daskdedup-index"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class IndexPart(NamedTuple):

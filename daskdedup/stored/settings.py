@@ -1,4 +1,4 @@
-"""Whether a method's keys can be compared with those of an index, and if not, what to pass."""
+"""The settings that an index was made with, and whether a step's keys can be compared with it."""
 
 import re
 from collections.abc import Mapping
@@ -11,11 +11,14 @@ from daskdedup.inputs.row_text import RowText
 from daskdedup.inputs.vectors import RowVector
 from daskdedup.methods.core.method import Method
 from daskdedup.methods.core.tokenizing import Tokenizing
-from daskdedup.options import as_json, names_of, options_of
+from daskdedup.options import as_json, names_of
 from daskdedup.stored.manifest import MANIFEST, Manifest
-from daskdedup.text.languages.choice import DEFAULT_LANGUAGE
 
 SHORTHANDS = "preset", "threshold"  # the options that choose values for others
+FROM_A_COLUMN = "from a column"  # stands for the language if each row has its own
+
+# The options that came with version 3 of the format, and their values for any earlier index.
+BEFORE_VERSION_3 = {"norm_rules": "datatrove", "ignore_opening_comment": False, "parts": False}
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,15 @@ class TextSettings:
     column: tuple[str, ...] = ()  # only if there are several. The name of a single one is no matter
     roles: tuple[str, ...] = ()
     ignore_field: tuple[str, ...] = ()
+    parts: bool | None = None  # None if each row is a single string, for which it is no matter
 
     @classmethod
     def of(cls, content: RowText | RowVector) -> Self:
         if isinstance(content, RowVector):
             return cls()
         columns = tuple(map(str, content.columns)) if len(content.columns) > 1 else ()
-        chats = content.chats
-        return cls(columns, tuple(sorted(chats.roles)), tuple(sorted(chats.ignored_fields)))
+        chats, parts = content.chats, None if content.is_one_string else content.by_parts
+        return cls(columns, tuple(sorted(chats.roles)), tuple(sorted(chats.ignored_fields)), parts)
 
 
 def settings_of(method: Method) -> dict[str, Any]:
@@ -53,9 +57,31 @@ def language_of(method: Method) -> tuple[str, str] | tuple[None, None]:
     if not ((choice := method.tokenizers) and method.indexed and method.indexed.tokenized):
         return None, None
     if choice.mixed:
-        name = "from a column" + ("" if choice.language is None else f", else {choice.name}")
+        name = FROM_A_COLUMN + ("" if choice.language is None else f", else {choice.name}")
         return name, name
     return choice.name, choice.tokenizer_name()
+
+
+def stored_settings(index: Location, manifest: Manifest, kind: type[Method]) -> dict[str, Any]:
+    """Every option that decided the keys of the index at `index`, which the method `kind` made."""
+    if manifest.method != kind.name:
+        raise OptionError(
+            f"The index {index} was made with the method {manifest.method}, not {kind.name}."
+        )
+    try:
+        implied = settings_of(kind.of(**stored_shorthands(manifest, kind)))
+        if manifest.format_version == 1 and not implied.keys() & manifest.settings.keys():
+            raise OptionError
+    except DedupError:
+        raise DataError(f"{index / MANIFEST} is damaged. Restore it, or make it again.") from None
+    return implied | (BEFORE_VERSION_3 if manifest.format_version < 3 else {}) | manifest.settings
+
+
+def stored_shorthands(manifest: Manifest, kind: type[Method]) -> dict[str, Any]:
+    """Version 1 of the format names no preset, because every method then decided as its preset."""
+    if manifest.shorthands is None:
+        return {"preset": next(iter(kind.presets))}
+    return manifest.shorthands
 
 
 def require_same_settings(
@@ -66,23 +92,7 @@ def require_same_settings(
     `text` has the step's columns and chat roles. If the index is `trusted`, with `trust_index`,
     those and the tokenizer's dictionary may differ.
     """
-    if manifest.method != method.name:
-        raise OptionError(
-            f"The index {index} was made with the method {manifest.method}, not {method.name}."
-        )
-    # An index of version 1 names no preset, because every method then decided as its preset does.
-    shorthands = (
-        {"preset": next(iter(method.presets))}
-        if manifest.shorthands is None
-        else manifest.shorthands
-    )
-    try:
-        implied = settings_of(type(method).of(**shorthands))
-        there = implied | manifest.settings
-        if manifest.format_version == 1 and not implied.keys() & manifest.settings.keys():
-            raise OptionError
-    except DedupError:
-        raise DataError(f"{index / MANIFEST} is damaged. Restore it, or make it again.") from None
+    there = stored_settings(index, manifest, type(method))
     here, (language, tokenizer) = settings_of(method), language_of(method)
     differences = [
         f"{name}={there[name]!r}, not {value!r}"
@@ -91,14 +101,11 @@ def require_same_settings(
     ]
     if tokenizer and manifest.tokenizer and tokenizer != manifest.tokenizer:
         differences.append(f"language={manifest.language!r}, not {language!r}")
+    if None not in (text.parts, there.get("parts")) and text.parts != there["parts"]:
+        differences.append(f"parts={there['parts']}, not {text.parts}")
     if differences:
-        defaults = dict(type(method).presets.get(shorthands.get("preset"), {})) | implied
-        known = {o.name: o.value for o in options_of(type(method)) if o.spec.changes_keys}
-        needed = {k: v for k, v in there.items() if k in known and v != defaults.get(k, known[k])}
-        raise OptionError(
-            f"The index {index} was made with {'; '.join(differences)}. "
-            f"{_advice(shorthands | needed, manifest.language)}"
-        )
+        cure = _cure(manifest, method)
+        raise OptionError(f"The index {index} was made with {'; '.join(differences)}. {cure}")
     defaults = {"column": "one column", "roles": "no roles", "ignore_field": "no ignore_field"}
     for name, default in defaults.items():
         values = manifest.settings.get(name), as_json(vars(text)).get(name)
@@ -117,20 +124,17 @@ def require_same_settings(
         )
 
 
-def _advice(options: dict[str, Any], language: str | None) -> str:
-    if language and language.startswith("from a column"):
-        options["language_column"] = "COLUMN"
-        language = language.partition(", else ")[2]
-    if language and (language != DEFAULT_LANGUAGE or "language_column" in options):
-        options["language"] = language
-    if not options:
-        return "Use the default settings, or make it again."
-    flags = (
-        f"--{'' if value else 'no-'}{name}" if isinstance(value, bool) else f"--{name} {value}"
-        for name, value in ((name.replace("_", "-"), value) for name, value in options.items())
+def _cure(manifest: Manifest, method: Method) -> str:
+    if (manifest.language or "").startswith(FROM_A_COLUMN) and not method.usage.labelled:
+        return "Name the column of languages with --language-column (language_column=)."
+    least = stored_shorthands(manifest, type(method)).get("threshold")
+    given = shorthands_of(method).get("threshold")
+    if least and given and given < least and manifest.settings.get("verify"):
+        return f"Its buckets serve a threshold of {least} or more."
+    return (
+        "A job takes from its first index the settings that you do not give. So leave out the "
+        "options that differ, or make the index again with them."
     )
-    keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
-    return f"To use it, pass {' '.join(flags)} ({keywords}), and no other option for the keys."
 
 
 def _dictionaries(versions: Mapping[str, str]) -> set[str]:

@@ -1,13 +1,38 @@
-"""Notices text that the English tokenizer cannot cut into words."""
+"""The scripts that are written without spaces, and how to tell that a text is in one."""
 
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from daskdedup.text import unicode
+
+# First and last code points. They are whole blocks, so that a new Unicode version moves no cut.
+IDEOGRAPHS = [
+    (0x2E80, 0x2FDF),  # radicals
+    (0x3005, 0x3007),  # 々, 〆 and 〇
+    (0x3400, 0x9FFF),
+    (0xA000, 0xA4CF),  # Yi
+    (0xF900, 0xFAFF),
+    (0x17000, 0x18D7F),  # Tangut and Khitan
+    (0x20000, 0x3FFFF),
+]
+UNSPACED_LETTERS = [
+    (0x0E00, 0x0EFF),  # Thai and Lao
+    (0x1000, 0x109F),  # Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x1950, 0x19DF),  # Tai Le and New Tai Lue
+    (0x1A00, 0x1AAF),  # Buginese and Tai Tham
+    (0x1B00, 0x1B7F),  # Balinese
+    (0x3040, 0x312F),  # Hiragana, Katakana and Bopomofo
+    (0x31F0, 0x31FF),  # more Katakana
+    (0xA980, 0xA9FF),  # Javanese, and more Myanmar
+    (0xAA60, 0xAADF),  # more Myanmar, and Tai Viet
+    (0xFF66, 0xFF9F),  # half-width Katakana
+]
 
 SAMPLED_CHARACTERS = 2000  # of each text
 
@@ -22,6 +47,14 @@ UNSPACED = {
     "bod_Tibt": r"\p{Tibetan}",
 }
 _SPACED = "spaced"
+
+
+def has_unspaced(texts: pa.LargeStringArray) -> NDArray[np.bool_]:
+    """Whether each text has a character of a script without spaces."""
+    import pyarrow.compute as pc
+
+    blocks = "".join(f"{chr(first)}-{chr(last)}" for first, last in IDEOGRAPHS + UNSPACED_LETTERS)
+    return np.asarray(pc.match_substring_regex(texts, f"[{blocks}]"))
 
 
 @cache

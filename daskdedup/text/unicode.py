@@ -14,6 +14,7 @@ import regex
 from numpy.typing import NDArray
 
 CODE_POINTS = 0x110000
+CONTROLS = "".join(map(chr, [*range(9), *range(11, 32), *range(127, 160)]))  # but tab and newline
 
 # The other code points are unified ideographs, private or unassigned. None of those is a mark, a
 # digit, punctuation, a symbol or a space, has a case or decomposes. Leaving them out saves time.
@@ -51,12 +52,26 @@ def whitespace() -> str:
 
 
 @cache
+def combining() -> str:
+    """The marks whose order after a letter is of no account, so that normalisation sorts them."""
+    return "".join(filter(unicodedata.combining, in_category("M")))
+
+
+@cache
+def combining_classes() -> NDArray[np.uint8]:
+    """For every code point, the class by which such marks are sorted, or 0 if it is not one."""
+    classes = np.zeros(CODE_POINTS, np.uint8)
+    classes[to_codes(combining())] = list(map(unicodedata.combining, combining()))
+    return classes
+
+
+@cache
 def _categories() -> NDArray[np.bytes_]:
     return np.frombuffer("".join(map(unicodedata.category, varied())).encode(), "S2")
 
 
 def in_category(prefix: str) -> str:
-    """The marks, digits, punctuation or symbols whose general category starts with `prefix`."""
+    """The characters of `varied()` whose general category starts with `prefix`."""
     return to_text(_VARIED[_categories().astype(f"S{len(prefix)}") == prefix.encode()])
 
 

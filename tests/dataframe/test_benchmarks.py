@@ -284,7 +284,7 @@ def test_the_report_shows_an_item_beside_its_passage(tmp_path):
         for each in find(page, "found")
     }
     assert shown["3"] == (STOCK, STOCK)
-    assert shown["6"] == (LONG, f"{LONG}</")
+    assert shown["6"] == (LONG, LONG)
     assert shown["7"] == (chinese, chinese)
     assert [words(each) for each in find(find(page, "passages")[0], "li")] == [
         f"2{LONG}quiz item 1",

@@ -134,13 +134,13 @@ def test_pages_of_one_template_stay_and_their_copies_go():
 
 
 def test_identical_copies_are_not_shingled_a_second_time(monkeypatch):
-    shingled, features = [], Verified.shingle_sets
+    shingled, features = [], Verified.features
 
     def spy(self, documents, threads=1):
         shingled.extend(documents.texts.to_pylist())
         return features(self, documents, threads)
 
-    monkeypatch.setattr(Verified, "shingle_sets", spy)
+    monkeypatch.setattr(Verified, "features", spy)
     texts = [story(seed) for seed in range(200)]
     near = [texts[3].upper(), texts[150] + " more"]
     rows = marked(texts + texts[::2] + near, 3)
@@ -166,7 +166,7 @@ def test_chinese_beside_english_needs_no_labels():
     ],
 )
 def test_symbols_count_in_code(pair):
-    assert marked(pair)["minhash_keep"].tolist() == [True, False]
+    assert marked(pair, norm_rules="datatrove")["minhash_keep"].tolist() == [True, False]
     spaced = pair[0].replace(" ", "  ").replace("  <  ", "<")
     assert marked([*pair, spaced], preset="code")["minhash_keep"].tolist() == [True, True, False]
 
@@ -197,7 +197,8 @@ def test_options_imply_others_and_all_find_a_near_copy(options, expected):
 
 
 def test_a_preset_is_only_values_of_other_options():
-    spelt = MinHash.of(verify=False, hash_fc="xxhash", norm_numbers=True, ambiguous_codes="refuse")
+    normalisation = {"norm_rules": "datatrove", "norm_numbers": True}
+    spelt = MinHash.of(verify=False, hash_fc="xxhash", ambiguous_codes="refuse", **normalisation)
     assert spelt.settings() | {"preset": "datatrove"} == MinHash.compatible().settings()
     assert not MinHash.of(preset="datatrove", norm_numbers=False).config.norm_config.norm_numbers
     for options in {"preset": "fineweb"}, {"preset": "code", "language": "deu"}:

@@ -91,7 +91,7 @@ def test_building_a_job_computes_nothing(folder):
     with dask.config.set(scheduler=refuse):
         docs = dedup.lines(dedup.minhash(dedup.read_parquet(folder), mark=True))
         docs = dedup.sentences(docs[docs["minhash_keep"]]).optimize()
-    assert list(docs.columns)[-1] == "minhash_similarity"
+    assert list(docs.columns)[-1] == "minhash_component"
 
 
 @pytest.mark.parametrize(

@@ -229,7 +229,7 @@ def test_an_index_knows_its_corpus_in_any_order_and_files(tmp_path):
 def test_an_unfit_index_is_refused_before_any_work(tmp_path):
     index, new = index_of([A], tmp_path / "index", "minhash"), frame([B], tmp_path / "new")
     with pytest.raises(OptionError, match="num_buckets=3, not 14"):
-        presets.minhash(new, index=index)
+        presets.minhash(new, index=index, num_buckets=14)
     with pytest.raises(DataError, match="There is no index"):
         dedup.exact(new, index=tmp_path / "absent")
 

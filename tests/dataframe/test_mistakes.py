@@ -21,7 +21,7 @@ CHATS = [
 @pytest.mark.parametrize(
     ("made", "others"),
     [
-        ({"column": "m", "roles": ["user"]}, [{"column": "m"}, {"column": "m", "roles": "gpt"}]),
+        ({"column": "m", "roles": ["user"]}, [{"column": "m", "roles": "gpt"}]),
         ({"column": ["m", "q"]}, [{"column": ["q", "m"]}, {"column": "q"}]),
     ],
 )
@@ -29,6 +29,8 @@ def test_an_index_knows_how_its_texts_were_put_together(tmp_path, made, others):
     index = tmp_path / "index"
     dedup.Job(pa.Table.from_pylist(CHATS[:1]), "exact", save_index=index, **made).run()
     assert dedup.exact(CHATS, index=index, **made) == CHATS[1:]
+    unnamed = {"column": "m"} if "roles" in made else {}
+    assert dedup.exact(CHATS, index=index, **unnamed) == CHATS[1:]
     for options in others:
         with pytest.raises(OptionError, match=r"was made with .*, and this job has"):
             dedup.exact(CHATS, index=index, **options)

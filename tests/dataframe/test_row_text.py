@@ -81,7 +81,9 @@ def test_a_shared_system_prompt_makes_no_chats_alike(keys, user):
         for i, p in enumerate(prompts)
     ]
     assert kept(dedup.minhash, rows, column="m") == list(range(50))
-    assert kept(dedup.minhash, rows, column="m", roles=["system", "user"]) == [0, 50]
+    both = {"column": "m", "roles": ["system", "user"]}
+    assert kept(dedup.minhash, rows, **both) == list(range(51))
+    assert kept(dedup.minhash, rows, **both, parts=False) == [0, 50]
     assert kept(dedup.exact, rows, column="m") == list(range(51))
     assert kept(dedup.exact, rows, column="m", roles="user") == list(range(50))
 
@@ -151,7 +153,7 @@ def test_a_role_that_no_chat_has_shows_in_the_counts():
     [
         (dedup.lines, {"column": "m"}, "lines edits one string a row"),
         (dedup.sentences, {"column": ["a", "m"]}, "sentences edits one column"),
-        (dedup.exact, {"column": "numbers"}, "not text. Set column to one of: 'a', 'm'"),
+        (dedup.lines, {"column": "numbers"}, "not text. Set column to one of: 'a', 'm'"),
         (dedup.exact, {"column": "a", "roles": "user"}, "needs a column of chat messages"),
         (dedup.exact, {"column": ["a", "a"]}, "each column once"),
         (dedup.exact, {"column": []}, "each column once"),

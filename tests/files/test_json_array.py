@@ -145,7 +145,7 @@ CHATS = [
     chat([{"type": "text", "text": "hello"}]),
     chat([{"type": "text", "text": "other"}]),
     chat(None, tool_calls=call(x=1)),
-    chat(None, tool_calls=call(x="one")),
+    chat(None, tool_calls=call(x="1")),
     chat(None, tool_calls=call(x={"y": [1, "2"]})),
     chat(None, tool_calls=call(x={"y": [1, "2"]})),
     chat(None, tool_calls=call(**{f"key{number}": number for number in range(3000)})),
@@ -160,7 +160,7 @@ def test_chats_may_mix_the_kinds_of_their_values(tmp_path, rows_at_once):
         open_corpus(source, records=["messages"], sizes=FileSizes(batch_rows=rows_at_once))
     )["messages"].to_pylist()
     assert read[0][0]["content"] == [{"text": "hello", "type": None}]
-    assert read[4][0]["tool_calls"][0]["function"]["arguments"] == '{"x":"one"}'
+    assert read[4][0]["tool_calls"][0]["function"]["arguments"] == '{"x":"1"}'
     with file_sizes(batch_rows=rows_at_once):
         exact(source, tmp_path / "out", column="messages")
     kept = "".join(line for number, line in enumerate(lines) if number not in (1, 6))

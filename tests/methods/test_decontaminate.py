@@ -74,7 +74,7 @@ def test_the_kernels_equal_their_twin(case, n, least, boilerplate):
 def test_an_item_is_found_in_other_typography_but_not_with_other_numbers():
     item = "Zoë's train covers 120 miles in 3 hours. How fast?"
     texts = [
-        "Q: ZOE’S train covers\n120 miles in 3 hours -- how fast",
+        "Q: ZOË’S train covers\n120 miles in 3 hours -- how fast",
         item.replace("3", "4"),
     ]
     assert matches([*texts, None, ""], [item]) == [{0: 1}, {}, {}, {}]

@@ -7,8 +7,9 @@ from _daskdedup.sketches.bands import band_keys
 from _daskdedup.sketches.sets import distinct, jaccard
 from _daskdedup.sketches.shingles import shingle
 from _daskdedup.sketches.summaries import estimate, summarize
+from daskdedup.methods.core.components import members, rule
 from daskdedup.methods.core.lists import Lists, Ragged
-from daskdedup.methods.core.verification import match_rows, members
+from daskdedup.methods.core.verification import match_rows
 from support import sketches_twin as twin
 from support.sketches_twin import ragged, runs
 
@@ -147,9 +148,10 @@ def decided(matches, blocks=1):
     """`{(removed, survivor): similarity}`, and each document's verdict."""
     rows = np.array([*matches], np.int64).reshape(-1, 2).view(np.uint64)
     rows[rows > 2**63] -= np.uint64(1)  # 2**64 - 1 is no document's number
-    ordered = match_rows(rows, np.array([*matches.values()], np.float64))
-    verdicts = np.concatenate(list(members(np.array_split(ordered, blocks), np.empty)))
-    numbers, similarities = verdicts[:, :4].view(np.int64), verdicts[:, 4:].view(np.float64)
+    ordered = match_rows(rows, np.array([*matches.values()], np.float64), np.zeros(len(rows), bool))
+    rulings = list(rule(np.array_split(ordered, blocks), np.empty, reopen=False))
+    verdicts = np.concatenate(list(members(rulings, np.empty, marked=False)))
+    numbers, similarities = verdicts[:, :4].view(np.int64), verdicts[:, 4:6].view(np.float64)
     numbers[numbers < 0] += 1
     found = [(*a, *b) for a, b in zip(numbers.tolist(), similarities.tolist(), strict=True)]
     return {(row[0], row[1]): row[4] for row in found if row[0] != row[1]}, sorted(found)

@@ -92,19 +92,11 @@ def test_an_index_of_format_version_2_opens_and_names_its_match(name, tmp_path):
     assert jobs.load(tmp_path / "gone")["dedup_match"].to_pylist() == ["tide"]
 
 
-@pytest.mark.parametrize(
-    ("index", "advice"),
-    [
-        ("version-1/minhash", "--preset datatrove --num-buckets 2"),
-        ("version-1/sentences", "--preset datatrove"),
-        ("version-2/minhash", "--threshold 0.7 --num-buckets 2"),
-    ],
-)
-def test_the_error_says_exactly_what_to_add(run, index, advice):
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("name", METHODS)
+def test_a_job_takes_its_settings_from_an_old_index(run, name, version):
     jobs.save(jobs.table_of([NEW, OLD]), "new")
-    line = f"{Path(index).name} new -o out -q --index {DATA / index}"
-    assert f"pass {advice} (" in run(line)[1]
-    assert run(f"{line} {advice}") == (0, "")
+    assert run(f"{name} new -o out -q --index {DATA}/version-{version}/{name}") == (0, "")
     assert jobs.load("out")["text"].to_pylist() == [NEW]
 
 
@@ -198,7 +190,7 @@ def test_a_language_column_is_a_setting(tmp_path):
 
 def newer(folder):
     manifest = json.loads((folder / "manifest.json").read_text())
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"format_version": 3}))
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"format_version": 4}))
 
 
 PART = "index/part-00000.exact.index"
@@ -212,7 +204,7 @@ PART = "index/part-00000.exact.index"
         (lambda folder: (folder / MARKER).touch(), "is unfinished"),
         (lambda folder: (folder / "manifest.json").write_text("{"), "manifest.json is damaged"),
         (lambda folder: (folder / "manifest.json").unlink(), "is not an index for exact"),
-        (newer, "format version 3.*Upgrade"),
+        (newer, "format version 4.*Upgrade"),
         (shutil.rmtree, "There is no index at"),
     ],
 )

@@ -1,10 +1,10 @@
 """The similarity of the checked rule, in plain Python, for text with spaces."""
 
-from datatrove.utils.text import TextNormConfig, simplify_text
+from support.words_twin import normalized
 
 
 def shingles(text, n=5):
-    words = simplify_text(text or "", TextNormConfig(norm_numbers=False)).split()
+    words = normalized(text or "").split()
     return {tuple(words[i : i + n]) for i in range(len(words) - n + 1)}
 
 

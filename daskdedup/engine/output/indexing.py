@@ -35,8 +35,7 @@ def save_index(
     assert signing and indexed
     ranges = signing.ranges
     if indexed.summaries and not everything:
-        removing = replace(step.method, usage=replace(step.method.usage, marked=False))
-        earlier.append(replace(last, step=replace(step, method=removing)))
+        earlier.append(last)
         scans = graph.scans("index: sign", step.inputs, through=earlier)
         maker = sign.KeyMaker.of(step, signing.function, signing.layout, None, work)
         _, kept = sign.add_to(graph, replace(step, ranking=None), signing.function, maker, scans)

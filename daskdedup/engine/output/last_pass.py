@@ -89,7 +89,8 @@ class LastPass:
             else None
             for each in graph.decisions
         ]
-        tasks = (call(_write, scan, products, *statistics) for scan in graph.scans(name, columns))
+        scans = graph.scans(name, columns, for_output=True)
+        tasks = (call(_write, scan, products, *statistics) for scan in scans)
         total = graph.reduce(f"{name}-total", _total, graph.add(name, tasks))
         signed = [[d.signing.statistics, d.finished] for d in graph.decisions if d.signing]
         self.wanted = [total, signed]
@@ -119,7 +120,8 @@ def _write(scan: Scan, products: Products, *statistics: Statistics | None) -> Wr
         for batch in scan:
             rows += len(batch.rows)
             for i, applied in enumerate(batch.applied):
-                tallies[i] |= StepTally.of(applied, numberings[i], products.examples)
+                later = batch.applied[i + 1 :]
+                tallies[i] |= StepTally.of(applied, later, numberings[i], products.examples)
             if kept:
                 table, columns = batch.table, products.columns
                 kept.write(replace(batch.batch, table=table.select(columns) if columns else table))

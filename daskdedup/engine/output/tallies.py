@@ -1,6 +1,7 @@
 """What the last pass counts of each step, for the summary and the report."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -28,7 +29,14 @@ class StepTally:
     examples: Examples = field(default_factory=Examples)
 
     @classmethod
-    def of(cls, applied: AppliedStep, numbering: Numbering | None, with_examples: bool) -> Self:
+    def of(
+        cls,
+        applied: AppliedStep,
+        later: Sequence[AppliedStep],
+        numbering: Numbering | None,
+        with_examples: bool,
+    ) -> Self:
+        """Count what a step did to one batch. `later` is what the steps after it did."""
         step, documents, outcome = applied.step, applied.documents, applied.outcome
         left = documents.sizes if outcome.text is None else np.diff(offsets_of(outcome.text))
         counts = Counter(
@@ -38,6 +46,8 @@ class StepTally:
             bytes_in=int(documents.sizes.sum()),
             bytes_kept=int(left[outcome.keep].sum()),
         )
+        if later and "survivor" in step.method.marks:
+            counts.update(_survivors(applied, later))
         general, examples = Tally(counts), Examples()
         if numbering and (numbering.has_several_inputs or step.references):
             general |= Tally(histograms={"inputs": removed_by_input(applied, numbering)})
@@ -53,6 +63,21 @@ class StepTally:
         return type(self)(
             self.general | other.general, self.own | other.own, self.examples | other.examples
         )
+
+
+def _survivors(applied: AppliedStep, later: Sequence[AppliedStep]) -> Counter[str]:
+    """Count the survivors of a step's clusters that `later` steps remove, or else cut."""
+    rows, matches, *_ = applied.matches()
+    survivors = matches[matches == applied.documents.numbers[rows]]
+    left, cut = survivors, [survivors[:0]]
+    for each in later:
+        places = each.documents.numbers.searchsorted(left)
+        left, places = left[each.outcome.keep[places]], places[each.outcome.keep[places]]
+        compared = each.step.reader.content.columns[0] in applied.step.reader.content.columns
+        if compared and (texts := each.outcome.text) is not None:
+            cut.append(left[each.documents[places].differing(texts.take(places))])
+    edited = int(np.isin(left, np.concatenate(cut)).sum())
+    return +Counter(survivors_removed=len(survivors) - len(left), survivors_edited=edited)
 
 
 def _languages(documents: Documents, choice: TokenizerChoice) -> Tally:

@@ -4,17 +4,16 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-import pyarrow as pa
 
 from _daskdedup.common.errors import OtherTextError
 from daskdedup.engine.progress import Tracker
 from daskdedup.engine.scan.filtered import AppliedStep, ChecksumReader, FilteredBatch
+from daskdedup.engine.scan.marks import marks_of, with_marked_rows
 from daskdedup.engine.scan.numbering import Segment
 from daskdedup.engine.scan.verdicts import Ids, LookUp, Verdicts
 from daskdedup.engine.step import Step
 from daskdedup.errors import DataError
 from daskdedup.files.batch import Partition
-from daskdedup.inputs.values import plain, unite
 from daskdedup.methods.core.documents import ROW_BITS
 
 
@@ -35,15 +34,17 @@ class Scan:
         *verdicts: Verdicts | LookUp,
         first: int = 0,
         validated: Collection[str] = (),
+        for_output: bool = False,
     ) -> None:
         """Prepare to read `columns`, or all if None, of the partition with this `number`.
 
         `verdicts` has an entry for each of the `steps` to apply. `first` is added to the documents'
-        numbers. The `validated` columns are known to be UTF-8.
+        numbers. The `validated` columns are known to be UTF-8. Only a scan `for_output` yields the
+        rows and texts that a step with `mark` would take away.
         """
         self.tracker, self.number, self.partition = tracker, number, partition
         self.steps, self._verdicts = steps, verdicts
-        self._columns, self._validated = columns, validated
+        self._columns, self._validated, self._for_output = columns, validated, for_output
         self._first = first + (number << ROW_BITS)
         self.threads = tracker.threads()
         self.segments: list[Segment] = []  # the files of the rows that have been read
@@ -61,14 +62,22 @@ class Scan:
             else:
                 self.segments.append(Segment(path, batch.origin.input, filtered.first, rows))
             with self.expecting_the_same():
-                for applier in appliers:
-                    filtered = applier.apply(filtered)
+                filtered = self._through(appliers, filtered)
             yield filtered
             read += rows
             self.tracker.advance(self.number, min(read / (self.partition.rows + 1), 0.99))
         if not all(applier.saw_the_same for applier in appliers):
             raise self.changed()
         self.tracker.advance(self.number)
+
+    def _through(self, appliers: list["_Applier"], batch: FilteredBatch) -> FilteredBatch:
+        keeps_marked = self._for_output and any(step.mark for step in self.steps)
+        for applier in appliers:
+            batch = applier.decide(batch)
+            if keeps_marked and applier is appliers[-1]:
+                return with_marked_rows(batch)
+            batch = _carried_out(batch)
+        return batch
 
     def skip(self) -> None:
         """Report the partition as done to the progress bar, without reading it."""
@@ -112,31 +121,28 @@ class _Applier:
         verdicts = self._verdicts
         return isinstance(verdicts, LookUp) or self._reader.checksum == verdicts.checksum
 
-    def apply(self, batch: FilteredBatch) -> FilteredBatch:
-        step, table = self._step, batch.table
+    def decide(self, batch: FilteredBatch) -> FilteredBatch:
+        """Add to `batch.applied` what the step does with the batch's rows."""
+        step, numbering = self._step, None
         if isinstance(self._verdicts, LookUp):
             documents = batch.documents(step)
             verdicts = self._verdicts.judge(documents, self._threads)
         else:
             documents, verdicts = self._reader.read(batch)[0], self._rows
+            numbering = self._verdicts.numbering
         outcome = step.method.apply(documents, verdicts, self._threads)
-        applied = AppliedStep(step, table, documents, verdicts, self._ids, self._names, outcome)
-        marks = {"keep": outcome.keep, "text": outcome.text} | outcome.marks
-        for mark, column in step.added.items():
-            values = _survivor_ids(applied) if mark == "survivor" else marks[mark]
-            chunked = isinstance(values, pa.ChunkedArray)
-            table = table.append_column(column.name, values if chunked else [values])
-        if step.edits and outcome.tally.counts.get("documents_edited", True):
-            table = step.reader.content.columns[0].put(table, outcome.text)
-        batch = batch._replace(table=table, applied=(*batch.applied, applied))
-        return batch if step.mark else batch.select(outcome.keep)
+        applied = AppliedStep(
+            step, batch.table, documents, verdicts, self._ids, self._names, outcome, {}
+        )
+        applied = applied._replace(marks=marks_of(applied, numbering))
+        return batch._replace(applied=(*batch.applied, applied))
 
 
-def _survivor_ids(applied: AppliedStep) -> pa.ChunkedArray:
-    """For each document, the `id_column` value of its match, or its own if it has no match."""
-    assert applied.step.id_column
-    own, matches = plain(applied.step.id_column.get(applied.table)), applied.matches()
-    picks = np.arange(len(own))
-    picks[matches.rows] = len(own) + np.arange(len(matches.rows))
-    ids = own, applied.ids.find(matches.documents)
-    return unite(pa.table({"id": each}) for each in ids)["id"].take(picks)
+def _carried_out(batch: FilteredBatch) -> FilteredBatch:
+    """The rows that the last of `batch.applied` leaves for the next step, even if it only marks."""
+    table, (step, *_, outcome, marks) = batch.table, batch.applied[-1]
+    for name, values in marks.items():
+        table = table.append_column(name, values)
+    if step.cuts and outcome.tally.counts.get("documents_edited", True):
+        table = step.reader.content.columns[0].put(table, outcome.text)
+    return batch._replace(table=table).select(outcome.keep)

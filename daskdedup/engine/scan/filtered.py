@@ -31,6 +31,7 @@ class AppliedStep(NamedTuple):
     ids: Ids
     names: Ids
     outcome: Outcome
+    marks: dict[str, pa.ChunkedArray]  # the columns that the step adds
 
     def matches(self) -> Matches:
         """The match of each document that has one."""
@@ -90,7 +91,7 @@ class FilteredBatch(NamedTuple):
         if not self.applied or documents.fields:
             return None
         before = self.applied[-1]
-        if before.step.edits or before.step.reader.content.columns != step.reader.content.columns:
+        if before.step.cuts or before.step.reader.content.columns != step.reader.content.columns:
             return None
         known, numbers = before.documents.known_digests, before.documents.numbers
         return None if known is None else known[numbers.searchsorted(documents.numbers)]

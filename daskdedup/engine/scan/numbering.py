@@ -49,8 +49,13 @@ class Numbering:
 
     def position(self, document: int) -> int:
         """The document's row in the whole input."""
-        segment = self._segments(np.array([document], np.uint64))[0]
-        return int(self._positions[segment]) + document - int(self._documents[segment])
+        return int(self.positions(np.array([document], np.uint64))[0])
+
+    def positions(self, documents: Rows) -> NDArray[np.int64]:
+        """Each document's row in the whole input."""
+        segments = self._segments(documents)
+        rows = documents - self._documents[segments] + self._positions[segments]
+        return np.asarray(rows, np.int64)
 
     def names(self, documents: Rows) -> pa.LargeStringArray:
         """The string `FILE:ROW` for each document, or only `ROW` if it comes from a frame."""

@@ -5,6 +5,7 @@ No task returns text. Each pass reads its partition again, and applies the verdi
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from dask.task_spec import Task, TaskRef
 
@@ -62,27 +63,32 @@ class JobGraph(Builder):
         through: Iterable[Decision] | None = None,
         validated: Collection[str] = (),
         pandas_columns: Collection[str] = (),
+        for_output: bool = False,
     ) -> list[Task]:
         """For each partition, a task to nest that gives a `Scan` of `columns`, or of all if None.
 
         The scan applies the decisions in `through`, or else all so far. An earlier pass has found
         the `validated` columns to be UTF-8. A partition of a Dask frame will also hold the
-        `pandas_columns`, which are not converted to Arrow.
+        `pandas_columns`, which are not converted to Arrow. `for_output` is as in `Scan`.
         """
         decisions = list(self.decisions if through is None else through)
-        return self._scans(name, self.source, columns, decisions, validated, pandas_columns, 0)
+        return self._scans(
+            name, self.source, columns, decisions, validated, pandas_columns, for_output=for_output
+        )
 
     def scans_against(self, name: str, against: Against, columns: Iterable[str]) -> list[Task]:
         """As `scans`, but for the corpus in `against`, whose documents are references."""
         name = f"{name} of the other corpus"
-        return self._scans(name, against.source, columns, [], (), (), REFERENCE)
+        return self._scans(name, against.source, columns, [], (), (), first=REFERENCE)
 
     def decisions_that_shape(self, columns: Collection[str]) -> list[Decision]:
         """The planned steps up to the last one that adds or edits any of `columns`.
 
         A scan for the values of these columns need not apply the later steps.
         """
-        changes = [not each.step.outputs.isdisjoint(columns) for each in self.decisions]
+        steps = (each.step for each in self.decisions)
+        changed = (step.outputs.union(step.reader.content.inputs * step.cuts) for step in steps)
+        changes = [not each.isdisjoint(columns) for each in changed]
         return self.decisions[: max((i + 1 for i, yes in enumerate(changes) if yes), default=0)]
 
     def _scans(
@@ -93,7 +99,7 @@ class JobGraph(Builder):
         decisions: list[Decision],
         validated: Collection[str],
         pandas_columns: Collection[str],
-        first: int,
+        **keywords: Any,
     ) -> list[Task]:
         steps = [decision.step.for_tasks for decision in decisions]
         if columns is not None:
@@ -106,7 +112,7 @@ class JobGraph(Builder):
         for i, partition in enumerate(partitions):
             self.tokens.declare(partition, f"{token}/{i}")
         signed = (decision.step.inputs for decision in decisions if decision.signing)
-        keywords = {"first": first, "validated": frozenset(validated).union(*signed)}
+        keywords["validated"] = frozenset(validated).union(*signed)
         tracker = Tracker(name, len(partitions))
         return [
             call(

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from daskdedup.engine.scan.numbering import Numbering
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.inputs.values import unite
 from daskdedup.methods.core.documents import Rows
@@ -32,6 +33,7 @@ class Verdicts(NamedTuple):
     renumbered_column: int = 0
     ids: Pages | None = None  # the ids of the documents that the verdicts name as matches
     names: Pages | None = None  # the names of the references among those documents
+    numbering: Numbering | None = None  # if a mark names documents by their rows in the input
 
     def rows(self, method: Method) -> Rows:
         """The verdicts as `method.apply` takes them."""

@@ -165,6 +165,12 @@ class Pages:
         files = only_used(self.files, index[:, FILE])
         return type(self)(index, files, self.columns, low, high, self.block_bytes)
 
+    def holding(self, values: Rows) -> Self:
+        """Only the pages whose first column may have one of these ascending `values`."""
+        first, last = self.index[:, FIRST], self.index[:, LAST]
+        needed = values.searchsorted(first) < values.searchsorted(last, side="right")
+        return replace(self, index=self.index[needed])
+
     @property
     def sizes(self) -> NDArray[np.int64]:
         return self.index[:, SIZE].view(np.int64)

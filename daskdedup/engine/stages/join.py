@@ -15,13 +15,14 @@ from dask.task_spec import Task
 from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import run_starts, sort_rows
+from _daskdedup.keys.sorted_keys import look_up
 from daskdedup.engine.graph.builder import call
 from daskdedup.engine.graph.routing import Sending, Shuffle
 from daskdedup.engine.progress import Tracker
 from daskdedup.engine.scan.batches import Scan
 from daskdedup.engine.scan.filtered import FilteredBatch
 from daskdedup.engine.scan.passes import JobGraph
-from daskdedup.engine.shuffle.blocks import Block
+from daskdedup.engine.shuffle.blocks import Block, detached
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.engine.step import Against, Step
 from daskdedup.methods.core.documents import ROW_BITS, Rows, rows_about
@@ -107,6 +108,17 @@ def distinct(rows: Rows) -> Rows:
 
 def ask(received: Pages, request: Callable[[Blocks], Rows]) -> Sending:
     yield distinct(request(received.sorted_blocks()))
+
+
+def send_on(asked: Pages, earlier: Pages) -> Sending:
+    """Answer requests `[earlier address, document, address, order]` from `earlier` answers."""
+    if not len(requests := asked.rows()):
+        return
+    requests = sort_rows(requests)
+    for block in earlier.holding(requests[:, 0]):
+        found = look_up(requests, np.ascontiguousarray(block.keys), 2)
+        wanted = requests[found[found >= 0]]
+        yield detached(block[found >= 0].with_keys(wanted[:, 2], wanted[:, 3]))
 
 
 def combine(

@@ -65,6 +65,15 @@ def with_renumbering(graph: JobGraph, decision: Decision, column: int) -> Decisi
     return _attach(graph, decision, "renumbering", numbers, renumbered_column=column)
 
 
+def with_numbering(graph: JobGraph, decision: Decision) -> Decision:
+    """Return `decision` with the `Numbering` that turns its documents into rows of the input."""
+    assert decision.signing
+    task = call(getattr, decision.signing.statistics, "numbering")
+    numbering = graph.add_one(f"{decision.step.name}-numbering", task)
+    verdicts = [call(_replaced, each, numbering=numbering) for each in decision.verdicts]
+    return replace(decision, verdicts=verdicts)
+
+
 def _with_values(
     graph: JobGraph, decision: Decision, field: str, providers: join.Providers
 ) -> Decision:

@@ -14,6 +14,7 @@ from daskdedup.engine.progress import Tracker
 from daskdedup.engine.scan.passes import Decision, JobGraph, Signing
 from daskdedup.engine.scan.verdicts import LookUp, Verdicts
 from daskdedup.engine.shuffle.pages import Pages, Store
+from daskdedup.engine.shuffle.scratch import allocate
 from daskdedup.engine.stages import decide, find, join, matches, overlap, rescan, sign
 from daskdedup.engine.step import Step
 from daskdedup.files.storage.location import Location
@@ -42,6 +43,8 @@ def plan(
         decision = planner.deliver(step.method.plan(planner))
         if decision.signing and step.id_column and (explain or "survivor" in step.added):
             decision = matches.with_ids(graph, decision)
+        if "component" in step.added:
+            decision = matches.with_numbering(graph, decision)
         if step.references and explain:
             decision = matches.with_names(graph, decision)
         graph.decisions.append(decision)
@@ -60,6 +63,7 @@ class _Rows:
     name: str
     senders: list[Task]
     compress: bool
+    answers: Sequence[Task] = ()  # of a join: the `Pages` of the values for each partition
     _sorted: Shuffle | None = None
 
     def sent(self, sort: bool = True) -> Shuffle:
@@ -196,11 +200,34 @@ class Planner:
         requests = self._rows(f"{name}-request", (call(join.ask, p, request) for p in received))
         providers = join.document_values(graph, step, values)
         answers = join.fetch(graph, self._key(f"{name}-values"), requests.sent(), providers)
-        tracker = Tracker(self._title(name), graph.partitions)
-        parts = enumerate(zip(received, answers.by_partition(graph.partitions), strict=True))
-        return self._rows(
-            name, (call(join.combine, *both, combine, tracker, i) for i, both in parts)
-        )
+        return self._combined(name, received, answers, combine)
+
+    def rejoin(
+        self,
+        name: str,
+        rows: Any,
+        earlier: Any,
+        request: Callable[[Blocks], Rows],
+        combine: Callable[[Blocks, Iterator[Joined], Allocate], Iterator[Rows]],
+    ) -> _Rows:
+        graph = self._graph
+        received = rows.sent().by_partition(graph.partitions)
+        requests = self._rows(f"{name}-request", (call(join.ask, p, request) for p in received))
+        asked = zip(requests.sent().by_partition(graph.partitions), earlier.answers, strict=True)
+        tasks = (call(join.send_on, *both) for both in asked)
+        answers = Shuffle.of(graph, self._key(f"{name}-values"), tasks)
+        return self._combined(name, received, answers, partial(_allocating, combine))
+
+    def _combined(
+        self, name: str, received: list[Task], answers: Shuffle, combine: Callable[..., Any]
+    ) -> _Rows:
+        """The end of a join, where each partition has its rows and the values for them."""
+        tracker = Tracker(self._title(name), len(received))
+        values = answers.by_partition(len(received))
+        parts = enumerate(zip(received, values, strict=True))
+        tasks = (call(join.combine, *both, combine, tracker, i) for i, both in parts)
+        rows = self._rows(name, tasks)
+        return replace(rows, answers=values)
 
     def broadcast(
         self, name: str, function: Callable[..., Any], rows: Any = None
@@ -267,3 +294,7 @@ class Planner:
 
 def _final(verdicts: Any) -> _Final:
     return verdicts if isinstance(verdicts, _Final) else _Final((verdicts,))
+
+
+def _allocating(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments, allocate)

@@ -73,6 +73,12 @@ def digest_rows(rows: Rows, bounds: NDArray[np.int64]) -> Rows:
     return xxh128(pa.LargeStringArray.from_buffers(len(bounds) - 1, offsets, data))
 
 
+def _bounds(lists: pa.LargeListArray) -> NDArray[np.int64]:
+    """Where each list starts in `lists.flatten()`, and where the last ends."""
+    offsets: NDArray[np.int64] = lists.offsets.to_numpy()
+    return offsets - offsets[:1]
+
+
 def rows_about(numbers: Rows, rows: Rows) -> tuple[NDArray[np.intp], Rows]:
     """Pick those of the sorted `rows` whose first column is among the ascending `numbers`.
 
@@ -100,7 +106,8 @@ class Documents:
     # A null is all zeros. In a batch of nothing but nulls, the rows have no columns.
     vectors: NDArray[np.float32] | None = None
     # For texts that were put together from several strings: an array for each column, in which
-    # each document has a list of its strings, as structs of `role` and `text`.
+    # each document has a list of its strings, as structs of `role`, `text` and `literal`. A
+    # literal stands for a value that is not text, and may only be compared for equality.
     fields: tuple[pa.LargeListArray, ...] = ()
     known_digests: Rows | None = None  # what `digests()` gives, if that has been worked out
 
@@ -174,14 +181,17 @@ class Documents:
         if self.vectors is not None:
             bits = self.vectors.view(np.uint32).astype(np.uint64)
             return digest_rows(bits, np.arange(len(self) + 1))
-        normalize = normalize or (lambda texts: texts)
         if not self.fields:
-            return xxh128(normalize(self.texts))
+            return xxh128(normalize(self.texts) if normalize else self.texts)
         columns, sizes = [], np.zeros(len(self), np.int64)
         for lists in self.fields:
-            roles, texts = lists.flatten().flatten()
-            texts, bounds = normalize(texts), lists.offsets.to_numpy() - lists.offsets[0].as_py()
-            columns.append(digest_rows(np.column_stack([xxh128(roles), xxh128(texts)]), bounds))
+            roles, texts, literal = lists.flatten().flatten()
+            if normalize:
+                texts = pc.if_else(literal, texts, normalize(texts))
+            hashes = np.column_stack([xxh128(roles), xxh128(texts)])
+            hashes[:, 0] += np.asarray(literal)
+            bounds = _bounds(lists)
+            columns.append(digest_rows(hashes, bounds))
             sizes += np.diff(offsets_of(texts)[bounds])
         digests = digest_rows(
             np.column_stack(columns)[sizes > 0], np.append(0, np.cumsum(sizes > 0))
@@ -189,9 +199,22 @@ class Documents:
         if len(self.fields) == 1:  # a chat or a list with only a prompt equals that prompt
             rows = np.flatnonzero(np.diff(bounds) == 1)
             asks = pc.is_in(roles.take(bounds[rows]), pa.array(["", "user"], roles.type))
-            rows = rows[asks.to_numpy(zero_copy_only=False)]
+            rows = rows[np.asarray(asks) & ~np.asarray(literal)[bounds[rows]]]
             digests[rows] = xxh128(texts.take(bounds[rows]))
         return digests
+
+    def literal_hashes(self) -> Rows:
+        """A hash of all the literals of each document, or 0 for a document that has none."""
+        hashes = np.zeros(len(self), np.uint64)
+        for column, lists in enumerate(self.fields):
+            _, texts, literal = lists.flatten().flatten()
+            if literal.true_count:
+                rows = np.column_stack(
+                    [xxh128(texts.filter(literal)), np.full(literal.true_count, column, np.uint64)]
+                )
+                bounds = np.r_[0, np.cumsum(literal)][_bounds(lists)]
+                hashes += digest_rows(rows, bounds)[:, 0] * (np.diff(bounds) > 0)
+        return hashes
 
     def key_rows(self, hashes: Rows) -> Rows:
         """Make a key row `[hash..., group, document]` from each document's row of `hashes`.

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from daskdedup.methods.core.documents import Rows
+from daskdedup.methods.core.documents import Mask, Rows
 
 LIST = pa.large_list(pa.uint64())
 ARRAY, START, SIZE = range(-3, 0)  # the last columns of `Lists.rows`
@@ -35,6 +35,17 @@ class Ragged(NamedTuple):
     @property
     def sizes(self) -> NDArray[np.int64]:
         return np.diff(self.starts)
+
+    def select(self, chosen: Mask) -> Self:
+        """Only the `chosen` lists."""
+        sizes = self.sizes
+        return type(self)(self.values[chosen.repeat(sizes)], np.r_[0, sizes[chosen].cumsum()])
+
+    def inserted(self, lists: NDArray[np.intp], values: Rows) -> Self:
+        """With each of `values` put at the start of its list. The positions `lists` must ascend."""
+        added = np.bincount(lists, minlength=len(self.starts) - 1)
+        starts = self.starts + np.r_[0, added.cumsum()]
+        return type(self)(np.insert(self.values, self.starts[lists], values), starts)
 
     def to_arrow(self) -> pa.LargeListArray:
         return pa.LargeListArray.from_arrays(self.starts, self.values)

@@ -27,7 +27,8 @@ class Input(Enum):
     """What a method needs of each row. The step finds it in the columns that the user names."""
 
     TEXT = "text"  # from one or more columns, each with a string, a list of strings or a chat
-    FIELDS = "fields"  # the same, for a method that compares the columns one by one
+    PARTS = "parts"  # from columns of any type. What is not text must be compared for equality
+    FIELDS = "fields"  # as PARTS, and `against` must have as many columns
     STRING = "string"  # from one column of strings, as a method that edits text needs
     VECTOR = "vector"  # from one column of lists of numbers
 
@@ -111,7 +112,8 @@ class Method(Options, ABC):
         """The name and type of each column that `mark` adds, without the prefix of the method.
 
         A method that edits texts has "text" among them. If there is a "survivor", the engine fills
-        it in with the id of each row's match.
+        it in with the id of each row's match. For a "component" the method gives the numbers of
+        documents, and the engine turns them into their rows in the input.
         """
         return {"keep": pa.bool_()}
 

@@ -149,6 +149,21 @@ class Stages(Protocol):
         `Indexed.summaries` stored.
         """
 
+    def rejoin(
+        self,
+        name: str,
+        rows: Stream,
+        earlier: Stream,
+        request: Callable[[Blocks], Rows],
+        combine: Callable[[Blocks, Iterator[Joined], Allocate], Iterator[Rows]],
+    ) -> Stream:
+        """A `join` that reads no corpus, but sends on values that the `earlier` join has brought.
+
+        Those values must be lists of uint64. `request` returns `[earlier address, document,
+        address, order]` for each. `combine` gets them sorted by `address` and `order`, with the
+        latter in place of their documents. It also gets what `decide` does for large arrays.
+        """
+
     def broadcast(
         self, name: str, function: Callable[..., Any], rows: Stream | None = None
     ) -> Broadcast:

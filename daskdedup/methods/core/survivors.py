@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +42,13 @@ class Members(NamedTuple):
     # Only where matches are verified. Both hold the bits of a float64.
     similarity: Any = None  # to the survivor. The survivor itself has the cluster's `least`
     least: Any = None  # the least similarity in the cluster
+    component: Any = None  # the first of all documents that matches connect with this one
+
+    @classmethod
+    def alone(cls, documents: Rows, components: Rows) -> Self:
+        """Verdicts on documents that are in no cluster, but in a component with others."""
+        ones, zeros = np.ones_like(documents), np.zeros_like(documents)
+        return cls(documents, documents, ~zeros, ones, zeros, zeros, components)
 
     def stacked(self) -> Rows:
         return np.column_stack([column for column in self if column is not None])
@@ -64,10 +71,16 @@ class KeepsOne:
     def marks(self) -> dict[str, pa.DataType]:
         marks = {"keep": pa.bool_(), "cluster_id": pa.int64(), "cluster_size": pa.int64()}
         marks["survivor"] = pa.null()
-        return marks | ({"similarity": pa.float64()} if self.verified else {})
+        verified = {"similarity": pa.float64(), "component": pa.int64()}
+        return marks | (verified if self.verified else {})
 
     def apply(self, documents: Documents, verdicts: Rows) -> Outcome:
         rows, verdicts = documents.judged(verdicts)
+        components = documents.numbers.copy()
+        if self.verified:
+            members = Members(*verdicts.T)
+            components[rows], clustered = members.component, members.cluster_size > 1
+            rows, verdicts = rows[clustered], verdicts[clustered]
         members = Members(*verdicts.T)
         keep = np.ones(len(documents), np.bool_)
         ids = np.full(len(documents), -1, np.int64)
@@ -80,6 +93,7 @@ class KeepsOne:
             matches = matches._replace(similarities=members.similarity.view(np.float64))
             similarities = np.zeros(len(documents))
             similarities[rows] = matches.similarities
+            marks["component"] = components
             marks["similarity"] = pa.array(similarities, mask=keep)
         examples = partial(self._examples, rows, verdicts)
         return Outcome(keep, None, marks, self._tally(members), matches, examples)

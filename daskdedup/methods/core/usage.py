@@ -17,6 +17,7 @@ class Usage:
     survivor_chosen: bool = False
     ranked: bool = False
     marked: bool = False  # the columns in `Method.marks` will be written
+    by_parts: bool = True  # rows are compared column by column, and chats side by side
     has_index: bool = False
     references_only: bool = False  # documents match only references, and not one another
     benchmarks: tuple[tuple[str, int], ...] = ()  # the name and the number of items of each

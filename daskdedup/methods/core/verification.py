@@ -3,32 +3,32 @@
 1. Each document of a bucket is paired with the first document of that bucket only. So a bucket of
    any size costs no more than its members.
 2. The two documents of each distinct pair are compared. A pair that is similar enough is a match.
-3. One task goes through the matches in order. A document goes only if one of its matches has
-   stayed, so matches never chain.
+3. `components.py` decides from the matches which documents go.
 
 A pair is `[later, earlier]` in the order of judging, followed by their ranks if there are ranks.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from _daskdedup.clusters.forest import Forest
 from _daskdedup.keys.rows import run_starts, sort_rows
+from daskdedup.methods.core.components import OPEN, Judge, MatchRows, SecondDecision, members, rule
 from daskdedup.methods.core.documents import Mask, Rows
 from daskdedup.methods.core.joined import Joined
-from daskdedup.methods.core.references import INDEXED, REFERENCE, references_first
+from daskdedup.methods.core.references import INDEXED, references_first
 from daskdedup.methods.core.stages import Allocate, Blocks, KeyLayout, Stages, Stream, Values
-from daskdedup.methods.core.survivors import Members
 from daskdedup.methods.core.usage import Usage
 
 # Pairs are verified in groups of this many consecutive later documents. A document's features are
 # sent once for each group that needs them, and not once for each pair.
 GROUP = np.uint64(64)
-DOCUMENTS_AT_ONCE = 2**19
+# The similarity to a document of an index is an estimate, unless all their keys are equal.
+HIGHEST_ESTIMATE = 0.999
 
 Similarities = Callable[[Any, Any], NDArray[np.float64]]
 
@@ -49,13 +49,23 @@ class Verification:
     # Whether two documents that share every bucket are certain to be identical. Their features
     # are then not needed.
     identical_if_all_buckets: bool = False
+    # For deciding components again, which needs features that are lists of uint64.
+    make_judge: Callable[[Allocate], Judge] | None = None
 
     def plan(self, stages: Stages, keys: Stream) -> Stream:
         pairs = stages.find(keys, self)
-        matches = stages.join("verify", pairs, self.features, self._request, self._verify)
+        matches = verified = stages.join(
+            "verify", pairs, self.features, self._request, self._verify
+        )
         if self.usage.ranked:  # otherwise the partitions' order is the order of judging already
             matches = stages.shuffle("order", matches, 2, np.asarray)
-        return stages.decide("cluster", matches, members)
+        rulings = stages.decide("decide", matches, partial(rule, reopen=bool(self.make_judge)))
+        if self.make_judge:
+            second = SecondDecision(self.make_judge)
+            rulings = stages.rejoin(
+                "decide again", rulings, verified, second.request, second.combine
+            )
+        return stages.decide("cluster", rulings, partial(members, marked=self.usage.marked))
 
     def find(self, keys: Rows, known: Rows | None = None) -> Rows:
         """Return pairs of each document with the first one that has its key.
@@ -94,7 +104,7 @@ class Verification:
         """
         pairs, identical = self._distinct(proposed)
         pairs = pairs.compress(~identical, axis=0)
-        return np.column_stack([pairs[:, :2].ravel(), (pairs[:, 0] // GROUP * GROUP).repeat(2)])
+        return np.column_stack([pairs[:, :2].ravel(), _address(pairs).repeat(2)])
 
     def _verify(self, proposed: Blocks, joined: Iterator[Joined]) -> Iterator[Rows]:
         """Yield the matches among a partition's `proposed` pairs.
@@ -134,49 +144,21 @@ class Verification:
                 assert measure and features
                 similarities[rows] = measure(*map(features.of, pairs[rows, :2].T))
         similar = similarities >= self.threshold
-        return match_rows(pairs[similar], similarities[similar])
+        np.minimum(similarities, HIGHEST_ESTIMATE, out=similarities, where=indexed & ~identical)
+        return match_rows(pairs[similar], similarities[similar], identical[similar])
 
 
-def match_rows(pairs: Rows, similarities: NDArray[np.float64]) -> Rows:
-    """The sorted rows `[later's rank, earlier's rank, later, earlier, similarity]` of `pairs`.
-
-    A pair's later document is the one that may be removed for the earlier one.
-
-    Without ranks, a document's number serves as one. References rank first. The similarity is
-    stored as the bits of a float64, which sort as positive floats do.
-    """
+def match_rows(pairs: Rows, similarities: NDArray[np.float64], identical: Mask) -> Rows:
+    """The sorted `MatchRows` of `pairs`. The features of `identical` ones were not asked for."""
+    addresses = np.where(identical, OPEN, _address(pairs))
     ranks = pairs[:, -2], references_first(pairs[:, -1])
-    return sort_rows(np.column_stack([*ranks, pairs[:, :2], similarities.view(np.uint64)]))
+    rows = MatchRows(*ranks, pairs[:, 0], pairs[:, 1], similarities.view(np.uint64), addresses)
+    return sort_rows(np.column_stack(rows))
 
 
-def members(matches: Blocks, allocate: Allocate) -> Iterator[Rows]:
-    """Yield the verdicts, as `Members`, of all clusters.
-
-    `matches` are all the `match_rows`, in ascending order. A document is removed for the first of
-    its matches that has itself stayed.
-    """
-    forest = Forest((block[:, 2:] for block in matches), allocate)
-    for block in matches:
-        forest.attach(block[:, 2:])
-    for documents in forest.documents(DOCUMENTS_AT_ONCE):
-        forest.number(documents, first_survives=False)
-
-    def removals() -> Iterator[Members]:
-        for block in matches:
-            documents, _, similarities = block[forest.attached(block[:, 2:]), 2:].T
-            yield Members(*forest.members(documents).T)._replace(similarity=similarities)
-
-    least = allocate((forest.numbered,), np.uint64)
-    least.fill(~np.uint64(0))
-    for each in removals():
-        np.minimum.at(least, each.cluster_id, each.similarity)
-    for each in removals():
-        yield np.column_stack([*each[:-1], least[each.cluster_id]])
-    for documents in forest.documents(DOCUMENTS_AT_ONCE):
-        rows = forest.members(documents[documents < REFERENCE])
-        survivors = Members(*rows[rows[:, 0] == rows[:, 1]].T)
-        lowest = least[survivors.cluster_id]
-        yield np.column_stack([*survivors[:-2], lowest, lowest])
+def _address(pairs: Rows) -> Rows:
+    """Where each pair's features are brought: the first number in its later document's group."""
+    return pairs[:, 0] // GROUP * GROUP
 
 
 def _pairs(later: Rows, earlier: Rows) -> Rows:

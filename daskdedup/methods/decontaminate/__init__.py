@@ -1,10 +1,10 @@
 """Removes the documents that hold an item of a benchmark. `table` has the data structure."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,14 +27,17 @@ from daskdedup.methods.core.examples import (
 )
 from daskdedup.methods.core.lists import Ragged
 from daskdedup.methods.core.method import Context, Method, Summary, preset_option
+from daskdedup.methods.core.normalizing import AS_DATATROVE, DEFAULT_STEPS, Normalizing
 from daskdedup.methods.core.outcome import Matches, Outcome, Tally, histogram
 from daskdedup.methods.core.stages import Stages, Stream
 from daskdedup.methods.core.tokenizing import Tokenizing, text_fingerprint
+from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.decontaminate.table import Analysis, Counts, ItemTable, Rule
 from daskdedup.options import option
 from daskdedup.text.languages.choice import TokenizerChoice
-from daskdedup.text.normalize import simplify
-from daskdedup.text.words import has_unspaced, hash_characters, hash_pieces, hash_words
+from daskdedup.text.normalize import Normalizer
+from daskdedup.text.scripts import has_unspaced
+from daskdedup.text.words import hash_characters, hash_pieces, hash_words
 
 ITEMS_AT_ONCE = 2**14
 PRESETS = {
@@ -43,7 +46,7 @@ PRESETS = {
         "min_overlap": 0,
         "count_boilerplate": True,
         "find_query_ngrams": False,
-        "norm_numbers": True,
+        **AS_DATATROVE,
         "language": "eng",
         "ambiguous_codes": "refuse",
     }
@@ -106,8 +109,17 @@ class Decontaminate(Method):
     find_query_ngrams: bool = option(
         True, "Of an item of several columns, also use the runs that end before the last column."
     )
-    config: TextNormConfig = TextNormConfig(norm_numbers=False)
+    config: TextNormConfig = DEFAULT_STEPS
+    normalizing: Normalizing = Normalizing()
     tokenizing: Tokenizing = Tokenizing()
+
+    @classmethod
+    def derive(cls, values: dict[str, Any], named: Collection[str], usage: Usage) -> dict[str, Any]:
+        return Normalizing.derive(values)
+
+    @property
+    def normalizer(self) -> Normalizer:
+        return self.normalizing.normalizer(self.config)
 
     @cached_property
     def tokenizers(self) -> TokenizerChoice | None:
@@ -174,10 +186,10 @@ class Decontaminate(Method):
 
     def _words(self, texts: pa.LargeStringArray, by_characters: bool) -> tuple[Rows, Counts]:
         if self.tokenizers:
-            return hash_pieces(self.tokenizers.tokenizer(None).words(simplify(texts, self.config)))
+            return hash_pieces(self.tokenizers.tokenizer(None).words(self.normalizer.apply(texts)))
         if by_characters:
-            return hash_characters(texts, self.config)
-        return hash_words(texts, self.config, symbols=False)
+            return hash_characters(texts, self.normalizer)
+        return hash_words(texts, self.normalizer, symbols=False)
 
     @property
     def _rule(self) -> Rule:

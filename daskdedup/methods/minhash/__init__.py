@@ -10,12 +10,13 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from daskdedup.config import MinhashConfig, TextNormConfig
+from daskdedup.config import MinhashConfig
 from daskdedup.errors import OptionError
 from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.examples import Cluster, Example, Examples
 from daskdedup.methods.core.indexed import Indexed
-from daskdedup.methods.core.method import Context, Method, preset_option
+from daskdedup.methods.core.method import Context, Input, Method, preset_option
+from daskdedup.methods.core.normalizing import AS_DATATROVE, DEFAULT_STEPS, Normalizing
 from daskdedup.methods.core.outcome import Outcome
 from daskdedup.methods.core.stages import Stages, Stream
 from daskdedup.methods.core.tokenizing import Tokenizing, text_fingerprint
@@ -34,7 +35,7 @@ PRESETS = {
     "datatrove": {
         "verify": False,
         "signature": "datatrove",
-        "norm_numbers": True,
+        **AS_DATATROVE,
         "ambiguous_codes": "refuse",
     },
     "code": {
@@ -42,6 +43,7 @@ PRESETS = {
         "lowercase": False,
         "remove_punctuation": False,
         "norm_unicode_diacritics": False,
+        "ignore_opening_comment": True,
     },
 }
 
@@ -51,16 +53,19 @@ class MinHash(Method):
     """Remove near-duplicate documents.
 
     A document goes only if one that stays is at least `threshold` similar to it. `mark` adds
-    `minhash_keep`, `minhash_cluster_id`, `minhash_cluster_size` and `minhash_similarity`.
+    `minhash_keep`, `minhash_cluster_id`, `minhash_cluster_size`, `minhash_similarity` and
+    `minhash_component`.
     """
 
     name: ClassVar = "minhash"
     purpose: ClassVar = "near-duplicate documents"
     presets: ClassVar = PRESETS
+    reads: ClassVar = Input.PARTS
     supports: ClassVar = "group_by", "language_column", "keep", "against", "index"
 
     preset: str | None = preset_option(
-        PRESETS, "datatrove: its decisions, bit for bit. code: case, digits and symbols all count."
+        PRESETS,
+        "datatrove: its decisions, bit for bit. code: for source files.",
     )
     threshold: float | None = option(
         THRESHOLD,
@@ -87,9 +92,15 @@ class MinHash(Method):
         choices=("fast", "datatrove"),
         changes_keys=True,
     )
-    config: MinhashConfig = MinhashConfig(
-        5, *bands_for_recall(THRESHOLD), norm_config=TextNormConfig(norm_numbers=False)
+    ignore_opening_comment: bool = option(
+        False,
+        "Leave out the comments that open a source file, such as its licence.",
+        changes_keys=True,
     )
+    config: MinhashConfig = MinhashConfig(
+        5, *bands_for_recall(THRESHOLD), norm_config=DEFAULT_STEPS
+    )
+    normalizing: Normalizing = Normalizing()
     tokenizing: Tokenizing = Tokenizing()
 
     @classmethod
@@ -110,7 +121,7 @@ class MinHash(Method):
             raise OptionError(f"threshold chooses {min(bands)}. Give only one of the two.")
         else:
             chosen = dict(zip(BANDS, bands_for_step(threshold), strict=True))
-        return values | chosen | {"threshold": threshold}
+        return Normalizing.derive(values) | chosen | {"threshold": threshold}
 
     def validate(self) -> None:
         needs_tokenizer = (
@@ -129,7 +140,15 @@ class MinHash(Method):
     @cached_property
     def signer(self) -> Signer:
         as_datatrove, symbols = self.signature == "datatrove", self.words == "symbols"
-        return Signer(self.config, as_datatrove, symbols, self.tokenizers)
+        normalizer = self.normalizing.normalizer(self.config.norm_config)
+        return Signer(
+            self.config,
+            normalizer,
+            as_datatrove,
+            symbols,
+            self.tokenizers,
+            self.ignore_opening_comment,
+        )
 
     @cached_property
     def algorithm(self) -> Verified | Chained:

@@ -14,12 +14,12 @@ import numpy as np
 from _daskdedup.clusters.forest import Forest
 from _daskdedup.clusters.pairs import pair_neighbours
 from daskdedup.config import MinhashConfig
+from daskdedup.methods.core.components import DOCUMENTS_AT_ONCE
 from daskdedup.methods.core.documents import Documents, Mask, Rows
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.stages import Allocate, Blocks, KeyLayout, Stages, Stream
 from daskdedup.methods.core.survivors import KeepsOne
 from daskdedup.methods.core.usage import Usage
-from daskdedup.methods.core.verification import DOCUMENTS_AT_ONCE
 from daskdedup.methods.minhash.signing import Signer, key_rows
 
 INDEX_FILE = "bucket_{bucket:03d}/{name}.minhash.index"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import pyarrow as pa
 
 from _daskdedup.hashing.minima import minima
 from _daskdedup.sketches.bands import band_keys
@@ -16,8 +17,10 @@ from daskdedup.methods.core.documents import Documents, Mask, Rows, digest_rows
 from daskdedup.methods.core.lists import Lists, Ragged
 from daskdedup.methods.core.stages import KeyLayout
 from daskdedup.methods.core.windows import hash_windows
-from daskdedup.text import normalize
+from daskdedup.text.comments import without_opening_comments
 from daskdedup.text.languages.choice import TokenizerChoice
+from daskdedup.text.normalize import Normalizer
+from daskdedup.text.tokenizer import Pieces
 from daskdedup.text.words import hash_pieces, hash_words
 
 PRIME = 2**61 - 1
@@ -35,21 +38,33 @@ class Signer:
     """
 
     config: MinhashConfig
+    normalizer: Normalizer
     as_datatrove: bool  # whether to use datatrove's hash functions, or our faster ones
     symbols: bool  # whether each symbol is a word of its own
     tokenizers: TokenizerChoice | None  # None if words end at spaces
+    ignore_opening_comment: bool
+
+    def words(self, texts: pa.LargeStringArray, language: str | None) -> Ragged:
+        """The hash of each word of each text."""
+        if self.tokenizers:
+            return Ragged(*hash_pieces(self._tokens(texts, language)))
+        return Ragged(*hash_words(self._compared(texts), self.normalizer, self.symbols))
 
     def shingles(self, documents: Documents) -> Ragged:
         """The hash of each run of `n_grams` words, in the order of the text."""
-        config = self.config
-        if not self.tokenizers:
-            words = hash_words(documents.texts, config.norm_config, self.symbols)
-            return Ragged(*shingle(*words, config.n_grams))
-        texts = normalize.simplify(documents.texts, config.norm_config)
-        tokens = self.tokenizers.tokenizer(documents.language).words(texts)
+        texts, language, config = documents.texts, documents.language, self.config
         if self.as_datatrove:
+            tokens = self._tokens(texts, language)
             return Ragged(*hash_windows(tokens, config.n_grams, config.hash_config))
-        return Ragged(*shingle(*hash_pieces(tokens), config.n_grams))
+        return Ragged(*shingle(*self.words(texts, language), config.n_grams))
+
+    def _compared(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
+        return without_opening_comments(texts) if self.ignore_opening_comment else texts
+
+    def _tokens(self, texts: pa.LargeStringArray, language: str | None) -> Pieces:
+        assert self.tokenizers
+        normalized = self.normalizer.apply(self._compared(texts))
+        return self.tokenizers.tokenizer(language).words(normalized)
 
     def shingle_sets(self, documents: Documents) -> Ragged:
         """Each document's distinct shingles, from which its similarity to another is measured."""
@@ -89,6 +104,10 @@ def key_rows(documents: Documents, layout: KeyLayout, hashes: Hashes, threads: i
     def write(part: Documents) -> None:
         rows, (values, meaningful) = documents.numbers.searchsorted(part.numbers), hashes(part)
         keys[:, rows, : layout.hash_columns] = values.swapaxes(0, 1)
+        if part.fields:
+            # Rows with other literals cannot match, so they should not fill one another's buckets.
+            # The change fits a hash of 32 bits, and leaves the lowest bit alone.
+            keys[:, rows, 0] ^= part.literal_hashes() & np.uint64(2**32 - 2)
         signed[rows] &= meaningful
 
     documents.map(write, threads)
@@ -106,9 +125,8 @@ def with_short_texts(shingles: Ragged, documents: Documents) -> Ragged:
     short = (shingles.sizes == 0) & (documents.sizes > 0)
     if not short.any():
         return shingles
-    digests = documents[np.flatnonzero(short)].digests().ravel()
-    values = np.insert(shingles.values, shingles.starts[:-1][short].repeat(2), digests)
-    return Ragged(values, shingles.starts + 2 * np.append(0, short.cumsum()))
+    rows = np.flatnonzero(short)
+    return shingles.inserted(rows.repeat(2), documents[rows].digests().ravel())
 
 
 @lru_cache(maxsize=8)

@@ -1,22 +1,27 @@
 """The default algorithm: signatures propose pairs, and their true Jaccard similarity decides."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from _daskdedup.sketches.sets import jaccard
+from _daskdedup.sketches.kept import KeptDocuments
+from _daskdedup.sketches.sets import jaccard, whole_sets
 from _daskdedup.sketches.summaries import estimate, summarize
+from daskdedup.methods.core.components import Judge
 from daskdedup.methods.core.documents import Documents, Mask, Rows
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.lists import Lists, Ragged
-from daskdedup.methods.core.stages import KeyLayout, Stages, Stream
+from daskdedup.methods.core.stages import Allocate, KeyLayout, Stages, Stream
 from daskdedup.methods.core.survivors import KeepsOne
 from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.core.verification import Verification
 from daskdedup.methods.minhash.chained import INDEX_FILE, INDEX_PATTERN
+from daskdedup.methods.minhash.parts import have_parts, nested_lists, part_sets
 from daskdedup.methods.minhash.signing import Signer, key_rows, with_short_texts
 
 
@@ -57,11 +62,12 @@ class Verified:
             usage=self.usage,
             layout=self.layout,
             threshold=self.threshold,
-            features=self.shingle_sets,
+            features=self.features,
             similarities=self._jaccard,
             estimates=self._estimate,
             # Under two language labels, one text may still have two different sets of shingles.
             identical_if_all_buckets=not self.usage.labelled,
+            make_judge=self._make_judge,
         )
 
     def plan(self, stages: Stages) -> Stream:
@@ -74,16 +80,33 @@ class Verified:
         empty = int(documents.present.sum()) - keys.shape[1]
         return Counter(too_short=empty + int((keys[-1, :, 0] & np.uint64(1)).sum()))
 
-    def shingle_sets(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
-        return documents.map_rows(lambda part: self.signer.shingle_sets(part).to_arrow(), threads)
+    def features(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
+        """Each document's set of shingles, and that of each of its parts if it has several."""
+        return documents.map_rows(partial(self._lists, lambda sets: sets), threads)
 
     def summaries(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
-        """A sketch of each document's shingles, which an index stores to estimate similarity."""
+        """A sketch of each of those sets, which an index stores to estimate similarity."""
+        return documents.map_rows(partial(self._lists, _summarized), threads)
 
-        def summaries(part: Documents) -> pa.LargeListArray:
-            return Ragged(*summarize(*self.signer.shingle_sets(part))).to_arrow()
+    def _lists(self, encode: Callable[[Ragged], Ragged], documents: Documents) -> pa.LargeListArray:
+        wholes = encode(self.signer.shingle_sets(documents))
+        if not (self.usage.by_parts and (chosen := have_parts(documents)).any()):
+            return wholes.to_arrow()
+        sets = part_sets(documents[np.flatnonzero(chosen)], self.signer)
+        filled = sets.sizes > 0
+        encoded = encode(sets.select(filled))
+        parts = Ragged(encoded.values, encoded.starts[np.r_[0, filled.cumsum()]])
+        return nested_lists(wholes, parts, chosen)
 
-        return documents.map_rows(summaries, threads)
+    def _make_judge(self, allocate: Allocate) -> Judge:
+        buckets = self.signer.config.num_buckets
+        kept = KeptDocuments(self.threshold, buckets, allocate)
+
+        def judge(rows: Rows, features: Lists) -> tuple[Rows, NDArray[np.float64]]:
+            keys = self.signer.band_hashes(Ragged(*whole_sets(features)))
+            return kept.judge(rows, keys[:, :, 0], features)
+
+        return judge
 
     def _hashes(self, documents: Documents) -> tuple[Rows, Mask]:
         """Each document's hash in each bucket, and whether the document has any text to compare."""
@@ -99,3 +122,7 @@ class Verified:
 
     def _estimate(self, later: Lists, summaries: Lists) -> NDArray[np.float64]:
         return estimate(later, summaries, self.threshold)
+
+
+def _summarized(sets: Ragged) -> Ragged:
+    return Ragged(*summarize(*sets))

@@ -142,6 +142,16 @@ cdef class Forest:
                 chosen[i] = self.links[later] == rank_of(&self.ranks, pairs[i, 1])
         return result
 
+    def are_attached(self, const uint64_t[:] documents):
+        """A mask of the documents that `attach` has given to a survivor."""
+        result = np.empty(documents.shape[0], np.bool_)
+        cdef uint8_t[::1] out = result.view(np.uint8)
+        cdef int64_t i
+        with nogil:
+            for i in range(documents.shape[0]):
+                out[i] = self.links[rank_of(&self.ranks, documents[i])] >= 0
+        return result
+
     def documents(self, int64_t most):
         """Yield the pairs' documents in ascending order, about `most` at a time, without 2**64 - 1.
 

@@ -20,12 +20,17 @@ cdef extern from * nogil:
     const uint64_t EACH_BYTE, ALL_BYTES
 
 
+cdef extern from "_daskdedup/normalize/signs.h" nogil:
+    uint64_t signs_in_word(uint64_t word)
+
+
 cdef struct AsciiRules:
     # Each is ALL_BYTES or 0. The others are the characters besides letters and digits.
     uint64_t lower_letters
     uint64_t stop_at_digits
     uint64_t stop_at_others
-    uint64_t others_are_spaces  # of which a run becomes one
+    uint64_t stop_at_signs  # which are # % * + - / < = > ^
+    uint64_t others_are_spaces  # except for signs that it stops at. A run of them becomes one
 
 
 cdef struct Cursor:
@@ -59,6 +64,8 @@ cdef inline Cursor rewrite_ascii(
         digits = _between(ascii, ord("0"), ord("9"))
         others = ~(letters | digits)
         stops = word & ALL_BYTES | digits & rules.stop_at_digits | others & rules.stop_at_others
+        if rules.stop_at_signs:
+            stops |= signs_in_word(word) & ALL_BYTES
         spaces = others & rules.others_are_spaces
         word &= ~(spaces - (spaces >> 7))
         word |= (letters & rules.lower_letters | spaces) >> 2  # the bit of lower case is a space

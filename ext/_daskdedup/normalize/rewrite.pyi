@@ -11,6 +11,22 @@ class Kind(IntEnum):
     SIGMA = 3
     ATTACHED = 4
     MARKED = 5
+    COMBINING = 6
+    DROPPED = 7
+    SIGN = 8
+    MINUS = 9
+    COMPOUND = 10
+
+class Trait(IntEnum):
+    CASED = 1
+    CASE_IGNORABLE = 2
+    LETTER = 4
+    MARK = 8
+    STARTS_OPERAND = 16
+    FIRST_PART = 32
+    SECOND_PART = 64
+
+RULE_BYTES: int
 
 class Rewriter:
     def __init__(
@@ -18,7 +34,7 @@ class Rewriter:
         kinds: NDArray[np.uint8],
         changes: dict[str, str],
         classes: NDArray[np.uint8],
-        ignorable: NDArray[np.bool_],
-        cased: NDArray[np.bool_],
+        traits: NDArray[np.uint8],
+        compositions: NDArray[np.uint32] = ...,
     ) -> None: ...
     def rewrite(self, texts: pa.LargeStringArray, *, strip: bool) -> pa.LargeStringArray: ...

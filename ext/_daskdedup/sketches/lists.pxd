@@ -3,10 +3,9 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from _daskdedup.common.buffers cimport Buffer, append, release
+from _daskdedup.sketches.parts cimport Compare, compare_rows
 from _daskdedup.sketches.ragged cimport Run, run_of
 
-
-ctypedef double (*Compare)(Run left, Run right, double threshold) except? -1 nogil
 
 cdef enum:
     PLACE = 3  # the last columns of a row: the number of an array, a start there, and a size
@@ -41,7 +40,7 @@ cdef inline const Run* runs_of(lists, Buffer* room) except NULL:
 
 
 cdef inline object compare_pairs(left, right, Compare compare, double threshold):
-    """An array of what `compare` gives for each list on the left and its counterpart."""
+    """The similarity of each row on the left and its counterpart. `compare` measures one part."""
     import numpy as np
 
     if len(left) != len(right):
@@ -56,7 +55,7 @@ cdef inline object compare_pairs(left, right, Compare compare, double threshold)
         lefts, rights = runs_of(left, &left_room), runs_of(right, &right_room)
         with nogil:
             for i in range(out.shape[0]):
-                out[i] = compare(lefts[i], rights[i], threshold)
+                out[i] = compare_rows(lefts[i], rights[i], compare, threshold)
         return result
     finally:
         release(&left_room)

@@ -3,17 +3,13 @@
 import numpy as np
 
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcmp
 
-from _daskdedup.common.buffers cimport Buffer, release
-from _daskdedup.sketches.lists cimport compare_pairs
+from _daskdedup.common.buffers cimport Buffer, append, release, to_numpy
+from _daskdedup.sketches.lists cimport compare_pairs, runs_of
+from _daskdedup.sketches.merging cimport compare_sets
+from _daskdedup.sketches.parts cimport count_lists, whole_of
 from _daskdedup.sketches.ragged cimport Ragged, Run, ragged_of, read_run, total_size
-from _daskdedup.sketches.similarity cimport similarity
 from _daskdedup.sketches.sorting cimport sort_distinct
-
-
-cdef enum:
-    STRIDE = 32  # the steps between two tests of whether the threshold can still be reached
 
 
 def distinct(shingles, starts):
@@ -38,44 +34,32 @@ def distinct(shingles, starts):
         release(&scratch)
 
 
-cdef double compare(Run left, Run right, double threshold) except? -1 nogil:
-    """The Jaccard similarity of two sorted sets, or a bound on it that is below `threshold`.
-
-    A step of a merge has to wait for the one before it, so two merges run at once, one from each
-    end.
-    """
-    cdef const uint64_t* a = left.values
-    cdef const uint64_t* b = right.values
-    cdef int64_t a_low = 0, a_high = left.size - 1, b_low = 0, b_high = right.size - 1
-    cdef int64_t shared = 0, sizes = left.size + right.size, open, _
-    cdef uint64_t x, y
-    if left.size == right.size > 0 and memcmp(a, b, left.size * sizeof(uint64_t)) == 0:
-        return 1
-    while True:
-        open = min(a_high - a_low, b_high - b_low) + 1
-        if open == 0 or similarity(shared + open, sizes) < threshold:
-            return similarity(shared + open, sizes)
-        for _ in range(min(open // 2, STRIDE)):
-            x, y = a[a_high], b[b_high]
-            shared += x == y
-            a_high -= x >= y
-            b_high -= y >= x
-            x, y = a[a_low], b[b_low]
-            shared += x == y
-            a_low += x <= y
-            b_low += y <= x
-        if open == 1:
-            x, y = a[a_low], b[b_low]
-            shared += x == y
-            a_low += x <= y
-            b_low += y <= x
-
-
 def jaccard(left, right, double threshold=0):
     """The similarity of each set in the `Lists` on the left to its counterpart on the right.
 
-    The sets are as `distinct` gives them. The comparison of a pair stops as soon as it cannot reach
-    `threshold`, and then gives some value below that. So its steps are at most the size of the
-    smaller set, divided by `threshold`.
+    The sets are as `distinct` gives them, or in parts. The comparison of a pair stops as soon as it
+    cannot reach `threshold`, and then gives some value below that. So its steps are at most the size
+    of the smaller set, divided by `threshold`.
     """
-    return compare_pairs(left, right, compare, threshold)
+    return compare_pairs(left, right, compare_sets, threshold)
+
+
+def whole_sets(features):
+    """From the `Lists` that `jaccard` takes, the set of each whole text, and where each starts."""
+    starts = np.zeros(len(features) + 1, np.int64)
+    cdef int64_t[::1] bounds = starts
+    cdef Buffer room = Buffer(NULL, 0, 0), sets = Buffer(NULL, 0, 0)
+    cdef const Run* runs
+    cdef Run whole
+    cdef int64_t i
+    try:
+        runs = runs_of(features, &room)
+        with nogil:
+            for i in range(bounds.shape[0] - 1):
+                whole = whole_of(runs[i], count_lists(runs[i]))
+                append(&sets, whole.values, whole.size * sizeof(uint64_t))
+                bounds[i + 1] = bounds[i] + whole.size
+        return to_numpy(&sets, np.uint64), starts
+    finally:
+        release(&room)
+        release(&sets)

@@ -12,8 +12,9 @@ class Role(IntEnum):
     ALONE = 2
     IDEOGRAPH = 3
     UNSPACED = 4
+    MARK = 5
 
 def split_and_hash(
-    texts: pa.LargeStringArray, rewriter: Rewriter, roles: NDArray[np.uint8]
+    texts: pa.LargeStringArray, rewriter: Rewriter, roles: NDArray[np.uint8], spaced: bool
 ) -> tuple[NDArray[np.uint64], NDArray[np.int64]]: ...
 def hash_each(words: pa.LargeStringArray) -> NDArray[np.uint64]: ...

@@ -69,8 +69,17 @@ __all__ = [
 
 _IN_MEMORY = frozenset(__all__)
 __all__ += [
-    *("Job", "read", "read_jsonl", "read_parquet", "read_recipe", "write", "write_index"),
-    *("decontaminate", "exact", "lines", "minhash", "sentences", "substrings"),
+    *(
+        "Job",
+        "compare",
+        "read",
+        "read_jsonl",
+        "read_parquet",
+        "read_recipe",
+        "write",
+        "write_index",
+    ),
+    *("decontaminate", "exact", "lines", "minhash", "sentences", "substrings", "url"),
 ]
 
 

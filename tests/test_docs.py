@@ -32,7 +32,8 @@ def pages_with(language):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     texts = [text for text in corpus() if text]
-    save(table_of(texts), tmp_path / "corpus", 2)
+    urls = [f"http://example.com/{i % 250}" for i in range(len(texts))]
+    save(table_of(texts, url=urls, source=["web"] * len(texts)), tmp_path / "corpus", 2)
     monkeypatch.chdir(tmp_path)
     with patch.dict(formats.FORMATS), patch.dict(METHODS):  # a page adds one of each
         yield

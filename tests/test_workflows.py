@@ -1,7 +1,6 @@
 """Each script in workflows/ gives what the in-memory functions give."""
 
 import runpy
-import shutil
 import time
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import pytest
 
 import daskdedup as D
 import daskdedup.dataframe as dedup
-from daskdedup.errors import DataError
 from support.jobs import corpus, load, save, table_of
 from support.texts import docstrings
 
@@ -77,18 +75,3 @@ def test_a_recipe_does_what_its_script_does(run, name):
     run(f"{name}.py", "in", "expected")
     dedup.Job("in", dedup.read_recipe(WORKFLOWS / f"{name}.toml"), output="out").run()
     assert load("out") == load("expected") != load("in")
-
-
-def test_monthly_removes_what_earlier_months_had_and_can_run_again(run):
-    texts = survivors(docstrings(90))
-    months = {"2025-01": texts[:30], "2025-02": texts[20:50], "2025-03": texts[:70]}
-    for month, crawl in months.items():
-        save(table_of(crawl), month)
-    for month in [*months, "2025-02", "2025-01"]:
-        run("monthly.py", month, "archive", month, "--preset", "datatrove")
-    stored = [load(f"archive/data/{month}")["text"].to_pylist() for month in months]
-    assert stored == [texts[:30], texts[30:50], texts[50:70]]
-
-    shutil.rmtree("archive/index/2025-01")
-    with pytest.raises(DataError, match="no index"):
-        run("monthly.py", "2025-02", "archive", "2025-02", "--preset", "datatrove")

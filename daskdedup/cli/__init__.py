@@ -10,6 +10,7 @@ import click
 
 from daskdedup import __version__
 from daskdedup.cli import stages
+from daskdedup.cli.compare import compare
 from daskdedup.cli.languages import languages
 from daskdedup.cli.methods import method_command, run
 from daskdedup.cli.terminal import OptionalStream, stop_on_signals
@@ -41,7 +42,7 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, Sequence[click.Command]] = {
             "Methods": [method_command(kind) for kind in METHODS.values()],
-            "Other commands": [run, languages],
+            "Other commands": [run, compare, languages],
             "datatrove's MinHash stages, with its files": stages.COMMANDS,
         }
         for title, commands in sections.items():
@@ -51,7 +52,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, languages, *stages.COMMANDS],
+    commands=[run, compare, languages, *stages.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(

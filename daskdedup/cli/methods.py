@@ -28,7 +28,7 @@ No copy of the corpus is written between them, and there is one summary and one 
 --column may also stand outside, and then holds for each step that does not set it.
 
 \b
-daskdedup run web/ news/ -o clean/ --step "exact --column url" --step minhash
+daskdedup run web/ news/ -o clean/ --step url --step "minhash --threshold 0.8"
 """
 RESULTS = "output", "removed", "report", "summary", "save_index", "dry_run"
 

@@ -10,6 +10,7 @@ from daskdedup.methods import METHODS
 
 _MODULES = {
     "Job": "job",
+    "compare": "comparing",
     "read": "reading",
     "read_jsonl": "reading",
     "read_parquet": "reading",

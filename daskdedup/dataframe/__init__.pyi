@@ -11,6 +11,7 @@ from daskdedup.dataframe.job import Job as _Job
 
 __all__ = [
     "Job",
+    "compare",
     "decontaminate",
     "exact",
     "lines",
@@ -21,6 +22,7 @@ __all__ = [
     "read_recipe",
     "sentences",
     "substrings",
+    "url",
     "write",
     "write_index",
 ]
@@ -41,6 +43,8 @@ class Job(_Job):
         report: str | PathLike[str] | None = None,
         summary: str | PathLike[str] | None = None,
         save_index: str | PathLike[str] | None = None,
+        count_column: str | None = None,
+        breakdown: Any = (),
         format: str | None = None,
         compression: str | None = None,
         shard_size: str | int | None = None,
@@ -58,6 +62,10 @@ class Job(_Job):
         group_by: str | None = None,
         language_column: str | None = None,
         mark: bool = False,
+        expect_overlap: bool = False,
+        index: Any = (),
+        index_only: bool = False,
+        trust_index: bool = False,
         language: Any = None,
         python_tokenizer: bool = False,
         ambiguous_codes: str = "usual",
@@ -90,7 +98,13 @@ class Job(_Job):
         summary
             Save the run's counts as JSON.
         save_index
-            Store the keys of the last method, for the index of later runs.
+            Store the keys of each step, for the index of later runs.
+        count_column
+            Give each kept row this column, with the number of input rows that it stands for. If the
+            input has the column, its values are the weights.
+        breakdown
+            Count what each step removes for each value of this column, or with host:COLUMN for each
+            host of its URLs.
         format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'text'}
             Convert the output. By default each file keeps its format.
         compression : {'none', 'gzip', 'zstd', 'xz', 'bzip2', 'snappy', 'brotli', 'lz4'}
@@ -130,6 +144,15 @@ class Job(_Job):
             The column that has each row's own language code.
         mark
             Keep every row and text, and add columns that say what would go.
+        expect_overlap
+            Go on although another corpus or an index matches over 90% of the documents.
+        index
+            Also remove what an index holds. It may be a folder of indexes or a glob, and may
+            repeat.
+        index_only
+            Remove only what an index holds.
+        trust_index
+            Accept an index of datatrove's, whose settings are unknown.
         language
             The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
             lists them. In Python it may be a tokenizer object too.
@@ -144,6 +167,110 @@ class Job(_Job):
             For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
             may be JSON.
         """
+
+def compare(
+    a: Any,
+    b: Any,
+    config: Any = None,
+    *,
+    column: str | tuple[str, ...] = "text",
+    roles: Any = (),
+    ignore_field: Any = (),
+    parts: bool = True,
+    preset: str | None = None,
+    threshold: float | None = 0.7,
+    verify: bool = True,
+    words: str = "spaces",
+    signature: str = "fast",
+    ignore_opening_comment: bool = False,
+    n_grams: int = 5,
+    num_buckets: int = 25,
+    hashes_per_bucket: int = 5,
+    seed: int = 1,
+    lowercase: bool = True,
+    norm_whitespace: bool = True,
+    remove_punctuation: bool = True,
+    norm_unicode_diacritics: bool = False,
+    norm_numbers: bool = False,
+    norm_weekdays: bool = False,
+    norm_monthnames: bool = False,
+    precision: int = 64,
+    hash_fc: str = "xxhash",
+    norm_rules: str = "unicode",
+    language: Any = None,
+    python_tokenizer: bool = False,
+    ambiguous_codes: str = "usual",
+) -> float:
+    r"""The similarity of two documents, from 0 to 1, as `minhash` measures it with these options.
+
+    Each of `a` and `b` is a text, a chat, or a row as a dict.
+
+    Parameters
+    ----------
+    column
+        The text column, or a dotted path to it. A method that removes whole rows takes several,
+        each with a string, a list of strings or a list of chat messages. For exact and minhash
+        they may be of any type.
+    roles
+        The roles that count in a chat. By default exact takes all, and the other methods all
+        but system.
+    ignore_field
+        A field of chat messages that does not count, as ids, times and weights never do.
+    parts
+        Two rows match only if each column does, and each side of a chat. If not, minhash takes
+        a row for one text, and exact tells a null from an empty string.
+    preset : {'datatrove', 'code'}
+        datatrove: its decisions, bit for bit. code: for source files. Other options override
+        it.
+    threshold
+        The least Jaccard similarity for a removal. It chooses the buckets and their hashes. If
+        only those are given, it is their midpoint.
+    verify
+        Check the true similarity of each match. If not, matches chain, as in datatrove.
+    words : {'spaces', 'symbols', 'language'}
+        Where words end: at spaces, with short clusters for scripts without any; also around
+        symbols; or by a language's tokenizer, which naming a language implies.
+    signature : {'fast', 'datatrove'}
+        Ours, or datatrove's, which naming hash_fc or precision implies.
+    ignore_opening_comment
+        Leave out the comments that open a source file, such as its licence.
+    n_grams
+        Words in a shingle.
+    num_buckets
+        Buckets. More find less similar documents.
+    hashes_per_bucket
+        Hashes in a bucket. More ask for closer copies.
+    seed
+        Seed of the signature's hash functions.
+    lowercase
+        Compare in lower case.
+    norm_whitespace
+        Treat any run of whitespace as one space.
+    remove_punctuation
+        Treat punctuation as a space.
+    norm_unicode_diacritics
+        Ignore accents and other marks.
+    norm_numbers
+        Treat every number as 0.
+    norm_weekdays
+        Treat all English weekdays as one word.
+    norm_monthnames
+        Treat all English months as one word.
+    precision : {32, 64}
+        Bits in one of datatrove's hashes.
+    hash_fc : {'xxhash', 'sha1'}
+        datatrove's hash function.
+    norm_rules : {'unicode', 'datatrove'}
+        unicode applies NFKC, and keeps marks and mathematical signs. datatrove drops them.
+    language
+        The text's language, as a code such as de, pt-BR or cmn_Hani. `daskdedup languages`
+        lists them. In Python it may be a tokenizer object too.
+    python_tokenizer
+        Use datatrove's own tokenizer, as rare languages need.
+    ambiguous_codes : {'usual', 'refuse', 'datatrove'}
+        Whether codes such as zh, ar and hi mean their usual script, are refused, or get the
+        script that datatrove gives them.
+    """
 
 def decontaminate(
     frame: Any,
@@ -321,7 +448,8 @@ def exact(
     expect_overlap
         Go on although another corpus or an index matches over 90% of the documents.
     index
-        Also remove what this index holds. There may be several.
+        Also remove what an index holds. It may be a folder of indexes or a glob, and may
+        repeat.
     index_only
         Remove only what an index holds.
     trust_index
@@ -526,7 +654,8 @@ def minhash(
     expect_overlap
         Go on although another corpus or an index matches over 90% of the documents.
     index
-        Also remove what this index holds. There may be several.
+        Also remove what an index holds. It may be a folder of indexes or a glob, and may
+        repeat.
     index_only
         Remove only what an index holds.
     trust_index
@@ -732,7 +861,8 @@ def sentences(
     expect_overlap
         Go on although another corpus or an index matches over 90% of the documents.
     index
-        Also remove what this index holds. There may be several.
+        Also remove what an index holds. It may be a folder of indexes or a glob, and may
+        repeat.
     index_only
         Remove only what an index holds.
     trust_index
@@ -855,6 +985,71 @@ def substrings(
         may be JSON.
     """
 
+def url(
+    frame: Any,
+    config: Any = None,
+    *,
+    progress: Callable[[str, float], None] | bool | None = None,
+    column: str = "url",
+    id_column: str | None = None,
+    group_by: str | None = None,
+    mark: bool = False,
+    keep: str | None = None,
+    against: Any = None,
+    against_column: str | tuple[str, ...] | None = None,
+    against_only: bool = False,
+    expect_overlap: bool = False,
+    index: Any = (),
+    index_only: bool = False,
+    trust_index: bool = False,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Any:
+    r"""Keep one document for each URL, however it is spelled.
+
+    The URLs are in the column `url`, unless `column` names another. A row without one stays.
+    `mark` adds `url_keep`, `url_cluster_id` and `url_cluster_size`.
+
+    Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
+    yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
+    own type at once, with a bar if `progress` is True. `config` may give several options: as a
+    dict, as our config class or as datatrove's.
+
+    Parameters
+    ----------
+    column
+        The column of URLs, or a dotted path to it.
+    id_column
+        The column by which a row's match is named.
+    group_by
+        Compare only within each value of this column.
+    mark
+        Keep every row and text, and add columns that say what would go.
+    keep
+        Which copy stays: first, longest, max:COLUMN or min:COLUMN.
+    against
+        Also remove what matches this corpus, which is never changed or written. Repeat it for
+        each path. In Python it may be a list of paths, or a frame.
+    against_column
+        That corpus's text column, if it has another name.
+    against_only
+        Remove only what matches that corpus.
+    expect_overlap
+        Go on although another corpus or an index matches over 90% of the documents.
+    index
+        Also remove what an index holds. It may be a folder of indexes or a glob, and may
+        repeat.
+    index_only
+        Remove only what an index holds.
+    trust_index
+        Accept an index of datatrove's, whose settings are unknown.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
+    """
+
 def write(
     frame: Any,
     path: str | PathLike[str] | None = None,
@@ -866,6 +1061,8 @@ def write(
     report: str | PathLike[str] | None = None,
     summary: str | PathLike[str] | None = None,
     save_index: str | PathLike[str] | None = None,
+    count_column: str | None = None,
+    breakdown: Any = (),
     format: str | None = None,
     compression: str | None = None,
     shard_size: str | int | None = None,
@@ -893,7 +1090,13 @@ def write(
     summary
         Save the run's counts as JSON.
     save_index
-        Store the keys of the last method, for the index of later runs.
+        Store the keys of each step, for the index of later runs.
+    count_column
+        Give each kept row this column, with the number of input rows that it stands for. If the
+        input has the column, its values are the weights.
+    breakdown
+        Count what each step removes for each value of this column, or with host:COLUMN for each
+        host of its URLs.
     format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'text'}
         Convert the output. By default each file keeps its format.
     compression : {'none', 'gzip', 'zstd', 'xz', 'bzip2', 'snappy', 'brotli', 'lz4'}

@@ -1,14 +1,15 @@
 """A step takes from its index the settings that the user has not given."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
 from daskdedup.dataframe.specs import StepSpec, keywords_for
 from daskdedup.errors import DataError, OptionError
-from daskdedup.files.storage.location import Location, locate
-from daskdedup.files.storage.urls import refuse_ambiguous
+from daskdedup.files.storage.location import Location
 from daskdedup.options import names_of
+from daskdedup.stored.archive import StepIndex
 from daskdedup.stored.manifest import Manifest
 from daskdedup.stored.settings import (
     FROM_A_COLUMN,
@@ -20,16 +21,15 @@ from daskdedup.stored.settings import (
 )
 
 
-def with_index_settings(spec: StepSpec) -> StepSpec:
-    """The step with the settings of its first index, except where the user has chosen others.
+def with_index_settings(spec: StepSpec, indexes: Iterable[StepIndex]) -> StepSpec:
+    """The step with the settings of the first of `indexes`, unless the user has chosen others.
 
     It reports no damage and no conflict. Those are found when the indexes are opened.
     """
-    refuse_ambiguous(spec.access.storage_options, spec.paths)
-    for url in spec.options.index:
-        location = locate(url, spec.access.storage_options)
-        with suppress(DataError, OptionError):  # an index of datatrove's has no manifest
-            return _adopt(spec, location, Manifest.read(location))
+    for _, folder, manifest in indexes:
+        with suppress(DataError, OptionError):
+            if manifest:
+                return _adopt(spec, folder, manifest)
     return spec
 
 

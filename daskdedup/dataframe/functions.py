@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from daskdedup.dataframe import in_memory
-from daskdedup.dataframe.adoption import with_index_settings
+from daskdedup.dataframe.indexes import with_indexes
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.dataframe.specs import StepSpec, options_for
 from daskdedup.engine import private
@@ -35,7 +35,7 @@ def function_of(kind: type[Method]) -> Callable[..., Any]:
     ) -> Any:
         spec = StepSpec.of(kind, config, **options)
         if spec.options.index:
-            spec = with_index_settings(spec)
+            [spec] = with_indexes([spec])
         if private.is_dask_frame(frame):
             if progress:
                 raise OptionError("A Dask DataFrame is computed later. Pass progress to write.")

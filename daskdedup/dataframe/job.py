@@ -7,28 +7,28 @@ A job is opened, then planned, then computed, and then committed. `Job` does the
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from time import time
 from typing import Any
 
-from daskdedup.dataframe.adoption import with_index_settings
+from daskdedup.dataframe.accounts import accounts_of, text_of
+from daskdedup.dataframe.indexes import with_indexes
 from daskdedup.dataframe.job_input import open_input
 from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.outputs import Outputs
-from daskdedup.dataframe.recipes import StepTable, spec_of
-from daskdedup.dataframe.specs import SHARED, keywords_for
-from daskdedup.dataframe.summary import findings, summarize
+from daskdedup.dataframe.recipes import StepTable, specs_of
+from daskdedup.dataframe.specs import SHARED
+from daskdedup.dataframe.summary import accounted, findings, summarize
 from daskdedup.engine.output.destination import Destination
 from daskdedup.engine.output.indexing import save_index
-from daskdedup.engine.output.last_pass import LastPass, Products
+from daskdedup.engine.output.last_pass import Accounts, LastPass, Products
 from daskdedup.engine.progress import Progress
 from daskdedup.engine.run import runtime
 from daskdedup.engine.scan.passes import JobGraph
 from daskdedup.engine.shuffle.pages import Store
 from daskdedup.engine.stages import languages
-from daskdedup.errors import OptionError
 from daskdedup.files.commit.lease import DEFAULT_TIMING, Timing
 from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.storage.location import locate
 from daskdedup.files.storage.urls import refuse_ambiguous
 from daskdedup.keywords import keywords
 from daskdedup.methods.core.method import Method, Summary
@@ -58,14 +58,13 @@ class Job:
         self.options = JobOptions(**options)
         self.storage_options = storage = shared.get("storage_options")
         tables = [steps] if isinstance(steps, str | dict) else steps
-        specs = [spec_of(step, shared) for step in tables]
-        for name in shared.keys() - {"storage_options"}:
-            if not any(name in keywords_for(type(spec.method)) for spec in specs):
-                raise OptionError(f"No step has the option {name}. Leave it out.")
+        specs = specs_of(tables, shared)
         sharing = [spec.paths for spec in specs if spec.access.storage_options == storage]
         refuse_ambiguous(storage, inputs, paths_of(self.options), sharing)
-        specs = list(map(with_index_settings, specs))
+        saved = self.options.save_index
+        specs = with_indexes(specs, None if saved is None else locate(saved, storage))
         self.pipeline, self.columns = open_input(inputs, specs, self.options, storage)
+        self.accounts = accounts_of(self.pipeline, self.options)
         self._holds_gil: bool | None = None
 
     def __repr__(self) -> str:
@@ -154,7 +153,7 @@ class Run:
         with pipeline.job_store() as store:
             passes = self._plan(store)
             graph = passes[-1].graph
-            saves = [save_index(graph, outputs.index, pipeline.work)] if outputs.index else []
+            saves = [save_index(graph, *each, pipeline.work) for each in outputs.indexes.items()]
             tasks = {key: task for each in passes for key, task in each.graph.tasks.items()}
             wanted = [[each.wanted for each in passes], saves]
             values, saved = runtime.compute(tasks, wanted, self._progress)
@@ -162,10 +161,11 @@ class Run:
         steps = [step for _, steps in results for step in steps]
         written = outputs.finish(results[-1][0], self._progress)
         summary = summarize(pipeline, steps, outputs.kept, written, started)
+        summary |= accounted(self._job.accounts, written, values[-1][-1])
         texts = {"summary": json.dumps(summary, indent=2) + "\n"}
         if outputs.report:
             texts["report"] = render(summary, list(map(findings, steps, summary["steps"])))
-        return Finished(outputs.files(written, saved[0] if saved else [], steps), summary, texts)
+        return Finished(outputs.files(written, saved, steps), summary, texts)
 
     def _plan(self, store: Store) -> list[LastPass]:
         """Build a graph with a last pass for each of the job's pipelines. The last writes rows.
@@ -175,14 +175,20 @@ class Run:
         counts.
         """
         job, outputs = self._job, self._outputs
-        counts = Products(examples=outputs.report is not None)
-        rows = replace(
-            counts,
+        examples = outputs.report is not None
+        rows = Products(
+            accounts=job.accounts,
+            examples=examples,
             kept=Destination.of(outputs.kept, store) if outputs.kept else None,
             columns=job.columns,
             removed=Destination.of(outputs.removed, store) if outputs.removed else None,
             explain=job.options.explain,
         )
         graph = job.pipeline.plan(store, job.options.explain)
-        feeders = [LastPass(each.plan(store), counts) for each in job.pipeline.feeders]
+        feeders = [
+            LastPass(
+                each.plan(store), Products(accounts=Accounts(text_of(each)), examples=examples)
+            )
+            for each in job.pipeline.feeders
+        ]
         return [*feeders, LastPass(graph, rows)]

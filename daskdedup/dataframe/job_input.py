@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from daskdedup.dataframe.accounts import needed_columns, optional_columns
 from daskdedup.dataframe.file_sizes import configured_sizes
 from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.pipeline import Pipeline
@@ -20,6 +21,7 @@ from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.read.reading import open_corpus
 from daskdedup.files.storage.location import StorageOptions
 from daskdedup.inputs.arguments import names_files
+from daskdedup.inputs.columns import Column
 from daskdedup.inputs.sources import FileSource
 from daskdedup.options import build, options_of
 
@@ -32,6 +34,8 @@ def open_input(
     None stands for all columns.
     """
     as_records = not options.format or formats.named(options.format).keeps_records
+    fields = list(dict.fromkeys([*_fields(specs), *needed_columns(options)]))
+    optional = optional_columns(options)
     if names_files(inputs):
         corpus = open_corpus(
             inputs,
@@ -40,18 +44,22 @@ def open_input(
             rename=options.rename,
             options=build(TextOptions, vars(options)),
             storage_options=storage_options,
-            records=_fields(specs) if as_records else None,
+            records=fields if as_records else None,
             sizes=configured_sizes(),
         )
+        if as_records and (more := corpus.having(set(optional) - set(fields))):
+            corpus = corpus.with_records([*fields, *more])
         return Pipeline(FileSource(corpus)).then(*specs), None
     for name, _, value, spec in options_of(options):
         if spec.section == "Input" and value != getattr(JobOptions, name):
             raise OptionError(f"{name} is for files. For a frame, tell its reader.")
     if not private.is_dask_frame(inputs):
         writes = options.output is not None or options.removed is not None
-        return Pipeline.of(inputs, None if writes else _fields(specs)).then(*specs), None
+        return Pipeline.of(inputs, None if writes else [*fields, *optional]).then(*specs), None
     pipeline, columns = _of_lazy_frame(inputs, specs)
-    return _with_records(pipeline, columns) if as_records else (pipeline, columns)
+    if as_records:
+        return _with_records(pipeline, columns, [*needed_columns(options), *optional])
+    return pipeline, columns
 
 
 def _of_lazy_frame(frame: Any, specs: Sequence[StepSpec]) -> tuple[Pipeline, list[str] | None]:
@@ -69,12 +77,12 @@ def _of_lazy_frame(frame: Any, specs: Sequence[StepSpec]) -> tuple[Pipeline, lis
 
 
 def _with_records(
-    pipeline: Pipeline, columns: list[str] | None
+    pipeline: Pipeline, columns: list[str] | None, counted: list[str]
 ) -> tuple[Pipeline, list[str] | None]:
     """Return `pipeline` so that it keeps the bytes of its files' records, if that is possible.
 
     `columns` are those to write, or None for all. They are returned too, with the column of the
-    records' bytes if the writer needs it.
+    records' bytes if the writer needs it. The `counted` columns are parsed too, if they exist.
     """
     source = pipeline.source
     # After a choice of columns, files of several formats must all be written with those columns.
@@ -86,6 +94,7 @@ def _with_records(
         fields += (name for name in named if name not in added)
         added |= {field.name for field in step.added.values()}
     fields += (name for name in columns or () if name in source.schema.names)
+    fields += (str(each) for each in Column.all(source.schema) if str(each) in counted)
     corpus = source.corpus.with_records(list(dict.fromkeys(fields)))
     if columns and corpus.formats[0].uses_records(columns) and RECORD in corpus.schema.names:
         columns = [*columns, RECORD]  # from which the writer can tell what a method has changed

@@ -16,7 +16,7 @@ from daskdedup.engine.step import Against, OtherData, Ranking, ReferenceLabels, 
 from daskdedup.errors import DataError
 from daskdedup.files.batch import RECORD
 from daskdedup.files.read.reading import open_fields
-from daskdedup.files.storage.location import Location, StorageOptions, locate
+from daskdedup.files.storage.location import Location, StorageOptions
 from daskdedup.files.storage.urls import refuse_ambiguous
 from daskdedup.inputs.arguments import names_files
 from daskdedup.inputs.chats import ChatReader
@@ -55,7 +55,8 @@ def open_step(spec: StepSpec, schema: pa.Schema) -> tuple[Step, list[Location]]:
     label, against = (None, None) if options.against is None else _against(spec, step)
     benchmarks, locations = read_benchmarks(options.benchmark_sources, storage)
     sizes = tuple((each.name, each.items) for each in benchmarks)
-    references = ReferenceLabels(label, tuple((str(each.location), each.first) for each in indexes))
+    named = zip(spec.indexes, indexes, strict=True)
+    references = ReferenceLabels(label, tuple((str(part.root), each.first) for part, each in named))
     return replace(
         step,
         method=replace(method, usage=replace(method.usage, benchmarks=sizes)) if sizes else method,
@@ -94,6 +95,9 @@ def _content(
     for column in columns if needs_text or not any_type else ():
         _require_type(column, schema, option, holds_text)
     plain = spec.edits_text or method.reads is Input.STRING
+    if method.reads is Input.URL:
+        _require_type(columns[0], schema, option, is_text, "URLs")
+        return RowText(columns, plain=True)
     if plain and not is_text(columns[0].type):
         raise DataError(
             f"{method.name} edits one string a row, but {names[0]!r} holds lists. Name "
@@ -115,10 +119,9 @@ def _ranking(spec: StepSpec, schema: pa.Schema) -> Ranking | None:
 
 def _indexes(spec: StepSpec, text: TextSettings) -> tuple[Index, ...]:
     indexes: list[Index] = []
-    for url in spec.options.index:
-        location = locate(url, spec.access.storage_options)
+    for part in spec.indexes:
         first = indexes[-1].end if indexes else INDEXED
-        indexes.append(Index.open(location, spec.method, text, spec.options.trust_index, first))
+        indexes.append(Index.open(part.folder, spec.method, text, spec.options.trust_index, first))
     return tuple(indexes)
 
 

@@ -32,7 +32,19 @@ class OutputOptions(Options):
         None, "Save the run's counts as JSON.", metavar="FILE.json"
     )
     save_index: str | PathLike[str] | None = _option(
-        None, "Store the keys of the last method, for the index of later runs.", metavar="FOLDER"
+        None, "Store the keys of each step, for the index of later runs.", metavar="FOLDER"
+    )
+    count_column: str | None = _option(
+        None,
+        "Give each kept row this column, with the number of input rows that it stands for. If the "
+        "input has the column, its values are the weights.",
+        metavar="NAME",
+    )
+    breakdown: tuple[str, ...] = _option(
+        (),
+        "Count what each step removes for each value of this column, or with host:COLUMN for each "
+        "host of its URLs.",
+        metavar="COLUMN",
     )
     format: str | None = _option(
         None, "Convert the output. By default each file keeps its format.", choices=formats.FORMATS

@@ -22,7 +22,7 @@ from daskdedup.files.storage.location import Location, StorageOptions, Url, loca
 from daskdedup.files.write.output import Output, refuse_overlap
 from daskdedup.methods import METHODS
 from daskdedup.options import options_of
-from daskdedup.stored.index import IndexWriter, StagedPart
+from daskdedup.stored.index_writer import IndexWriter, StagedPart, index_folder, step_folder
 from daskdedup.stored.settings import TextSettings
 
 
@@ -35,20 +35,21 @@ class Outputs:
         options: JobOptions,
         storage: StorageOptions,
         columns: Sequence[str] | None = None,
+        only_last_index: bool = False,
     ) -> None:
         self._pipeline, self._options, self._storage = pipeline, options, storage
         steps = [step for each in pipeline.within() for step in each.steps]
         self._taken = [index.location for step in steps for index in step.other.indexes]
         self._taken += pipeline.sources
-        self.kept = (
-            None if options.output is None else self._rows(options.output, pipeline.added, columns)
-        )
+        self.kept = None if options.output is None else self._kept(options.output, columns)
         self.removed = None if options.removed is None else self._removed(options.removed)
-        self.index = None if options.save_index is None else self._index(options.save_index)
+        self.indexes: dict[int, IndexWriter] = {}  # by their steps' places in the pipeline
+        if options.save_index is not None:
+            self.indexes = self._indexes(options.save_index, only_last_index)
         self.report = None if options.report is None else self._file(options.report)
         self.summary = None if options.summary is None else self._file(options.summary)
         if options.dry_run:
-            self.kept = self.removed = self.index = None
+            self.kept, self.removed, self.indexes = None, None, {}
 
     def commit(
         self, token: str, progress: Progress | None, timing: Timing = DEFAULT_TIMING
@@ -58,7 +59,8 @@ class Outputs:
         `token` is a string for anything that decides the files besides the pipeline and the
         options, such as a choice of columns. `timing` has the lease's time limits.
         """
-        options, writers = self._options, (self.kept, self.removed, self.index)
+        options, index = self._options, next(iter(self.indexes.values()), None)
+        writers = self.kept, self.removed, index
         # The commit adds the folders to the token itself, whatever their spelling.
         settings = [
             each.value
@@ -92,27 +94,43 @@ class Outputs:
         return replace(written, kept=kept, removed=removed)
 
     def files(
-        self, written: Written, index_files: list[StagedPart], steps: Sequence[StepResult]
+        self, written: Written, index_files: Sequence[list[StagedPart]], steps: Sequence[StepResult]
     ) -> list[list[Staged]]:
         """The staged files of each output folder: the kept rows, the removed rows and the index.
 
-        Only the folders that the job writes are listed. This also writes the index's manifest.
+        Only the folders that the job writes are listed. `index_files` has those of each writer in
+        `indexes`, whose manifests this writes.
         """
         rows = (self.kept, written.kept), (self.removed, written.removed)
         files = [staged for output, staged in rows if output]
-        if self.index:
-            statistics = steps[-1].statistics
-            files.append(self.index.finish(index_files, statistics.digest, statistics.documents))
-        return files
+        own, index = steps[len(steps) - len(self._pipeline.steps) :], list[Staged]()
+        for (place, writer), parts in zip(self.indexes.items(), index_files, strict=True):
+            statistics = own[place].statistics
+            index += writer.finish(parts, statistics.digest, statistics.documents)
+        return files + [index] * bool(index)
 
-    def _rows(self, url: Url, added: Sequence[pa.Field], columns: Sequence[str] | None) -> Output:
+    def _kept(self, url: Url, columns: Sequence[str] | None) -> Output:
+        added, count = self._pipeline.added, self._options.count_column
+        if count is not None and count not in self._pipeline.source.schema.names:
+            added = [*added, pa.field(count, pa.int64())]
+        if columns and count is not None and count not in columns:
+            columns = [*columns, count]
+        return self._rows(url, added, columns, [] if count is None else [count])
+
+    def _rows(
+        self,
+        url: Url,
+        added: Sequence[pa.Field],
+        columns: Sequence[str] | None = None,
+        replaced: Sequence[str] = (),
+    ) -> Output:
         return Output(
             self._claim(url),
             inputs=self._pipeline.corpora,
             mirrored=self._pipeline.reads_files,
             columns=columns,
             added=added,
-            edited=self._pipeline.edited,
+            edited=self._pipeline.edited.union(replaced),
             format=self._options.format,
             compression=self._options.compression,
             shard_size=self._options.shard_size,
@@ -135,20 +153,31 @@ class Outputs:
         for name in EXPLANATION.names if self._options.explain else ():
             if name in self._pipeline.source.schema.names:
                 raise DataError(f"explain would add {name!r}, a column that exists. Rename it.")
-        return self._rows(url, list(EXPLANATION) if self._options.explain else [], None)
+        return self._rows(url, list(EXPLANATION) if self._options.explain else [])
 
-    def _index(self, url: Url) -> IndexWriter:
-        steps = self._pipeline.steps
-        if not (steps and "index" in (step := steps[-1]).method.supports):
+    def _indexes(self, url: Url, only_last: bool) -> dict[int, IndexWriter]:
+        """A writer for each step that can have an index, or for `only_last` of all steps."""
+        steps = list(enumerate(self._pipeline.steps))[-1 if only_last else 0 :]
+        if not (steps := [each for each in steps if "index" in each[1].method.supports]):
             names = [name for name, kind in METHODS.items() if "index" in kind.supports]
-            raise OptionError(
-                f"An index needs one of these as the last method: {', '.join(names)}."
-            )
-        if step.reader.group_by:
+            raise OptionError(f"An index needs a step of one of these: {', '.join(names)}.")
+        if not (steps := [each for each in steps if not each[1].reader.group_by]):
             raise OptionError("An index knows no groups. Give either group_by or save_index.")
-        text, overwrite = TextSettings.of(step.reader.content), self._options.overwrite
-        folder = self._claim(url)
-        return IndexWriter(folder, step.method, text, id_type=step.id_type, overwrite=overwrite)
+        folder = index_folder(self._claim(url), self._options.overwrite)
+        earlier = {place: step_folder(place + 1, step.method) for place, step in steps[:-1]}
+        return {
+            place: IndexWriter(
+                folder,
+                step.method,
+                TextSettings.of(step.reader.content),
+                step.id_type,
+                columns=list(map(str, step.reader.content.columns)),
+                after=[each.digest for each in step.other.indexes if each.digest],
+                earlier_steps=() if place in earlier else list(earlier.values()),
+                within=earlier.get(place, ""),
+            )
+            for place, step in steps
+        }
 
     def _file(self, url: Url) -> Location:
         file = locate(url, self._storage)

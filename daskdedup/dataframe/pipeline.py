@@ -66,7 +66,7 @@ class Pipeline:
         step, benchmark_files = open_step(spec, self.schema)
         if isinstance(self.source, FileSource):
             added = {field.name for field in self.added}
-            self.source.corpus.require(set(spec.options.named_columns) - added)
+            self.source.corpus.require(spec.required_columns - added)
             against = step.other.against
             if against and step.guards_overlap and isinstance(against.source, FileSource):
                 _refuse_shared_files(self.source.corpus, against.source.corpus)

@@ -1,7 +1,7 @@
 """A job's steps as data: a table for each, with `method` and that method's options."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from daskdedup import methods
@@ -9,7 +9,7 @@ from daskdedup.dataframe.specs import StepSpec, keywords_for
 from daskdedup.errors import DedupError, OptionError, OptionTypeError
 from daskdedup.files.errors import explained
 from daskdedup.files.storage.location import StorageOptions, Url, locate
-from daskdedup.methods.core.method import Method
+from daskdedup.methods.core.method import Input, Method
 from daskdedup.options import reject_unknown
 
 StepTable = str | Mapping[str, Any]  # a method's name, or a dict with `method` and its options
@@ -38,15 +38,27 @@ def read_recipe(path: Url, *, storage_options: StorageOptions = None) -> list[di
     return steps
 
 
-def spec_of(step: StepTable, shared: Mapping[str, Any]) -> StepSpec:
-    """Make a `StepSpec` from a method's name, or from a dict with `method` and its options.
+def specs_of(steps: Sequence[StepTable], shared: Mapping[str, Any]) -> list[StepSpec]:
+    """Make a `StepSpec` from each method's name, or dict with `method` and its options.
 
-    The step gets each of the `shared` options that it accepts and has not set itself.
+    A step gets each of the `shared` options that it accepts and has not set itself. There are two
+    exceptions, which hold if some other step takes the option: `column` is not for a step on URLs,
+    and an index is not for a step with groups.
     """
-    kind, options = _parse(step)
-    return StepSpec.of(
-        kind, **{k: v for k, v in shared.items() if k in keywords_for(kind)} | options
-    )
+    parsed = list(map(_parse, steps))
+    for name in shared.keys() - {"storage_options"}:
+        if not any(name in keywords_for(kind) for kind, _ in parsed):
+            raise OptionError(f"No step has the option {name}. Leave it out.")
+    reads_text = any(kind.reads is not Input.URL for kind, _ in parsed)
+    indexable = any("index" in kind.supports and "group_by" not in own for kind, own in parsed)
+    specs = []
+    for kind, own in parsed:
+        names = keywords_for(kind) - (
+            {"column"} if kind.reads is Input.URL and reads_text else set()
+        )
+        names -= {"index", "index_only"} if "group_by" in own and indexable else set()
+        specs.append(StepSpec.of(kind, **{k: v for k, v in shared.items() if k in names} | own))
+    return specs
 
 
 def _parse(step: StepTable) -> tuple[type[Method], dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from daskdedup.dataframe.options import AccessOptions
 from daskdedup.dataframe.step_options import StepOptions
@@ -10,18 +10,30 @@ from daskdedup.errors import OptionError
 from daskdedup.methods.core.method import Input, Method
 from daskdedup.methods.core.tokenizing import Tokenizing
 from daskdedup.methods.core.usage import Usage
-from daskdedup.options import Option, as_json, build, names_of, options_of, reject_unknown
+from daskdedup.methods.minhash import MinHash
+from daskdedup.options import Option, Spec, as_json, build, names_of, options_of, reject_unknown
+
+if TYPE_CHECKING:  # the commands' help is made from this file, and should load quickly
+    from daskdedup.stored.archive import StepIndex
 
 # A job takes these options too, and gives each to every step that accepts it and has not set it.
 SHARED = [
     *(
         each
         for each in options_of(StepOptions)
-        if each.spec.feature in (None, "chats", "parts", "group_by", "language_column")
+        if each.spec.feature in (None, "chats", "parts", "group_by", "language_column", "index")
+        or each.name == "expect_overlap"
     ),
     *options_of(Tokenizing),
     *options_of(AccessOptions),
 ]
+
+URL_COLUMN = Option(
+    "column",
+    str,
+    "url",
+    Spec("The column of URLs, or a dotted path to it.", metavar="COLUMN", section="Input"),
+)
 
 
 def options_for(kind: type[Method]) -> list[Option]:
@@ -30,7 +42,17 @@ def options_for(kind: type[Method]) -> list[Option]:
     chats = ["chats"] if parts or kind.reads is Input.TEXT else []
     features = {None, *kind.supports, *chats, *parts}
     of_step = (each for each in options_of(StepOptions) if each.spec.feature in features)
+    if kind.reads is Input.URL:
+        of_step = (URL_COLUMN if each.name == "column" else each for each in of_step)
     return [*of_step, *options_of(kind), *options_of(AccessOptions)]
+
+
+# Those of `compare`: the method's own, and the ones that say what a row's text is.
+COMPARE_OPTIONS = [
+    each
+    for each in options_for(MinHash)
+    if each.name in {"column", "roles", "ignore_field", "parts", *names_of(MinHash)}
+]
 
 
 def keywords_for(kind: type[Method]) -> frozenset[str]:
@@ -47,6 +69,8 @@ class StepSpec:
     access: AccessOptions
     given: dict[str, Any]  # the options that the user has named, as keywords
     adopted: dict[str, Any] = field(default_factory=dict)  # those that an index has brought
+    indexes: tuple["StepIndex", ...] = ()  # its own part of each index that `index` names
+    lacking: tuple[str, ...] = ()  # the indexes among those that have no part for it
 
     @classmethod
     def of(cls, kind: type[Method], config: Any = None, /, **keywords: Any) -> Self:
@@ -60,10 +84,10 @@ class StepSpec:
             config, others = _split(kind, config)
         own, keywords = _split(kind, keywords)
         others |= keywords
-        options = build(StepOptions, others)
+        defaults = {"column": URL_COLUMN.value} if kind.reads is Input.URL else {}
+        options = build(StepOptions, defaults | _set(others))
         method = kind.of(config, _usage(options), **own)
-        given = kind.given(config) | kind.given(own) | others
-        given = {name: value for name, value in given.items() if value is not None}
+        given = _set(kind.given(config) | kind.given(own) | others)
         spec = cls(method, options, build(AccessOptions, others), given)
         spec._validate()
         return spec
@@ -72,6 +96,12 @@ class StepSpec:
     def edits_text(self) -> bool:
         """Whether the method edits texts, or would do so without `mark`."""
         return "text" in self.method.marks
+
+    @property
+    def required_columns(self) -> set[str]:
+        """The named columns that every file must have. Some may do without URLs."""
+        urls = self.options.columns if self.method.reads is Input.URL else ()
+        return set(self.options.named_columns).difference(urls)
 
     @property
     def added_columns(self) -> set[str]:
@@ -90,12 +120,14 @@ class StepSpec:
         """
         names = [each.name for each in options_for(type(self.method))]
         values = {name: value for name, value in vars(self.options).items() if name in names}
-        values |= shown | {"from_index": tuple(self.adopted)}
+        values |= shown | {"from_index": tuple(self.adopted), "not_in_index": self.lacking}
         return {"method": self.method.name, **as_json(values), **self.method.settings()}
 
     def _validate(self) -> None:
         name, options = self.method.name, self.options
-        if (self.edits_text or self.method.reads is Input.VECTOR) and len(options.columns) > 1:
+        if (self.edits_text or self.method.reads in (Input.URL, Input.VECTOR)) and len(
+            options.columns
+        ) > 1:
             verb = "edits" if self.edits_text else "reads"
             raise OptionError(f"{name} {verb} one column. Run it once for each.")
         same_count = len(options.against_columns) == len(options.columns)
@@ -114,6 +146,10 @@ def _split(kind: type[Method], given: Mapping[str, Any]) -> tuple[dict[str, Any]
     names = names_of(kind)
     own = {name: value for name, value in given.items() if name in names}
     return own, {name: value for name, value in given.items() if name not in names}
+
+
+def _set(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _usage(options: StepOptions) -> Usage:

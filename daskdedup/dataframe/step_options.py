@@ -94,7 +94,9 @@ class StepOptions(Options):
         False, "Go on although another corpus or an index matches over 90% of the documents."
     )
     index: tuple[str | PathLike[str], ...] = _index(
-        (), "Also remove what this index holds. There may be several.", metavar="FOLDER"
+        (),
+        "Also remove what an index holds. It may be a folder of indexes or a glob, and may repeat.",
+        metavar="FOLDER",
     )
     index_only: bool = _index(False, "Remove only what an index holds.")
     trust_index: bool = _index(False, "Accept an index of datatrove's, whose settings are unknown.")

@@ -8,7 +8,8 @@ from time import time
 from daskdedup import __version__
 from daskdedup.config import DATATROVE_VERSION
 from daskdedup.dataframe.pipeline import Pipeline
-from daskdedup.engine.output.last_pass import StepResult, Written
+from daskdedup.engine.output.breakdown import Largest
+from daskdedup.engine.output.last_pass import Accounts, StepResult, Written
 from daskdedup.engine.output.tallies import COUNTED_LABELS
 from daskdedup.files.write.output import Output
 from daskdedup.methods.core.method import Context, Summary
@@ -57,6 +58,14 @@ def summarize(
         "steps": steps,
         "notes": [note for step in steps for note in step["notes"]],
     }
+
+
+def accounted(accounts: Accounts, written: Written, largest: Sequence[Largest | None]) -> Summary:
+    """The entries for `count_column` and `breakdown`. `largest` has the result of each of those."""
+    counts = {name: written.counts[name] for name in ("count_in", "count_out")}
+    parts = zip(accounts.breakdowns, largest, strict=True)
+    breakdown = {each.name: each.rows(sums) if sums else [] for each, sums in parts}
+    return (counts if accounts.count_column else {}) | ({"breakdown": breakdown} if largest else {})
 
 
 def findings(result: StepResult, counts: Summary) -> Findings:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from daskdedup import methods
+from daskdedup.dataframe.indexes import with_indexes
 from daskdedup.dataframe.job import Job
 from daskdedup.dataframe.options import AccessOptions, JobOptions, OutputOptions
 from daskdedup.dataframe.outputs import Outputs
@@ -61,19 +62,21 @@ def write_index(
     """
     spec = StepSpec.of(methods.named(method), config, storage_options=storage_options, **options)
     refuse_ambiguous(storage_options, path, spec.paths)
+    [spec] = with_indexes([spec])
     pipeline = Pipeline.of(frame, spec.options.named_columns).then(spec)
-    outputs = Outputs(pipeline, JobOptions(save_index=path, overwrite=overwrite), storage_options)
-    assert outputs.index
+    saving = JobOptions(save_index=path, overwrite=overwrite)
+    outputs = Outputs(pipeline, saving, storage_options, only_last_index=True)
+    [(last, writer)] = outputs.indexes.items()
     with watched(progress) as watch, outputs.commit("write_index", watch) as commit:
         if (summary := commit.resume()) is not None:
             return summary
         with pipeline.job_store() as store:
             graph = pipeline.plan(store)
-            saving = save_index(graph, outputs.index, pipeline.work, everything=True)
+            saved = save_index(graph, last, writer, pipeline.work, everything=True)
             signing = graph.decisions[-1].signing
             assert signing
-            parts, statistics = runtime.compute(graph.tasks, [saving, signing.statistics], watch)
-        files = outputs.index.finish(parts, statistics.digest, statistics.documents)
+            parts, statistics = runtime.compute(graph.tasks, [saved, signing.statistics], watch)
+        files = writer.finish(parts, statistics.digest, statistics.documents)
         configuration = [pipeline.steps[-1].settings]
         summary = {"configuration": configuration, "documents_in": statistics.documents}
         return commit.finish(Finished([files], summary))

@@ -30,7 +30,7 @@ __all__ = [
 ]
 
 class ExactDedup(_ExactDedup):
-    """A deduplicator that keeps the first copy of each text, across any number of batches.
+    """Decides as datatrove does: keeps the first copy of each text, across any batches.
 
     It holds 16 bytes for each distinct text."""
     def __init__(self, *, normalize: Any = False) -> None:
@@ -42,7 +42,7 @@ class ExactDedup(_ExactDedup):
         """
 
 class LineDedup(_LineDedup):
-    """A deduplicator that cuts the lines that many documents share.
+    """Decides as Data-Juicer does: cuts the lines that many documents share.
 
     Pass every batch to `add`, and then each again to `filter`. It holds 32 bytes for each line that
     it compares."""
@@ -88,7 +88,7 @@ class LineDedup(_LineDedup):
         """
 
 class MinHashDedup(_MinHashDedup):
-    """A deduplicator that finds near-duplicates among all the documents added.
+    """Decides as datatrove does: finds near-duplicates among all the documents added.
 
     It holds only their signatures. A later batch can change which document of a cluster is kept."""
     def __init__(
@@ -155,7 +155,7 @@ class MinHashDedup(_MinHashDedup):
         """
 
 class SentenceDedup(_SentenceDedup):
-    """A deduplicator that cuts every window, or run of `n_sentences`, that was seen before.
+    """Decides as datatrove does: cuts every window, or run of `n_sentences`, seen before.
 
     Pass every batch to `add`, and then each again to `filter`. It holds 16 bytes for each window."""
     def __init__(
@@ -225,7 +225,7 @@ class SentenceDedup(_SentenceDedup):
         """
 
 def exact_dedup(texts: Any, *, normalize: Any = False, threads: int | None = None) -> Any:
-    r"""The keep mask of one corpus: True for the first copy of each text.
+    r"""Decide as datatrove does: return a keep mask that is True for each text's first copy.
 
     `normalize` is False, True or a TextNormConfig. Unless it is False, texts are compared after
     `simplify_text`.
@@ -260,7 +260,7 @@ def line_dedup(
     skip_html_tags: bool = True,
     drop_empty: bool = False,
 ) -> LineDedupResult:
-    r"""Cut the lines that many of `texts` share, as Data-Juicer's DocumentLineDeduplicator does.
+    r"""Decide as Data-Juicer does: cut the lines that many of `texts` share.
 
     Parameters
     ----------
@@ -362,7 +362,9 @@ def minhash_dedup(
     precision: int = 64,
     hash_fc: str = "xxhash",
 ) -> Any:
-    r"""The keep mask of one corpus: False for the documents that datatrove's MinHash removes.
+    r"""Decide as datatrove does: return a keep mask that is False for what its MinHash removes.
+
+    That rule checks no match. `daskdedup.minhash` does, and takes the same texts.
 
     Parameters
     ----------
@@ -501,7 +503,7 @@ def sentence_dedup(
     precision: int = 64,
     hash_fc: str = "xxhash",
 ) -> SentenceDedupResult:
-    r"""The texts and the keep mask that datatrove's three sentence stages give for one corpus.
+    r"""Decide as datatrove does: return the texts and the keep mask that its stages give.
 
     Parameters
     ----------

@@ -18,14 +18,14 @@ from daskdedup.wording import number
 
 
 class ExactDedup:
-    """A deduplicator that keeps the first copy of each text, across any number of batches.
+    """Decides as datatrove does: keeps the first copy of each text, across any batches.
 
     It holds 16 bytes for each distinct text.
     """
 
     @keywords(meanings=Arguments)
     def __init__(self, *, normalize: Any = False) -> None:
-        self._method = Exact.compatible(normalize=normalize)
+        self._copies = Exact.compatible(normalize=normalize).copies
         self._lock = Lock()
         # Sorted tables of the hashes seen, each more than twice as long as the next.
         self._tables: list[Rows] = []
@@ -48,13 +48,13 @@ class ExactDedup:
 
         Later batches do not change that mask.
         """
-        batch, width = container_of(texts, thread_count(threads)), self._method.layout.key_columns
-        keys = sort_rows(np.concatenate(batch.map(self._method.sign), axis=1)[0])
+        batch, width = container_of(texts, thread_count(threads)), self._copies.layout.key_columns
+        keys = sort_rows(np.concatenate(batch.map(self._copies.sign), axis=1)[0])
         with self._lock:
             seen = np.zeros(len(keys), np.bool_)
             for table in self._tables:
                 seen |= look_up(table, keys, width) >= 0
-            verdicts = self._method.arrange(self._method.find(keys, unnamed(seen)))
+            verdicts = sort_rows(self._copies.find(keys, unnamed(seen)))
             keep = clustered(len(batch), verdicts).keep
             self._remember(np.ascontiguousarray(keys[keep[keys[:, width]], :width]))
         return batch.mask(keep)
@@ -68,7 +68,7 @@ class ExactDedup:
 
 @keywords(meanings=Arguments)
 def exact_dedup(texts: Texts, *, normalize: Any = False, threads: int | None = None) -> Any:
-    """The keep mask of one corpus: True for the first copy of each text.
+    """Decide as datatrove does: return a keep mask that is True for each text's first copy.
 
     `normalize` is False, True or a TextNormConfig. Unless it is False, texts are compared after
     `simplify_text`.

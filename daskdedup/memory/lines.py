@@ -33,7 +33,7 @@ class FrequentLine(NamedTuple):
 
 
 class LineDedup(EditingAccumulator):
-    """A deduplicator that cuts the lines that many documents share.
+    """Decides as Data-Juicer does: cuts the lines that many documents share.
 
     Pass every batch to `add`, and then each again to `filter`. It holds 32 bytes for each line that
     it compares.
@@ -101,7 +101,7 @@ class _Unreported(LineDedup):
 def line_dedup(
     texts: Texts, config: Any = None, *, threads: int | None = None, **fields: Any
 ) -> LineDedupResult:
-    """Cut the lines that many of `texts` share, as Data-Juicer's DocumentLineDeduplicator does."""
+    """Decide as Data-Juicer does: cut the lines that many of `texts` share."""
     return _Unreported(config, **fields).fit(texts, threads=threads)
 
 

@@ -24,7 +24,7 @@ Signature = list[int] | None
 
 
 class MinHashDedup(Accumulator):
-    """A deduplicator that finds near-duplicates among all the documents added.
+    """Decides as datatrove does: finds near-duplicates among all the documents added.
 
     It holds only their signatures. A later batch can change which document of a cluster is kept.
     """
@@ -149,7 +149,10 @@ def minhash_dedup(
     threshold: float | None = None,
     **fields: Any,
 ) -> Any:
-    """The keep mask of one corpus: False for the documents that datatrove's MinHash removes."""
+    """Decide as datatrove does: return a keep mask that is False for what its MinHash removes.
+
+    That rule checks no match. `daskdedup.minhash` does, and takes the same texts.
+    """
     corpus = MinHashDedup(
         config, language=language, python_tokenizer=python_tokenizer, threshold=threshold, **fields
     )

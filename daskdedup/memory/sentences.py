@@ -35,7 +35,7 @@ class SentenceDedupResult(NamedTuple):
 
 
 class SentenceDedup(EditingAccumulator):
-    """A deduplicator that cuts every window, or run of `n_sentences`, that was seen before.
+    """Decides as datatrove does: cuts every window, or run of `n_sentences`, seen before.
 
     Pass every batch to `add`, and then each again to `filter`. It holds 16 bytes for each window.
     """
@@ -113,6 +113,6 @@ def sentence_dedup(
     threads: int | None = None,
     **fields: Any,
 ) -> SentenceDedupResult:
-    """The texts and the keep mask that datatrove's three sentence stages give for one corpus."""
+    """Decide as datatrove does: return the texts and the keep mask that its stages give."""
     corpus = SentenceDedup(config, language=language, python_tokenizer=python_tokenizer, **fields)
     return corpus.fit(texts, threads=threads)

@@ -9,6 +9,7 @@ from _daskdedup.hashing.digests import xxh128
 from _daskdedup.keys.rows import run_starts
 from daskdedup.errors import OptionError, did_you_mean
 from daskdedup.methods.core.by_key import ByKey, Round
+from daskdedup.methods.core.copies import Copies
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Input, Method
 from daskdedup.methods.core.outcome import Outcome, Tally
@@ -22,12 +23,14 @@ from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
 from daskdedup.methods.substrings import Substrings
+from daskdedup.methods.url import SameUrl
 from daskdedup.options import option
 
 # What a method from outside the package is made of.
 __all__ = [
     "METHODS",
     "ByKey",
+    "Copies",
     "Indexed",
     "Input",
     "KeepsOne",
@@ -65,6 +68,7 @@ def named(name: str) -> type[Method]:
 
 register(MinHash)
 register(Exact)
+register(SameUrl)
 register(Sentences)
 register(Lines)
 register(Substrings)

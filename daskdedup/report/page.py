@@ -17,6 +17,7 @@ from daskdedup.report.charts import Curve, similarity_bands, size_bars
 from daskdedup.report.excerpts import excerpt
 from daskdedup.report.items import FoundItem
 from daskdedup.report.pairs import Pair, pairs
+from daskdedup.report.sources import with_short_names
 from daskdedup.report.steps import Data, captions, facts
 from daskdedup.wording import clip
 
@@ -42,7 +43,7 @@ def render(summary: Mapping[str, Any], findings: Sequence[Findings]) -> str:
     )
     templates.filters |= filters.FILTERS
     style = files("daskdedup.report").joinpath("templates/page.css").read_text("utf-8")
-    parts = zip(summary["configuration"], summary["steps"], findings, strict=True)
+    parts = zip(summary["configuration"], with_short_names(summary["steps"]), findings, strict=True)
     return templates.get_template("page.html").render(
         summary=summary,
         steps=[_step(*part) for part in parts],

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from daskdedup.methods import METHODS
+from daskdedup.methods import METHODS, Input
 from daskdedup.text.languages.choice import quoted
 from daskdedup.wording import documents_among, number
 
@@ -19,6 +19,7 @@ COUNT_LABELS = {
     "survivors_edited": "clusters whose survivor a later step cut",
     "index_matches": "documents removed for a match with an index",
     "against_matches": "documents removed for a match with the other corpus",
+    "count_without_survivor": "input rows left without a survivor in the output",
     "too_short": "documents too short for a shingle",
     "lines_removed": "lines removed",
     "sentences_removed": "sentences removed",
@@ -45,6 +46,8 @@ def facts(settings: Data, counts: Data) -> list[tuple[int, str]]:
     labels = {"documents_removed": f"documents {'marked' if settings['mark'] else 'removed'}"}
     own = getattr(METHODS[settings["method"]], "count_labels", {})  # of a method from outside
     labels |= own | {name: label for name, label in COUNT_LABELS.items() if name not in own}
+    if METHODS[settings["method"]].reads is Input.URL:
+        labels["null_texts"] = "documents without a URL, which this step keeps"
     return [
         (count, _as_marked(label.replace("s ", " ", 1) if count == 1 else label, settings))
         for name, label in labels.items()
@@ -86,7 +89,7 @@ def notes(settings: Data, counts: Data) -> Iterator[str]:
         "lines": [_emptied],
         "decontaminate": [_short_items, _stock_phrase],
     }
-    for find in _giant_cluster, _fallbacks, *by_method.get(settings["method"], []):
+    for find in _not_in_index, _giant_cluster, _fallbacks, *by_method.get(settings["method"], []):
         yield from find(settings, counts)
 
 
@@ -97,6 +100,7 @@ def captions(settings: Data) -> dict[str, str]:
         "removed_aside": "",
         "passages": "The most repeated passages",
         "passages_aside": "",
+        "differing": "equal once normalised",  # of a pair that has no similarity
         "unit": "piece",  # what an edit cuts
         "similarity": "",  # how it is measured
         "measure": "Similarity",
@@ -120,6 +124,8 @@ def _own_captions(settings: Data) -> dict[str, str]:
                 f"{settings['n_grams']}-word shingles, after normalisation.",
                 "chance": f"With {_bands(settings)}",
             }
+        case "url":
+            return {"differing": "one URL, with different texts"}
         case "lines":
             return {
                 "unit": "line",
@@ -161,6 +167,15 @@ def _guarantee(settings: Data, counts: Data) -> Iterator[str]:
 def _bands(settings: Data) -> str:
     buckets, hashes = settings["num_buckets"], settings["hashes_per_bucket"]
     return f"{number(buckets, 'bucket')} of {hashes} hash{'' if hashes == 1 else 'es'}"
+
+
+def _not_in_index(settings: Data, counts: Data) -> Iterator[str]:
+    if lacking := settings.get("not_in_index"):
+        others = f" and {len(lacking) - 1:,} more" * (len(lacking) > 1)
+        yield (
+            f"The step {settings['method']} has no keys in the index {lacking[0]}{others}, so it "
+            "does not compare with that data."
+        )
 
 
 def _giant_cluster(settings: Data, counts: Data) -> Iterator[str]:

@@ -6,11 +6,13 @@ from posixpath import splitext
 from typing import Any
 
 from daskdedup.methods.core.method import Summary
+from daskdedup.report.sources import with_short_names
 from daskdedup.report.steps import Data, details, facts
-from daskdedup.wording import duration, number, percent
+from daskdedup.wording import clip, duration, number, percent
 
 SKIPPED_SHOWN = 5
 INPUTS_SHOWN = 10
+VALUES_SHOWN, VALUE_CHARS = 5, 40  # of a breakdown
 
 Row = tuple[int | None, str]  # a count and its label, or a line of text
 
@@ -43,7 +45,7 @@ class JobSummary(dict[str, Any]):
 
 
 def _rows(summary: Summary) -> Iterator[Row]:
-    steps = list(zip(summary["configuration"], summary["steps"], strict=True))
+    steps = list(zip(summary["configuration"], with_short_names(summary["steps"]), strict=True))
     several = len(steps) > 1
     output = summary["output"] or ""
     done = f"wrote {'the folder ' * bool(splitext(output)[1])}{output}" if output else "decided"
@@ -63,7 +65,23 @@ def _rows(summary: Summary) -> Iterator[Row]:
     yield from [(None, "In all:")] * several
     where = f"out, in {number(summary['files_out'], 'file')}" if summary["output"] else "would stay"
     yield _documents(summary["documents_out"], where)
+    if "count_out" in summary:
+        yield summary["count_out"], f"is the sum of their counts, of {summary['count_in']:,} in"
     yield from _sentences(*steps[0], "") if len(steps) == 1 else ()
+    for name, rows in summary.get("breakdown", {}).items():
+        yield from _breakdown(name, rows)
+
+
+def _breakdown(name: str, rows: list[Data]) -> Iterator[Row]:
+    shown = rows[:VALUES_SHOWN]
+    yield None, f"By {name}{', the largest' * (len(rows) > len(shown))}:"
+    for row in shown:
+        value = "no value" if row["value"] is None else clip(str(row["value"]), VALUE_CHARS)
+        kept = percent(row["bytes_out"] / row["bytes_in"] if row["bytes_in"] else 1)
+        yield (
+            row["documents_out"],
+            f"of {row['documents_in']:,} stay, with {kept} of the text: {value}",
+        )
 
 
 def _documents(count: int, where: str) -> Row:

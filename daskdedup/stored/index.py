@@ -1,15 +1,15 @@
-"""An index: the keys of an earlier corpus in sorted files, and what it keeps of each document.
+"""Reads an index: the keys of an earlier corpus in sorted files, and data on each document.
 
 docs/index-format.md describes the files. An index of version 1 or of datatrove's has only keys,
-and its files are read by range. A file of version 2 is read whole, and compared with its checksum.
+and its files are read by range. A file of a later version is read whole, and compared with its
+checksum.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from importlib.metadata import version
-from typing import NamedTuple, Self
+from typing import Self
 from uuid import uuid4
 
 import numpy as np
@@ -17,10 +17,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from xxhash import xxh3_128_hexdigest
 
-from _daskdedup.keys.rows import run_starts
 from _daskdedup.keys.sorted_keys import look_up
 from daskdedup.errors import DataError, OptionError
-from daskdedup.files.commit.staging import Staged, StagedFolder
 from daskdedup.files.concurrency import concurrently
 from daskdedup.files.errors import explained
 from daskdedup.files.storage.location import Location
@@ -28,27 +26,19 @@ from daskdedup.methods.core.documents import ROW_BITS, Rows
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Method
 from daskdedup.methods.core.references import INDEXED, unnamed
-from daskdedup.options import as_json
 from daskdedup.stored import layouts, records
 from daskdedup.stored.manifest import MANIFEST, IndexPart, Manifest
 from daskdedup.stored.records import RecordField, RecordFile, RecordLayout
 from daskdedup.stored.settings import (
     TextSettings,
-    language_of,
     require_same_settings,
-    settings_of,
-    shorthands_of,
 )
 
 KEYS = "index/"  # the sub-folder that datatrove's steps take as their `index_folder`
 HOLDERS, DOCUMENTS = "holders/", "documents/"
-OUR_FILE = re.compile(
-    r"(index|holders|documents)/(bucket_\d+/)?part-\d+[\w.-]+(index|holders|documents)"
-)
 
-VERIFIED_BYTES = (
-    2**28
-)  # a smaller index is read whole when it is opened, so that damage shows early
+# A smaller index is read whole when it is opened, so that damage shows early.
+VERIFIED_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -61,6 +51,7 @@ class Index:
     first: int = INDEXED  # added to a document's stored number, it gives its number in a job
     digest: str | None = None  # of the corpus, which only a manifest knows
     id_type: str | None = None
+    after: tuple[str, ...] = ()  # as in the manifest
     # Without a manifest nothing shows a change, so this keeps each opening apart in tokens.
     nonce: str = ""
 
@@ -81,7 +72,7 @@ class Index:
         documents. An index of less than `verified_bytes` is read whole, so that any damage shows at
         once.
         """
-        layout = _layout(indexed := _indexed(method))
+        layout = layout_of(indexed := indexed_of(method))
         sizes = records.list_sizes(location)
         if not sizes:
             raise DataError(f"There is no index at {location}. Check the path.")
@@ -91,11 +82,12 @@ class Index:
         else:
             manifest = Manifest.read(location)
             require_same_settings(location, manifest, method, text, trusted)
-            index = cls(location, layout, manifest.files, first, manifest.digest, manifest.id_type)
+            described = manifest.digest, manifest.id_type, manifest.after
+            index = cls(location, layout, manifest.files, first, *described)
             _require_all_files(location, manifest, sizes, indexed)
         for part in index._keys():
             index._records(part)  # fails unless it holds whole records
-        if sum(sizes.values()) < verified_bytes and MANIFEST in sizes:
+        if sum(part.size for part in index.parts) < verified_bytes and MANIFEST in sizes:
             concurrently(index._require_intact, index.parts, threads=4)
         return index
 
@@ -119,7 +111,7 @@ class Index:
                 continue
             rows = look_up(self.layout.decode(self._read(part)), hashes, self.layout.columns)
             if len(hits := np.flatnonzero(rows >= 0)):
-                holders = self._table(parts[_holders_name(part.name)], ["document"])["document"]
+                holders = self._table(parts[holders_name(part.name)], ["document"])["document"]
                 found[hits] = holders.to_numpy()[rows[hits]] + np.uint64(self.first)
         return found
 
@@ -170,118 +162,8 @@ class Index:
         return DataError(f"{self.location / part.name} is damaged. Restore it, or make it again.")
 
 
-class StagedPart(NamedTuple):
-    """A file of an index that waits for the commit."""
-
-    staged: Staged
-    part: IndexPart
-
-
-class IndexWriter:
-    """A writer of one index's files into its staging folder, which any worker can use.
-
-    The caller commits the files that `finish` returns.
-    """
-
-    def __init__(
-        self,
-        location: Location,
-        method: Method,
-        text: TextSettings = TextSettings(),  # noqa: B008
-        *,
-        id_type: pa.DataType | None = None,
-        overwrite: bool = False,
-    ) -> None:
-        self.location, self._method, self._text, self._id_type = location, method, text, id_type
-        self._layout = _layout(_indexed(method))
-        self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=self._is_ours)
-
-    def write_keys(self, bucket: int, part: int, keys: Rows) -> list[StagedPart]:
-        """Write a file of the distinct hashes in `keys`, and one of the first document of each.
-
-        `keys` are sorted rows `[hash..., document]` of one bucket. The number `part` goes into the
-        files' names. Returns the staged files.
-        """
-        if not len(keys := keys[run_starts(keys, self._layout.columns)]):
-            return []
-        name = KEYS + _indexed(self._method).file.format(bucket=bucket, name=f"part-{part:05d}")
-        files = {
-            name: self._layout.encode(keys[:, :-1]),
-            _holders_name(name): _parquet(pa.table({"document": keys[:, -1].copy()})),
-        }
-        return [self._entry(name, data, bucket, keys[:, 0]) for name, data in files.items()]
-
-    def write_documents(self, table: pa.Table) -> list[StagedPart]:
-        """Write a file with what the index stores of some documents, and return the staged file.
-
-        `table` has a row for each of some consecutive documents of one partition.
-        """
-        if not len(documents := table["document"].to_numpy()):
-            return []
-        partition, row = divmod(int(documents[0]), 1 << ROW_BITS)
-        name = f"{DOCUMENTS}part-{partition:05d}-{row}.documents"
-        return [self._entry(name, _parquet(table), 0, documents)]
-
-    def finish(self, entries: Iterable[StagedPart], digest: str, documents: int) -> list[Staged]:
-        """Write the manifest, and return all of the index's staged files for the commit.
-
-        `entries` are what `write_keys` and `write_documents` returned. `digest` is a hash of all
-        the texts in the corpus, by which a later job notices that the index was made from its own
-        input. `documents` is the number of documents in the corpus.
-        """
-        entries, method = list(entries), self._method
-        language, tokenizer = language_of(method)
-        manifest = Manifest(
-            method=method.name,
-            configuration=settings_of(method) | as_json(vars(self._text)),
-            shorthands=shorthands_of(method),
-            language=language,
-            tokenizer=tokenizer,
-            id_type=self._id_type and str(self._id_type),
-            versions={"daskdedup": version("daskdedup"), **method.fingerprint()},
-            digest=digest,
-            documents=documents,
-            files=tuple(sorted(entry.part for entry in entries)),
-        )
-        return [*(entry.staged for entry in entries), self._stage(MANIFEST, manifest.encode())]
-
-    def _entry(self, name: str, data: bytes, bucket: int, ascending: Rows) -> StagedPart:
-        first, last = ascending[[0, -1]].tolist()
-        part = IndexPart(name, bucket, len(data), first, last, xxh3_128_hexdigest(data))
-        return StagedPart(self._stage(name, data), part)
-
-    def _stage(self, name: str, data: bytes) -> Staged:
-        staged: list[Staged] = []
-        with self.folder.create(name, staged) as file, self.folder.explained():
-            file.write(data)
-        return staged[0]
-
-    def _is_ours(self, name: str) -> bool:
-        if name != MANIFEST:
-            return OUR_FILE.fullmatch(name) is not None
-        try:
-            Manifest.read(self.location)
-        except DataError:
-            return False
-        return True
-
-
-def _holders_name(keys: str) -> str:
+def holders_name(keys: str) -> str:
     return f"{HOLDERS}{keys.removeprefix(KEYS)}.holders"
-
-
-def _parquet(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    encoding = {"document": "BYTE_STREAM_SPLIT"}  # few of a number's bytes vary
-    pq.write_table(
-        table,
-        sink,
-        compression="zstd",
-        use_dictionary=False,
-        write_statistics=False,
-        column_encoding=encoding,
-    )
-    return bytes(sink.getvalue())
 
 
 def _require_all_files(
@@ -299,12 +181,12 @@ def _require_all_files(
             raise DataError(f"{location / MANIFEST} is damaged. Restore it, or make it again.")
 
 
-def _indexed(method: Method) -> Indexed:
+def indexed_of(method: Method) -> Indexed:
     assert method.indexed, f"{method.name} supports an index, so it must have `indexed`."
     return method.indexed
 
 
-def _layout(indexed: Indexed) -> RecordLayout:
+def layout_of(indexed: Indexed) -> RecordLayout:
     return RecordLayout((RecordField("hash", indexed.hash_bits, indexed.layout.hash_columns),))
 
 
@@ -316,16 +198,14 @@ def _datatrove_parts(
     `sizes` has the size of each file in `location`, by name. Raises unless they suit `method`, and
     the user has `trusted` the index with `trust_index`.
     """
-    parts, indexed = [], _indexed(method)
+    parts, indexed = [], indexed_of(method)
     for name, size in sizes.items() if indexed.datatrove_file else ():
         if match := re.fullmatch(indexed.datatrove_file or "", name):
             parts.append(IndexPart(name, int(match.groupdict().get("bucket", 0)), size))
     if not parts:
-        inner = (name.rpartition("/")[0] for name in sizes if name.endswith(f"/{MANIFEST}"))
-        cure = next((f"Name each index in it, such as {location / each}" for each in inner), None)
         raise DataError(
             f"{location} is not an index for {method.name}: it has neither {MANIFEST} nor "
-            f"datatrove's index files. {cure or 'Check the path'}."
+            "datatrove's index files. Check the path."
         )
     if indexed.summaries:
         raise OptionError(

@@ -47,6 +47,9 @@ class Manifest:
     digest: str
     documents: int
     files: tuple[IndexPart, ...]
+    columns: tuple[str, ...] = ()  # those that the step read
+    after: tuple[str, ...] = ()  # the digests of the indexes that the step used
+    earlier_steps: tuple[str, ...] = ()  # the sub-folders with the indexes of the job's other steps
 
     @classmethod
     def read(cls, folder: Location) -> Self:
@@ -75,6 +78,8 @@ class Manifest:
         if not intact or data.pop("format") != FORMAT:
             raise ValueError
         data["files"] = tuple(IndexPart(**file) for file in data["files"])
+        for name in data.keys() & {"columns", "after", "earlier_steps"}:
+            data[name] = tuple(map(str, data[name]))
         manifest = cls(**data)
         _require_types(vars(manifest), {each.name: each.type for each in fields(cls)})
         _require_types(manifest.versions, dict.fromkeys(manifest.versions, str))

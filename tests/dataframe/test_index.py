@@ -7,7 +7,7 @@ from click.testing import CliRunner
 import daskdedup.dataframe as dedup
 from daskdedup.cli import daskdedup
 from daskdedup.errors import DataError, OptionError, OutputError
-from daskdedup.stored.index import IndexWriter
+from daskdedup.stored.index_writer import IndexWriter
 from support import reference
 from support.jobs import load, presets, save, table_of
 from support.pipelines import contents, month, theirs

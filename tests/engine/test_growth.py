@@ -16,7 +16,7 @@ from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine.output.last_pass import LastPass, Products
 from daskdedup.engine.shuffle.scratch import Scratch
 from daskdedup.engine.shuffle.sizes import ShuffleSizes
-from daskdedup.methods.exact import Exact
+from daskdedup.methods import Copies
 
 
 def rows(i):
@@ -54,8 +54,10 @@ def short_rows(count):
 
 
 def test_millions_of_short_rows_in_one_partition_are_judged_in_blocks(monkeypatch):
-    sizes, find = [], Exact.find
-    monkeypatch.setattr(Exact, "find", lambda *given: sizes.append(given[1].nbytes) or find(*given))
+    sizes, find = [], Copies.find
+    monkeypatch.setattr(
+        Copies, "find", lambda *given: sizes.append(given[1].nbytes) or find(*given)
+    )
     docs = dd.from_pandas(short_rows(3_000_000), npartitions=1)
     assert dedup.write(dedup.exact(docs))["documents_out"] == 1_500_000
     assert sum(sizes) == 24 * 3_000_000 and max(sizes) < 1.1 * ShuffleSizes.block_bytes

@@ -18,11 +18,12 @@ from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.minhash import MinHash
 from daskdedup.methods.sentences import Sentences
-from daskdedup.stored.index import Index, IndexWriter
+from daskdedup.stored.index import Index
+from daskdedup.stored.index_writer import IndexWriter, index_folder
 from support import jobs
 from support.files import commit
+from support.texts import INDEXED as OLD
 
-OLD = "The tide came in at dusk. It lifted the boats off the mud. Nobody was there to see it."
 NEW = "A goat ate the posters. Then it started on the paste. The circus opened all the same."
 
 
@@ -42,7 +43,7 @@ METHODS = {"minhash": minhash(), "sentences": sentences(), "exact": Exact()}
 def keys(method, *texts):
     """The sorted key rows of each bucket, up to their documents."""
     documents = Documents.of(pa.array(texts, pa.large_string()))
-    rows = getattr(method, "algorithm", method).sign(documents)
+    rows = getattr(method, "algorithm", getattr(method, "copies", method)).sign(documents)
     return [sort_rows(each[:, : method.indexed.layout.hash_columns + 1]) for each in rows]
 
 
@@ -51,7 +52,7 @@ def open_index(url, method, **options):
 
 
 def save(url, method, **options):
-    writer = IndexWriter(locate(url), method, **options)
+    writer = IndexWriter(index_folder(locate(url), **options), method)
     worker = pickle.loads(pickle.dumps(writer))
     buckets = enumerate(keys(method, OLD, OLD))
     entries = (entry for bucket, rows in buckets for entry in worker.write_keys(bucket, 0, rows))
@@ -251,7 +252,7 @@ def test_overwrite_spares_a_folder_that_is_no_index(name, tmp_path):
 
 
 def test_an_aborted_run_leaves_the_earlier_index(tmp_path):
-    writer = IndexWriter(locate(save(tmp_path / "i", Exact())), Exact(), overwrite=True)
+    writer = IndexWriter(index_folder(locate(save(tmp_path / "i", Exact())), True), Exact())
 
     def work():
         writer.write_keys(0, 0, keys(Exact(), NEW)[0])

@@ -15,7 +15,7 @@ class _Parser(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tree.start(tag, dict(attributes))
-        if tag == "meta":
+        if tag in ("meta", "br"):
             self.tree.end(tag)
 
 

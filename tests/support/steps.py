@@ -27,9 +27,9 @@ def batches(documents, size):
 def run(method, texts, groups=None, languages=None, sign_size=10**6, apply_size=10**6):
     """The merged outcome, with lists in place of arrays."""
     method = replace(method, usage=replace(method.usage, grouped=groups is not None))
-    documents = documents_of(texts, groups, languages)
-    keys = np.concatenate([method.sign(part)[0] for part in batches(documents, sign_size)[::-1]])
-    found = method.find(sort_rows(keys))
+    documents, finder = documents_of(texts, groups, languages), getattr(method, "copies", method)
+    keys = np.concatenate([finder.sign(part)[0] for part in batches(documents, sign_size)[::-1]])
+    found = finder.find(sort_rows(keys))
     verdicts = method.arrange(found[::-1])
     outcomes = [method.apply(part, verdicts) for part in batches(documents, apply_size)]
     values = [{"keep": each.keep, "text": each.text} | each.marks for each in outcomes]

@@ -24,3 +24,7 @@ def docstrings(count=600):
                 found.append(member.__doc__)
     texts = [text for text in found if isinstance(text, str) and 80 < len(text) < 4000]
     return tuple(texts[:: max(1, len(texts) // count)][:count])
+
+
+# The text of which the indexes in tests/stored/data were made.
+INDEXED = "The tide came in at dusk. It lifted the boats off the mud. Nobody was there to see it."

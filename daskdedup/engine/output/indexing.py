@@ -1,4 +1,4 @@
-"""Writes the index of a job's last step: its keys, and what is stored of each document."""
+"""Writes the index of one step: its keys, and what is stored of each document."""
 
 from dataclasses import replace
 
@@ -18,19 +18,23 @@ from daskdedup.engine.step import Step
 from daskdedup.files.storage.location import Location
 from daskdedup.inputs.values import as_strings
 from daskdedup.methods.core.stages import KeyLayout
-from daskdedup.stored.index import IndexWriter, StagedPart
+from daskdedup.stored.index_writer import IndexWriter, StagedPart
 
 
 def save_index(
-    graph: JobGraph, writer: IndexWriter, work: Location | None, everything: bool = False
+    graph: JobGraph,
+    place: int,
+    writer: IndexWriter,
+    work: Location | None,
+    everything: bool = False,
 ) -> TaskRef:
-    """Add the tasks that write the index. Returns a task that gives the list of its files.
+    """Add the tasks that write the index of the step at `place`. The result lists its files.
 
     A method that verifies its matches stores only the documents that it keeps, so that no later
     document is removed for one that is gone. `everything` stores them all, for a corpus that is
     indexed but not changed.
     """
-    *earlier, last = graph.decisions
+    *earlier, last = graph.decisions[: place + 1]
     step, signing, indexed = last.step.for_tasks, last.signing, last.step.method.indexed
     assert signing and indexed
     ranges = signing.ranges

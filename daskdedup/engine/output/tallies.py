@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from daskdedup.engine.output.explanations import removed_by_input
+from daskdedup.engine.output.flows import Flow
 from daskdedup.engine.scan.filtered import AppliedStep
 from daskdedup.engine.scan.numbering import Numbering
+from daskdedup.inputs.row_text import RowText
 from daskdedup.methods.core.documents import Documents
-from daskdedup.methods.core.examples import Examples, Picker
+from daskdedup.methods.core.examples import Example, Examples, Picker
+from daskdedup.methods.core.method import Input
 from daskdedup.methods.core.outcome import Tally
-from daskdedup.text.arrow import offsets_of
 from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.languages.labels import MAX_CHARS
 
@@ -29,40 +31,53 @@ class StepTally:
     examples: Examples = field(default_factory=Examples)
 
     @classmethod
-    def of(
-        cls,
-        applied: AppliedStep,
-        later: Sequence[AppliedStep],
-        numbering: Numbering | None,
-        with_examples: bool,
-    ) -> Self:
-        """Count what a step did to one batch. `later` is what the steps after it did."""
+    def of(cls, steps: Sequence[AppliedStep], flow: Flow, numbering: Numbering | None) -> Self:
+        """Count what the first of `steps` did to one batch. The others are the later steps."""
+        applied, *later = steps
         step, documents, outcome = applied.step, applied.documents, applied.outcome
-        left = documents.sizes if outcome.text is None else np.diff(offsets_of(outcome.text))
         counts = Counter(
             documents_in=len(documents),
             documents_removed=len(documents) - int(outcome.keep.sum()),
             null_texts=len(documents) - int(documents.present.sum()),
-            bytes_in=int(documents.sizes.sum()),
-            bytes_kept=int(left[outcome.keep].sum()),
+            bytes_in=int(flow.bytes_in.sum()),
+            bytes_kept=int(flow.bytes_kept.sum()),
         )
         if later and "survivor" in step.method.marks:
             counts.update(_survivors(applied, later))
-        general, examples = Tally(counts), Examples()
+        general = Tally(counts)
         if numbering and (numbering.has_several_inputs or step.references):
             general |= Tally(histograms={"inputs": removed_by_input(applied, numbering)})
         if step.method.tokenizers:
             general |= _languages(documents, step.method.tokenizers)
-        if with_examples:
-            columns = list(map(str, step.reader.content.columns))
-            picker = Picker(documents, outcome.keep, step.labels(applied.table), columns)
-            examples = step.method.examples(picker, applied.verdicts, outcome)
-        return cls(general, outcome.tally, examples)
+        return cls(general, outcome.tally)
 
     def __or__(self, other: Self) -> Self:
         return type(self)(
             self.general | other.general, self.own | other.own, self.examples | other.examples
         )
+
+
+def examples_of(applied: AppliedStep, text: RowText | None) -> Examples:
+    """A step's examples from one batch. Those of a step on URLs show the pages' `text`."""
+    step, table, documents = applied.step, applied.table, applied.documents
+    columns, labels = step.reader.content.columns, step.labels(table)
+    shows_pages = step.method.reads is Input.URL and text and text.columns != columns
+    if shows_pages:
+        labels[str(columns[0])] = columns[0].get(table)
+    picker = Picker(documents, applied.outcome.keep, labels, list(map(str, columns)))
+    examples = step.method.examples(picker, applied.verdicts, applied.outcome)
+    if not (shows_pages and text):
+        return examples
+
+    def with_page(example: Example) -> Example:
+        row = table.slice(documents.numbers.searchsorted(np.uint64(example.document)), 1)
+        return replace(example, text=text.documents(row).texts[0].as_py())
+
+    return replace(
+        examples,
+        largest=examples.largest.map(lambda cluster: cluster.map(with_page)),
+        sampled=examples.sampled.map(lambda cluster: cluster.map(with_page)),
+    )
 
 
 def _survivors(applied: AppliedStep, later: Sequence[AppliedStep]) -> Counter[str]:

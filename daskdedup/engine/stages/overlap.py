@@ -22,8 +22,9 @@ Matched = Counter[tuple[str, str]]  # by the label of the references, and "keys"
 
 
 def refusing_own_index(graph: JobGraph, step: Step, signing: Signing) -> TaskRef:
-    """A task that fails if one of the step's indexes was made from exactly this corpus."""
-    digests = {str(index.location): index.digest for index in step.other.indexes}
+    """A task that fails if one of the step's indexes was made from this corpus, or after it."""
+    named = zip(step.references.indexes, step.other.indexes, strict=True)
+    digests = {label: (index.digest, index.after) for (label, _), index in named}
     return graph.add_one(f"{step.name}-own-index", call(_refuse_own, digests, signing.statistics))
 
 
@@ -36,8 +37,15 @@ def refusing_overlap(
     return graph.add_one(f"{step.name}-overlap", call(_refuse_most, listed, signing.statistics))
 
 
-def _refuse_own(digests: dict[str, str | None], statistics: Statistics) -> None:
-    for location, digest in digests.items():
+def _refuse_own(
+    digests: dict[str, tuple[str | None, tuple[str, ...]]], statistics: Statistics
+) -> None:
+    for location, (digest, after) in digests.items():
+        if statistics.digest in after and statistics.documents:
+            raise OptionError(
+                f"The index {location} is of data that has lost its copies of these very "
+                "documents, so no copy would be left. Name only the indexes of earlier data."
+            )
         if digest == statistics.digest and statistics.documents:
             raise OptionError(
                 f"The index {location} was made from these very documents, and would "

@@ -35,8 +35,8 @@ class CsvSink:
         self._join_added = csv.writer(_Echo(), delimiter=format.dialect["delimiter"]).writerow
 
     def write(self, table: pa.Table) -> None:
-        added = [name for name in table.column_names if name not in self._known]
-        own = [name for name in table.column_names if name in self._known and name != RECORD]
+        added = [name for name in table.column_names if self._is_added(table, name)]
+        own = [name for name in table.column_names if name not in (*added, RECORD)]
         whole = self._columns.keys() <= set(own)
         header = self._format.names if whole else own
         if whole:
@@ -57,6 +57,11 @@ class CsvSink:
 
     def close(self) -> None:
         pass
+
+    def _is_added(self, table: pa.Table, name: str) -> bool:
+        """Whether a column is new, or has got values although only other files had it."""
+        lacked = name not in self._columns and name != RECORD and RECORD in table.column_names
+        return name not in self._known or (lacked and table[name].null_count < len(table))
 
     def _rows(self, batch: pa.RecordBatch, own: list[str], whole: bool) -> Iterator[Lines]:
         """The text of each row, which is the original one if none of its cells has changed.

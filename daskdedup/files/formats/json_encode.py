@@ -28,8 +28,8 @@ def encode_rows(columns: pa.RecordBatch) -> pa.LargeStringArray:
 def edit(records: Values, columns: pa.RecordBatch, origin: Origin) -> pa.LargeStringArray:
     """The records' texts, changed to agree with `columns`.
 
-    A column that the input had may hold edited strings, which replace the old ones. Any other
-    column was added by a method, and is appended as a new field.
+    A column that the input had may hold edited strings or new counts, which replace the old values.
+    Any other column was added by a method, and is appended as a new field.
     """
     assert origin.schema is not None
     marks = [name for name in columns.schema.names if name not in origin.schema.names]
@@ -37,13 +37,30 @@ def edit(records: Values, columns: pa.RecordBatch, origin: Origin) -> pa.LargeSt
         if (records.offsets(name) >= 0).any():
             raise DataError(f"{origin.path} has a field {name!r} already. Rename or remove it.")
     own = columns.drop_columns(marks)
-    texts = _update(records, own.to_struct_array()) if own.num_columns else records.texts
-    if not marks:
-        return texts
-    members = pc.binary_replace_slice(encode_rows(columns.select(marks)), 0, 1, "")  # drop the "{"
+    for field in own.schema:
+        if pa.types.is_integer(field.type):
+            records = _with_number(records, own.select([field.name]))
+    if own.num_columns:
+        records = records.with_texts(_update(records, own.to_struct_array()))
+    return _appended(records, columns.select(marks)) if marks else records.texts
+
+
+def _appended(records: Values, columns: pa.RecordBatch, wanted: Any = True) -> pa.LargeStringArray:
+    """The records' texts, with a field for each of `columns` at the end of those `wanted`."""
+    members = pc.binary_replace_slice(encode_rows(columns), 0, 1, "")  # drop the "{"
     commas = pa.array([",", ""], TEXT).take(records.empty().astype(np.int8))
-    stops = pc.binary_length(pc.ascii_rtrim_whitespace(texts)).to_numpy()
-    return json.splice(texts, stops - 1, stops, join(commas, members))
+    stops = pc.binary_length(pc.ascii_rtrim_whitespace(records.texts)).to_numpy()
+    starts = np.where(wanted, stops - 1, -1)
+    return json.splice(records.texts, starts, stops, join(commas, members))
+
+
+def _with_number(records: Values, column: pa.RecordBatch) -> Values:
+    """The records with the values of a single `column`, whether or not they have its field."""
+    [name] = column.schema.names
+    starts, new = records.offsets(name), encode(column[0], name)
+    stops = starts + records.member(name).slices.sizes
+    records = records.with_texts(json.splice(records.texts, starts, stops, new))
+    return records.with_texts(_appended(records, column, starts < 0))
 
 
 def encode(array: pa.Array, name: str) -> pa.LargeStringArray:

@@ -86,6 +86,10 @@ class Corpus:
     def parts(self) -> Iterator[FilePart]:
         return (part for partition in self.partitions for part in partition.parts)
 
+    def having(self, columns: Iterable[str]) -> list[str]:
+        """Those of `columns` that some file is known to have, without reading further in it."""
+        return sorted(n for n in columns if any(n in c.fields for c in self.contents.values()))
+
     def require(self, columns: Iterable[str]) -> None:
         """Raise if a file has rows, but wholly lacks one of these columns or dotted paths."""
         wanted, formats = sorted(columns), {format.name: format for format in self.formats}
@@ -172,7 +176,12 @@ class Corpus:
         if self.columns:
             return None
         keys = {key for each in folders for key in each}
-        schema = format.record_schema(self._files_of(format), fields, optional=keys)
+        for name in fields:  # some may be in the files of other formats alone
+            formats = {each.format for each in self.contents.values() if name in each.fields}
+            keys |= {name} if formats and format.name not in formats else set()
+        wanted = set(fields) - keys
+        files = sorted(self._files_of(format), key=lambda f: not self.contents[f].fields >= wanted)
+        schema = format.record_schema(files, fields, optional=keys)
         return None if schema is None else format.storable(schema)
 
     def _known_schema(self, format: Format) -> pa.Schema:

@@ -24,7 +24,7 @@ LEAST_SIMILAR = 5
 PASSAGES = 12
 DOCUMENTS = 6
 PASSAGE_CHARS = 500
-LABEL_CHARS = 80
+LABEL_CHARS = 200
 
 Priority = tuple[int, ...]
 Stretch = tuple[str, str]  # a part of a text before and after an edit, or in each of two documents

@@ -30,6 +30,7 @@ class Input(Enum):
     PARTS = "parts"  # from columns of any type. What is not text must be compared for equality
     FIELDS = "fields"  # as PARTS, and `against` must have as many columns
     STRING = "string"  # from one column of strings, as a method that edits text needs
+    URL = "url"  # from one column of strings, `url` by default, which some files may lack
     VECTOR = "vector"  # from one column of lists of numbers
 
 

@@ -30,6 +30,8 @@ VALUES = {
     "against": ["more"],
     "against_column": "other",
     "index": ["index"],
+    "count_column": "copies",
+    "breakdown": ["other"],
     "keep": "longest",
     "language": "de",
     "language_column": "language",
@@ -95,7 +97,13 @@ def as_object(kind, name, value):
 @pytest.fixture
 def settings(run, monkeypatch):
     """Gives the settings of the job that a call or a command would run, or its error."""
-    row = {"text": ["a"], "other": ["b"], "language": ["en"], "chat": [[{"role": "user"}]]}
+    row = {
+        "text": ["a"],
+        "url": ["a"],
+        "other": ["b"],
+        "language": ["en"],
+        "chat": [[{"role": "user"}]],
+    }
     put(Path("corpus/a.parquet"), row)
     put(Path("more/a.parquet"), row)
 
@@ -120,7 +128,7 @@ def test_every_option_means_the_same_in_every_form(settings, method):
     kind, function = METHODS[method], getattr(dedup, method)
     required = {"benchmarks": VALUES["benchmarks"]} if "benchmarks" in keywords_for(kind) else {}
     if "index" in keywords_for(kind):
-        dedup.write_index(["z"], "index", method)
+        dedup.write_index([{"text": "z", "url": "z"}], "index", method)
     accepted = set()
     for option in options_for(kind):
         for value in values_of(option):

@@ -203,7 +203,8 @@ def compare(
 ) -> float:
     r"""The similarity of two documents, from 0 to 1, as `minhash` measures it with these options.
 
-    Each of `a` and `b` is a text, a chat, or a row as a dict.
+    Each of `a` and `b` is a text, a chat, or a row as a dict. `config` may give several options,
+    as in `minhash`.
 
     Parameters
     ----------

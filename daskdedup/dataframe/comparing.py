@@ -59,7 +59,8 @@ class Comparison(NamedTuple):
 def compare(a: Any, b: Any, config: Any = None, **options: Any) -> float:
     """The similarity of two documents, from 0 to 1, as `minhash` measures it with these options.
 
-    Each of `a` and `b` is a text, a chat, or a row as a dict.
+    Each of `a` and `b` is a text, a chat, or a row as a dict. `config` may give several options,
+    as in `minhash`.
     """
     return Comparison.of(a, b, config, **options).similarity
 

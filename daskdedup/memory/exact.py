@@ -25,7 +25,7 @@ class ExactDedup:
 
     @keywords(meanings=Arguments)
     def __init__(self, *, normalize: Any = False) -> None:
-        self._copies = Exact.compatible(normalize=normalize).copies
+        self._algorithm = Exact.compatible(normalize=normalize).algorithm
         self._lock = Lock()
         # Sorted tables of the hashes seen, each more than twice as long as the next.
         self._tables: list[Rows] = []
@@ -48,13 +48,16 @@ class ExactDedup:
 
         Later batches do not change that mask.
         """
-        batch, width = container_of(texts, thread_count(threads)), self._copies.layout.key_columns
-        keys = sort_rows(np.concatenate(batch.map(self._copies.sign), axis=1)[0])
+        batch, width = (
+            container_of(texts, thread_count(threads)),
+            self._algorithm.layout.key_columns,
+        )
+        keys = sort_rows(np.concatenate(batch.map(self._algorithm.sign), axis=1)[0])
         with self._lock:
             seen = np.zeros(len(keys), np.bool_)
             for table in self._tables:
                 seen |= look_up(table, keys, width) >= 0
-            verdicts = sort_rows(self._copies.find(keys, unnamed(seen)))
+            verdicts = sort_rows(self._algorithm.find(keys, unnamed(seen)))
             keep = clustered(len(batch), verdicts).keep
             self._remember(np.ascontiguousarray(keys[keep[keys[:, width]], :width]))
         return batch.mask(keep)

@@ -9,7 +9,7 @@ from _daskdedup.hashing.digests import xxh128
 from _daskdedup.keys.rows import run_starts
 from daskdedup.errors import OptionError, did_you_mean
 from daskdedup.methods.core.by_key import ByKey, Round
-from daskdedup.methods.core.copies import Copies
+from daskdedup.methods.core.equal_keys import EqualKeys
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Input, Method
 from daskdedup.methods.core.outcome import Outcome, Tally
@@ -30,7 +30,7 @@ from daskdedup.options import option
 __all__ = [
     "METHODS",
     "ByKey",
-    "Copies",
+    "EqualKeys",
     "Indexed",
     "Input",
     "KeepsOne",

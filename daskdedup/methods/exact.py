@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from daskdedup.config import TextNormConfig
 from daskdedup.errors import OptionError
-from daskdedup.methods.core.copies import Copies
 from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.equal_keys import EqualKeys
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Input, Method, preset_option
 from daskdedup.methods.core.normalizing import AS_DATATROVE, DEFAULT_STEPS, Normalizing
@@ -84,22 +84,22 @@ class Exact(Method):
         return settings | {"normalize": self.normalize and steps}
 
     @property
-    def copies(self) -> Copies:
-        return Copies(self.usage, self._digest, self.match_empty)
+    def algorithm(self) -> EqualKeys:
+        return EqualKeys(self.usage, self._digest, self.match_empty)
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
-        return self.copies.clusters.marks
+        return self.algorithm.clusters.marks
 
     @property
     def indexed(self) -> Indexed:
-        return self.copies.indexed(self.name)
+        return self.algorithm.indexed(self.name)
 
     def plan(self, stages: Stages) -> Stream:
-        return self.copies.plan(stages)
+        return self.algorithm.plan(stages)
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
-        return self.copies.apply(documents, verdicts)
+        return self.algorithm.apply(documents, verdicts)
 
     def _digest(self, documents: Documents) -> Rows:
         if not self.normalize:

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from can_ada import parse
 
-from daskdedup.methods.core.copies import Copies
 from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.equal_keys import EqualKeys
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Input, Method
 from daskdedup.methods.core.outcome import Outcome
@@ -52,25 +52,25 @@ class SameUrl(Method):
     reads: ClassVar = Input.URL
 
     @property
-    def copies(self) -> Copies:
-        return Copies(self.usage, _digests)
+    def algorithm(self) -> EqualKeys:
+        return EqualKeys(self.usage, _digests)
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
-        return self.copies.clusters.marks
+        return self.algorithm.clusters.marks
 
     @property
     def indexed(self) -> Indexed:
-        return self.copies.indexed(self.name)
+        return self.algorithm.indexed(self.name)
 
     def fingerprint(self) -> dict[str, str]:
         return {"can-ada": version("can-ada")}
 
     def plan(self, stages: Stages) -> Stream:
-        return self.copies.plan(stages)
+        return self.algorithm.plan(stages)
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
-        return self.copies.apply(documents, verdicts)
+        return self.algorithm.apply(documents, verdicts)
 
 
 def canonical(url: str) -> str:

@@ -124,7 +124,7 @@ def test_errors_about_an_index_or_json_name_the_cure(run, tmp_path):
     (tmp_path / "mac.jsonl").write_bytes(b'{"text": "x"}\r{"text": "y"}\r')
     printed = run("exact one.jsonl -o out.jsonl --save-index all/january")[1]
     assert "wrote the folder" in printed and "1  document in" in printed
-    assert "all/january." in run("exact in -o out --index all")[1]
+    assert "is not an index for exact" in run("exact in -o out --index all/january/holders")[1]
     assert "repeat the option" in run("exact one.jsonl -o out --column a,text")[1]
     assert "CR alone" in run("exact mac.jsonl -o out")[1]
     assert "Set against_column" in run("exact in -o out --against one.jsonl --against-column b")[1]

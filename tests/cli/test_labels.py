@@ -37,7 +37,9 @@ def test_the_summary_counts_tokenizers_and_the_terminal_names_fallbacks(run, sma
         "SpaCyTokenizer zh": 2,
     }
     assert (step()["fallbacks"], step()["fallback_labels"]) == (4, {"": 1, "klingon": 1, "ko": 2})
-    assert "--python-tokenizer" not in json.dumps(step()), "Advice belongs in the notes."
+    assert "--python-tokenizer" not in json.dumps(step() | {"notes": []}), (
+        "Advice belongs in the notes."
+    )
     assert re.search(
         r"Note: 4 documents .* fell back to the language en: 'ko' \(2\), null \(1\), "
         r"'klingon' \(1\)\. .*--python-tokenizer",
@@ -75,10 +77,9 @@ def test_the_functions_in_memory_refuse_only_ambiguous_labels():
 def test_an_index_holds_for_one_reading_of_ambiguous_labels(run):
     line = "minhash mixed --language-column language --language en"
     assert run(f"{line} --save-index index --ambiguous-codes refuse")[0] == 0
-    status, printed = run(f"{line} --dry-run --index index")
-    advice = re.search(r"pass (--.*?) \(", printed)[1].replace("COLUMN", "language")
-    assert status == 1
-    assert run(f"minhash mixed -q --dry-run --index index --expect-overlap {advice}") == (0, "")
+    line += " -q --dry-run --index index --expect-overlap"
+    assert run(line) == (0, "")
+    assert "made with ambiguous_codes='refuse'" in run(f"{line} --ambiguous-codes usual")[1]
 
 
 def test_the_list_of_languages_finds_a_label(run):

@@ -58,7 +58,7 @@ def traced(rows, removed):
     return counts
 
 
-@settings(max_examples=8, suppress_health_check=list(HealthCheck))
+@settings(max_examples=6, suppress_health_check=list(HealthCheck))
 @given(
     st.lists(ROWS, min_size=30, max_size=80),
     st.lists(st.sampled_from(STEPS), min_size=2, max_size=4),

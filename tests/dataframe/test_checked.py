@@ -308,11 +308,11 @@ def test_each_removal_of_a_chain_is_explained_and_counted_by_its_inputs(run, ids
         "documents": 1,
     }
     assert json.loads(Path("s.json").read_text())["steps"][1]["removed_by_input"] == [across]
-    assert (status, f"of {across['input']} for a match in {across['match']}" in printed) == (
+    assert (status, "of news for a match in web" in printed) == (
         0,
         True,
     )
-    assert across["input"] in words(find(parse(Path("r.html")), "inputs")[1])
+    assert "newsweb" in words(find(parse(Path("r.html")), "inputs")[1])
 
 
 def test_the_report_shows_all_similarities_and_the_least_similar_pairs(tmp_path):

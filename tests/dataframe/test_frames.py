@@ -121,10 +121,10 @@ def test_no_text_waits_between_passes(make):
 
 
 def test_a_chain_signs_each_step_once(folder, tmp_path, monkeypatch):
-    from daskdedup.methods import Copies
+    from daskdedup.methods import EqualKeys
 
-    signed, sign = [], Copies.sign
-    monkeypatch.setattr(Copies, "sign", lambda *args: signed.append(len(args[1])) or sign(*args))
+    signed, sign = [], EqualKeys.sign
+    monkeypatch.setattr(EqualKeys, "sign", lambda *args: signed.append(len(args[1])) or sign(*args))
     docs = dedup.exact(dedup.read_parquet(folder))
     dedup.write(dedup.minhash(dedup.lines(docs[docs["id"] >= 0])), tmp_path / "out")
     assert sum(signed) == len(corpus())

@@ -103,7 +103,7 @@ def test_any_other_output_will_do_for_the_folder(run, option):
         ("run in -o out --step minhsh", "Did you mean 'minhash'"),
         ("run in -o out --step 'exact --n-grams 3'", "In the step exact"),
         ("run in -o out --step 'exact \"'", "cannot be split"),
-        ("run in -o out --step lines --save-index i", "minhash, exact, sentences"),
+        ("run in -o out --step lines --save-index i", "minhash, exact, url, sentences"),
         ("run in -o out --recipe absent.toml", "absent.toml"),
         ("exact in -o out --explain", "removed"),
     ],

@@ -16,7 +16,7 @@ from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine.output.last_pass import LastPass, Products
 from daskdedup.engine.shuffle.scratch import Scratch
 from daskdedup.engine.shuffle.sizes import ShuffleSizes
-from daskdedup.methods import Copies
+from daskdedup.methods import EqualKeys
 
 
 def rows(i):
@@ -54,9 +54,9 @@ def short_rows(count):
 
 
 def test_millions_of_short_rows_in_one_partition_are_judged_in_blocks(monkeypatch):
-    sizes, find = [], Copies.find
+    sizes, find = [], EqualKeys.find
     monkeypatch.setattr(
-        Copies, "find", lambda *given: sizes.append(given[1].nbytes) or find(*given)
+        EqualKeys, "find", lambda *given: sizes.append(given[1].nbytes) or find(*given)
     )
     docs = dd.from_pandas(short_rows(3_000_000), npartitions=1)
     assert dedup.write(dedup.exact(docs))["documents_out"] == 1_500_000

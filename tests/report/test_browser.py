@@ -95,7 +95,7 @@ def pane(seen, start):
 def test_markup_stays_text(seen):
     assert pane(seen, "</div>")["text"] == f"{MARKUP} first"
     assert not {"script", "img", "i"} & set(seen["tags"])
-    assert seen["links"] == ["#step-1", "#step-2"]
+    assert seen["links"] == ["#step-1", "#step-2"] * 2
 
 
 def test_the_policy_stops_scripts_and_admits_the_style(seen):

@@ -95,7 +95,7 @@ def test_a_giant_cluster_is_in_plain_view_and_the_page_does_not_grow(tmp_path, c
         command(list(map(str, arguments)), standalone_mode=False)
     assert "giant cluster holds 1,000 documents" in capsys.readouterr().err
     tree = parse(page)
-    assert "giant cluster holds 1,000 documents" in words(find(tree, "main")[0][0])
+    assert "giant cluster holds 1,000 documents" in words(find(tree, "main")[0][1])
     [cluster] = find(tree, "cluster")
     assert texts(cluster, "ins") + texts(cluster, "del") == [
         docs[r].split()[-1] for r in rows(cluster)

@@ -43,7 +43,7 @@ METHODS = {"minhash": minhash(), "sentences": sentences(), "exact": Exact()}
 def keys(method, *texts):
     """The sorted key rows of each bucket, up to their documents."""
     documents = Documents.of(pa.array(texts, pa.large_string()))
-    rows = getattr(method, "algorithm", getattr(method, "copies", method)).sign(documents)
+    rows = getattr(method, "algorithm", method).sign(documents)
     return [sort_rows(each[:, : method.indexed.layout.hash_columns + 1]) for each in rows]
 
 

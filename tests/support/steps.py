@@ -27,7 +27,7 @@ def batches(documents, size):
 def run(method, texts, groups=None, languages=None, sign_size=10**6, apply_size=10**6):
     """The merged outcome, with lists in place of arrays."""
     method = replace(method, usage=replace(method.usage, grouped=groups is not None))
-    documents, finder = documents_of(texts, groups, languages), getattr(method, "copies", method)
+    documents, finder = documents_of(texts, groups, languages), getattr(method, "algorithm", method)
     keys = np.concatenate([finder.sign(part)[0] for part in batches(documents, sign_size)[::-1]])
     found = finder.find(sort_rows(keys))
     verdicts = method.arrange(found[::-1])

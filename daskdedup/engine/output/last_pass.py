@@ -38,7 +38,7 @@ from daskdedup.inputs.row_text import RowText
 class Accounts(NamedTuple):
     """How the last pass accounts for the rows, besides counting them."""
 
-    text: RowText | None  # the columns whose bytes it counts
+    text: RowText | None = None  # the columns whose bytes it counts
     count_column: str | None = None
     breakdowns: tuple[Breakdown, ...] = ()
 
@@ -57,7 +57,7 @@ class Accounts(NamedTuple):
 class Products:
     """What the last pass is to make besides its counts: rows, explanations and examples."""
 
-    accounts: Accounts
+    accounts: Accounts = Accounts()
     kept: Destination[Output] | None = None
     columns: Sequence[str] | None = None  # of the kept rows, or None for all
     removed: Destination[Output] | None = None

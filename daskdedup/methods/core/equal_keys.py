@@ -18,7 +18,7 @@ EMPTY = np.array(divmod(xxh3_128_intdigest(b""), 2**64), np.uint64)  # the key o
 
 
 @dataclass(frozen=True)
-class Copies:
+class EqualKeys:
     """The stages and the `apply` of a method for which documents with equal keys are copies."""
 
     usage: Usage

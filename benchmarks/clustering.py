@@ -12,8 +12,9 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import fresh, markdown, peak_bytes
+from daskdedup.engine.shuffle.mapping import allocate
 from daskdedup.engine.shuffle.pages import Pages
-from daskdedup.engine.shuffle.scratch import Scratch, allocate
+from daskdedup.engine.shuffle.scratch import Scratch
 from daskdedup.methods.core import components
 from daskdedup.methods.minhash import chained
 

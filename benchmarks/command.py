@@ -23,6 +23,7 @@ from benchmarks.harness import RUNS, figure, fresh, markdown, peak_bytes
 
 PRESET = "minhash --preset datatrove"
 FOUR_METHODS = "run --step exact --step minhash --step lines --step sentences"
+WEB_CRAWLS = "run --step exact --step minhash --step lines --step substrings"
 
 COPY_PARQUET = """
 import pathlib, sys, pyarrow.parquet as pq
@@ -39,6 +40,13 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     with pa.input_stream(path) as source, pa.output_stream(f"{sys.argv[2]}-{path.name}") as target:
         while block := source.read_buffer(2**22):
             target.write(block)
+"""
+COPY_GZIP = """
+import pathlib, shutil, sys
+from isal import igzip
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    with igzip.open(path) as source, igzip.open(f"{sys.argv[2]}-{path.name}", "wb") as target:
+        shutil.copyfileobj(source, target, 2**22)
 """
 
 
@@ -68,15 +76,19 @@ def command(line, source):
     return "-m", "daskdedup", *shlex.split(line), source, "--quiet", "--threads=2", "-o"
 
 
-def write_zstd(source, target):
+def write_jsonl(source, target, codec, file_rows=2**31):
     import pyarrow as pa
     import pyarrow.parquet as pq
+    from isal import igzip
 
     Path(target).mkdir()
     for path in Path(source).iterdir():
-        with pa.output_stream(f"{target}/{path.stem}.jsonl.zst") as stream:
-            for row in pq.read_table(path).to_pylist():
-                stream.write(f"{json.dumps(row, ensure_ascii=False)}\n".encode())
+        rows = pq.read_table(path).to_pylist()
+        for start in range(0, len(rows), file_rows):
+            name = f"{target}/{path.stem}-{start:09}.jsonl.{codec}"
+            with igzip.open(name, "wb") if codec == "gz" else pa.output_stream(name) as stream:
+                for row in rows[start : start + file_rows]:
+                    stream.write(f"{json.dumps(row, ensure_ascii=False)}\n".encode())
 
 
 def write_sample(source, target, documents):
@@ -132,9 +144,10 @@ def time_datatrove(source, sample):
 def compare(corpus, gigabytes, sample):
     """A table, and the targets that were missed."""
     with TemporaryDirectory() as folder:
-        parquet, zstd, few = (f"{folder}/{name}" for name in ("parquet", "zstd", "few"))
+        parquet, zstd, gzip, few = (f"{folder}/{name}" for name in ("parquet", "zst", "gz", "few"))
         documents = fresh(generate, corpus, parquet, gigabytes)
-        fresh(write_zstd, parquet, zstd)
+        fresh(write_jsonl, parquet, zstd, "zst")
+        fresh(write_jsonl, parquet, gzip, "gz")
         fresh(write_sample, parquet, few, 100)
         floor, default, preset, four, zstd_floor, on_zstd, on_few = medians(
             ("-c", COPY_PARQUET, parquet),
@@ -142,6 +155,7 @@ def compare(corpus, gigabytes, sample):
             ("-c", COPY_ZSTD, zstd),
             *(command("minhash", source) for source in (zstd, few)),
         )
+        gzip_floor, on_gzip = medians(("-c", COPY_GZIP, gzip), command(WEB_CRAWLS, gzip))
         theirs = documents * fresh(time_datatrove, parquet, min(sample or documents, documents))
     rows = [
         ("pyarrow copies the Parquet files", floor, floor),
@@ -150,6 +164,8 @@ def compare(corpus, gigabytes, sample):
         ("`exact`, `minhash`, `lines` and `sentences` in one `run`", four, floor),
         ("pyarrow decompresses and compresses `.jsonl.zst`", zstd_floor, zstd_floor),
         ("`minhash` on `.jsonl.zst`", on_zstd, zstd_floor),
+        ("ISA-L decompresses and compresses `.jsonl.gz`", gzip_floor, gzip_floor),
+        ("`exact`, `minhash`, `lines` and `substrings` on `.jsonl.gz`", on_gzip, gzip_floor),
     ]
     cells = [
         (title, figure(own.seconds), f"{own.seconds / copy.seconds:.1f}×", f"{own.gigabytes:.2f}")
@@ -157,12 +173,13 @@ def compare(corpus, gigabytes, sample):
     ]
     table = markdown([f"On {gigabytes:g} GB", "CPU seconds", "Of a copy", "Peak GB"], cells)
     targets = {
-        "minhash": default.seconds <= 2.4 * floor.seconds,
+        "minhash": default.seconds <= 2.3 * floor.seconds,
         "minhash, against the preset's time": default.seconds <= preset.seconds,
         "minhash, against the preset's memory": default.gigabytes <= 1.1 * preset.gigabytes,
         "the preset, against datatrove": theirs >= 60 * preset.seconds,
         "four methods": four.seconds <= 6 * floor.seconds,
         "minhash on .jsonl.zst": on_zstd.seconds <= 2.4 * zstd_floor.seconds,
+        "four methods on .jsonl.gz": on_gzip.seconds <= 3.6 * gzip_floor.seconds,
         "minhash on 100 rows": on_few.seconds <= 1,
     }
     text = (

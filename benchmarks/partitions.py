@@ -1,6 +1,7 @@
 """What a partition costs, in jobs of many tiny ones, on threads and on a cluster.
 
-Fails if ten times the partitions take over twelve times the CPU, or one over 10 ms on threads.
+Fails if ten times the partitions take over twelve times the CPU on threads or eleven times on a
+cluster, or if one takes over 10 ms on threads.
 """
 
 import argparse
@@ -37,6 +38,8 @@ def job(method, partitions, folder, **options):
     """Our readers would join such small files, so this is somebody else's frame."""
     with dask.config.set({"dataframe.convert-string": False}):
         docs = dd.from_map(partition, range(partitions), meta=partition(0), enforce_metadata=False)
+    if method == "url":
+        options["column"] = "text"
     if method == "substrings":
         options["min_bytes"] = 50  # or no text would be long enough
     if method == "decontaminate":
@@ -55,7 +58,7 @@ def on_threads(method, partitions):
 
 
 def on_cluster(method, partitions, with_work_dir):
-    """The CPU seconds of all processes and of the scheduler, and the memory that it gains."""
+    """The CPU seconds of all processes and the scheduler, its new memory, and the client's CPU."""
     from support.cluster import Cluster
 
     with TemporaryDirectory() as folder, Cluster() as cluster:
@@ -64,7 +67,8 @@ def on_cluster(method, partitions, with_work_dir):
         def readings():
             seconds = [sum(each.cpu_times()[:2]) for each in (cluster.scheduler, *cluster.workers)]
             peak = cluster.client.run_on_scheduler(peak_bytes)
-            return np.array([time.process_time() + sum(seconds), seconds[0], peak])
+            client = time.process_time()
+            return np.array([client + sum(seconds), seconds[0], peak, client])
 
         with dask.config.set(scheduler=cluster.client):
             job(method, 8, folder, **options)
@@ -88,9 +92,9 @@ def threads_table(methods, many):
 def cluster_table(methods, many):
     rows, passed = [], True
     for method, kept in product(methods, (True, False)):
-        tenth, _, _ = fresh(on_cluster, method, many // 10, kept)
-        whole, scheduler, memory = fresh(on_cluster, method, many, kept)
-        passed &= whole <= 12 * tenth
+        tenth, *_ = fresh(on_cluster, method, many // 10, kept)
+        whole, scheduler, memory, _ = fresh(on_cluster, method, many, kept)
+        passed &= whole <= 11 * tenth
         cells = f"{tenth:.0f} s", f"{whole:.0f} s", f"{whole / tenth:.1f}×"
         each = f"{scheduler / many * 1e3:.1f} ms", f"{memory / many / 1e3:.0f} kB"
         rows.append([f"`{method}`, {'with' if kept else 'without'} `work_dir`", *cells, *each])

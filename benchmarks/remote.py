@@ -6,8 +6,10 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import fsspec
 import psutil
@@ -30,15 +32,43 @@ logging.getLogger("werkzeug").setLevel(logging.ERROR)
 s3, log = DomainDispatcherApplication(create_backend_app), open(sys.argv[1], "a", buffering=1)
 
 def late(request, respond):
-    log.write(request["REQUEST_METHOD"] + "\\n")
+    def logged(status, headers, *rest):
+        size = dict(headers).get("Content-Length", 0)
+        log.write(f"{request['REQUEST_METHOD']} {size}\\n")
+        return respond(status, headers, *rest)
+
     time.sleep(float(sys.argv[2]))
-    return s3(request, respond)
+    return s3(request, logged)
 
 server = make_server("127.0.0.1", 0, late, threaded=True)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print(server.port, flush=True)
 sys.stdin.read()
 """
+
+
+class Server(NamedTuple):
+    pid: int
+    storage: dict  # the options with which to reach it
+    log: Path
+
+    def requests(self):
+        """The method of each request in the log, and the size of its answer."""
+        return [(m, int(size)) for m, size in map(str.split, self.log.read_text().splitlines())]
+
+
+@contextmanager
+def late_server(seconds):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with TemporaryDirectory() as folder:
+        log = Path(folder, "requests")
+        with subprocess.Popen([sys.executable, "-c", SERVER, log, str(seconds)], **pipes) as server:
+            endpoint = f"http://127.0.0.1:{int(server.stdout.readline())}"
+            storage = {"endpoint_url": endpoint, "key": "testing", "secret": "testing"}
+            try:
+                yield Server(server.pid, storage, log)
+            finally:
+                server.kill()
 
 
 def upload(fs, texts, files, rows):
@@ -61,24 +91,19 @@ def main():
     parser.add_argument("--method", default="exact")
     options = parser.parse_args()
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with TemporaryDirectory() as folder:
-        log = Path(folder, "requests")
-        with subprocess.Popen([sys.executable, "-c", SERVER, log, "0.05"], **pipes) as server:
-            endpoint = f"http://127.0.0.1:{int(server.stdout.readline())}"
-            storage = {"endpoint_url": endpoint, "key": "testing", "secret": "testing"}
-            fs = fsspec.filesystem("s3", use_listings_cache=False, **storage)
-            upload(fs, load_texts(options.corpus), options.files, options.rows)
-            log.write_text("")
-            command = [sys.executable, "-m", "daskdedup", options.method, "s3://corpus/in"]
-            command += ["-o", "s3://corpus/out", "--threads", "2", "-q"]
-            command += [f"--storage-option={key}={value}" for key, value in storage.items()]
-            serving = -sum(psutil.Process(server.pid).cpu_times()[:2])
-            seconds, _ = timed(subprocess.run, command, check=True)
-            serving += sum(psutil.Process(server.pid).cpu_times()[:2])
-            cpu = os.times().children_user + os.times().children_system
-            requests = Counter(log.read_text().split())
-            assert len(fs.find("corpus/out")) == options.files
+    with late_server(0.05) as server:
+        fs = fsspec.filesystem("s3", use_listings_cache=False, **server.storage)
+        upload(fs, load_texts(options.corpus), options.files, options.rows)
+        server.log.write_text("")
+        command = [sys.executable, "-m", "daskdedup", options.method, "s3://corpus/in"]
+        command += ["-o", "s3://corpus/out", "--threads", "2", "-q"]
+        command += [f"--storage-option={key}={value}" for key, value in server.storage.items()]
+        serving = -sum(psutil.Process(server.pid).cpu_times()[:2])
+        seconds, _ = timed(subprocess.run, command, check=True)
+        serving += sum(psutil.Process(server.pid).cpu_times()[:2])
+        cpu = os.times().children_user + os.times().children_system
+        requests = Counter(method for method, _ in server.requests())
+        assert len(fs.find("corpus/out")) == options.files
     each = requests.total() / options.files
     row = (
         f"`{options.method}`",

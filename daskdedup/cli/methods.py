@@ -128,7 +128,7 @@ def _run(steps: list[dict[str, Any]], options: dict[str, Any]) -> None:
         with jobs.begin(job, progress) as run:
             if run.has_work:
                 with compute.without_local_cluster().active():
-                    holds_gil = job.check_languages(progress)
+                    holds_gil = run.check_input()
                 stack.enter_context(compute.for_job(size, holds_gil).active())
             summary = run.finish()
     if not compute.quiet:

@@ -6,11 +6,13 @@ A job is opened, then planned, then computed, and then committed. `Job` does the
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from time import time
 from typing import Any
 
 from daskdedup.dataframe.accounts import accounts_of, text_of
+from daskdedup.dataframe.caching import column_cache
 from daskdedup.dataframe.indexes import with_indexes
 from daskdedup.dataframe.job_input import open_input
 from daskdedup.dataframe.options import JobOptions
@@ -23,6 +25,7 @@ from daskdedup.engine.output.indexing import save_index
 from daskdedup.engine.output.last_pass import Accounts, LastPass, Products
 from daskdedup.engine.progress import Progress
 from daskdedup.engine.run import runtime
+from daskdedup.engine.scan.column_cache import ColumnCache
 from daskdedup.engine.scan.passes import JobGraph
 from daskdedup.engine.shuffle.pages import Store
 from daskdedup.engine.stages import languages
@@ -63,7 +66,8 @@ class Job:
         refuse_ambiguous(storage, inputs, paths_of(self.options), sharing)
         saved = self.options.save_index
         specs = with_indexes(specs, None if saved is None else locate(saved, storage))
-        self.pipeline, self.columns = open_input(inputs, specs, self.options, storage)
+        pipeline, self.columns = open_input(inputs, specs, self.options, storage)
+        self.pipeline = pipeline.with_large_partitions()
         self.accounts = accounts_of(self.pipeline, self.options)
         self._holds_gil: bool | None = None
 
@@ -84,9 +88,12 @@ class Job:
         Returns whether any tokenizer runs in Python, where it holds the GIL and is faster on
         processes than on threads.
         """
+        return self._check_languages(progress, None)
+
+    def _check_languages(self, progress: Progress | None, cache: ColumnCache | None) -> bool:
         if self._holds_gil is None:
             holds_gil = [
-                languages.inspect(JobGraph(each.source, each.frame_store), step, progress)
+                languages.inspect(JobGraph(each.source, each.frame_store, cache), step, progress)
                 for each in self.pipeline.applied
                 if not each.feeders  # reading its rows would run the earlier steps an extra time
                 for step in each.steps
@@ -124,16 +131,22 @@ def begin(job: Job, progress: Progress | None, timing: Timing = DEFAULT_TIMING) 
         columns = None if outputs.removed else job.columns
         for corpus in pipeline.corpora:
             corpus.require_writable(columns or pipeline.schema.names)
-    with outputs.commit(repr(job.columns), progress, timing) as commit:
-        yield Run(job, outputs, commit, progress)
+    with outputs.commit(repr(job.columns), progress, timing) as commit, ExitStack() as stack:
+        yield Run(job, outputs, commit, progress, stack)
 
 
 class Run:
     """One attempt at a job. It completes the commit of an earlier one, if that was cut short."""
 
     def __init__(
-        self, job: Job, outputs: Outputs, commit: Commit, progress: Progress | None
+        self,
+        job: Job,
+        outputs: Outputs,
+        commit: Commit,
+        progress: Progress | None,
+        stack: ExitStack,
     ) -> None:
+        self._stack = stack  # which is closed when the run is over
         self._job, self._outputs, self._commit, self._progress = job, outputs, commit, progress
         self._earlier_summary = commit.resume()
 
@@ -145,15 +158,27 @@ class Run:
         """Compute the job on Dask's active scheduler, and commit its outputs."""
         if self._earlier_summary is not None:
             return JobSummary(self._earlier_summary)
-        self._job.check_languages(self._progress)
+        self.check_input()
         return JobSummary(self._commit.finish(self._compute()))
+
+    def check_input(self) -> bool:
+        """Do `Job.check_languages`. If that reads the corpus, it also fills the cache."""
+        return self._job._check_languages(self._progress, self._cache)
+
+    @cached_property
+    def _cache(self) -> ColumnCache | None:
+        job = self._job
+        cache = column_cache(job.pipeline, self._outputs, job.options.count_column)
+        return self._stack.enter_context(cache)
 
     def _compute(self) -> Finished:
         started, pipeline, outputs = time(), self._job.pipeline, self._outputs
-        with pipeline.job_store() as store:
+        with pipeline.job_store(outputs.staging) as store:
             passes = self._plan(store)
             graph = passes[-1].graph
             saves = [save_index(graph, *each, pipeline.work) for each in outputs.indexes.items()]
+            if self._cache:
+                self._cache.passes = graph.cached_passes
             tasks = {key: task for each in passes for key, task in each.graph.tasks.items()}
             wanted = [[each.wanted for each in passes], saves]
             values, saved = runtime.compute(tasks, wanted, self._progress)
@@ -184,7 +209,7 @@ class Run:
             removed=Destination.of(outputs.removed, store) if outputs.removed else None,
             explain=job.options.explain,
         )
-        graph = job.pipeline.plan(store, job.options.explain)
+        graph = job.pipeline.plan(store, job.options.explain, self._cache)
         feeders = [
             LastPass(
                 each.plan(store), Products(accounts=Accounts(text_of(each)), examples=examples)

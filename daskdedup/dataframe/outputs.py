@@ -16,7 +16,7 @@ from daskdedup.engine.run import stores
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.commit.lease import DEFAULT_TIMING, Timing
 from daskdedup.files.commit.limits import refuse_irreplaceable, refuse_target
-from daskdedup.files.commit.staging import Staged
+from daskdedup.files.commit.staging import FILES, Staged
 from daskdedup.files.commit.transaction import Commit
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate
 from daskdedup.files.write.output import Output, refuse_overlap
@@ -50,6 +50,12 @@ class Outputs:
         self.summary = None if options.summary is None else self._file(options.summary)
         if options.dry_run:
             self.kept, self.removed, self.indexes = None, None, {}
+
+    @property
+    def staging(self) -> Location | None:
+        """The folder in which the first output's files wait for the commit, if there is one."""
+        writers = self.kept, self.removed, *self.indexes.values()
+        return next((each.folder.staging / FILES for each in writers if each), None)
 
     def commit(
         self, token: str, progress: Progress | None, timing: Timing = DEFAULT_TIMING

@@ -20,6 +20,7 @@ from daskdedup.engine.graph.dask_source import FramePartition, FrameSource
 from daskdedup.engine.graph.tokens import token_of
 from daskdedup.engine.run import stores
 from daskdedup.engine.scan.batches import Scan
+from daskdedup.engine.scan.column_cache import ColumnCache
 from daskdedup.engine.scan.passes import JobGraph
 from daskdedup.engine.shuffle.pages import Store
 from daskdedup.engine.stages.planner import plan
@@ -27,6 +28,7 @@ from daskdedup.engine.step import Step
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.commit.limits import refuse_target
 from daskdedup.files.read.corpus import Corpus
+from daskdedup.files.read.partitions import joined_partitions
 from daskdedup.files.storage.location import Location, locate
 from daskdedup.inputs.frames import frame_of, series_of
 from daskdedup.inputs.sources import FileSource, Source, TableSource
@@ -82,15 +84,25 @@ class Pipeline:
             longer.keep_work_out_of(source)
         return longer.then(*specs[1:])
 
+    def with_large_partitions(self) -> Self:
+        """The pipeline for a job, which streams its rows and so needs no small partitions."""
+        if not isinstance(self.source, FileSource):
+            return self
+        corpus = self.source.corpus
+        partitions = tuple(joined_partitions(corpus.partitions, corpus.sizes))
+        return replace(self, source=FileSource(replace(corpus, partitions=partitions)))
+
     def keep_work_out_of(self, data: Location) -> None:
         if self.work and data.holds(self.work):
             raise OutputError(f"The work folder {self.work} lies within {data}. Name one outside.")
 
-    def job_store(self) -> AbstractContextManager[Store]:
-        return stores.of_job(self.source, self.steps, self.work)
+    def job_store(self, staging: Location | None = None) -> AbstractContextManager[Store]:
+        return stores.of_job(self.source, self.steps, self.work, staging)
 
-    def plan(self, store: Store, explain: bool = False) -> JobGraph:
-        return plan(self.source, self.steps, store, self.work, explain)
+    def plan(
+        self, store: Store, explain: bool = False, cache: ColumnCache | None = None
+    ) -> JobGraph:
+        return plan(self.source, self.steps, store, self.work, explain, cache)
 
     def frame(self) -> "dd.DataFrame":
         return private.expressions.frame_of(self, self.sources)

@@ -63,14 +63,14 @@ def write_index(
     spec = StepSpec.of(methods.named(method), config, storage_options=storage_options, **options)
     refuse_ambiguous(storage_options, path, spec.paths)
     [spec] = with_indexes([spec])
-    pipeline = Pipeline.of(frame, spec.options.named_columns).then(spec)
+    pipeline = Pipeline.of(frame, spec.options.named_columns).then(spec).with_large_partitions()
     saving = JobOptions(save_index=path, overwrite=overwrite)
     outputs = Outputs(pipeline, saving, storage_options, only_last_index=True)
     [(last, writer)] = outputs.indexes.items()
     with watched(progress) as watch, outputs.commit("write_index", watch) as commit:
         if (summary := commit.resume()) is not None:
             return summary
-        with pipeline.job_store() as store:
+        with pipeline.job_store(outputs.staging) as store:
             graph = pipeline.plan(store)
             saved = save_index(graph, last, writer, pipeline.work, everything=True)
             signing = graph.decisions[-1].signing

@@ -16,6 +16,10 @@ class FileSizes:
     partition_rows: int = 100_000
     # A small corpus gets smaller partitions, down to this size, so that several cores have work.
     least_partition_bytes: int = 8 * 2**20
+    # A job joins partitions until it has only so many, but no more than `most_joined` into one. A
+    # task streams its text, but it holds some bytes for each of its rows.
+    job_partitions: int = 15_000
+    most_joined: int = 16
     # What each file adds to a partition's size. Opening one takes as long as reading so much text.
     file_bytes: int = 2**15
     span_bytes: int = 4 * 2**20  # between the places at which JSON Lines and Arrow can be split

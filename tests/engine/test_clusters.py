@@ -2,15 +2,20 @@
 
 import os
 import resource
+import time
 
 import dask
+import numpy as np
+import psutil
 import pytest
+from distributed import Client
 
 import daskdedup.dataframe as dedup
 from daskdedup.cli.compute import Compute
+from daskdedup.engine.shuffle.mapping import allocate
 from daskdedup.errors import DedupError
 from support.cluster import Cluster, ReadLog
-from support.jobs import command, corpus, load, save, table_of
+from support.jobs import command, corpus, load, local_cluster, save, table_of
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -28,13 +33,46 @@ def docs(tmp_path):
     return dedup.read_parquet(save(table_of(corpus()), tmp_path / "in", FILES))
 
 
-def test_without_a_work_folder_the_blocks_travel_between_the_workers(cluster, docs, tmp_path):
-    job = dedup.exact(docs, keep="longest")
+def test_without_a_work_folder_the_blocks_wait_in_the_outputs_staging_folder(
+    cluster, docs, tmp_path
+):
+    job, seen = dedup.exact(docs, keep="longest"), []
     dedup.write(job, tmp_path / "expected")
+    abandoned = tmp_path / ".out.daskdedup-staging/files/daskdedup-0/blocks/sign"
+    abandoned.mkdir(parents=True)
+    (abandoned / "0").write_bytes(b"of a killed run")
+
+    def progress(stage, share):
+        seen.extend(tmp_path.glob(".out*/files/*/blocks/exact-*") if stage == "write" else ())
+
     with dask.config.set(scheduler=cluster.client):
-        dedup.write(job, tmp_path / "out")
+        dedup.write(job, tmp_path / "out", progress=progress)
+    assert seen and load(tmp_path / "out") == load(tmp_path / "expected")
+    assert sorted(os.listdir(tmp_path)) == ["expected", "in", "out"]
+    assert sorted(os.listdir(tmp_path / "out")) == sorted(os.listdir(tmp_path / "expected"))
+
+
+def test_without_an_output_the_blocks_travel_between_the_workers(cluster, docs):
+    with dask.config.set(scheduler=cluster.client):
+        assert dedup.write(dedup.exact(docs, keep="longest"))["documents_out"] == len(set(corpus()))
         assert dedup.exact(docs).to_bag().count().compute() == len(set(corpus()))
-    assert load(tmp_path / "out") == load(tmp_path / "expected")
+
+
+def test_a_large_array_stays_within_a_workers_memory_limit():
+    def fill_and_add():
+        array, process, most = allocate((2**26,), np.int64), psutil.Process(), 0
+        for part in np.split(array, 64):
+            part.fill(3)
+            time.sleep(0.005)
+            most = max(most, process.memory_info().rss)
+        return int(array.sum()), most
+
+    with (
+        local_cluster(memory_limit="500MB") as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        total, most = client.submit(fill_and_add).result()
+    assert (total, most < 400e6) == (3 * 2**26, True)
 
 
 def test_a_lost_worker_costs_only_the_task_that_it_was_running(cluster, docs, tmp_path):

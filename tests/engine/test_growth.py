@@ -4,9 +4,12 @@ import cProfile
 import gc
 import pickle
 import pstats
+from collections import Counter
 
+import cloudpickle
 import dask
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 import pytest
 from dask.callbacks import Callback
@@ -17,6 +20,9 @@ from daskdedup.engine.output.last_pass import LastPass, Products
 from daskdedup.engine.shuffle.scratch import Scratch
 from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.methods import EqualKeys
+from daskdedup.methods.core.verification import _addresses
+from support.jobs import corpus, save, table_of
+from support.sizes import PARTITION_FOR_EACH_FILE, file_sizes
 
 
 def rows(i):
@@ -34,7 +40,7 @@ def test_each_partition_has_a_few_tasks_and_no_task_has_many_inputs(shared, most
     LastPass(graph, Products())
     inputs = [task.dependencies for task in graph.tasks.values()]
     assert len(graph.tasks) < most * 1000
-    assert max(map(len, inputs)) <= 64
+    assert max(map(len, inputs)) <= ShuffleSizes.fan_in
     assert not shared or sum(not each for each in inputs) == 1, "dask.order would be quadratic"
 
 
@@ -46,6 +52,35 @@ def test_ten_times_the_partitions_take_at_most_twelve_times_the_calls():
 
     _, tenth, whole = map(calls, (2, 100, 1000))
     assert whole < 12 * tenth
+
+
+def test_a_job_joins_the_partitions_of_a_large_corpus_and_writes_the_same_files(tmp_path):
+    def files(name):
+        job = dedup.Job(source, ["minhash"], output=tmp_path / name, mark=True)
+        job.run()
+        written = {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
+        return len(job.pipeline.corpora[0].partitions), written
+
+    source = save(table_of(corpus()), tmp_path / "in", 20)
+    with file_sizes(**PARTITION_FOR_EACH_FILE):
+        count, expected = files("expected")
+        with file_sizes(job_partitions=6):
+            assert (count, files("out"), dedup.read(source).npartitions) == (20, (6, expected), 20)
+        with file_sizes(job_partitions=1):
+            assert files("most") == (2, expected)
+
+
+def test_only_one_task_holds_the_files_of_the_indexes(tmp_path):
+    dedup.write_index(frame(4), tmp_path / "index", "minhash")
+    graph = Pipeline.of(dedup.minhash(frame(4), index=tmp_path / "index")).plan(Scratch(False))
+    holders = [key for key, task in graph.tasks.items() if b"bucket_" in cloudpickle.dumps(task)]
+    assert len(holders) == 1
+
+
+def test_the_shingles_of_long_documents_are_not_held_together():
+    pairs = np.column_stack([np.arange(100, 140), np.zeros(40)]).astype(np.uint64)
+    addresses = _addresses(pairs, long=np.array([5, 110, 111, 130], np.uint64))
+    assert Counter(addresses.tolist()) == {64: 10, 110: 1, 111: 17, 128: 2, 130: 10}
 
 
 def short_rows(count):

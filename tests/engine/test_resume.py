@@ -11,6 +11,7 @@ import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError
 from daskdedup.files.read.partitions import FilePartition
 from support.jobs import corpus, load, save, table_of
+from support.sizes import no_cache, shuffle_sizes
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -21,7 +22,7 @@ FILES = 6
 def folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save(table_of(corpus(), score=range(300)), "in", FILES)
-    with dask.config.set(scheduler="sync"):
+    with dask.config.set(scheduler="sync"), no_cache():
         yield
 
 
@@ -88,6 +89,31 @@ def test_a_finished_job_is_only_written_again(reads):
     assert load("again") == load("out")
 
 
+@pytest.mark.parametrize("stage", ["minhash: verify", "lines: sign", "write"])
+def test_a_work_folder_keeps_only_the_blocks_that_are_still_needed(tmp_path, stage):
+    def frame(work_dir):
+        docs = dedup.minhash(dedup.read_parquet("in"), keep="longest", work_dir=work_dir)
+        return dedup.lines(docs, frequency_threshold=2)
+
+    def shuffles():
+        layers = (each.name.rpartition("-")[0] for each in tmp_path.glob("work/stages-*/blocks/*"))
+        return {name.removesuffix("-merge").removesuffix("-merge") for name in layers}
+
+    dedup.write(frame(None), "expected", save_index="expected-index")
+    with shuffle_sizes(fan_in=3, layer_tasks=2):
+        interrupt(frame("work"), stage)
+        assert "minhash-sign" not in shuffles()
+        dedup.write(frame("work"), "out")
+        assert shuffles() == {"minhash-cluster", "lines-find"}
+        dedup.write(frame("work"), "again", save_index="index")  # which needs the keys once more
+    assert load("out") == load("again") == load("expected")
+    made = (
+        dedup.minhash(list(corpus()), index=i, expect_overlap=True)
+        for i in ("index", "expected-index")
+    )
+    assert next(made) == next(made) == [text for text in corpus() if not text]
+
+
 def test_files_are_written_again_if_one_of_the_stages_has_gone(tmp_path):
     dedup.write(job(None), "expected", removed="expected-removed")
     interrupt(job(), "write", removed="removed")
@@ -117,12 +143,12 @@ def test_another_frame_is_never_taken_for_the_last_one():
     assert dedup.write(frame, "again")["documents_out"] == len(frame.compute()) == 3
 
 
-@pytest.mark.parametrize("pattern", ["blocks/*", "results/*/*"])
+@pytest.mark.parametrize("pattern", ["blocks/*/*", "results/*/*"])
 @pytest.mark.parametrize("damage", ["cut", "flip", "delete"])
 def test_damage_to_the_work_folder_changes_nothing(tmp_path, pattern, damage):
     dedup.write(job(), "expected")
     for file in sorted(tmp_path.glob(f"work/stages-*/{pattern}")):
-        data = file.read_bytes()
+        data = file.read_bytes() or b"."
         file.write_bytes(data[:-9] if damage == "cut" else bytes([data[0] ^ 1]) + data[1:])
         if damage == "delete":
             file.unlink()
@@ -132,7 +158,7 @@ def test_damage_to_the_work_folder_changes_nothing(tmp_path, pattern, damage):
 
 def test_a_lazy_frame_gets_over_damage_at_the_next_try(tmp_path):
     expected = job().compute()
-    for file in tmp_path.glob("work/stages-*/blocks/*"):
+    for file in tmp_path.glob("work/stages-*/blocks/*/*"):
         file.write_bytes(file.read_bytes()[:-9])
     with pytest.raises(DataError, match="compute again"):
         job().compute()

@@ -148,7 +148,9 @@ def decided(matches, blocks=1):
     """`{(removed, survivor): similarity}`, and each document's verdict."""
     rows = np.array([*matches], np.int64).reshape(-1, 2).view(np.uint64)
     rows[rows > 2**63] -= np.uint64(1)  # 2**64 - 1 is no document's number
-    ordered = match_rows(rows, np.array([*matches.values()], np.float64), np.zeros(len(rows), bool))
+    ordered = match_rows(
+        rows, np.array([*matches.values()], np.float64), np.zeros(len(rows), np.uint64)
+    )
     rulings = list(rule(np.array_split(ordered, blocks), np.empty, reopen=False))
     verdicts = np.concatenate(list(members(rulings, np.empty, marked=False)))
     numbers, similarities = verdicts[:, :4].view(np.int64), verdicts[:, 4:6].view(np.float64)

@@ -12,6 +12,7 @@ from contextlib import ExitStack
 import psutil
 from distributed import Client, Scheduler, Worker, WorkerPlugin
 
+from daskdedup.engine.scan.batches import Scan
 from daskdedup.files.read.partitions import FilePartition
 
 _context = multiprocessing.get_context("forkserver")  # so that a new worker is ready at once
@@ -34,18 +35,23 @@ def _serve(folder, port, is_worker):
 
 
 class ReadLog(WorkerPlugin):
-    """Has every worker add a byte to a file whenever it begins to read a partition."""
+    """Has every worker add a byte to a file whenever a pass begins to read a partition.
 
-    def __init__(self, path):
-        self.path = path
+    With `files`, only those count that are not read from the cache.
+    """
+
+    def __init__(self, path, files=False):
+        self.path, self.patched = path, (FilePartition, "read") if files else (Scan, "__iter__")
 
     def setup(self, worker):
-        def read(partition, *given, read=FilePartition.read):
+        read = getattr(*self.patched)
+
+        def logged(*given):
             with open(self.path, "ab") as log:
                 log.write(b".")
-            return read(partition, *given)
+            return read(*given)
 
-        FilePartition.read = read
+        setattr(*self.patched, logged)
 
     def take(self):
         count = os.path.getsize(self.path)

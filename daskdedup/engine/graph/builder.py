@@ -1,6 +1,6 @@
 """Collects the tasks of a graph in layers. A layer is a list of like tasks that share a name."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from dask.task_spec import Task, TaskRef
 from dask.typing import Key
 
-from daskdedup.engine.graph.cache import CachedTask, ResultFile, UncachedTask
+from daskdedup.engine.graph.cache import CachedTask, Holds, ResultFile, UncachedTask
 from daskdedup.engine.graph.tokens import Tokens
 from daskdedup.engine.shuffle.folder import FolderStore
 from daskdedup.engine.shuffle.pages import Store
@@ -27,6 +27,14 @@ def after(first: TaskRef, tasks: Iterable[Task]) -> list[Task]:
     return [call(_second, first, task) for task in tasks]
 
 
+def nested_arguments(task: Task) -> Iterator[Any]:
+    """The arguments of `task`, and those of the tasks that are nested in it, at any depth."""
+    for each in task.args:
+        yield each
+        if isinstance(each, Task):
+            yield from nested_arguments(each)
+
+
 class Builder:
     """A Dask graph that is being built, layer by layer.
 
@@ -41,7 +49,7 @@ class Builder:
         self.tasks: TaskGraph = {}
         self.tokens = Tokens()
 
-    def add(self, name: str, tasks: Iterable[Task]) -> list[TaskRef]:
+    def add(self, name: str, tasks: Iterable[Task], holds: Holds = Holds.NO_PAGES) -> list[TaskRef]:
         """Add a layer, and return a reference to each of its tasks."""
         tasks = list(tasks)
         layer = f"{name}-{self.tokens.of([self.store, *tasks])}"
@@ -49,7 +57,9 @@ class Builder:
             key = layer, number
             task = Task(key, task.func, *task.args, **task.kwargs)
             if isinstance(self.store, FolderStore):
-                task = CachedTask(task, ResultFile(self.store, f"{layer}/{number}")).in_graph()
+                task = CachedTask(
+                    task, ResultFile(self.store, f"{layer}/{number}"), holds
+                ).in_graph()
             elif self.store.shared and not task.dependencies:
                 task = Task(key, _second, self._root, task)
             self.tasks[key] = task

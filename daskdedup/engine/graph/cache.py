@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, is_dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,14 @@ from dask.typing import Key
 from xxhash import xxh3_128_digest
 
 from daskdedup.engine.shuffle import blocks
-from daskdedup.engine.shuffle.folder import FolderStore
+from daskdedup.engine.shuffle.folder import FolderStore, writing_layer
 from daskdedup.engine.shuffle.pages import DamagedError, Store
 from daskdedup.errors import DataError
 from daskdedup.files.storage.location import Location
 
 RESULTS = "results"
 CHECKSUM_BYTES = 16
+FREED = "freed"  # the file that is left in place of a layer's results, once no task needs them
 
 # What a result may hold, by module, besides dataclasses and named tuples.
 PLAIN = {
@@ -100,6 +102,14 @@ class _Unpickler(pickle.Unpickler):
         raise DataError(f"{self._result.file} holds a {module}.{name}, which is not plain data.")
 
 
+class Holds(Enum):
+    """Which stored blocks the result of a task points to."""
+
+    NO_PAGES = "none"
+    OWN_PAGES = "its own"
+    EARLIER_PAGES = "those of its inputs, and perhaps its own"
+
+
 @dataclass(frozen=True, eq=False)
 class CachedTask:
     """A wrapper that loads the result of `task` from the work folder, or else runs `task`.
@@ -110,6 +120,7 @@ class CachedTask:
 
     task: Task
     result: ResultFile
+    holds: Holds = Holds.NO_PAGES
 
     def __dask_tokenize__(self) -> Key:
         return self.task.key
@@ -121,11 +132,17 @@ class CachedTask:
     def __call__(self, keys: tuple[Key, ...], *values: Any) -> Any:
         with suppress(DamagedError):
             return self.result.load()
+        # A lazy frame runs all its tasks. One that was freed is needed only if a later one is lost.
+        if self.result.file.fs.exists((self.result.file.parent / FREED).path):
+            return FREED
         with discarding_damage(self.result.store):
+            if any(type(value) is str and value == FREED for value in values):
+                raise DamagedError(f"{self.result.file} is missing.")
             return self.run(dict(zip(keys, values, strict=True)))
 
     def run(self, inputs: dict[Key, Any]) -> Any:
-        value = self.task(inputs)
+        with writing_layer(self.result.name.rpartition("/")[0]):
+            value = self.task(inputs)
         self.result.save(value)
         return value
 

@@ -18,6 +18,7 @@ from dask.task_spec import Task, TaskRef
 
 from _daskdedup.keys.rows import sort_rows
 from daskdedup.engine.graph.builder import Builder, call
+from daskdedup.engine.graph.cache import Holds
 from daskdedup.engine.shuffle.blocks import Block
 from daskdedup.engine.shuffle.pages import BUCKET, HIGHEST, LOWEST, SAMPLE, Bound, Pages, Store
 from daskdedup.methods.core.documents import ROW_BITS, Rows
@@ -62,8 +63,10 @@ class Shuffle:
     to nest in the receiving tasks.
     """
 
-    def __init__(self, graph: Builder, name: str, senders: Sequence[TaskRef]) -> None:
-        self._graph, self._name, self._senders = graph, name, senders
+    def __init__(
+        self, graph: Builder, name: str, senders: Sequence[TaskRef], compress: bool
+    ) -> None:
+        self._graph, self._name, self._senders, self._compress = graph, name, senders, compress
         self._shared, self._sizes = graph.store.shared, graph.store.sizes
         self._fan = self._sizes.fan_in if self._shared else self._sizes.unshared_fan_in
         self._groups = self._grouped(senders)
@@ -84,7 +87,7 @@ class Shuffle:
         Without `sort` the rows keep their order, and cannot be divided by key or by partition.
         """
         tasks = (call(_send, each, graph.store, sort, compress, name) for each in senders)
-        return cls(graph, name, graph.add(name, tasks))
+        return cls(graph, name, graph.add(name, tasks, Holds.OWN_PAGES), compress)
 
     def by_key(self, expected_bytes: int) -> list[Task]:
         """Divide the rows into ascending ranges of keys, which hold about equally many bytes.
@@ -152,10 +155,11 @@ class Shuffle:
             if levels == 1:
                 routed += parts
             else:
-                merges = (
-                    call(_merge, part, len(each), graph.store, f"{name}-merge") for part in parts
+                rest = len(each), graph.store, self._compress, f"{name}-merge"
+                merges = graph.add(
+                    f"{name}-merge", (call(_merge, p, *rest) for p in parts), Holds.EARLIER_PAGES
                 )
-                merged = Shuffle(graph, f"{name}-merge", graph.add(f"{name}-merge", merges))
+                merged = Shuffle(graph, f"{name}-merge", merges, self._compress)
                 routed += merged._route(each, by_key, bundle)
         return routed
 
@@ -184,7 +188,8 @@ class Shuffle:
 
     @cached_property
     def _gathered(self) -> list[TaskRef]:
-        return self._graph.add(f"{self._name}-gather", (call(_unite, *g) for g in self._groups))
+        tasks = (call(_unite, *group) for group in self._groups)
+        return self._graph.add(f"{self._name}-gather", tasks, Holds.EARLIER_PAGES)
 
     @cached_property
     def _samples(self) -> list[TaskRef]:
@@ -247,7 +252,7 @@ def _piece(sent: Sent, bounds: list[Bound], i: int) -> Pages:
     return _part(sent.pages, bounds, i)
 
 
-def _merge(pages: Pages, receivers: int, store: Store, name: str) -> Sent:
+def _merge(pages: Pages, receivers: int, store: Store, compress: bool, name: str) -> Sent:
     """Merge the many small blocks in `pages` into a few large ones in `store`.
 
     The blocks stay as they are if there are at most two, or if each of the `receivers` gets at
@@ -256,7 +261,7 @@ def _merge(pages: Pages, receivers: int, store: Store, name: str) -> Sent:
     least = store.sizes.piece_bytes * len(pages.files) * receivers
     if len(pages.files) <= 2 or pages.nbytes >= least:
         return Sent(pages)
-    merged = Pages.write(store, pages.sorted(), False, pages.compressed, name)
+    merged = Pages.write(store, pages.sorted(), False, compress, name)
     return Sent(replace(merged, columns=pages.columns, low=pages.low, high=pages.high))
 
 

@@ -54,6 +54,10 @@ def threads_of(worker: "Worker") -> int:
     return worker.state.nthreads
 
 
+def memory_limit_of(worker: "Worker") -> int | None:
+    return worker.memory_manager.memory_limit
+
+
 def running_keys(worker: "Worker") -> set[Key]:
     return worker.active_keys
 

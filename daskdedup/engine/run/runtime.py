@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import dask
@@ -20,7 +21,7 @@ from dask.task_spec import Task
 from dask.typing import Key
 
 from daskdedup import __version__
-from daskdedup.engine.graph.builder import TaskGraph
+from daskdedup.engine.graph.builder import TaskGraph, nested_arguments
 from daskdedup.engine.graph.cache import CachedTask, UncachedTask, discard
 from daskdedup.engine.private.clusters import may_be_distributed, running_keys
 from daskdedup.engine.progress import (
@@ -33,6 +34,7 @@ from daskdedup.engine.progress import (
     watching,
 )
 from daskdedup.engine.run import waves
+from daskdedup.engine.run.freeing import Freeing
 from daskdedup.engine.run.stalls import failing_on_stall
 from daskdedup.engine.shuffle.folder import FolderStore
 from daskdedup.engine.shuffle.pages import DamagedError
@@ -89,41 +91,26 @@ def _compute_missing(
     tasks: dict[Key, CachedTask], uncached: TaskGraph, store: FolderStore, keys: Any, watch: Watch
 ) -> Any:
     done = waves.finished(tasks, store)
-    stages = Counter(_tracker_of(cached.task) for key, cached in tasks.items() if key in done)
+    pending = waves.waves(tasks, flatten([keys]), done)
+    stages = Counter(_tracker_of(tasks[key].task) for key in tasks.keys() - chain(*pending))
     for stage in filter(None, stages):
         watch.update(stage.name, stage.tasks, EARLIER, stages[stage])
+    runner, freeing = waves.WaveRunner(tasks, uncached), Freeing(tasks, store)
+    stored = _layers(done)
     with _running(tasks, watch) as get:
-        for wave in waves.waves(tasks, flatten([keys]), done):
-            needed = {key: uncached[key] for task in wave.values() for key in task.dependencies}
+        for number, wave in enumerate(pending):
             if client := client_of(get):
-                _run_and_forget(client, wave | needed, list(wave))
+                runner.run_on(client, wave)
             else:
-                get(wave | needed, list(wave))
+                get(*runner.graph(wave))
+            stored |= _layers(wave)
+            stored -= freeing.free(stored, _layers(chain(*pending[number + 1 :])))
     return _nested(lambda key: tasks[key].result.load(), keys)
-
-
-def _run_and_forget(client: "Client", graph: TaskGraph, keys: list[Key]) -> None:
-    """Run the tasks of `keys` on a cluster, and release each as soon as it is done.
-
-    Their results are in the folder. Dask would run an unreleased task again if its worker left.
-    """
-    from distributed import as_completed
-
-    futures = client.get(graph, keys, sync=False)
-    try:
-        for future in as_completed(futures, loop=client.loop):
-            if future.status != "finished":
-                future.result()
-            future.release()
-    finally:
-        for future in futures:
-            future.release()
 
 
 def _tracker_of(task: Task) -> Tracker | None:
     """The tracker to which the task reports, if it has one."""
-    found = (_tracker_of(each) if isinstance(each, Task) else each for each in task.args)
-    return next((each for each in found if isinstance(each, Tracker)), None)
+    return next((each for each in nested_arguments(task) if isinstance(each, Tracker)), None)
 
 
 def _nested(function: Callable[[Any], Any], items: Any) -> Any:

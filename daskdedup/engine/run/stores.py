@@ -1,19 +1,23 @@
 """Chooses where a graph's blocks and results are stored. That is done before the graph is built."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import dask
+from dask.utils import parse_bytes
 
 from daskdedup.engine.graph.tokens import token_of
 from daskdedup.engine.private.clusters import any_cluster, given_directory, local_cluster
 from daskdedup.engine.run import runtime
+from daskdedup.engine.scan.column_cache import CacheFolder
 from daskdedup.engine.shuffle.folder import FolderStore
 from daskdedup.engine.shuffle.pages import Store
-from daskdedup.engine.shuffle.run_folders import remove_abandoned, run_folder
+from daskdedup.engine.shuffle.run_folders import new_name, remove_abandoned, run_folder
 from daskdedup.engine.shuffle.scratch import Scratch, scratch_folder, temporary_folder
 from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.engine.step import Step
@@ -21,9 +25,10 @@ from daskdedup.files.storage.location import Location, locate
 from daskdedup.inputs.sources import FileSource, Source
 
 if TYPE_CHECKING:
-    from distributed import LocalCluster
+    from distributed import LocalCluster, Worker
 
 SIZES_SETTING = "daskdedup.shuffle"  # in Dask's configuration, with the fields of `ShuffleSizes`
+SPARE_SETTING = "daskdedup.cache-spare"  # the room on a disk that the column cache leaves free
 
 _running: ContextVar[Store | None] = ContextVar("store", default=None)
 
@@ -40,12 +45,17 @@ def of_frame(source: Source, steps: Sequence[Step], work: Location | None) -> St
 
 
 @contextmanager
-def of_job(source: Source, steps: Sequence[Step], work: Location | None) -> Iterator[Store]:
-    """The store of a job that is built and run within this block, on the active scheduler."""
+def of_job(
+    source: Source, steps: Sequence[Step], work: Location | None, staging: Location | None = None
+) -> Iterator[Store]:
+    """The store of a job that is built and run within this block, on the active scheduler.
+
+    `staging` is a folder of the job's output, which all workers can therefore reach.
+    """
     for folder in filter(None, [locate(scratch_folder()), work]):
         remove_abandoned(folder)
     with ExitStack() as stack:
-        store = resumable(source, steps, work) or _for_one_run(stack, work)
+        store = resumable(source, steps, work) or _for_one_run(stack, work, staging)
         stack.callback(_running.reset, _running.set(store))
         yield store
 
@@ -68,17 +78,45 @@ def _sizes() -> ShuffleSizes:
     return ShuffleSizes(**dask.config.get(SIZES_SETTING, {}))
 
 
-def _for_one_run(stack: ExitStack, work: Location | None) -> Store:
+def _for_one_run(stack: ExitStack, work: Location | None, staging: Location | None) -> Store:
     get = runtime.scheduler()
     if not (client := runtime.client_of(get)):
         return Scratch(shared=runtime.is_local(get), sizes=_sizes())
-    if work:
-        return FolderStore(stack.enter_context(run_folder(work)), _sizes())
     cluster = local_cluster(client)
-    if not (cluster and _on_this_machine(cluster)):
-        return Scratch(shared=False, sizes=_sizes())
-    folder = stack.enter_context(temporary_folder(given_directory(cluster)))
-    return FolderStore(folder, _sizes(), is_scratch=True)
+    if cluster and _on_this_machine(cluster) and not work:
+        folder = stack.enter_context(temporary_folder(given_directory(cluster)))
+        return FolderStore(folder, _sizes(), is_scratch=True)
+    if shared := work or staging:
+        return FolderStore(stack.enter_context(run_folder(shared)), _sizes())
+    return Scratch(shared=False, sizes=_sizes())
+
+
+@contextmanager
+def cache_folder(needs: Mapping[str, int]) -> Iterator[CacheFolder]:
+    """The folder for a job's `ColumnCache`, on the active scheduler. It is gone after this block.
+
+    The processes of one machine share a folder. Other workers each have their own. `needs` has the
+    bytes that the job will write into folders of this machine.
+    """
+    spare = parse_bytes(dask.config.get(SPARE_SETTING, "2GB"))
+    client = runtime.client_of(runtime.scheduler())
+    cluster = client and local_cluster(client)
+    if not client or (cluster and _on_this_machine(cluster)):
+        parent = (given_directory(cluster) if cluster else None) or scratch_folder()
+        with run_folder(locate(parent)) as folder:
+            yield CacheFolder(folder.path, spare, needs)
+        return
+    own = CacheFolder(new_name(), spare)  # the job's other data lies on shared storage
+    try:
+        yield own
+    finally:
+        with suppress(OSError, RuntimeError):  # the cluster may be what has failed
+            if client := runtime.client_of(runtime.scheduler()):  # which may be a newer one
+                client.run(_remove_from_worker, own.path, on_error="ignore")
+
+
+def _remove_from_worker(name: str, dask_worker: "Worker") -> None:
+    shutil.rmtree(Path(dask_worker.local_directory, name), ignore_errors=True)
 
 
 def _on_this_machine(cluster: "LocalCluster") -> bool:

@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
+from dask.task_spec import Task
 
 from _daskdedup.common.errors import OtherTextError
+from daskdedup.engine.graph.builder import nested_arguments
 from daskdedup.engine.progress import Tracker
 from daskdedup.engine.scan.filtered import AppliedStep, ChecksumReader, FilteredBatch
 from daskdedup.engine.scan.marks import marks_of, with_marked_rows
@@ -102,6 +104,12 @@ class Scan:
             "documents. Leave the files alone while the job runs, or persist() a frame whose rows "
             "vary."
         )
+
+
+def scan_in(task: Task) -> Task | None:
+    """The task within `task` that gives a `Scan`, if it reads the corpus."""
+    nested = (each for each in nested_arguments(task) if isinstance(each, Task))
+    return next((each for each in nested if each.func is Scan), None)
 
 
 class _Applier:

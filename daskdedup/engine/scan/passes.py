@@ -12,6 +12,7 @@ from dask.task_spec import Task, TaskRef
 from daskdedup.engine.graph.builder import Builder, call
 from daskdedup.engine.progress import Tracker
 from daskdedup.engine.scan.batches import Scan
+from daskdedup.engine.scan.column_cache import CachedPartition, ColumnCache
 from daskdedup.engine.shuffle.pages import Store
 from daskdedup.engine.step import Against, Step
 from daskdedup.inputs.sources import Source
@@ -31,6 +32,7 @@ class Signing:
     ranges: list[Task]  # the `Pages` of the key rows in each range of keys
     checksums: list[Task]  # of each partition, followed by those of the corpus in `against`
     statistics: TaskRef
+    long_documents: list[Task]  # of each partition, as `PartitionStatistics` has them
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,10 @@ class Decision:
 class JobGraph(Builder):
     """The Dask graph of a job, with its source of rows and the steps planned so far."""
 
-    def __init__(self, source: Source, store: Store) -> None:
+    def __init__(self, source: Source, store: Store, cache: ColumnCache | None = None) -> None:
         super().__init__(store)
-        self.source = source
+        self.source, self._cache = source, cache
+        self.cached_passes = 0  # how many passes so far would use the cache, besides a last pass
         self.decisions: list[Decision] = []
 
     @property
@@ -64,22 +67,32 @@ class JobGraph(Builder):
         validated: Collection[str] = (),
         pandas_columns: Collection[str] = (),
         for_output: bool = False,
+        is_sample: bool = False,
     ) -> list[Task]:
         """For each partition, a task to nest that gives a `Scan` of `columns`, or of all if None.
 
         The scan applies the decisions in `through`, or else all so far. An earlier pass has found
         the `validated` columns to be UTF-8. A partition of a Dask frame will also hold the
-        `pandas_columns`, which are not converted to Arrow. `for_output` is as in `Scan`.
+        `pandas_columns`, which are not converted to Arrow. `for_output` is as in `Scan`. A pass
+        that `is_sample` reads too little to fill the cache.
         """
         decisions = list(self.decisions if through is None else through)
+        cache = None if is_sample else self._cache
         return self._scans(
-            name, self.source, columns, decisions, validated, pandas_columns, for_output=for_output
+            name,
+            self.source,
+            columns,
+            decisions,
+            validated,
+            pandas_columns,
+            cache,
+            for_output=for_output,
         )
 
     def scans_against(self, name: str, against: Against, columns: Iterable[str]) -> list[Task]:
         """As `scans`, but for the corpus in `against`, whose documents are references."""
         name = f"{name} of the other corpus"
-        return self._scans(name, against.source, columns, [], (), (), first=REFERENCE)
+        return self._scans(name, against.source, columns, [], (), (), None, first=REFERENCE)
 
     def decisions_that_shape(self, columns: Collection[str]) -> list[Decision]:
         """The planned steps up to the last one that adds or edits any of `columns`.
@@ -99,6 +112,7 @@ class JobGraph(Builder):
         decisions: list[Decision],
         validated: Collection[str],
         pandas_columns: Collection[str],
+        cache: ColumnCache | None,
         **keywords: Any,
     ) -> list[Task]:
         steps = [decision.step.for_tasks for decision in decisions]
@@ -108,6 +122,13 @@ class JobGraph(Builder):
         read = None if columns is None else [*columns, *sorted(pandas_columns)]
         partitions, graph = source.partitions(read)
         self.tasks.update(graph)
+        if cache and cache.has(read):
+            fills = not keywords["for_output"]
+            self.cached_passes += fills
+            partitions = [
+                CachedPartition(each, cache, str(i), each.rows, fills)
+                for i, each in enumerate(partitions)
+            ]
         token = self.tokens.of((source, read))
         for i, partition in enumerate(partitions):
             self.tokens.declare(partition, f"{token}/{i}")

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from _daskdedup.keys.bit_packing import pack_pages, unpack_pages
 from _daskdedup.keys.rows import sort_rows
 from _daskdedup.sketches.packing import pack, unpack
 from daskdedup.inputs.values import unite
@@ -108,28 +109,42 @@ def decode(data: Bytes, columns: int) -> Block:
     return join(tables)
 
 
-def compress(data: Bytes, offsets: NDArray[np.int64]) -> tuple[Bytes, NDArray[np.int64]]:
-    """Compress each page of `data` by itself, and return the new bytes and offsets.
+def compress(
+    data: Bytes, offsets: NDArray[np.int64], columns: int, zstd: bool
+) -> tuple[Bytes, NDArray[np.int64]]:
+    """Make each page of `data` smaller by itself, and return the new bytes and offsets.
 
-    The pages lie between `offsets`. One that would grow stays as it is.
+    The pages lie between `offsets`, and `columns` is as in `decode`. Integers are packed into the
+    bits that they need, unless `zstd` is asked for. A page that would grow stays as it is.
     """
-    codec = pa.Codec("zstd", 1)
-    parts = np.split(data, offsets[1:-1])
-    return _packed([min(part, codec.compress(part), key=len) for part in parts])
+    if zstd:
+        codec, parts = pa.Codec("zstd", 1), np.split(data, offsets[1:-1])
+        return _packed([min(part, codec.compress(part), key=len) for part in parts])
+    if columns == TABLE:
+        return data, offsets
+    return pack_pages(data.view(np.uint64), offsets, max(columns, 0))
 
 
 def decompress(
-    data: Bytes, offsets: NDArray[np.int64], sizes: NDArray[np.int64]
+    data: Bytes, offsets: NDArray[np.int64], sizes: NDArray[np.int64], columns: int
 ) -> tuple[Bytes, NDArray[np.int64]]:
     """Undo `compress`, and return the pages' bytes and offsets.
 
-    `sizes` are the pages' uncompressed sizes, which tell which pages were compressed.
+    `sizes` are the pages' own sizes, which tell which pages were made smaller. Of those, a packed
+    one starts with a zero byte, and a frame of zstd does not.
     """
     if len(data) == sizes.sum():
         return data, offsets
-    codec = pa.Codec("zstd")
-    parts = zip(np.split(data, offsets[1:-1]), sizes.tolist(), strict=True)
-    return _packed([codec.decompress(part, n) if len(part) < n else part for part, n in parts])
+    if not data[offsets[:-1][np.diff(offsets) < sizes]].any():
+        unpacked = np.r_[0, sizes.cumsum()]
+        return unpack_pages(data, offsets, unpacked, max(columns, 0)).view(np.uint8), unpacked
+
+    def page(part: Bytes, size: int) -> Any:
+        if len(part) < size and part[0]:
+            return pa.Codec("zstd").decompress(part, size)
+        return decompress(part, np.array([0, len(part)]), np.array([size]), columns)[0]
+
+    return _packed(list(map(page, np.split(data, offsets[1:-1]), sizes.tolist())))
 
 
 def _packed(parts: list[Any]) -> tuple[Bytes, NDArray[np.int64]]:

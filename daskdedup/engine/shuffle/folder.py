@@ -1,6 +1,8 @@
 """Stores blocks in a folder that every worker can reach, and that outlasts any of them."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import ClassVar
 from uuid import uuid4
@@ -14,6 +16,20 @@ from daskdedup.engine.shuffle.sizes import ShuffleSizes
 from daskdedup.errors import OutputError
 from daskdedup.files.errors import explained
 from daskdedup.files.storage.location import Location
+
+BLOCKS = "blocks"
+
+_layer: ContextVar[str] = ContextVar("layer", default="unnamed")
+
+
+@contextmanager
+def writing_layer(layer: str) -> Iterator[None]:
+    """Put this thread's blocks into the folder of `layer`, so that they can be freed together."""
+    token = _layer.set(layer)
+    try:
+        yield
+    finally:
+        _layer.reset(token)
 
 
 @dataclass(frozen=True)
@@ -34,7 +50,7 @@ class FolderStore:
         return self.location.identity
 
     def put(self, data: Bytes, series: str) -> "StoredBlock":
-        name = f"blocks/{uuid4().hex}"  # a task may run twice
+        name = f"{BLOCKS}/{_layer.get()}/{uuid4().hex}"  # a task may run twice
         self.write(self.location / name, data.tobytes())
         return StoredBlock(self, name)
 

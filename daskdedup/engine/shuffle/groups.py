@@ -48,6 +48,6 @@ def _regroup(blocks: Iterator[Rows], key_columns: int, received: Pages) -> Itera
         held = np.concatenate([held[start:], block]) if start < len(held) else block
         if held.nbytes > received.block_bytes and key(held[0]) == key(held[-1]):
             disk = Scratch(shared=True, sizes=ShuffleSizes(block_bytes=received.block_bytes))
-            yield Pages.write(disk, rest_of_key(held), sort=False, compress=received.compressed)
+            yield Pages.write(disk, rest_of_key(held), sort=False)
     if len(held):
         yield held

@@ -100,7 +100,8 @@ class Pages:
     ) -> Self:
         """Write the `(bucket, rows)` in `parts` to `store`, and return their `Pages`.
 
-        Without `sort`, the rows keep their order. `series` is as in `Store.put`.
+        Without `sort`, the rows keep their order. With `compress`, zstd is used.
+        `series` is as in `Store.put`.
         """
         written, held, size = [], defaultdict(list), 0
         write = partial(cls._write_one, store, series, sort, compress)
@@ -132,8 +133,7 @@ class Pages:
         index[:, BUCKET] = np.take(buckets, ends.searchsorted(starts, side="right"))
         index[:, FIRST:LAST], index[:, LAST] = keys[starts], keys[bounds[1:] - 1, 0]
         index[:, SIZE] = np.diff(offsets)
-        if compress:
-            data, offsets = blocks.compress(data, offsets)
+        data, offsets = blocks.compress(data, offsets, blocks.columns_of(block), zstd=compress)
         index[:, START], index[:, STOP] = offsets[:-1], offsets[1:]
         index[:, CHECKSUM] = xxh128(_as_array(data, offsets))[:, 0]
         chance = (index[:, CHECKSUM] >> np.uint64(1)).view(np.int64)
@@ -176,8 +176,8 @@ class Pages:
         return self.index[:, SIZE].view(np.int64)
 
     @property
-    def compressed(self) -> bool:
-        return bool((self.index[:, STOP] - self.index[:, START] < self.index[:, SIZE]).any())
+    def stored_bytes(self) -> int:
+        return int((self.index[:, STOP] - self.index[:, START]).sum())
 
     @property
     def nbytes(self) -> int:
@@ -240,7 +240,9 @@ class Pages:
             order = index[:, BUCKET].argsort(kind="stable")
             index, pages = index[order], pages.take(order)
             data, offsets = np.frombuffer(pages.buffers()[2], np.uint8), offsets_of(pages)
-        data, offsets = blocks.decompress(data, offsets, index[:, SIZE].view(np.int64))
+        data, offsets = blocks.decompress(
+            data, offsets, index[:, SIZE].view(np.int64), self.columns
+        )
         for start, stop in _runs(index[1:, BUCKET] != index[:-1, BUCKET]):
             bucket = int(index[start, BUCKET])
             block = blocks.decode(data[offsets[start] : offsets[stop]], self.columns)
@@ -291,7 +293,7 @@ class Pages:
 
     def __sizeof__(self) -> int:
         """The bytes that must travel if a cluster moves this object to another worker."""
-        return self.index.nbytes + (self.nbytes if self._is_local else 0)
+        return self.index.nbytes + (self.stored_bytes if self._is_local else 0)
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,11 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from math import prod
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 from uuid import uuid4
 
 import dask
-import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 from daskdedup.engine.private.clusters import current_worker
 from daskdedup.engine.shuffle import run_folders
@@ -33,7 +30,6 @@ from daskdedup.files.storage.location import Location, locate
 # A file takes blocks until it has this size, and also this share of the bytes in all open files.
 # So files grow with the data, and a terabyte needs only 200 descriptors.
 FILE_BYTES, FILE_SHARE = 128 * 2**20, 1 / 24
-MAPPED_BYTES = 128 * 2**20  # from this size on, `allocate` puts an array on disk
 CURE = (
     "Set DASK_TEMPORARY_DIRECTORY to a folder on a disk with room, or the workers' "
     "local_directory if they were given one."
@@ -78,19 +74,6 @@ def temporary_folder(parent: str | None = None) -> Iterator[Location]:
         with writing_scratch(place.path):
             os.mkdir(folder.path, mode=0o700)
         yield folder
-
-
-def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """`np.empty`, but a large array is a file, which the system pages if memory is short."""
-    size = prod(shape) * np.dtype(dtype).itemsize
-    if size < MAPPED_BYTES:
-        return np.empty(shape, dtype)
-    with writing_scratch() as folder, tempfile.TemporaryFile(dir=folder) as file:
-        zeros = bytes(2**20)
-        for _ in range(0, size, len(zeros)):  # with a sparse file, a full disk would be a crash
-            file.write(zeros)
-        file.flush()
-        return np.memmap(file, dtype, "r+", shape=shape)
 
 
 class _NamelessFile:

@@ -9,7 +9,10 @@ class ShuffleSizes:
     page_bytes: int = 2**12  # the least in a page of a block
     range_bytes: int = 32 * 2**20  # what each receiver of a shuffle by key is meant to get
     samples: int = 2048  # the keys from which the bounds of those ranges are chosen
-    fan_in: int = 64  # the most tasks that one task reads from
+    # The most tasks that one task reads from. Its square is just above the partitions that a large
+    # corpus gets, so that a shuffle has at most one level of merging.
+    fan_in: int = 128
+    layer_tasks: int = 2048  # the short tasks of a longer layer go to a scheduler in groups
     # A task merges its blocks if each of their readers would get less than this from each block.
     piece_bytes: int = 2**18
     # Where blocks travel between workers as the results of tasks: the fan-in there, and the most

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from daskdedup.engine.graph.routing import Sending
 from daskdedup.engine.progress import Tracker
+from daskdedup.engine.shuffle.mapping import allocate
 from daskdedup.engine.shuffle.pages import Pages
-from daskdedup.engine.shuffle.scratch import allocate
 from daskdedup.methods.core.documents import Rows
 from daskdedup.methods.core.stages import Allocate, Blocks
 

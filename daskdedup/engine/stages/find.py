@@ -9,8 +9,8 @@ from _daskdedup.keys.rows import run_starts
 from daskdedup.engine.graph.routing import Sending
 from daskdedup.engine.progress import Tracker
 from daskdedup.engine.shuffle.groups import whole_keys
+from daskdedup.engine.shuffle.mapping import allocate
 from daskdedup.engine.shuffle.pages import Pages
-from daskdedup.engine.shuffle.scratch import allocate
 from daskdedup.methods.core.documents import Rows
 from daskdedup.methods.core.references import REFERENCE
 from daskdedup.methods.core.stages import Blocks, Finder, KeyLayout

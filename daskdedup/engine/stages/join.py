@@ -8,6 +8,7 @@ partition, an address is the number of a document in that partition.
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -106,8 +107,8 @@ def distinct(rows: Rows) -> Rows:
     return rows[run_starts(rows, rows.shape[1])]
 
 
-def ask(received: Pages, request: Callable[[Blocks], Rows]) -> Sending:
-    yield distinct(request(received.sorted_blocks()))
+def ask(received: Pages, request: Callable[..., Rows], *extra: Any) -> Sending:
+    yield distinct(request(received.sorted_blocks(), *extra))
 
 
 def send_on(asked: Pages, earlier: Pages) -> Sending:
@@ -124,7 +125,8 @@ def send_on(asked: Pages, earlier: Pages) -> Sending:
 def combine(
     received: Pages,
     answers: Pages,
-    function: Callable[[Blocks, Iterator[Joined]], Iterator[Rows]],
+    extra: Any,
+    function: Callable[[Blocks, Iterator[Joined], Any], Iterator[Rows]],
     tracker: Tracker,
     number: int,
 ) -> Sending:
@@ -140,7 +142,7 @@ def combine(
                     block["address"].to_numpy(), block["document"].to_numpy(), block["value"]
                 )
 
-    yield from function(received.sorted_blocks(), joined())
+    yield from function(received.sorted_blocks(), joined(), extra)
     tracker.advance(number)
 
 

@@ -61,7 +61,7 @@ def _guard(graph: JobGraph, step: Step) -> TaskRef | None:
         return None
     if not set(text.inputs) <= set(graph.source.schema.names):  # an earlier step adds it
         return None
-    scans = graph.scans("sample", text.inputs, through=())
+    scans = graph.scans("sample", text.inputs, through=(), is_sample=True)
     chosen = {(len(scans) - 1) * i // (SAMPLED_PARTITIONS - 1) for i in range(SAMPLED_PARTITIONS)}
     samples = graph.add("sample", (call(_sample, scans[i], text) for i in sorted(chosen)))
     return graph.add_one("check-script", call(_refuse_unspaced, *samples))

@@ -11,10 +11,11 @@ from dask.task_spec import Task, TaskRef
 from daskdedup.engine.graph.builder import after, call
 from daskdedup.engine.graph.routing import Shuffle
 from daskdedup.engine.progress import Tracker
+from daskdedup.engine.scan.column_cache import ColumnCache
 from daskdedup.engine.scan.passes import Decision, JobGraph, Signing
 from daskdedup.engine.scan.verdicts import LookUp, Verdicts
+from daskdedup.engine.shuffle.mapping import allocate
 from daskdedup.engine.shuffle.pages import Pages, Store
-from daskdedup.engine.shuffle.scratch import allocate
 from daskdedup.engine.stages import decide, find, join, matches, overlap, rescan, sign
 from daskdedup.engine.step import Step
 from daskdedup.files.storage.location import Location
@@ -32,12 +33,13 @@ def plan(
     store: Store,
     work: Location | None,
     explain: bool = False,
+    cache: ColumnCache | None = None,
 ) -> JobGraph:
     """Return a graph with the tasks that give every step's verdicts.
 
     `work` is the work folder. With `explain`, the verdicts carry the names of their matches.
     """
-    graph = JobGraph(source, store)
+    graph = JobGraph(source, store, cache)
     for step in steps:
         planner = Planner(graph, step, work)
         decision = planner.deliver(step.method.plan(planner))
@@ -156,7 +158,10 @@ class Planner:
 
     def find(self, keys: Any, finder: Finder) -> _Rows:
         step, signing = self._step, keys.signing
-        known = find.References(signing.layout, step.other.indexes) if step.references else None
+        known: Any = find.References(signing.layout, ()) if step.references else None
+        if step.other.indexes:  # whose lists of files are too long to go with every task
+            references = partial(find.References, signing.layout, step.other.indexes)
+            known = self._graph.add_uncached(self._key("indexes"), references)
         tracker = Tracker(self._title("find"), len(signing.ranges))
         width = signing.layout.key_columns
         tasks = [
@@ -192,15 +197,18 @@ class Planner:
         name: str,
         rows: Any,
         values: Values,
-        request: Callable[[Blocks], Rows],
-        combine: Callable[[Blocks, Iterator[Joined]], Iterator[Rows]],
+        request: Callable[[Blocks, Rows], Rows],
+        combine: Callable[[Blocks, Iterator[Joined], Rows], Iterator[Rows]],
     ) -> _Rows:
-        graph, step = self._graph, self._step
+        graph, step, long = self._graph, self._step, self._signing.long_documents
         received = rows.sent().by_partition(graph.partitions)
-        requests = self._rows(f"{name}-request", (call(join.ask, p, request) for p in received))
+        asks = (
+            call(join.ask, pages, request, each) for pages, each in zip(received, long, strict=True)
+        )
+        requests = self._rows(f"{name}-request", asks)
         providers = join.document_values(graph, step, values)
         answers = join.fetch(graph, self._key(f"{name}-values"), requests.sent(), providers)
-        return self._combined(name, received, answers, combine)
+        return self._combined(name, received, answers, combine, long)
 
     def rejoin(
         self,
@@ -216,16 +224,24 @@ class Planner:
         asked = zip(requests.sent().by_partition(graph.partitions), earlier.answers, strict=True)
         tasks = (call(join.send_on, *both) for both in asked)
         answers = Shuffle.of(graph, self._key(f"{name}-values"), tasks)
-        return self._combined(name, received, answers, partial(_allocating, combine))
+        return self._combined(name, received, answers, combine, [allocate] * len(received))
 
     def _combined(
-        self, name: str, received: list[Task], answers: Shuffle, combine: Callable[..., Any]
+        self,
+        name: str,
+        received: list[Task],
+        answers: Shuffle,
+        combine: Callable[..., Any],
+        extra: list[Any],
     ) -> _Rows:
-        """The end of a join, where each partition has its rows and the values for them."""
+        """The end of a join, where each partition has its rows and the values for them.
+
+        `extra` has the last argument of `combine` for each partition.
+        """
         tracker = Tracker(self._title(name), len(received))
         values = answers.by_partition(len(received))
-        parts = enumerate(zip(received, values, strict=True))
-        tasks = (call(join.combine, *both, combine, tracker, i) for i, both in parts)
+        parts = enumerate(zip(received, values, extra, strict=True))
+        tasks = (call(join.combine, *each, combine, tracker, i) for i, each in parts)
         rows = self._rows(name, tasks)
         return replace(rows, answers=values)
 
@@ -294,7 +310,3 @@ class Planner:
 
 def _final(verdicts: Any) -> _Final:
     return verdicts if isinstance(verdicts, _Final) else _Final((verdicts,))
-
-
-def _allocating(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments, allocate)

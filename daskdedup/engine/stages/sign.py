@@ -26,7 +26,7 @@ from daskdedup.engine.stages.ranks import rank
 from daskdedup.engine.step import Step
 from daskdedup.files.storage.location import Location
 from daskdedup.methods.core.documents import Documents, Rows
-from daskdedup.methods.core.stages import KeyLayout, OfBatch
+from daskdedup.methods.core.stages import LONG_BYTES, KeyLayout, OfBatch
 
 
 class PartitionStatistics(NamedTuple):
@@ -40,6 +40,7 @@ class PartitionStatistics(NamedTuple):
     counts: Counter[str]
     signed: Counter[str]
     started: float
+    long_documents: Rows  # the numbers of those with over `LONG_BYTES`
 
 
 @dataclass(frozen=True)
@@ -110,10 +111,12 @@ def add_to(
         sources.append(against.source)
     sent = Shuffle.of(graph, f"{name}-sign", tasks, compress=maker.layout.compressed)
     expected = sum(maker.layout.estimate_bytes(each.rows, each.bytes) for each in sources)
-    checksums = [call(_checksum_in, each) for each in sent.return_value_of_each()]
+    returned = sent.return_value_of_each()
+    checksums = [call(getattr, each, "checksum") for each in returned]
+    long = [call(getattr, each, "long_documents") for each in returned[: graph.partitions]]
     statistics = call(_add_up, sent.return_values(), graph.partitions, sent.finished())
     total = graph.add_one(f"{name}-statistics", statistics)
-    return sent, Signing(function, maker.layout, sent.by_key(expected), checksums, total)
+    return sent, Signing(function, maker.layout, sent.by_key(expected), checksums, total, long)
 
 
 def _sign(
@@ -129,10 +132,12 @@ def _sign(
     column = maker.layout.key_columns  # the one with the document's number
     counts: Counter[str] = Counter()
     signed: Counter[str] = Counter()
+    long = [np.zeros(0, np.uint64)]
     for batch in scan:
         documents, digests = reader.read(batch)
         digest += int(digests[documents.present, 0].sum())
         texts += int(np.count_nonzero(documents.sizes))
+        long.append(documents.numbers[documents.sizes > LONG_BYTES])
         for start in range(0, max(len(documents), 1), at_once):
             part, reused = documents[start : start + at_once], False
             if maker.cache and len(part):
@@ -150,12 +155,16 @@ def _sign(
             rows += keys.shape[1]
             yield keys
     return PartitionStatistics(
-        reader.checksum, digest, scan.segments, texts, rows, counts, signed, started
+        reader.checksum,
+        digest,
+        scan.segments,
+        texts,
+        rows,
+        counts,
+        signed,
+        started,
+        np.concatenate(long),
     )
-
-
-def _checksum_in(partition: PartitionStatistics) -> Checksum:
-    return partition.checksum
 
 
 def _add_up(partitions: list[PartitionStatistics], own: int, finished: float) -> Statistics:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import ceil
 from typing import Self, TypeVar
 
 import pyarrow as pa
@@ -142,6 +144,21 @@ def make_partitions(
             parts.append(replace(part, origin=numbered, split=True) if len(joined) > 1 else part)
     for group in _groups(parts, lambda part: load(part.span) + sizes.file_bytes / limit):
         yield FilePartition.of(group, schema)
+
+
+def joined_partitions(
+    partitions: Sequence[FilePartition], sizes: FileSizes
+) -> Iterator[FilePartition]:
+    """Join neighbouring partitions of a large corpus, so that a scheduler has fewer tasks.
+
+    Their parts stay as they are, and so do the files of the output.
+    """
+    count = min(len(partitions), sizes.job_partitions)
+    count = max(count, ceil(len(partitions) / sizes.most_joined))
+    for start, stop in pairwise(len(partitions) * i // count for i in range(count + 1)):
+        first, *others = partitions[start:stop]
+        parts = (part for each in (first, *others) for part in each.parts)
+        yield FilePartition.of(parts, first.schema) if others else first
 
 
 def _groups(items: Iterable[T], load: Callable[[T], float]) -> Iterator[list[T]]:

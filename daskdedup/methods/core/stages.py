@@ -19,6 +19,8 @@ from daskdedup.methods.core.benchmarks import Benchmark
 from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.joined import Joined
 
+LONG_BYTES = 2**17  # a join is told which documents have more text than this
+
 Blocks = Iterable[Rows]  # consecutive rows that need not fit in memory, and can be read many times
 Allocate = Callable[[tuple[int, ...], DTypeLike], NDArray[Any]]  # `np.empty`, on disk if large
 OfBatch = Callable[[Documents, int], Rows]  # gets a batch, and the threads that it may use
@@ -37,7 +39,7 @@ class KeyLayout:
     extra_columns: int = 0
     buckets: int = 1  # separate key spaces. Equal keys meet only within one bucket
     keys_per_byte: float = 0  # a high estimate, beyond the one key that a document has anyway
-    compressed: bool = False  # whether the rows are so many that compressing them pays
+    compressed: bool = False  # whether the rows repeat one another so much that zstd pays
 
     @property
     def key_columns(self) -> int:
@@ -137,8 +139,8 @@ class Stages(Protocol):
         name: str,
         rows: Stream,
         values: Values,
-        request: Callable[[Blocks], Rows],
-        combine: Callable[[Blocks, Iterator[Joined]], Iterator[Rows]],
+        request: Callable[[Blocks, Rows], Rows],
+        combine: Callable[[Blocks, Iterator[Joined], Rows], Iterator[Rows]],
     ) -> Stream:
         """Bring the `values` of some documents to the `rows` that need them.
 
@@ -146,7 +148,8 @@ class Stages(Protocol):
         `request` returns `[document, address]` for each value that is needed. An address is the
         number of any document of that partition. `combine` then gets the same rows, and the values
         in the order of their addresses. For a document of an index, the value is the one that
-        `Indexed.summaries` stored.
+        `Indexed.summaries` stored. Both functions also get the numbers of the partition's documents
+        of over `LONG_BYTES`, so that they can avoid holding many of those at once.
         """
 
     def rejoin(

@@ -25,7 +25,8 @@ from daskdedup.methods.core.stages import Allocate, Blocks, KeyLayout, Stages, S
 from daskdedup.methods.core.usage import Usage
 
 # Pairs are verified in groups of this many consecutive later documents. A document's features are
-# sent once for each group that needs them, and not once for each pair.
+# sent once for each group that needs them, and not once for each pair. A group is held in memory,
+# so each long document starts a new one.
 GROUP = np.uint64(64)
 # The similarity to a document of an index is an estimate, unless all their keys are equal.
 HIGHEST_ESTIMATE = 0.999
@@ -96,28 +97,27 @@ class Verification:
             if known is not None and known[0]:
                 yield _pairs(documents, known[:, np.newaxis])
 
-    def _request(self, proposed: Blocks) -> Rows:
+    def _request(self, proposed: Blocks, long: Rows) -> Rows:
         """Return a join's requests `[document, address]` for both documents of each pair.
 
-        Pairs are verified in groups of `GROUP` consecutive later documents, and the address is the
-        first number in the pair's group. Pairs of identical documents need no request.
+        Pairs of identical documents need none. `long` has the partition's long documents.
         """
         pairs, identical = self._distinct(proposed)
         pairs = pairs.compress(~identical, axis=0)
-        return np.column_stack([pairs[:, :2].ravel(), _address(pairs).repeat(2)])
+        return np.column_stack([pairs[:, :2].ravel(), _addresses(pairs, long).repeat(2)])
 
-    def _verify(self, proposed: Blocks, joined: Iterator[Joined]) -> Iterator[Rows]:
+    def _verify(self, proposed: Blocks, joined: Iterator[Joined], long: Rows) -> Iterator[Rows]:
         """Yield the matches among a partition's `proposed` pairs.
 
         `joined` has the features, such as shingles, that `_request` asked for.
         """
         (pairs, identical), done = self._distinct(proposed), 0
-        later = np.ascontiguousarray(pairs[:, 0])
+        addresses = _addresses(pairs, long)
         for features in _whole_groups(joined):
-            start, done = done, int(later.searchsorted(features.addresses[-1] + GROUP))
-            yield self._matches(pairs[start:done], identical[start:done], features)
+            start, done = done, int(addresses.searchsorted(features.addresses[-1], "right"))
+            yield self._matches(pairs[start:done], identical[start:done], features, long)
         if done < len(pairs):
-            yield self._matches(pairs[done:], identical[done:], None)
+            yield self._matches(pairs[done:], identical[done:], None, long)
 
     def _distinct(self, proposed: Blocks) -> tuple[Rows, Mask]:
         """Return a partition's distinct pairs in order, and a mask of those of identical texts."""
@@ -133,7 +133,7 @@ class Verification:
         identical = (buckets == self.layout.buckets) & self.identical_if_all_buckets
         return np.concatenate(pairs), identical
 
-    def _matches(self, pairs: Rows, identical: Mask, features: Joined | None) -> Rows:
+    def _matches(self, pairs: Rows, identical: Mask, features: Joined | None, long: Rows) -> Rows:
         """The `match_rows` of the pairs whose `features` are similar enough.
 
         The pairs that are marked as `identical` are not measured, and have a similarity of 1.
@@ -145,20 +145,21 @@ class Verification:
                 similarities[rows] = measure(*map(features.of, pairs[rows, :2].T))
         similar = similarities >= self.threshold
         np.minimum(similarities, HIGHEST_ESTIMATE, out=similarities, where=indexed & ~identical)
-        return match_rows(pairs[similar], similarities[similar], identical[similar])
+        addresses = np.where(identical, OPEN, _addresses(pairs, long))
+        return match_rows(pairs[similar], similarities[similar], addresses[similar])
 
 
-def match_rows(pairs: Rows, similarities: NDArray[np.float64], identical: Mask) -> Rows:
-    """The sorted `MatchRows` of `pairs`. The features of `identical` ones were not asked for."""
-    addresses = np.where(identical, OPEN, _address(pairs))
+def match_rows(pairs: Rows, similarities: NDArray[np.float64], addresses: Rows) -> Rows:
+    """The sorted `MatchRows` of `pairs`."""
     ranks = pairs[:, -2], references_first(pairs[:, -1])
     rows = MatchRows(*ranks, pairs[:, 0], pairs[:, 1], similarities.view(np.uint64), addresses)
     return sort_rows(np.column_stack(rows))
 
 
-def _address(pairs: Rows) -> Rows:
+def _addresses(pairs: Rows, long: Rows) -> Rows:
     """Where each pair's features are brought: the first number in its later document's group."""
-    return pairs[:, 0] // GROUP * GROUP
+    last_long = np.append(np.uint64(0), long)[long.searchsorted(pairs[:, 0], "right")]
+    return np.maximum(pairs[:, 0] // GROUP * GROUP, last_long)
 
 
 def _pairs(later: Rows, earlier: Rows) -> Rows:

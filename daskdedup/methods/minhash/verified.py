@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from _daskdedup.keys.bit_packing import DROPPED_BITS
 from _daskdedup.sketches.kept import KeptDocuments
 from _daskdedup.sketches.sets import jaccard, whole_sets
 from _daskdedup.sketches.summaries import estimate, summarize
@@ -23,6 +24,10 @@ from daskdedup.methods.core.verification import Verification
 from daskdedup.methods.minhash.chained import INDEX_FILE, INDEX_PATTERN
 from daskdedup.methods.minhash.parts import have_parts, nested_lists, part_sets
 from daskdedup.methods.minhash.signing import Signer, key_rows, with_short_texts
+
+# Shingles are most of what a job shuffles, so they travel as their top 36 bits. Two documents of a
+# thousand words have different shingles that agree in those once in 70,000 times at most.
+TOP_BITS = np.uint64(2**64 - 2**DROPPED_BITS)
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,9 @@ class Verified:
 
     def features(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
         """Each document's set of shingles, and that of each of its parts if it has several."""
-        return documents.map_rows(partial(self._lists, lambda sets: sets), threads)
+        # An index's summaries were made of whole shingles, and are compared with whole ones.
+        encode = (lambda sets: sets) if self.usage.has_index else _shortened
+        return documents.map_rows(partial(self._lists, encode), threads)
 
     def summaries(self, documents: Documents, threads: int = 1) -> pa.ChunkedArray:
         """A sketch of each of those sets, which an index stores to estimate similarity."""
@@ -103,7 +110,7 @@ class Verified:
         kept = KeptDocuments(self.threshold, buckets, allocate)
 
         def judge(rows: Rows, features: Lists) -> tuple[Rows, NDArray[np.float64]]:
-            keys = self.signer.band_hashes(Ragged(*whole_sets(features)))
+            keys = self.signer.band_hashes(_shortened(Ragged(*whole_sets(features))))
             return kept.judge(rows, keys[:, :, 0], features)
 
         return judge
@@ -122,6 +129,11 @@ class Verified:
 
     def _estimate(self, later: Lists, summaries: Lists) -> NDArray[np.float64]:
         return estimate(later, summaries, self.threshold)
+
+
+def _shortened(sets: Ragged) -> Ragged:
+    """The sets with only the top bits of each shingle. Two that then agree both stay."""
+    return Ragged(sets.values & TOP_BITS, sets.starts)
 
 
 def _summarized(sets: Ragged) -> Ragged:

@@ -1,0 +1,91 @@
+"""Only a job's first pass, and at most its last, read the files."""
+
+import gzip
+import json
+import os
+
+import dask
+import pytest
+
+import daskdedup as dedup
+from daskdedup.dataframe import caching
+from daskdedup.engine.scan import column_cache
+from daskdedup.files.read.partitions import FilePartition
+from support.cluster import Cluster, ReadLog
+from support.jobs import corpus, load, save, table_of
+from support.sizes import no_cache
+
+pytestmark = pytest.mark.usefixtures("small_tasks")
+
+FILES = 8
+RECIPE = [
+    {"method": "exact", "keep": "max:score"},
+    {"method": "minhash", "keep": "longest"},
+    "lines",
+    {"method": "substrings", "min_bytes": 50},
+]
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(column_cache, "_memory_disks", set)  # tmp_path may lie on one
+    save(table_of(corpus(), score=range(300), other=["x"] * 300), "in", FILES)
+    (folder := tmp_path / "scratch").mkdir()
+    with dask.config.set({"temporary-directory": str(folder), "daskdedup.cache-spare": "1MB"}):
+        yield folder
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    log, read = [], FilePartition.read
+    monkeypatch.setattr(FilePartition, "read", lambda *given: log.append(1) or read(*given))
+    return log
+
+
+def job(name, source="in", **options):
+    options |= {"removed": f"{name}-removed", "explain": True, "id_column": "id"}
+    dedup.Job(source, RECIPE, output=name, count_column="score", **options).run()
+    return load(name), load(f"{name}-removed")
+
+
+@pytest.mark.parametrize(("share", "times"), [(0.2, 1), (0, 2)], ids=["small", "large"])
+def test_any_recipe_reads_its_files_at_most_twice(reads, scratch, monkeypatch, share, times):
+    with no_cache():
+        expected = job("expected")
+    assert len(reads) > 10 * FILES
+    reads.clear()
+    monkeypatch.setattr(caching, "WHOLE_SHARE", share)
+    assert (job("out"), len(reads), os.listdir(scratch)) == (expected, times * FILES, [])
+
+
+def test_a_cache_that_runs_out_of_room_changes_nothing(reads, monkeypatch):
+    expected, answers = job("expected"), iter([True] * 8)
+    reads.clear()
+    monkeypatch.setattr(column_cache.CacheFolder, "has_room", lambda *_: next(answers, False))
+    assert job("out") == expected
+    assert 2 * FILES < len(reads) < 10 * FILES
+
+
+def test_the_cache_leaves_room_for_what_the_job_will_write(tmp_path):
+    folder = column_cache.CacheFolder(str(tmp_path / "a"), 0, {str(tmp_path / "b/c"): 10**18})
+    assert not folder.has_room(1)
+    assert column_cache.CacheFolder(str(tmp_path / "a"), 0).has_room(1)
+
+
+def test_an_error_in_a_cached_row_names_its_line(tmp_path):
+    rows = [{"text": "a", "n": 1}, {"text": "b", "n": -1}]
+    lines = "\n\n".join(map(json.dumps, rows))
+    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(lines.encode()))
+    with pytest.raises(dedup.DataError, match=r"a\.jsonl\.gz, line 3: 'n' has '-1'"):
+        dedup.Job("a.jsonl.gz", ["exact", "minhash"], count_column="n", output="out").run()
+
+
+def test_workers_with_their_own_disks_get_the_partitions_that_they_have(tmp_path):
+    expected = job("expected")
+    with Cluster() as cluster, dask.config.set(scheduler=cluster.client):
+        cluster.client.register_plugin(log := ReadLog(tmp_path / "reads", files=True))
+        assert job(f"{tmp_path}/out", f"{tmp_path}/in") == expected
+        left = cluster.client.run(lambda dask_worker: os.listdir(dask_worker.local_directory))
+    assert log.take() <= 3 * FILES
+    assert not [name for names in left.values() for name in names if "daskdedup" in name]

@@ -17,6 +17,7 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from support.substrings_twin import SuffixArray, cut
 
 MARKS = ["substrings_text", "substrings_removed", "substrings_keep"]
+SHRINKING = [{"whole_words": False}, {"whole_sentences": False}, {}]
 
 
 def marked(corpus, *options):
@@ -36,16 +37,19 @@ def main(corpora, quick):
         for size, all_copies in product((100, 500), (False, True)):
             masks = suffixes.repeated(size, all_copies)
             share = sum(mask.sum() for mask in masks) / sum(map(len, masks))
-            for whole_words in [all_copies] if quick else [False, True]:
+            one = SHRINKING[all_copies * (1 if size == 100 else 2)]  # the last is slow on many cuts
+            for shrinking in [one] if quick else SHRINKING:
                 options = [f"--min-bytes={size}", *["--all-copies"] * all_copies]
-                options += ["--no-whole-words"] * (not whole_words)
-                expected = (cut(*each, whole_words) for each in zip(texts, masks, strict=True))
+                options += [f"--no-{name.replace('_', '-')}" for name in shrinking]
+                expected = (
+                    cut(*each, size, **shrinking) for each in zip(texts, masks, strict=True)
+                )
                 differ = sum(
                     a != b for a, b in zip(marked(corpus, *options), expected, strict=True)
                 )
                 failed = failed or differ > 0 or not share
                 print(
-                    f"{name:8} {' '.join(options):46} {len(texts):7,} rows, "
+                    f"{name:8} {' '.join(options):52} {len(texts):7,} rows, "
                     f"{share:.2%} of bytes repeated, {differ} differ",
                     flush=True,
                 )

@@ -506,14 +506,15 @@ def lines(
     skip_markdown_headers: bool = True,
     skip_latex_env: bool = True,
     skip_html_tags: bool = True,
-    drop_empty: bool = False,
+    drop_empty: bool = True,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
     r"""Cut the lines that many documents share.
 
-    The first document that has a line keeps it, and a line within a running sentence is spared.
-    `mark` adds `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
+    The first document that has a line keeps it, and a line that belongs to the text around it is
+    spared. A document that loses all its lines is dropped. `mark` adds `lines_text` and
+    `lines_removed`, and with `drop_empty` also `lines_keep`.
 
     Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
     yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
@@ -537,7 +538,8 @@ def lines(
     spare_first
         Leave each line in the first document that has it.
     spare_sentences
-        Spare a line that is part of a running sentence.
+        Spare a line that belongs to the text around it: to a sentence, a list, a table or code,
+        or as a heading.
     frequency_threshold
         Remove lines found in more documents.
     lowercase
@@ -830,7 +832,8 @@ def sentences(
 ) -> Any:
     r"""Cut runs of sentences that were seen before.
 
-    The first copy of each run stays, and a document that is cut down to too little is dropped.
+    The first copy of each run stays, and a document that is cut down to too little is dropped. No
+    cut starts or ends within a table or a fenced block.
     `mark` adds `sentences_keep`, `sentences_text` and `sentences_removed`.
 
     Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
@@ -871,8 +874,8 @@ def sentences(
     preset : {'datatrove'}
         datatrove: its decisions as one task, bit for bit. Other options override it.
     exact_cuts
-        Cut exactly the sentences that matched, and change nothing else. If not, a cut can shift
-        and line breaks can change, as in datatrove.
+        Cut only sentences that matched, and change nothing else. If not, a cut can shift or
+        break a table or a fenced block, and line breaks can change, as in datatrove.
     drop_empty
         Drop the documents whose text is empty to begin with.
     n_sentences
@@ -938,14 +941,17 @@ def substrings(
     min_bytes: int = 500,
     all_copies: bool = False,
     whole_words: bool = True,
+    whole_sentences: bool = True,
+    min_doc_bytes: int = 200,
     work_dir: str | PathLike[str] | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
     r"""Cut long passages that were seen before, byte for byte.
 
-    A byte goes if it lies in `min_bytes` bytes of a text that also occur earlier in the corpus. A
-    document that is left with nothing but whitespace is dropped. `mark` adds `substrings_keep`,
-    `substrings_text` and `substrings_removed`, which counts bytes.
+    A byte goes if it lies in `min_bytes` bytes of a text that also occur earlier in the corpus.
+    Each cut shrinks to whole sentences, and leaves tables and fenced blocks whole. A document that
+    is left with only a scrap is dropped. `mark` adds `substrings_keep`, `substrings_text` and
+    `substrings_removed`, which counts bytes.
 
     Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
     yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
@@ -978,7 +984,12 @@ def substrings(
     all_copies
         Cut the first copy of a passage too.
     whole_words
-        Shrink each cut to whitespace, where there is some within 64 bytes.
+        Shrink each cut to whitespace. If not, cut the exact ranges, and ignore whole_sentences
+        and min_doc_bytes.
+    whole_sentences
+        Shrink each cut to whole sentences, and keep it out of tables and fenced blocks.
+    min_doc_bytes
+        Drop a document that the cuts leave with fewer bytes, and under a third of its text.
     work_dir
         Keep the keys in this folder, to reuse them.
     storage_options

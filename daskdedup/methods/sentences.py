@@ -15,21 +15,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from _daskdedup.keys.rows import run_starts
+from _daskdedup.keys.rows import run_starts, sort_rows
 from _daskdedup.sentences.spaces import with_spaces
+from _daskdedup.sentences.spared import shrink_runs
 from _daskdedup.sentences.splitlines import splitlines
 from _daskdedup.sentences.window_keys import window_keys
 from daskdedup.config import SentDedupConfig
 from daskdedup.methods.core.by_key import ByKey
-from daskdedup.methods.core.documents import Documents, Mask, Rows
+from daskdedup.methods.core.documents import Documents, Mask, Rows, rows_about
 from daskdedup.methods.core.examples import (
     PASSAGES,
+    CutText,
     Example,
     Examples,
     Picker,
     Shortlist,
     Stretch,
-    cut_pieces,
 )
 from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Input, preset_option
@@ -75,7 +76,7 @@ class SentenceCuts(NamedTuple):
 
     sentences: Pieces  # each with the whitespace before it
     repeated: Mask  # in a window that was seen before
-    removed: Mask  # repeated, and not spared by `min_words_to_remove_span`
+    removed: Mask  # repeated, and spared neither by `min_words_to_remove_span` nor by `shrink_runs`
     texts: pa.LargeStringArray  # what is left of each document
 
     @property
@@ -84,11 +85,28 @@ class SentenceCuts(NamedTuple):
         return np.bincount(owners(self.sentences.starts)[self.removed], minlength=len(self.texts))
 
 
+class RemovedSentences(NamedTuple):
+    """Which sentences were removed from some documents, without their text."""
+
+    numbers: Rows  # of the documents
+    starts: NDArray[np.int64]  # the position in `removed` of each document's first sentence
+    removed: Mask
+
+    def cut_by(self, verdicts: Rows, n_sentences: int) -> Rows:
+        """Those of the sorted `verdicts` on these documents whose window lost a sentence."""
+        rows, own = rows_about(self.numbers, verdicts)
+        first = self.starts[rows] + RepeatedWindows(*own.T).window.astype(np.int64)
+        bounds = np.minimum([first, first + n_sentences], self.starts[rows + 1])
+        before, after = np.append(0, np.cumsum(self.removed))[bounds]
+        return own.compress(before < after, axis=0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sentences(ByKey):
     """Cut runs of sentences that were seen before.
 
-    The first copy of each run stays, and a document that is cut down to too little is dropped.
+    The first copy of each run stays, and a document that is cut down to too little is dropped. No
+    cut starts or ends within a table or a fenced block.
     `mark` adds `sentences_keep`, `sentences_text` and `sentences_removed`.
     """
 
@@ -103,8 +121,8 @@ class Sentences(ByKey):
     )
     exact_cuts: bool = option(
         True,
-        "Cut exactly the sentences that matched, and change nothing else. If not, a cut can shift "
-        "and line breaks can change, as in datatrove.",
+        "Cut only sentences that matched, and change nothing else. If not, a cut can shift or "
+        "break a table or a fenced block, and line breaks can change, as in datatrove.",
     )
     drop_empty: bool = option(False, "Drop the documents whose text is empty to begin with.")
     config: SentDedupConfig = SentDedupConfig(norm_config=DEFAULT_STEPS)
@@ -196,12 +214,14 @@ class Sentences(ByKey):
         keep = (documents.sizes > 0) | ~documents.present | (not self.drop_empty)
         edited = np.zeros(len(documents), np.bool_)
         removed = np.zeros(len(documents), np.int64)
+        slices: list[RemovedSentences] = []
 
         def edit(part: Documents) -> tuple[NDArray[np.intp], pa.LargeStringArray]:
             rows = documents.numbers.searchsorted(part.numbers)
             cuts = self.cut(part, verdicts)
             if watch:
                 watch(part, cuts)
+            slices.append(RemovedSentences(part.numbers, cuts.sentences.starts, cuts.removed))
             changed = pc.not_equal(cuts.texts, part.texts).to_numpy(zero_copy_only=False)
             removed[rows], edited[rows] = cuts.counts, changed
             left = cuts.texts.filter(changed)
@@ -220,7 +240,7 @@ class Sentences(ByKey):
             documents_dropped=int((~keep).sum()),
         )
         outcome = Outcome(keep, documents.with_nulls(texts), {"removed": removed}, Tally(counts))
-        return replace(outcome, examples=partial(self._examples, verdicts, outcome))
+        return replace(outcome, examples=partial(self._examples, verdicts, slices, outcome))
 
     def cut(self, documents: Documents, verdicts: Rows) -> SentenceCuts:
         """Cut from documents of one language the runs of sentences that `verdicts` name.
@@ -246,11 +266,18 @@ class Sentences(ByKey):
             heads = np.flatnonzero(repeated & opens)
             words = self._tokenizer(documents).count_words(sentences.strings.take(heads), least)
             removed[heads] = words >= least
+        if self.exact_cuts:
+            removed = shrink_runs(documents.texts, *sentences, removed, self._trusts_splits)
         left = join(sentences, ~removed, self._separator)
         stripped = pc.utf8_ltrim_whitespace(left)
         if self.exact_cuts:  # only the whitespace that followed a cut
             stripped = pc.if_else(removed[sentences.starts[:-1]], stripped, left)
         return SentenceCuts(sentences, repeated, removed, stripped)
+
+    @property
+    def _trusts_splits(self) -> bool:
+        """Whether the user has said where sentences end: at line breaks, or by a tokenizer."""
+        return not (self.config.split_sentences and self.tokenizers) or self.tokenizers.has_object
 
     @property
     def _separator(self) -> str:
@@ -266,20 +293,29 @@ class Sentences(ByKey):
         assert self.tokenizers
         return self.tokenizers.tokenizer(documents.language)
 
-    def _examples(self, verdicts: Rows, outcome: Outcome, picker: Picker) -> Examples:
+    def _examples(
+        self, verdicts: Rows, slices: list[RemovedSentences], outcome: Outcome, picker: Picker
+    ) -> Examples:
         def stretches(row: int) -> Iterator[Stretch]:
-            sentences, _, removed, _ = self.cut(picker.documents[row : row + 1], verdicts)
-            return cut_pieces(sentences.strings.to_pylist(), removed, self._separator)
+            return CutText.of_pieces(*self._pieces(picker, verdicts, row)).stretches()
 
         edited = picker.changes(outcome.text, stretches, outcome.marks["removed"])
-        return replace(edited, passages=self._passages(picker, verdicts))
+        cut = [each.cut_by(verdicts, self.config.n_sentences) for each in slices]
+        own = sort_rows(np.concatenate([verdicts[:0], *cut]))
+        return replace(edited, passages=self._passages(picker, verdicts, own))
 
-    def _passages(self, picker: Picker, verdicts: Rows) -> Shortlist[Example]:
-        """Examples of the batch's most repeated passages.
+    def _pieces(self, picker: Picker, verdicts: Rows, row: int) -> tuple[list[bytes], list[bool]]:
+        """The sentences of one document as UTF-8, and for each whether it is removed."""
+        sentences, _, removed, _ = self.cut(picker.documents[row : row + 1], verdicts)
+        pieces = [(each + self._separator).encode() for each in sentences.strings.to_pylist()]
+        return pieces, removed.tolist()
+
+    def _passages(self, picker: Picker, verdicts: Rows, cut: Rows) -> Shortlist[Example]:
+        """Examples of the batch's most repeated passages. `cut` has the verdicts that led to a cut.
 
         A passage is made of consecutive windows of `n_sentences` that all occur equally often.
         """
-        rows, own = picker.documents.judged(verdicts)
+        rows, own = picker.documents.judged(cut)
         documents, windows, hashes, counts, _ = RepeatedWindows(*own.T)
         runs = np.column_stack([documents, windows - np.arange(len(rows), dtype=np.uint64), counts])
         starts = np.flatnonzero(run_starts(runs, 3))
@@ -288,10 +324,13 @@ class Sentences(ByKey):
 
         def passage(places: NDArray[np.intp]) -> Example:
             row, start, length = rows[places[0]], starts[places[0]], lengths[places[0]]
-            sentences = self.split(picker.documents[row : row + 1]).strings
-            shown = sentences.slice(int(windows[start]), int(length)).to_pylist()
-            text = (" " if self.config.split_sentences else "\n").join(shown)
-            return picker.example(row, int(counts[start]), text)
+            pieces, removed = self._pieces(picker, verdicts, row)
+            first, stop = int(windows[start]), int(windows[start]) + int(length)
+            gone = first + np.flatnonzero(removed[first:stop])
+            bounds = (sum(map(len, pieces[:at])) for at in (gone[0], gone[-1] + 1))
+            return picker.passage(
+                row, int(counts[start]), CutText.of_pieces(pieces, removed), *bounds
+            )
 
         priorities = [~counts[starts], hashes[starts], *([] if groups is None else [groups[rows]])]
         return Shortlist.of(PASSAGES, priorities, passage)

@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -28,13 +28,12 @@ from _daskdedup.substrings.spans import periodic, span_density, span_keys
 from daskdedup.methods.core.by_key import ByKey, Round
 from daskdedup.methods.core.documents import Documents, Mask, Rows
 from daskdedup.methods.core.examples import (
-    PASSAGE_CHARS,
     PASSAGES,
+    CutText,
     Example,
     Examples,
     Picker,
     Shortlist,
-    Stretch,
 )
 from daskdedup.methods.core.method import Input
 from daskdedup.methods.core.outcome import Matches, Outcome, Tally
@@ -110,9 +109,10 @@ class ByteRanges(NamedTuple):
 class Substrings(ByKey):
     """Cut long passages that were seen before, byte for byte.
 
-    A byte goes if it lies in `min_bytes` bytes of a text that also occur earlier in the corpus. A
-    document that is left with nothing but whitespace is dropped. `mark` adds `substrings_keep`,
-    `substrings_text` and `substrings_removed`, which counts bytes.
+    A byte goes if it lies in `min_bytes` bytes of a text that also occur earlier in the corpus.
+    Each cut shrinks to whole sentences, and leaves tables and fenced blocks whole. A document that
+    is left with only a scrap is dropped. `mark` adds `substrings_keep`, `substrings_text` and
+    `substrings_removed`, which counts bytes.
     """
 
     name: ClassVar = "substrings"
@@ -129,8 +129,22 @@ class Substrings(ByKey):
     )
     all_copies: bool = option(False, "Cut the first copy of a passage too.")
     whole_words: bool = option(
-        True, "Shrink each cut to whitespace, where there is some within 64 bytes."
+        True,
+        "Shrink each cut to whitespace. If not, cut the exact ranges, and ignore whole_sentences "
+        "and min_doc_bytes.",
     )
+    whole_sentences: bool = option(
+        True, "Shrink each cut to whole sentences, and keep it out of tables and fenced blocks."
+    )
+    min_doc_bytes: int = option(
+        200,
+        "Drop a document that the cuts leave with fewer bytes, and under a third of its text.",
+        least=0,
+    )
+
+    def settings(self) -> dict[str, Any]:
+        unused = () if self.whole_words else ("whole_sentences", "min_doc_bytes")
+        return {name: value for name, value in super().settings().items() if name not in unused}
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
@@ -179,13 +193,19 @@ class Substrings(ByKey):
     def matches(self, verdicts: Rows) -> Rows:
         return RepeatedSpans(*verdicts.T).match
 
-    def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
-        rule = self.min_bytes, self.all_copies, self.usage.references_only, self.whole_words
+    def ranges(self, documents: Documents, verdicts: Rows) -> NDArray[np.int64]:
+        """A row of `ByteRanges` for each cut in a batch, given the verdicts of its partition."""
+        rule = self.min_bytes, self.all_copies, self.usage.references_only
         rows, own = documents.judged(verdicts)
-        ranges = cut_ranges(documents.texts, rows, own, *rule)
+        return cut_ranges(documents.texts, rows, own, *rule, self.whole_words, self.whole_sentences)
+
+    def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
+        ranges = self.ranges(documents, verdicts)
         left, blank = without_ranges(documents.texts, ranges)
-        removed = documents.sizes - Documents.of(left).sizes
-        keep = ~blank | (removed == 0)
+        sizes = Documents.of(left).sizes
+        removed = documents.sizes - sizes
+        scraps = (sizes < self.min_doc_bytes) & (3 * sizes < documents.sizes) & self.whole_words
+        keep = ~(blank | scraps) | (removed == 0)
         counts = Counter(
             passages_removed=len(ranges),
             documents_edited=int(np.count_nonzero(removed)),
@@ -193,7 +213,7 @@ class Substrings(ByKey):
         )
         outcome = Outcome(keep, documents.with_nulls(left), {"removed": removed}, Tally(counts))
         cuts = ByteRanges(*ranges.T)
-        repeats = RepeatedSpans(*own[cuts.verdict].T)
+        repeats = RepeatedSpans(*documents.judged(verdicts)[1][cuts.verdict].T)
         examples = partial(_examples, cuts, repeats, outcome)
         return replace(outcome, matches=_match_of_longest(cuts, repeats), examples=examples)
 
@@ -270,22 +290,19 @@ def _examples(
     texts = picker.documents.texts
     copies = np.where(periodic(repeats.place), np.uint64(2), repeats.copies)
 
+    def cut_text(row: int) -> CutText:
+        own = slice(*cuts.row.searchsorted([row, row + 1]))
+        ranges = zip(cuts.start[own].tolist(), cuts.stop[own].tolist(), strict=True)
+        return CutText(texts[row].as_buffer().to_pybytes(), list(ranges))
+
     def passage(places: NDArray[np.intp]) -> Example:
         row, start, stop, _ = (int(column[places[0]]) for column in cuts)
-        data = texts[row].as_buffer()[start : min(stop, start + 5 * PASSAGE_CHARS)]
-        text = data.to_pybytes().decode(errors="ignore")
-        return picker.example(row, int(copies[places[0]]), text)
-
-    def stretches(row: int) -> Iterator[Stretch]:
-        data, done, own = texts[row].as_py().encode(), 0, cuts.row == row
-        for start, stop in zip(cuts.start[own].tolist(), cuts.stop[own].tolist(), strict=True):
-            yield data[done:start].decode(), data[done:start].decode()
-            yield data[start:stop].decode(), ""
-            done = stop
-        yield data[done:].decode(), data[done:].decode()
+        return picker.passage(row, int(copies[places[0]]), cut_text(row), start, stop)
 
     first = np.minimum(references_first(repeats.match), references_first(repeats.document))
-    edited = picker.changes(outcome.text, stretches, outcome.marks["removed"])
+    edited = picker.changes(
+        outcome.text, lambda row: cut_text(row).stretches(), outcome.marks["removed"]
+    )
     return replace(edited, passages=Shortlist.of(PASSAGES, [~copies, first], passage))
 
 

@@ -70,8 +70,10 @@ def details(settings: Data, counts: Data) -> Iterator[str]:
         yield from _guarantee(settings, counts)
     elif method == "minhash" and "threshold" in settings:
         yield f"Threshold {settings['threshold']}: {_bands(settings)}."
+    if counts["documents_removed"] and (reason := why_dropped(settings)):
+        yield reason
     if method == "lines" and counts["frequent_lines"]:
-        yield "The most frequent removed lines, by the documents that held them:"
+        yield "The lines that were cut most often, by the documents that lost them:"
         for each in counts["frequent_lines"][:LINES_SHOWN]:
             yield f"{each['documents']:>13,}  {each['line'][:LINE_CHARS]}"
     for name, found in counts["benchmarks"].items() if method == "decontaminate" else ():
@@ -80,6 +82,25 @@ def details(settings: Data, counts: Data) -> Iterator[str]:
             f"{name}: {found['items_found']:,} of {number(found['items'], 'item')} found, in "
             f"{number(found['documents'], 'document')}."
         ) + (f" {short:,} too short to look for." if short else "")
+
+
+def why_dropped(settings: Data) -> str:
+    """A sentence on when a method that cuts text removes a whole document, or "" for any other."""
+    match method := settings["method"]:
+        case "lines":
+            left = "blank"
+        case "sentences":
+            limits = {"word": settings["min_doc_words"], "sentence": settings["min_num_sentences"]}
+            short = [f"with under {number(n, unit)}" for unit, n in limits.items() if n > 1]
+            left = " or ".join(short) or "blank"
+            left += ", or if it was empty already" * settings["drop_empty"]
+        case "substrings":
+            left = "blank"
+            if least := settings.get("min_doc_bytes"):
+                left += f", or with under {number(least, 'byte')} and under a third of its text"
+        case _:
+            return ""
+    return f"A document is removed if {method} leaves it {left}."
 
 
 def notes(settings: Data, counts: Data) -> Iterator[str]:
@@ -101,6 +122,7 @@ def captions(settings: Data) -> dict[str, str]:
         "passages": "The most repeated passages",
         "passages_aside": "",
         "differing": "equal once normalised",  # of a pair that has no similarity
+        "edited_aside": why_dropped(settings),
         "unit": "piece",  # what an edit cuts
         "similarity": "",  # how it is measured
         "measure": "Similarity",
@@ -129,9 +151,9 @@ def _own_captions(settings: Data) -> dict[str, str]:
         case "lines":
             return {
                 "unit": "line",
-                "passages": "The most repeated lines",
-                "passages_aside": "Each with the number of documents that held it, and the first "
-                "of them that loses it.",
+                "passages": "The lines that were cut most often",
+                "passages_aside": "Each with the number of documents that lose it, and with the "
+                "text around it in the first of them.",
             }
         case "sentences":
             unit = "sentence" if settings["split_sentences"] else "line"
@@ -139,14 +161,14 @@ def _own_captions(settings: Data) -> dict[str, str]:
             return {
                 "unit": unit,
                 "passages_aside": "Each with the number of times that its windows of "
-                f"{number(settings['n_sentences'], unit)} occur, after normalisation, and a "
-                f"document that repeats it.{uncounted}",
+                f"{number(settings['n_sentences'], unit)} occur, after normalisation, and with "
+                f"the text around it in a document that loses it.{uncounted}",
             }
         case "substrings":
             return {
                 "unit": "byte",
                 "passages_aside": "Each with the number of times, at least, that its most "
-                "repeated part occurs, and a document that loses it.",
+                "repeated part occurs, and with the text around it in a document that loses it.",
             }
     return {}
 

@@ -29,7 +29,8 @@ def words(seed, count):
 
 
 def expected(texts, size, **options):
-    return list(map(cut, texts, by_brute_force(texts, size, **options)))
+    masks = by_brute_force(texts, size, **options)
+    return [cut(*each, size) for each in zip(texts, masks, strict=True)]
 
 
 def kept(texts, size, **options):
@@ -80,7 +81,7 @@ def test_a_passage_with_more_copies_than_a_block_holds(tmp_path):
 def test_the_command_and_a_step_of_run(run, tmp_path):
     status, printed = run("substrings in -o out --min-bytes 60 --no-whole-words --summary s.json")
     masks = by_brute_force(corpus(), 60)
-    rows = [cut(*each, whole_words=False) for each in zip(corpus(), masks, strict=True)]
+    rows = [cut(*each, 60, whole_words=False) for each in zip(corpus(), masks, strict=True)]
     assert (status, "passages removed" in printed) == (0, True)
     assert load("out")["text"].to_pylist() == [text for text, _, keep in rows if keep]
     assert json.loads((tmp_path / "s.json").read_text())["documents_out"] == len(load("out"))

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskdedup.config import LineDedupConfig
-from daskdedup.methods.lines import FREQUENT_LINES, LINE_CHARS, Lines
+from daskdedup.methods.lines import Lines
+from daskdedup.methods.lines.listing import FREQUENT_LINES, LINE_CHARS
 from support import lines_twin
 from support.steps import documents_of, run
 from support.texts import docstrings

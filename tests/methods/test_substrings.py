@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +15,13 @@ from daskdedup.methods.core.documents import Documents
 from daskdedup.methods.core.references import REFERENCE
 from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.substrings import Substrings
+from support.steps import two_rounds
 from support.substrings_twin import SuffixArray, by_brute_force, cut
 from support.texts import docstrings
 
 ALPHABETS = ["a", "ab", "a\0", "ab \n", "éè\u2003 ", "a語言😀😁 ", "abcdefghijklmnopqrstuvwxyz  "]
 SIZES = st.sampled_from([1, 2, 3, 5, 8, 16, 17, 30, 50, 100, 250, 500, 1500])
+SHRINKING = st.sampled_from([{}, {"whole_sentences": False}, {"whole_words": False}])
 
 
 @st.composite
@@ -52,18 +55,8 @@ def documents_of(texts, first=0):
     return Documents.of(pa.array(texts, pa.large_string()), first)
 
 
-def decide(method, *batches):
-    """The keys of both rounds, and the verdicts."""
-    [flanks] = method.rounds
-    keys = sort_rows(np.concatenate([method.sign(each)[0] for each in batches]))
-    verdicts = method.find(keys)
-    questions = flanks.questions(verdicts)
-    answers = sort_rows(np.concatenate([flanks.sign(each, questions) for each in batches]))
-    return keys, answers, method.arrange(np.concatenate([verdicts, flanks.find(answers)]))
-
-
 def results(method, documents, *references):
-    outcome = method.apply(documents, decide(method, documents, *references)[-1])
+    outcome = method.apply(documents, two_rounds(method, documents, *references)[-1])
     outcome.text.validate(full=True)
     columns = outcome.text.to_pylist(), outcome.marks["removed"].tolist(), outcome.keep.tolist()
     return list(zip(*columns, strict=True))
@@ -74,16 +67,16 @@ def left_of(texts, **options):
 
 
 @settings(max_examples=5 * settings().max_examples)
-@given(st.data(), SIZES, st.booleans(), st.booleans(), st.booleans())
-def test_it_equals_brute_force(data, size, all_copies, whole_words, grouped):
+@given(st.data(), SIZES, st.booleans(), SHRINKING, st.booleans())
+def test_it_equals_brute_force(data, size, all_copies, shrinking, grouped):
     texts = data.draw(corpora(size))
     groups = [number % 2 for number in range(len(texts))] if grouped else None
     documents = documents_of(texts)
     if groups:
         documents = replace(documents, groups=np.array(groups, np.uint64))
-    method = Substrings.of(min_bytes=size, all_copies=all_copies, whole_words=whole_words)
+    method = Substrings.of(min_bytes=size, all_copies=all_copies, **shrinking)
     masks = by_brute_force(texts, size, all_copies, groups)
-    expected = [cut(*each, whole_words) for each in zip(texts, masks, strict=True)]
+    expected = [cut(*each, size, **shrinking) for each in zip(texts, masks, strict=True)]
     assert results(method, documents) == expected
 
 
@@ -95,7 +88,7 @@ def test_references_come_first(data, size, all_copies, only):
     usage = Usage(references_only=only)
     method = Substrings(min_bytes=size, usage=usage, all_copies=all_copies, whole_words=False)
     masks = by_brute_force(texts, size, all_copies, references=references, only=only)
-    expected = [cut(*each, False) for each in zip(texts, masks, strict=True)]
+    expected = [cut(*each, size, False) for each in zip(texts, masks, strict=True)]
     assert results(method, documents_of(texts), documents_of(references, REFERENCE)) == expected
 
 
@@ -111,7 +104,7 @@ def test_it_equals_a_suffix_array_on_real_text(size):
     texts = list(docstrings(1000))
     suffixes = SuffixArray(texts)
     for all_copies in (False, True):
-        expected = list(map(cut, texts, suffixes.repeated(size, all_copies)))
+        expected = list(map(cut, texts, suffixes.repeated(size, all_copies), repeat(size)))
         assert sum(removed > 0 for _, removed, _ in expected) > 20
         method = Substrings.of(min_bytes=size, all_copies=all_copies)
         assert results(method, documents_of(texts)) == expected
@@ -128,7 +121,7 @@ def test_a_frequent_key_may_come_in_blocks(data, size, all_copies):
 
 def test_a_cut_leaves_whole_words_and_the_whitespace_between_them():
     texts = ["red-one two three four-up", "blue-one two three four-down"]
-    assert left_of(texts, min_bytes=10)[1] == "blue-one  four-down"
+    assert left_of(texts, min_bytes=10, whole_sentences=False)[1] == "blue-one  four-down"
     assert left_of(texts, min_bytes=10, whole_words=False)[1] == "bluedown"
 
 
@@ -136,7 +129,8 @@ def test_a_cut_looks_for_whitespace_within_64_bytes():
     letters = "".join(random.Random(0).choices("abcdefghij", k=200))
     for spared, word in [(True, letters[:63]), (False, letters[:64])]:
         texts = [f"{first}{word} {letters[100:]}" for first in "12"]
-        assert left_of(texts, min_bytes=100)[1] == (f"2{word} " if spared else "2")
+        left = left_of(texts, min_bytes=100, whole_sentences=False)
+        assert left[1] == (f"2{word} " if spared else "2")
 
 
 def test_only_a_document_that_is_cut_to_whitespace_is_dropped():
@@ -148,7 +142,7 @@ def test_only_a_document_that_is_cut_to_whitespace_is_dropped():
 @pytest.mark.parametrize("unit", ["a", " ", "ab", "語", "0, ", "a long line, again and again\n"])
 def test_a_long_run_makes_few_keys(unit):
     text = unit * (2**20 // len(unit))
-    keys, _, _ = decide(Substrings.of(), documents_of([text]))
+    keys, _, _ = two_rounds(Substrings.of(), documents_of([text]))
     assert len(keys) < 10
     assert left_of([text], whole_words=False) == [unit]
 
@@ -162,12 +156,12 @@ def test_short_runs_make_no_more_keys_than_other_text():
 
 def test_copies_send_no_flanks():
     texts = [text for text in docstrings(100) if len(text) > 600]
-    once, often = (decide(Substrings.of(), documents_of(texts * n))[1] for n in (1, 5))
+    once, often = (two_rounds(Substrings.of(), documents_of(texts * n))[1] for n in (1, 5))
     assert len(once) == len(often)
 
 
 def test_verdicts_on_another_text_are_refused():
     method, text = Substrings.of(min_bytes=5), "one two three"
-    verdicts = decide(method, documents_of([text, text]))[-1]
+    verdicts = two_rounds(method, documents_of([text, text]))[-1]
     with pytest.raises(ValueError, match="not the one that was judged"):
         method.apply(documents_of([text, "one"]), verdicts)

@@ -139,10 +139,9 @@ def test_lines_are_counted_within_their_group_and_shown_cut(tmp_path):
         lambda f: presets.lines(f, frequency_threshold=2, group_by="site"),
         site=site,
     )
-    assert list(map(words, find(page, "passages")[0])) == [
-        "4Menurow 2 id 2 site b",
-        "3Footerrow 2 id 2 site b",
-    ]
+    [passages] = find(page, "passages")
+    assert (texts(passages, "b"), texts(passages, "text")) == (["4", "3"], ["Menu", "Footer"])
+    assert list(map(words, find(passages, "source"))) == ["row 2 id 2 site b"] * 2
     after = load(tmp_path / "out")["text"].to_pylist()
     shown = {rows(edit)[0]: texts(edit, "text") for edit in find(page, "edit")}
     assert shown == {row: [docs[row] + "\n", after[row] + "\n"] for row in range(2, 6)}

@@ -43,4 +43,15 @@ def run(method, texts, groups=None, languages=None, sign_size=10**6, apply_size=
         **marks | {"keep": np.concatenate([outcome.keep for outcome in outcomes]).tolist()},
         counts=+tally.counts,
         frequent=list(map(list, tally.frequent)),
+        losses=[each.total for each in tally.frequent],
     )
+
+
+def two_rounds(method, *batches):
+    """The keys of both rounds of `substrings`, and the verdicts."""
+    [flanks] = method.rounds
+    keys = sort_rows(np.concatenate([method.sign(each)[0] for each in batches]))
+    verdicts = method.find(keys)
+    questions = flanks.questions(verdicts)
+    answers = sort_rows(np.concatenate([flanks.sign(each, questions) for each in batches]))
+    return keys, answers, method.arrange(np.concatenate([verdicts, flanks.find(answers)]))

@@ -5,6 +5,8 @@ from collections import Counter
 import numpy as np
 from pydivsufsort import divsufsort, kasai
 
+from support import shrinking_twin
+
 
 def by_brute_force(texts, size, all_copies=False, groups=None, references=(), only=False):
     """For each text, which of its bytes lie in a repeated window."""
@@ -52,20 +54,25 @@ class SuffixArray:
         return [part[:-1] for part in np.split(covered, self.ends + 1)[:-1]]
 
 
-def cut(text, mask, whole_words=True):
+def cut(text, mask, size, whole_words=True, whole_sentences=True, min_doc_bytes=200):
     """What is left of a text, how many bytes it loses, and whether it stays."""
     if not mask.any():
         return text, 0, True
     data, gone = text.encode(), np.zeros_like(mask)
     bounds = np.cumsum([0, *(len(char.encode()) for char in text)])
+    repeats = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    chars = [(bounds.searchsorted(a), bounds.searchsorted(b, "right") - 1) for a, b in repeats]
+    if whole_words and whole_sentences:
+        chars = shrinking_twin.whole_sentences(text, chars, size)
     spaces = np.array([char.isspace() for char in text])
     after_space, before_space = bounds[1:][spaces], bounds[:-1][spaces]
-    for start, stop in np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2):
-        start, stop = bounds[bounds >= start][0], bounds[bounds <= stop][-1]
-        if whole_words and start > 0:
+    for start, stop in (bounds[list(each)] for each in chars):
+        if whole_words and not whole_sentences and start > 0:
             start = min((at for at in after_space if start <= at <= start + 64), default=start)
-        if whole_words and stop < len(data):
+        if whole_words and not whole_sentences and stop < len(data):
             stop = max((at for at in before_space if stop - 64 <= at <= stop), default=stop)
         gone[start:stop] = True
-    left = np.frombuffer(data, np.uint8)[~gone].tobytes().decode()
-    return left, int(gone.sum()), bool(left.strip()) or not gone.any()
+    left = np.frombuffer(data, np.uint8)[~gone].tobytes()
+    is_scrap = whole_words and len(left) < min(min_doc_bytes, len(data) / 3)
+    keep = bool(left.decode().strip()) and not is_scrap
+    return left.decode(), int(gone.sum()), keep or not gone.any()

@@ -4,6 +4,7 @@ Each example has a priority, which comes from counts, cluster ids and hashes of 
 the lowest values are kept. So the same ones are chosen however the corpus is partitioned.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
@@ -25,6 +26,8 @@ PASSAGES = 12
 DOCUMENTS = 6
 PASSAGE_CHARS = 500
 LABEL_CHARS = 200
+AROUND_BYTES = 120  # of the text on each side of a passage
+PASSAGE_END_BYTES = 400  # of each end of a long passage, where it is shown within that text
 
 Priority = tuple[int, ...]
 Stretch = tuple[str, str]  # a part of a text before and after an edit, or in each of two documents
@@ -53,9 +56,9 @@ class Example:
     language: str | None = None
     labels: dict[str, str] = field(default_factory=dict)  # values of columns that identify its row
     similarity: float | None = None  # to its survivor
-    stretches: tuple[Stretch, ...] = ()  # of an edited document
+    stretches: tuple[Stretch, ...] = ()  # of an edited document, or in and around a passage
     by_field: str = ""  # for a text from several fields: the text with each field's column and role
-    verdict: tuple[int, ...] = ()  # for `Method.annotate`, which may turn it into a `leak`
+    verdict: tuple[int, ...] = ()  # for the method, whose `annotate` may turn it into a `leak`
     leak: Leak | None = None
 
     @property
@@ -82,6 +85,7 @@ class Shortlist(Generic[T]):
 
     limit: int = 0
     entries: dict[Priority, T] = field(default_factory=dict)
+    total: int = 0  # a count that `|` adds up, such as of the documents that the entries stand for
 
     @classmethod
     def of(
@@ -104,16 +108,17 @@ class Shortlist(Generic[T]):
         return iter(self.entries.values())
 
     def map(self, change: Callable[[T], T]) -> Self:
-        return type(self)(self.limit, {key: change(each) for key, each in self.entries.items()})
+        return replace(self, entries={key: change(each) for key, each in self.entries.items()})
 
     def __or__(self, other: Self) -> Self:
-        if not other.entries and other.limit <= self.limit:
+        if not other.entries and not other.total and other.limit <= self.limit:
             return self
         merged = self.entries | other.entries
         for key in self.entries.keys() & other.entries.keys():
             merged[key] = self.entries[key] | other.entries[key]
         limit = max(self.limit, other.limit)
-        return type(self)(limit, {key: merged[key] for key in sorted(merged)[:limit]})
+        entries = {key: merged[key] for key in sorted(merged)[:limit]}
+        return type(self)(limit, entries, self.total + other.total)
 
 
 Cluster = Shortlist[Example]  # the survivor comes first
@@ -128,11 +133,54 @@ class Examples:
     least_similar: Shortlist[Cluster] = field(default_factory=Shortlist)
     removed: Shortlist[Example] = field(default_factory=Shortlist)  # shown without a survivor
     passages: Shortlist[Example] = field(default_factory=Shortlist)
+    # Lines that were cut, each with its `total`. `Lines.annotate` makes `passages` of the best.
+    lines: Shortlist[Shortlist[Example]] = field(default_factory=Shortlist)
     edited: Shortlist[Example] = field(default_factory=Shortlist)
     found: Shortlist[Example] = field(default_factory=Shortlist)  # each has a `leak`
 
     def __or__(self, other: Self) -> Self:
         return type(self)(**{name: ours | vars(other)[name] for name, ours in vars(self).items()})
+
+
+class CutText(NamedTuple):
+    """One document's text as UTF-8, with the ranges of bytes that are cut from it."""
+
+    data: bytes
+    cuts: list[tuple[int, int]]  # in ascending order
+
+    @classmethod
+    def of_pieces(cls, pieces: Sequence[bytes], removed: Iterable[bool]) -> Self:
+        """Make it from the text's lines or sentences, and a flag for each that is cut."""
+        cuts, start = [], 0
+        for goes, run in groupby(zip(pieces, removed, strict=True), itemgetter(1)):
+            stop = start + sum(len(piece) for piece, _ in run)
+            if goes:
+                cuts.append((start, stop))
+            start = stop
+        return cls(b"".join(pieces), cuts)
+
+    def stretches(self, start: int = 0, stop: int | None = None) -> Iterator[Stretch]:
+        """Yield the parts of the text, or of some of its bytes, as `(before, after)` the cuts."""
+        stop = len(self.data) if stop is None else min(stop, len(self.data))
+        at = bisect_right(self.cuts, start, key=itemgetter(1))
+        while start < stop:
+            first, last = self.cuts[at] if at < len(self.cuts) else (stop, stop)
+            goes = first <= start
+            end = min(last if goes else first, stop)
+            text = self.data[start:end].decode(errors="ignore")  # a range may split a character
+            yield text, "" if goes else text
+            start, at = end, at + goes
+
+    def around(self, start: int, stop: int) -> tuple[Stretch, ...]:
+        """The stretches of a passage and of the text on both sides. An ellipsis marks omissions."""
+        first, last = max(start - AROUND_BYTES, 0), stop + AROUND_BYTES
+        if stop - start <= 2 * PASSAGE_END_BYTES:
+            shown = [*self.stretches(first, last)]
+        else:
+            head = self.stretches(first, start + PASSAGE_END_BYTES)
+            shown = [*head, (" … ", ""), *self.stretches(stop - PASSAGE_END_BYTES, last)]
+        omitted = [("…", "…")]
+        return (*omitted * (first > 0), *shown, *omitted * (last < len(self.data)))
 
 
 class Picker:
@@ -166,6 +214,13 @@ class Picker:
             language=document.language,
             labels={name: _label(values[row]) for name, values in self._labels.items()},
             by_field=self._by_field(row) if text is None else "",
+        )
+
+    def passage(self, row: int, count: int, text: CutText, start: int, stop: int) -> Example:
+        """An example of the bytes from `start` to `stop` that are cut from this row's `text`."""
+        opening = text.data[start : min(stop, start + 5 * PASSAGE_CHARS)].decode(errors="ignore")
+        return replace(
+            self.example(row, count, opening.strip()), stretches=text.around(start, stop)
         )
 
     def _by_field(self, row: int) -> str:
@@ -208,16 +263,6 @@ class Picker:
             return replace(example, stretches=tuple(stretches(row) if stretches else whole))
 
         return Examples(edited=self.sample(self.documents.differing(edited), edit))
-
-
-def cut_pieces(pieces: Iterable[str], removed: Mask, end: str) -> Iterator[Stretch]:
-    """Yield the parts of a text as `(before, after)` the `removed` pieces are cut from it.
-
-    `pieces` are its lines or sentences, and the string `end` follows each.
-    """
-    for goes, run in groupby(zip(pieces, removed.tolist(), strict=True), itemgetter(1)):
-        text = "".join(piece + end for piece, _ in run)
-        yield text, "" if goes else text
 
 
 def _label(value: pa.Scalar) -> str:

@@ -20,7 +20,7 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     histograms: dict[str, Counter[Any]] = field(default_factory=dict)  # by name
     maxima: dict[str, int] = field(default_factory=dict)
-    # The most frequent pieces of text that were cut, each with a few documents that held it.
+    # The most frequent pieces of text that were cut, each with a few documents that lost it.
     frequent: Shortlist[Shortlist[Example]] = field(default_factory=Shortlist)
 
     def __or__(self, other: Self) -> Self:

@@ -10,6 +10,7 @@ def cut_ranges(
     all_copies: bool,
     against_only: bool,
     whole_words: bool,
+    whole_sentences: bool,
 ) -> NDArray[np.int64]: ...
 def without_ranges(
     texts: pa.LargeStringArray, ranges: NDArray[np.int64]

@@ -12,7 +12,9 @@ from _daskdedup.common.buffers cimport (
 from _daskdedup.common.utf8 cimport (
     Text, decode, decode_before, is_continuation, is_space, strip, text_at
 )
+from _daskdedup.structure.blocks cimport find_blocks
 from _daskdedup.substrings.places cimport PERIODIC, Place, Verdict, check_inside, unpack
+from _daskdedup.substrings.sentences cimport Ends, Search, whole_sentences, with_whitespace
 
 
 cdef enum:
@@ -24,6 +26,7 @@ cdef struct Rule:
     bint all_copies
     bint against_only
     bint whole_words
+    bint whole_sentences
 
 
 cdef struct Range:
@@ -62,24 +65,25 @@ cdef inline bint is_boundary(Text text, const uint8_t* at) noexcept nogil:
     return at == text.start or at == text.end or not is_continuation(at[0])
 
 
-cdef Text shrink(Text text, Text cut, bint whole_words) noexcept nogil:
-    """Shrink a cut to whole characters, and with `whole_words` to whole words.
-
-    The whitespace on both sides of it stays, so that no two words are joined.
-    """
-    cdef const uint8_t* at
+cdef Text whole_characters(Text text, Text cut) noexcept nogil:
     while not is_boundary(text, cut.start):
         cut.start += 1
     while not is_boundary(text, cut.end):
         cut.end -= 1
-    if whole_words and cut.start > text.start:
+    return cut
+
+
+cdef Text whole_words(Text text, Text cut) noexcept nogil:
+    """Shrink a cut to whole words. The whitespace on both sides stays, so that none are joined."""
+    cdef const uint8_t* at
+    if cut.start > text.start:
         at = cut.start
         while at <= text.end and at - cut.start <= WORD_BYTES:
             if is_boundary(text, at) and is_space(decode_before(text.start, at).code):
                 cut.start = at
                 break
             at += 1
-    if whole_words and cut.end < text.end:
+    if cut.end < text.end:
         at = cut.end
         while at >= text.start and cut.end - at <= WORD_BYTES:
             if is_boundary(text, at) and is_space(decode(at, text.end).code):
@@ -93,9 +97,26 @@ cdef inline uint64_t copies_of(Verdict verdict) noexcept nogil:
     return 0 if unpack(verdict.place).phase == PERIODIC else verdict.copies
 
 
+cdef int64_t most_repeated(
+    const Verdict* verdicts, int64_t first, int64_t last, int64_t start, int64_t stop, Rule rule
+) noexcept nogil:
+    """Of the verdicts from `first` to before `last`, the first that has the most copies.
+
+    Only those count whose windows overlap the bytes from `start` to `stop`. Returns -1 if none does.
+    """
+    cdef int64_t i, best = -1
+    cdef Place place
+    for i in range(first, last):
+        place = unpack(verdicts[i].place)
+        if place.start < stop and start < place.start + place.windows - 1 + rule.window:
+            if best < 0 or copies_of(verdicts[i]) > copies_of(verdicts[best]):
+                best = i
+    return best
+
+
 cdef int add_ranges(
     Buffer* ranges,
-    Text text,
+    Search* search,
     int64_t owner,
     const uint8_t* repeated,
     const Verdict* verdicts,
@@ -103,9 +124,12 @@ cdef int add_ranges(
     int64_t last,
     Rule rule,
 ) except -1 nogil:
-    cdef int64_t size = text.end - text.start, start, stop, best, at = find(repeated, 0, size, True)
+    """Append a `Range` for each repeat of one text, whose verdicts lie from `first` to `last`."""
+    cdef Text text = search.text, cut
+    cdef int64_t size = text.end - text.start, at = find(repeated, 0, size, True)
+    cdef int64_t start, stop, own, best
+    cdef Ends ends, earlier = Ends(Text(NULL, NULL), Text(NULL, NULL))
     cdef Range found
-    cdef Text cut
     while at < size:
         start = stop = at
         while at <= stop and at < size:
@@ -114,15 +138,31 @@ cdef int add_ranges(
             at = find(repeated, at, size, True)
         while first < last and unpack(verdicts[first].place).start < start:
             first += 1
-        best = min(first, last - 1)
+        own = first
         while first < last and unpack(verdicts[first].place).start < stop:
-            if copies_of(verdicts[first]) > copies_of(verdicts[best]):
-                best = first
             first += 1
-        cut = shrink(text, Text(text.start + start, text.start + stop), rule.whole_words)
-        if cut.start < cut.end:
-            found = Range(owner, cut.start - text.start, cut.end - text.start, best)
-            append(ranges, &found, sizeof(found))
+        cut = whole_characters(text, Text(text.start + start, text.start + stop))
+        if rule.whole_sentences and cut.start < cut.end:
+            ends = whole_sentences(search, cut)
+            cut = Text(ends.left.end, ends.right.start)
+            if cut.end - cut.start < rule.window // 3:
+                continue  # most of the repeat stays, and so must the few words that belong to it
+        elif rule.whole_words:
+            cut = whole_words(text, cut)
+        if cut.start >= cut.end:
+            continue
+        best = most_repeated(verdicts, own, first, cut.start - text.start, cut.end - text.start, rule)
+        if best < 0:
+            best = min(own, last - 1)
+        if rule.whole_sentences:
+            if ends.left.start == earlier.right.start:  # only a gap parts two cuts, so they are one
+                ranges.size -= sizeof(found)
+                ends.left = earlier.left
+                if copies_of(verdicts[found.verdict]) >= copies_of(verdicts[best]):
+                    best = found.verdict
+            cut, earlier = with_whitespace(search, ends), ends
+        found = Range(owner, cut.start - text.start, cut.end - text.start, best)
+        append(ranges, &found, sizeof(found))
     return 0
 
 
@@ -134,21 +174,23 @@ def cut_ranges(
     bint all_copies,
     bint against_only,
     bint whole_words,
+    bint whole_sentences,
 ):
     """A row `[text, start, stop, verdict]` for each range of bytes to remove, in order.
 
     The verdicts are sorted rows `[document, place, match, copies]`, and verdict i is about the text
     `owners[i]`. A range may come from several verdicts. Its last column is the index of the first
-    of them that has the most copies.
+    of them that has the most copies. `whole_sentences` has an effect only with `whole_words`.
     """
     cdef Strings view = strings_of(texts)
     if len(owners) != len(verdicts) or verdicts.shape[1] != 4 or window < 1:
         raise ValueError("each verdict needs four columns and a text")
-    cdef Rule rule = Rule(window, all_copies, against_only, whole_words)
-    cdef Buffer ranges = Buffer(NULL, 0, 0), repeated = Buffer(NULL, 0, 0)
+    cdef Rule rule = Rule(window, all_copies, against_only, whole_words, whole_words and whole_sentences)
+    cdef Buffer ranges = Buffer(NULL, 0, 0), repeated = Buffer(NULL, 0, 0), blocks = Buffer(NULL, 0, 0)
     cdef int64_t owner, size, first, last = 0, count = len(verdicts)
     cdef const Verdict* rows = <const Verdict*>&verdicts[0, 0] if count else NULL
     cdef Text text
+    cdef Search search
     try:
         with nogil:
             while last < count:
@@ -162,11 +204,15 @@ def cut_ranges(
                 while last < count and owners[last] == owner:
                     mark(repeated.data, size, rows[last], rule)
                     last += 1
-                add_ranges(&ranges, text, owner, repeated.data, rows, first, last, rule)
+                if rule.whole_sentences:
+                    find_blocks(text, &blocks)
+                search = Search(text, &blocks, text.start, Text(NULL, NULL))
+                add_ranges(&ranges, &search, owner, repeated.data, rows, first, last, rule)
         return to_numpy(&ranges, "i8").reshape(-1, 4)
     finally:
         release(&ranges)
         release(&repeated)
+        release(&blocks)
 
 
 def without_ranges(texts, const int64_t[:, :] ranges):

@@ -9,91 +9,44 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import md5
-from itertools import islice
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import run_starts, sort_rows
 from _daskdedup.keys.sorted_keys import look_up
 from _daskdedup.lines.counts import count_documents
 from _daskdedup.lines.cuts import cut_lines
 from _daskdedup.lines.keys import digest_lines, drop_special
-from _daskdedup.lines.running import in_running_sentence
+from _daskdedup.lines.spared import belong_to_text
 from daskdedup.config import LineDedupConfig
 from daskdedup.methods.core.by_key import ByKey
 from daskdedup.methods.core.documents import Documents, Rows
-from daskdedup.methods.core.examples import (
-    PASSAGES,
-    Example,
-    Examples,
-    Picker,
-    Shortlist,
-    Stretch,
-    cut_pieces,
-)
+from daskdedup.methods.core.examples import Examples
 from daskdedup.methods.core.method import Context, Input, Summary, preset_option
 from daskdedup.methods.core.outcome import Matches, Outcome, Tally
 from daskdedup.methods.core.stages import Blocks, KeyLayout
+from daskdedup.methods.lines import listing
+from daskdedup.methods.lines.columns import Frequent, Places, Removals
 from daskdedup.options import option
 from daskdedup.text import normalize
-from daskdedup.wording import clip
+
+__all__ = ["Lines", "Places", "Removals"]
 
 # Each document is given one made-up line with this number, so that the documents are counted too.
 COUNTER = 2**64 - 1
 HASH_COLUMNS = 2
-FREQUENT_LINES = 20  # in the summary
-HOLDERS = 3  # the documents that are named for each of those lines
-LINE_CHARS = 2000
-PRESETS = {"data-juicer": {"spare_first": False, "spare_sentences": False}}
-
-
-class Places(NamedTuple):
-    """The columns of rows that each stand for one line of one document, with the line's hash."""
-
-    key: Rows
-    document: Rows
-    line: Rows
-
-    @classmethod
-    def of(cls, rows: Rows) -> Self:
-        return cls(rows[:, :-2], rows[:, -2], rows[:, -1])
-
-
-class Frequent(NamedTuple):
-    """The columns of the verdicts after `Lines.arrange`, with a row for each frequent line."""
-
-    key: Rows
-    total: Rows  # the documents that have it
-    first: Rows  # the first of them
-
-    @classmethod
-    def of(cls, rows: Rows) -> Self:
-        return cls(rows[:, :-2], rows[:, -2], rows[:, -1])
-
-
-class Removals(NamedTuple):
-    """The columns of rows that each stand for a line to remove."""
-
-    key: Rows
-    total: Rows
-    first: Rows
-    document: Rows
-    line: Rows
-
-    @classmethod
-    def of(cls, rows: Rows) -> Self:
-        return cls(rows[:, :-4], *rows[:, -4:].T)
+PRESETS = {"data-juicer": {"spare_first": False, "spare_sentences": False, "drop_empty": False}}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lines(ByKey):
     """Cut the lines that many documents share.
 
-    The first document that has a line keeps it, and a line within a running sentence is spared.
-    `mark` adds `lines_text` and `lines_removed`, and with `drop_empty` also `lines_keep`.
+    The first document that has a line keeps it, and a line that belongs to the text around it is
+    spared. A document that loses all its lines is dropped. `mark` adds `lines_text` and
+    `lines_removed`, and with `drop_empty` also `lines_keep`.
     """
 
     name: ClassVar = "lines"
@@ -103,8 +56,12 @@ class Lines(ByKey):
 
     preset: str | None = preset_option(PRESETS, "data-juicer: its decisions, bit for bit.")
     spare_first: bool = option(True, "Leave each line in the first document that has it.")
-    spare_sentences: bool = option(True, "Spare a line that is part of a running sentence.")
-    config: LineDedupConfig = LineDedupConfig()
+    spare_sentences: bool = option(
+        True,
+        "Spare a line that belongs to the text around it: to a sentence, a list, a table or code, "
+        "or as a heading.",
+    )
+    config: LineDedupConfig = LineDedupConfig(drop_empty=True)
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
@@ -150,9 +107,11 @@ class Lines(ByKey):
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
         rows = self._removals(documents, verdicts, threads)
         outcome, removals = self.cut(documents, rows), Removals.of(rows)
-        numbers, firsts = np.unique(removals.document, return_index=True)
-        matches = Matches(documents.numbers.searchsorted(numbers), removals.first[firsts])
-        return replace(outcome, matches=matches, examples=partial(_examples, removals, outcome))
+        edited = np.flatnonzero(outcome.marks["removed"])
+        firsts = removals.document.searchsorted(documents.numbers[edited])
+        matches = Matches(edited, removals.first[firsts])
+        examples = partial(listing.batch_examples, removals, outcome)
+        return replace(outcome, matches=matches, examples=examples)
 
     def matches(self, verdicts: Rows) -> Rows:
         return Frequent.of(verdicts).first
@@ -203,16 +162,19 @@ class Lines(ByKey):
         """
         found = look_up(verdicts, places, self.key_words)
         hits = np.flatnonzero(found >= 0)
-        rows = np.column_stack([verdicts[found[hits]], *Places.of(places[hits])[1:]])
+        own = Places.of(places.take(hits, axis=0))
+        rows = np.column_stack([verdicts.take(found[hits], axis=0), own.document, own.line])
         removals = Removals.of(rows)
-        counters = removals.line == COUNTER
+        if not (counters := removals.line == COUNTER).any():
+            return rows
         alone = removals.document[counters & (removals.total == 1)]
         return rows.compress(~counters & ~np.isin(removals.document, alone), axis=0)
 
     def cut(self, documents: Documents, rows: Rows, list_frequent: bool = True) -> Outcome:
         """Cut from `documents` the lines in `rows`, which have the columns of `Removals`.
 
-        With `list_frequent`, the outcome's tally lists the most frequent of those lines.
+        With `list_frequent`, the outcome's tally lists the most frequent of those lines, each with
+        the number of documents that lose it.
         """
         removals = Removals.of(rows)
         owners = documents.numbers.searchsorted(removals.document)
@@ -224,7 +186,11 @@ class Lines(ByKey):
             documents_edited=int(np.count_nonzero(removed)),
             documents_emptied=int(emptied.sum()),
         )
-        tally = Tally(counts, frequent=_frequent(removals, lines) if list_frequent else Shortlist())
+        # Without `spare_sentences`, the most frequent lines are also those that are cut most often.
+        limit = listing.COUNTED_LINES if self.spare_sentences else listing.FREQUENT_LINES
+        tally = Tally(counts)
+        if list_frequent:
+            tally = replace(tally, frequent=listing.count_losses(removals, lines, limit))
         keep = ~(emptied & self.config.drop_empty)
         return Outcome(keep, documents.with_nulls(left), {"removed": removed}, tally)
 
@@ -240,17 +206,11 @@ class Lines(ByKey):
             digests[row][line] = md5(key, usedforsecurity=False).hexdigest()
         return digests
 
+    def annotate(self, examples: Examples, context: Context) -> Examples:
+        return replace(examples, passages=listing.passages(examples.lines))
+
     def summarize(self, tally: Tally, context: Context) -> Summary:
-        return {
-            "frequent_lines": [
-                {
-                    "line": holders[0].text,
-                    "documents": holders[0].count,
-                    "examples": [context.position(each.document) for each in holders],
-                }
-                for holders in map(list, tally.frequent)
-            ]
-        }
+        return {"frequent_lines": listing.frequent_lines(tally.frequent, context)}
 
     def _removals(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Rows:
         def judge(part: Documents) -> Rows:
@@ -260,44 +220,15 @@ class Lines(ByKey):
 
     def _unspared(self, documents: Documents, rows: Rows) -> Rows:
         removals = Removals.of(rows)
-        spared = (removals.document == removals.first) & self.spare_first
+        goes = (removals.document != removals.first) | (not self.spare_first)
         if self.spare_sentences:
-            owners = documents.numbers.searchsorted(removals.document).astype(np.uint64)
-            spared |= in_running_sentence(documents.texts, np.column_stack([owners, removals.line]))
-        return rows.compress(~spared, axis=0)
+            owners = documents.numbers.searchsorted(removals.document[goes]).astype(np.uint64)
+            frequent = np.column_stack([owners, removals.line[goes]])
+            goes[goes] = ~belong_to_text(documents.texts, frequent)
+        return rows.compress(goes, axis=0)
 
     def _comparable(self, texts: pa.LargeStringArray) -> pa.LargeStringArray:
         """The texts with their lines in the form that is compared, but not yet stripped."""
         if self.config.lowercase:
             texts = normalize.lower(texts)
         return drop_special(texts) if self.config.ignore_special_character else texts
-
-
-def _examples(removals: Removals, outcome: Outcome, picker: Picker) -> Examples:
-    documents = picker.documents
-
-    def stretches(row: int) -> Iterator[Stretch]:
-        lines = documents.texts[row].as_py().split("\n")
-        removed = np.zeros(len(lines), np.bool_)
-        removed[removals.line[removals.document == documents.numbers[row]]] = True
-        return cut_pieces(lines, removed, "\n")
-
-    passages = {}
-    for priority, (first, *_) in islice(outcome.tally.frequent.entries.items(), PASSAGES):
-        row = int(documents.numbers.searchsorted(np.uint64(first.document)))
-        passages[priority] = picker.example(row, first.count, first.text)
-    edited = picker.changes(outcome.text, stretches, outcome.marks["removed"])
-    return replace(edited, passages=Shortlist(PASSAGES, passages))
-
-
-def _frequent(removals: Removals, lines: pa.LargeStringArray) -> Shortlist[Shortlist[Example]]:
-    """The most frequent of the removed `lines`, each with the first documents that lose it."""
-
-    def example(at: int) -> Example:
-        text = clip(lines[at].as_py(), LINE_CHARS)
-        return Example(int(removals.document[at]), text, int(removals.total[at]))
-
-    def holders(places: NDArray[np.intp]) -> Shortlist[Example]:
-        return Shortlist.of(HOLDERS, [removals.document[places]], lambda at: example(places[at[0]]))
-
-    return Shortlist.of(FREQUENT_LINES, [~removals.total, *~removals.key.T], holders)

@@ -37,6 +37,7 @@ VALUES = {
     "language_column": "language",
     "benchmarks": {"more": ["more", "other"]},
     **{name: name for name in ("output", "removed", "report", "summary", "save_index")},
+    "leaked_items": "leaked.csv",
     "shard_size": "1MB",
     "encoding": "cp1252",
     "separator": "tab",

@@ -42,6 +42,7 @@ class Job(_Job):
         explain: bool = False,
         report: str | PathLike[str] | None = None,
         summary: str | PathLike[str] | None = None,
+        leaked_items: str | PathLike[str] | None = None,
         save_index: str | PathLike[str] | None = None,
         count_column: str | None = None,
         breakdown: Any = (),
@@ -97,6 +98,8 @@ class Job(_Job):
             Write a page that shows what was removed.
         summary
             Save the run's counts as JSON.
+        leaked_items
+            List each benchmark item that decontaminate found, in the format that the suffix gives.
         save_index
             Store the keys of each step, for the index of later runs.
         count_column
@@ -115,7 +118,7 @@ class Job(_Job):
         overwrite
             Replace an earlier output, once the new one is complete.
         dry_run
-            Decide and count. Write no rows and no index, but any report and summary.
+            Decide and count. Write no rows and no index, but any other file that is named.
         input_format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'text'}
             The files' format, where their names do not tell it. With text, each file is a document.
         select
@@ -129,8 +132,8 @@ class Job(_Job):
             each with a string, a list of strings or a list of chat messages. For exact and minhash
             they may be of any type.
         roles
-            The roles that count in a chat. By default exact takes all, and the other methods all
-            but system.
+            The roles that count in a chat. By default exact and decontaminate take all, and minhash
+            all but system.
         ignore_field
             A field of chat messages that does not count, as ids, times and weights never do.
         parts
@@ -213,8 +216,8 @@ def compare(
         each with a string, a list of strings or a list of chat messages. For exact and minhash
         they may be of any type.
     roles
-        The roles that count in a chat. By default exact takes all, and the other methods all
-        but system.
+        The roles that count in a chat. By default exact and decontaminate take all, and minhash
+        all but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
     parts
@@ -305,7 +308,7 @@ def decontaminate(
 ) -> Any:
     r"""Remove documents that hold an item of a benchmark.
 
-    A document goes if one stretch of it has most of an item's words, in runs of five. An item of up
+    A document goes if it has an item's question, or 30 words of its other columns. A question of up
     to 12 words must appear whole. `mark` adds `decontaminate_keep`, `decontaminate_benchmark`,
     `decontaminate_item` and `decontaminate_overlap`.
 
@@ -321,8 +324,8 @@ def decontaminate(
         each with a string, a list of strings or a list of chat messages. For exact and minhash
         they may be of any type.
     roles
-        The roles that count in a chat. By default exact takes all, and the other methods all
-        but system.
+        The roles that count in a chat. By default exact and decontaminate take all, and minhash
+        all but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
     id_column
@@ -330,19 +333,22 @@ def decontaminate(
     mark
         Keep every row and text, and add columns that say what would go.
     benchmarks
-        A benchmark's files, and the column of its items, or several with commas. Repeat it for
-        each. In Python: {name: (path or frame, column)} or {name: list of strings}.
+        A benchmark's files, and the column of its items, or several with commas and the
+        question first. Repeat it for each. In Python: {name: (path or frame, column)} or {name:
+        list of strings}.
     preset : {'datatrove'}
         datatrove: its n-gram filter, with a question's column and then an answer's. Other
         options override it.
     min_overlap
-        The share of an item's words that a document must have. With 0, one run is enough.
+        The share of a question's or another part's words that a document must have. With 0, an
+        item's columns are one text, and one run of it is enough.
     n_grams
-        Words in a run. Shorter items are left out.
+        Words or other tokens in a run.
     count_boilerplate
-        Let a run that three or more items share count, for the first two of them.
+        Let a run that three or more texts share count, for the first two of them.
     find_query_ngrams
-        Of an item of several columns, also use the runs that end before the last column.
+        Use all of an item's columns. If not, they are one text, and only its runs that reach
+        the last column count.
     lowercase
         Compare in lower case.
     norm_whitespace
@@ -424,8 +430,8 @@ def exact(
         each with a string, a list of strings or a list of chat messages. For exact and minhash
         they may be of any type.
     roles
-        The roles that count in a chat. By default exact takes all, and the other methods all
-        but system.
+        The roles that count in a chat. By default exact and decontaminate take all, and minhash
+        all but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
     parts
@@ -630,8 +636,8 @@ def minhash(
         each with a string, a list of strings or a list of chat messages. For exact and minhash
         they may be of any type.
     roles
-        The roles that count in a chat. By default exact takes all, and the other methods all
-        but system.
+        The roles that count in a chat. By default exact and decontaminate take all, and minhash
+        all but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
     parts
@@ -1072,6 +1078,7 @@ def write(
     explain: bool = False,
     report: str | PathLike[str] | None = None,
     summary: str | PathLike[str] | None = None,
+    leaked_items: str | PathLike[str] | None = None,
     save_index: str | PathLike[str] | None = None,
     count_column: str | None = None,
     breakdown: Any = (),
@@ -1101,6 +1108,8 @@ def write(
         Write a page that shows what was removed.
     summary
         Save the run's counts as JSON.
+    leaked_items
+        List each benchmark item that decontaminate found, in the format that the suffix gives.
     save_index
         Store the keys of each step, for the index of later runs.
     count_column
@@ -1119,7 +1128,7 @@ def write(
     overwrite
         Replace an earlier output, once the new one is complete.
     dry_run
-        Decide and count. Write no rows and no index, but any report and summary.
+        Decide and count. Write no rows and no index, but any other file that is named.
     """
 
 def write_index(

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
 
@@ -17,7 +18,8 @@ from daskdedup.inputs.benchmark_sources import BenchmarkSource
 from daskdedup.inputs.columns import Column
 from daskdedup.inputs.frames import frame_of
 from daskdedup.inputs.row_text import RowText
-from daskdedup.methods.core.benchmarks import Benchmark
+from daskdedup.methods.core.benchmarks import COLUMN, Benchmark
+from daskdedup.methods.core.documents import Documents
 from daskdedup.text.arrow import InvalidTextError
 
 MAX_BYTES = 2**31  # of text in all benchmarks: eight million questions, in a table of 9 GB
@@ -45,7 +47,7 @@ class _BenchmarkReader:
         self._storage_options, self._bytes, self._max_bytes = storage_options, 0, max_bytes
 
     def read(self, name: str, source: BenchmarkSource) -> Benchmark:
-        batches: list[list[pa.LargeStringArray]] = []
+        batches: list[list[pa.LargeListArray]] = []
         try:
             origin, columns, tables = self._open(source)
             for table in tables:
@@ -56,22 +58,22 @@ class _BenchmarkReader:
         except DataError as error:
             raise DataError(f"Benchmark {name!r}: {error}") from None
         texts = tuple(
-            pa.chunked_array([batch[i] for batch in batches], pa.large_string()).combine_chunks()
+            pa.chunked_array([batch[i] for batch in batches], COLUMN).combine_chunks()
             for i in range(len(columns))
         )
-        digest = xxh3_128_hexdigest(b"".join(xxh128(each).tobytes() for each in texts))
+        digest = xxh3_128_hexdigest(b"".join(map(_digest, texts)))
         origin += f" ({', '.join(source.columns)})" if source.columns else ""
         return Benchmark(name, origin, digest, texts)
 
-    def _texts(self, columns: list[Column], table: pa.Table) -> list[pa.LargeStringArray]:
-        texts = [RowText((column,)).documents(table).texts for column in columns]
-        self._bytes += sum(each.nbytes for each in texts)
+    def _texts(self, columns: list[Column], table: pa.Table) -> list[pa.LargeListArray]:
+        documents = [RowText((column,)).documents(table) for column in columns]
+        self._bytes += sum(each.texts.nbytes for each in documents)
         if self._bytes > self._max_bytes:
             raise DataError(
                 f"With it the benchmarks have over {self._max_bytes:,} bytes of text, which is the "
                 "limit. Divide them among several runs."
             )
-        return texts
+        return list(map(_as_column, documents))
 
     def _open(self, source: BenchmarkSource) -> tuple[str, list[Column], Iterable[pa.Table]]:
         """Return a name for `source` to show the user, the columns of its items, and its tables."""
@@ -93,6 +95,25 @@ class _BenchmarkReader:
         read = list({column.path[0] for column in columns})
         tables = (batch.table for each in corpus.partitions for batch in each.read(read))
         return ", ".join(dict.fromkeys(map(str, corpus.sources))), columns, tables
+
+
+def _as_column(documents: Documents) -> pa.LargeListArray:
+    """The strings of documents that were read from one column, as a benchmark's `COLUMN`."""
+    if documents.fields:
+        offsets, (roles, texts, _) = (
+            documents.fields[0].offsets,
+            documents.fields[0].values.flatten(),
+        )
+    else:
+        offsets, texts = np.arange(len(documents) + 1), documents.texts
+        roles = pa.repeat(pa.scalar("", texts.type), len(texts))
+    strings = pa.StructArray.from_arrays([roles, texts], ["role", "text"])
+    return pa.LargeListArray.from_arrays(offsets, strings)
+
+
+def _digest(column: pa.LargeListArray) -> bytes:
+    arrays = np.diff(column.offsets), *map(xxh128, column.flatten().flatten())
+    return b"".join(each.tobytes() for each in arrays)
 
 
 def _columns(names: Iterable[str], schema: pa.Schema) -> list[Column]:

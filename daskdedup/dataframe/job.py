@@ -19,7 +19,7 @@ from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.recipes import StepTable, specs_of
 from daskdedup.dataframe.specs import SHARED
-from daskdedup.dataframe.summary import accounted, findings, summarize
+from daskdedup.dataframe.summary import accounted, findings, leaked_items, summarize
 from daskdedup.engine.output.destination import Destination
 from daskdedup.engine.output.indexing import save_index
 from daskdedup.engine.output.last_pass import Accounts, LastPass, Products
@@ -30,6 +30,7 @@ from daskdedup.engine.scan.passes import JobGraph
 from daskdedup.engine.shuffle.pages import Store
 from daskdedup.engine.stages import languages
 from daskdedup.files.commit.lease import DEFAULT_TIMING, Timing
+from daskdedup.files.commit.text_files import as_text
 from daskdedup.files.commit.transaction import Commit, Finished
 from daskdedup.files.storage.location import locate
 from daskdedup.files.storage.urls import refuse_ambiguous
@@ -190,6 +191,8 @@ class Run:
         texts = {"summary": json.dumps(summary, indent=2) + "\n"}
         if outputs.report:
             texts["report"] = render(summary, list(map(findings, steps, summary["steps"])))
+        if outputs.leaked_items:
+            texts["leaked_items"] = as_text(outputs.leaked_items.encode(leaked_items(steps)))
         return Finished(outputs.files(written, saved, steps), summary, texts)
 
     def _plan(self, store: Store) -> list[LastPass]:

@@ -31,6 +31,11 @@ class OutputOptions(Options):
     summary: str | PathLike[str] | None = _option(
         None, "Save the run's counts as JSON.", metavar="FILE.json"
     )
+    leaked_items: str | PathLike[str] | None = _option(
+        None,
+        "List each benchmark item that decontaminate found, in the format that the suffix gives.",
+        metavar="FILE",
+    )
     save_index: str | PathLike[str] | None = _option(
         None, "Store the keys of each step, for the index of later runs.", metavar="FOLDER"
     )
@@ -60,7 +65,7 @@ class OutputOptions(Options):
     )
     overwrite: bool = _option(False, "Replace an earlier output, once the new one is complete.")
     dry_run: bool = _option(
-        False, "Decide and count. Write no rows and no index, but any report and summary."
+        False, "Decide and count. Write no rows and no index, but any other file that is named."
     )
 
     def __post_init__(self) -> None:

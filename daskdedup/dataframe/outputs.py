@@ -20,6 +20,7 @@ from daskdedup.files.commit.staging import FILES, Staged
 from daskdedup.files.commit.transaction import Commit
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate
 from daskdedup.files.write.output import Output, refuse_overlap
+from daskdedup.files.write.table_file import TableFile
 from daskdedup.methods import METHODS
 from daskdedup.options import options_of
 from daskdedup.stored.index_writer import IndexWriter, StagedPart, index_folder, step_folder
@@ -48,6 +49,8 @@ class Outputs:
             self.indexes = self._indexes(options.save_index, only_last_index)
         self.report = None if options.report is None else self._file(options.report)
         self.summary = None if options.summary is None else self._file(options.summary)
+        leaked = options.leaked_items
+        self.leaked_items = None if leaked is None else self._leaked_items(leaked)
         if options.dry_run:
             self.kept, self.removed, self.indexes = None, None, {}
 
@@ -74,6 +77,7 @@ class Outputs:
             if not (each.takes_path or each.name == "overwrite")
         ]
         pipeline, texts = self._pipeline, {"summary": self.summary, "report": self.report}
+        texts["leaked_items"] = self.leaked_items.location if self.leaked_items else None
         return Commit(
             [writer.folder for writer in writers if writer],
             job=token_of(self._pipeline.token, token, settings, list(map(bool, writers))),
@@ -184,6 +188,14 @@ class Outputs:
             )
             for place, step in steps
         }
+
+    def _leaked_items(self, url: Url) -> TableFile:
+        if not any(step.other.benchmarks for each in self._pipeline.applied for step in each.steps):
+            raise OptionError(
+                "leaked_items needs a decontaminate step, and this job has none. On a frame in "
+                "memory the method has run already, so give the frame and the step to a Job."
+            )
+        return TableFile.at(self._file(url))
 
     def _file(self, url: Url) -> Location:
         file = locate(url, self._storage)

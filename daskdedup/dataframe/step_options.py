@@ -35,8 +35,8 @@ class StepOptions(Options):
     )
     roles: tuple[str, ...] = _chats(
         (),
-        "The roles that count in a chat. By default exact takes all, and the other methods all "
-        "but system.",
+        "The roles that count in a chat. By default exact and decontaminate take all, and minhash "
+        "all but system.",
         metavar="ROLE",
     )
     ignore_field: tuple[str, ...] = _chats(
@@ -72,8 +72,9 @@ class StepOptions(Options):
     )
     benchmarks: Mapping[str, Any] | None = option(
         None,
-        "A benchmark's files, and the column of its items, or several with commas. Repeat it for "
-        "each. In Python: {name: (path or frame, column)} or {name: list of strings}.",
+        "A benchmark's files, and the column of its items, or several with commas and the question "
+        "first. Repeat it for each. In Python: {name: (path or frame, column)} or {name: list of "
+        "strings}.",
         flag="benchmark",
         metavar="PATH COLUMN",
         parse=named_by_stems,

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from time import time
 
+import pyarrow as pa
+
 from daskdedup import __version__
 from daskdedup.config import DATATROVE_VERSION
 from daskdedup.dataframe.pipeline import Pipeline
@@ -79,6 +81,15 @@ def findings(result: StepResult, counts: Summary) -> Findings:
         [benchmarks[each["benchmark"]].text(each["item"]) for each in items],
         has_own_pass=bool(result.finished),
         captions=getattr(result.step.method, "captions", {}),
+    )
+
+
+def leaked_items(results: Sequence[StepResult]) -> pa.Table:
+    """The benchmark items that any of the steps found."""
+    return pa.concat_tables(
+        each.step.method.leaked_items(each.tally.own, _context(each))
+        for each in results
+        if each.step.other.benchmarks
     )
 
 

@@ -31,6 +31,7 @@ COUNT_LABELS = {
 }
 LINES_SHOWN, LINE_CHARS = 5, 70
 LABELS_SHOWN = 5
+STOCK_PHRASES_SHOWN = 3
 
 # The least shares and sizes that get a note.
 GIANT_SHARE = 0.01  # of the documents in one cluster,
@@ -38,7 +39,6 @@ GIANT_SIZES = 50, 10_000  # but never below the first size, and always from the 
 SHORT_DOCUMENTS_SHARE = 0.1
 SHORT_ITEMS_SHARE = 0.5
 EMPTIED_SHARE = 0.01
-STOCK_PHRASE_DOCUMENTS = 100
 
 
 def facts(settings: Data, counts: Data) -> list[tuple[int, str]]:
@@ -245,16 +245,15 @@ def _short_items(settings: Data, counts: Data) -> Iterator[str]:
     for name, found in counts["benchmarks"].items():
         if (short := found["items_too_short"]) >= SHORT_ITEMS_SHARE * found["items"]:
             yield (
-                f"Of the {number(found['items'], 'item')} of {name}, {short:,} had under "
-                f"{settings['n_grams']} words, too few to look for. Check the choice of column."
+                f"Of the {number(found['items'], 'item')} of {name}, {short:,} had too few "
+                "words of their own to look for. Check the choice of column."
             )
 
 
 def _stock_phrase(settings: Data, counts: Data) -> Iterator[str]:
-    for each in counts["frequent_items"][:1]:
-        if each["documents"] >= STOCK_PHRASE_DOCUMENTS:
-            yield (
-                f"Item {each['item']} of {each['benchmark']} is in "
-                f"{documents_among(each['documents'], counts['documents_in'])}. It may be a "
-                "stock phrase. A report shows it."
-            )
+    for each in counts["stock_phrases"][:STOCK_PHRASES_SHOWN]:
+        yield (
+            f"Item {each['item']} of {each['benchmark']} is in "
+            f"{documents_among(each['documents'], counts['documents_in'])}, far more than the "
+            "other items. It may be a stock phrase. A report shows its text."
+        )

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from daskdedup.text import unicode
@@ -47,14 +46,6 @@ UNSPACED = {
     "bod_Tibt": r"\p{Tibetan}",
 }
 _SPACED = "spaced"
-
-
-def has_unspaced(texts: pa.LargeStringArray) -> NDArray[np.bool_]:
-    """Whether each text has a character of a script without spaces."""
-    import pyarrow.compute as pc
-
-    blocks = "".join(f"{chr(first)}-{chr(last)}" for first, last in IDEOGRAPHS + UNSPACED_LETTERS)
-    return np.asarray(pc.match_substring_regex(texts, f"[{blocks}]"))
 
 
 @cache

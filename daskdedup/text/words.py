@@ -33,15 +33,6 @@ def hash_words(
     return split_and_hash(*normalizer.before_rewriting(texts), roles, spaced)
 
 
-def hash_characters(
-    texts: pa.LargeStringArray, normalizer: Normalizer
-) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
-    """As `hash_words`, but in a script without spaces each character is a word."""
-    roles = _character_roles(normalizer.as_datatrove)
-    spaced = normalizer.config.norm_whitespace
-    return split_and_hash(*normalizer.before_rewriting(texts), roles, spaced)
-
-
 def hash_pieces(pieces: Pieces) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
     """A hash of each word that a tokenizer has found, and where each text's hashes start."""
     return hash_each(pieces.strings), pieces.starts
@@ -58,11 +49,4 @@ def _roles(symbols: bool, as_datatrove: bool) -> NDArray[np.uint8]:
     if symbols:
         roles[unicode.to_codes(unicode.in_category("P") + unicode.in_category("S"))] = Role.ALONE
     roles[unicode.to_codes(unicode.whitespace() + SEPARATORS)] = Role.GAP
-    return roles
-
-
-@cache
-def _character_roles(as_datatrove: bool) -> NDArray[np.uint8]:
-    roles = _roles(False, as_datatrove).copy()
-    roles[np.isin(roles, [Role.IDEOGRAPH, Role.UNSPACED])] = Role.ALONE
     return roles

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from collections import Counter
 
 import dask
@@ -128,8 +129,8 @@ def test_benchmarks_come_as_files_frames_and_lists(folder, source):
 
 
 def test_an_item_may_be_several_columns(folder):
-    halves = pa.table({"a": ["What is your", None], "b": ["favorite color", "Mine"]})
-    assert kept({"quiz": (halves, ["a", "b"])}) == [0, 1, 2, 5]
+    halves = pa.table({"a": ["What is your", None], "b": ["favorite color? Mine is blue", "Mine"]})
+    assert kept({"quiz": (halves, ["a", "b"])}) == [0, 1, 2, 4, 5]
 
 
 def test_documents_and_items_may_be_chats_and_lists(folder, run):
@@ -266,12 +267,93 @@ def test_too_much_text_is_refused():
         read_benchmarks(sources, max_bytes=400)
 
 
+def test_stock_questions_are_counted_as_too_short():
+    stock = "Which of the following is true?"
+    questions = [stock, f"Cats purr. {stock}", f"Dogs bark. {stock}", *[LONG] * 101]
+    step = {"method": "decontaminate", "benchmarks": {"quiz": questions}}
+    summary = dedup.Job(pd.DataFrame({"text": questions}), [step]).run()
+    counts = summary["steps"][0]["benchmarks"]["quiz"]
+    assert (counts["items_found"], counts["items_too_short"]) == (2, 102)
+
+
 def test_notes_point_at_a_wrong_column_and_at_a_stock_phrase():
     frame = dd.from_pandas(pd.DataFrame({"text": [STOCK] * 100}), npartitions=2)
     benchmarks = {"quiz": QUESTIONS, "letters": ["A", "B", "C"]}
     wrong, stock = dedup.write(dedup.decontaminate(frame, benchmarks=benchmarks))["notes"]
     assert "3 items of letters" in wrong
     assert "Item 3 of quiz is in 100 documents" in stock
+
+
+@pytest.mark.parametrize(
+    ("copies", "named"),
+    [
+        ([40, 3, 2, 1], [0]),
+        ([40, 30], [0, 1]),
+        ([9, 1], []),
+        ([40] * 20, []),
+        ([400] + [40] * 19, [0]),
+    ],
+)
+def test_the_terminal_names_an_item_in_far_more_documents_than_the_others(copies, named):
+    questions = [f"Is {i} more than {i} or not?" for i in range(30)]
+    frame = pd.DataFrame({"text": [questions[i] for i, n in enumerate(copies) for _ in range(n)]})
+    step = {"method": "decontaminate", "benchmarks": {"quiz": questions + questions[:1] * 3}}
+    summary = dedup.Job(frame, [step]).run()
+    assert [each["item"] for each in summary["steps"][0]["stock_phrases"]] == named
+    assert re.findall(r"Item (\d+) of quiz is in", repr(summary)) == list(map(str, named))
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "csv", "tsv", "parquet", "arrow", "jsonl.gz"])
+def test_leaked_items_lists_every_item_that_was_found(folder, run, suffix):
+    assert run(f"decontaminate pages {BOTH} --leaked-items leaked.{suffix}")[0] == 0
+    rows = dedup.read(f"leaked.{suffix}").compute().astype(str).to_numpy().tolist()
+    assert rows == [["quiz", "1", "1"], ["quiz", "3", "2"], ["quiz", "5", "1"], ["code", "0", "1"]]
+
+
+def test_leaked_items_is_committed_with_the_output_and_covers_all_steps(folder):
+    steps = [{"method": "decontaminate", "benchmarks": {k: v}} for k, v in BENCHMARKS.items()]
+    dedup.Job("pages", ["exact", *steps[::-1]], output="out", leaked_items="l.parquet").run()
+    assert pq.read_table("l.parquet").to_pydict() == {
+        "benchmark": ["code", "quiz", "quiz", "quiz"],
+        "item": [0, 1, 3, 5],
+        "documents": [1, 1, 1, 1],
+    }
+
+
+def test_leaked_items_has_its_columns_if_nothing_was_found(folder):
+    frame = dedup.decontaminate(
+        dedup.read("pages"), benchmarks={"none": ["Is it not in any page?"]}
+    )
+    dedup.write(frame, leaked_items="leaked.csv")
+    assert pd.read_csv("leaked.csv").to_dict("list") == {
+        "benchmark": [],
+        "item": [],
+        "documents": [],
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"decontaminate pages {BOTH} --leaked-items leaked.txt", "must give its format"),
+        (f"decontaminate pages {BOTH} --leaked-items quiz.parquet", "overlaps"),
+        ("exact pages --leaked-items leaked.csv", "needs a decontaminate step"),
+    ],
+)
+def test_leaked_items_is_refused_before_the_job(folder, run, line, message):
+    status, printed = run(f"{line} -o out")
+    assert status
+    assert message in printed
+    assert not (folder / "out").exists()
+
+
+@pytest.mark.parametrize("role", ["system", "user", "assistant", "tool"])
+def test_every_role_of_a_chat_is_searched(role):
+    chats = pa.table({"m": [[{"role": role, "content": LONG}, {"role": "user", "content": "Hi"}]]})
+    options = {"column": "m", "benchmarks": {"quiz": [LONG]}}
+    assert len(dedup.decontaminate(chats, **options)) == 0
+    assert len(dedup.decontaminate(chats, **options, roles="user")) == (role != "user")
+    assert len(dedup.decontaminate(chats, **options, preset="datatrove")) == (role == "system")
 
 
 def test_the_report_shows_an_item_beside_its_passage(tmp_path):

@@ -14,6 +14,11 @@ def replaced_files(files: Mapping[str, Location]) -> list[Location]:
     return [file.resolve() for file in files.values() if not (file.local and file.is_stream)]
 
 
+def as_text(content: bytes) -> str:
+    """A text that `TextFiles` writes as these bytes. The journal is JSON, and cannot hold bytes."""
+    return content.decode(errors="surrogateescape")
+
+
 class TextFiles:
     """Changes each of `files` through its fence in `lease`.
 
@@ -47,14 +52,15 @@ class TextFiles:
 
     def write(self, texts: Mapping[str, str]) -> None:
         for key, file in self._files.items():
+            content = texts[key].encode(errors="surrogateescape")
             if real := self._fenced.get(key):
                 with explained(OutputError, f"Cannot write {file}"):
                     (fence := self._lease.fences[real]).open()
                     self._lease.confirm()
-                    fence.put(*_place_of(real), texts[key].encode())
+                    fence.put(*_place_of(real), content)
             else:
                 self._lease.confirm()
-                file.write(texts[key].encode())
+                file.write(content)
 
 
 def _place_of(file: Location) -> tuple[Tree, str]:

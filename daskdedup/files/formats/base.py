@@ -169,6 +169,12 @@ class Format(ABC):
     def sink(self, stream: IO[bytes], origin: Origin) -> Sink:
         """Start a file for rows from `origin`, which may be in another format."""
 
+    def write_table(self, table: pa.Table, stream: IO[bytes], origin: Origin) -> None:
+        """Write a whole file of rows that come from no input."""
+        sink = self.sink(stream, origin)
+        sink.write(table)
+        sink.close()
+
 
 class RecordFormat(Format):
     """A format in which each record names its own fields, so that no header gives a schema.

@@ -24,7 +24,7 @@ from daskdedup.files.formats.base import Format, Layout, Span, estimate
 from daskdedup.files.formats.charsets import Charset, is_misread, needs_bom
 from daskdedup.files.formats.csv_lines import MAX_CELL, NO_LINES, Lines
 from daskdedup.files.formats.csv_quotes import QuotingCheck
-from daskdedup.files.formats.csv_sink import CsvSink
+from daskdedup.files.formats.csv_sink import CsvSink, plain_csv
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.sizes import FileSizes
 from daskdedup.files.storage.file import HEAD_BYTES, File
@@ -110,6 +110,9 @@ class Csv(Format):
 
     def sink(self, stream: IO[bytes], origin: Origin) -> CsvSink:
         return CsvSink(self, stream, origin)
+
+    def write_table(self, table: pa.Table, stream: IO[bytes], origin: Origin) -> None:
+        stream.write(plain_csv(table, "\t" if origin.suffix.lower().startswith(".tsv") else ","))
 
     def split(self, lines: Iterable[str]) -> Any:
         """A `csv.reader` of these lines, in this file's dialect."""

@@ -99,6 +99,13 @@ class CsvSink:
         return self._encoder.encode(text.rstrip("\r\n") + end)
 
 
+def plain_csv(table: pa.Table, separator: str) -> bytes:
+    """A file in UTF-8 with a header, for rows that have no input to be written like."""
+    join = csv.writer(_Echo(), delimiter=separator, lineterminator="\n").writerow
+    columns = [_cells(table[name], name, guard=True) for name in table.column_names]
+    return "".join(map(join, [table.column_names, *zip(*columns, strict=True)])).encode()
+
+
 class _Echo:
     """With this for a file, a writer's `writerow` returns the row's text."""
 

@@ -60,7 +60,6 @@ class Method(Options, ABC):
     # The optional features of a step that it can serve: "group_by", "language_column", "keep",
     # "against", "index" and "benchmarks".
     supports: ClassVar[Collection[str]] = ("group_by",)
-    ignored_roles: ClassVar[Collection[str]] = ("system",)  # in chats, unless the user names them
     # Named sets of values for its options. The first gives the decisions of another tool.
     presets: ClassVar[Mapping[Any, Mapping[str, Any]]] = {}
 
@@ -117,6 +116,11 @@ class Method(Options, ABC):
         documents, and the engine turns them into their rows in the input.
         """
         return {"keep": pa.bool_()}
+
+    @property
+    def ignored_roles(self) -> Collection[str]:
+        """The roles whose chat messages do not count, unless the user names them."""
+        return ("system",)
 
     @property
     def tokenizers(self) -> TokenizerChoice | None:
@@ -185,3 +189,7 @@ class Method(Options, ABC):
     def summarize(self, tally: Tally, context: Context) -> Summary:
         """The method's own entries in the step's summary, besides the plain counts of `tally`."""
         return {name: tally.histogram(name) for name in tally.histograms}
+
+    def leaked_items(self, tally: Tally, context: Context) -> pa.Table:
+        """The rows for the option `leaked_items`, if it supports "benchmarks"."""
+        raise NotImplementedError

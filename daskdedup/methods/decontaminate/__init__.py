@@ -1,7 +1,11 @@
-"""Removes the documents that hold an item of a benchmark. `table` has the data structure."""
+"""Removes the documents that hold an item of a benchmark.
+
+`items` divides the benchmarks' rows into parts, `table` indexes and finds those by the numbers in
+`rule`, and `counts` makes the summary.
+"""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
@@ -12,34 +16,24 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import run_starts, sort_rows
-from _daskdedup.sketches.shingles import shingle
 from daskdedup.config import TextNormConfig
 from daskdedup.methods.core.benchmarks import Benchmark
 from daskdedup.methods.core.documents import Documents, Rows
-from daskdedup.methods.core.examples import (
-    PASSAGES,
-    SAMPLED,
-    Example,
-    Examples,
-    Leak,
-    Picker,
-    Shortlist,
-)
-from daskdedup.methods.core.lists import Ragged
+from daskdedup.methods.core.examples import SAMPLED, Example, Examples, Leak, Picker, Shortlist
 from daskdedup.methods.core.method import Context, Method, Summary, preset_option
 from daskdedup.methods.core.normalizing import AS_DATATROVE, DEFAULT_STEPS, Normalizing
 from daskdedup.methods.core.outcome import Matches, Outcome, Tally, histogram
 from daskdedup.methods.core.stages import Stages, Stream
 from daskdedup.methods.core.tokenizing import Tokenizing, text_fingerprint
 from daskdedup.methods.core.usage import Usage
-from daskdedup.methods.decontaminate.table import Analysis, Counts, ItemTable, Rule
+from daskdedup.methods.decontaminate.counts import ItemCounts
+from daskdedup.methods.decontaminate.items import Items
+from daskdedup.methods.decontaminate.rule import Rule
+from daskdedup.methods.decontaminate.table import Analysis, ItemTable
+from daskdedup.methods.decontaminate.tokens import Counts, Splitter
 from daskdedup.options import option
 from daskdedup.text.languages.choice import TokenizerChoice
-from daskdedup.text.normalize import Normalizer
-from daskdedup.text.scripts import has_unspaced
-from daskdedup.text.words import hash_characters, hash_pieces, hash_words
 
-ITEMS_AT_ONCE = 2**14
 PRESETS = {
     "datatrove": {
         "n_grams": 12,
@@ -58,32 +52,17 @@ class FoundItems(NamedTuple):
 
     document: Rows
     item: Rows  # counted through all benchmarks
-    found: Rows  # words of the item
-    size: Rows  # the words of the item that count
-    start: Rows  # the words of the document that hold them
+    found: Rows  # the weight of the item's tokens that are there
+    size: Rows  # and of those that count
+    start: Rows  # the tokens of the document that hold them
     stop: Rows
-    by_characters: Rows  # whether those words are single characters, in scripts without spaces
-    copies: Rows  # of the item in its benchmark
-
-
-class ItemTables(NamedTuple):
-    """The tables of all benchmarks' items, in which the words of each document are looked up.
-
-    In a script without spaces, the first and last words of an item may merge with the text around
-    it. So those items in such scripts that must appear whole are sought character by character.
-    """
-
-    by_words: ItemTable
-    by_characters: ItemTable
-    unspaced: NDArray[np.intp]  # the items in `by_characters`
-    copies: Counts  # for the first of several equal items in a benchmark, how many there are
 
 
 @dataclass(frozen=True, kw_only=True)
 class Decontaminate(Method):
     """Remove documents that hold an item of a benchmark.
 
-    A document goes if one stretch of it has most of an item's words, in runs of five. An item of up
+    A document goes if it has an item's question, or 30 words of its other columns. A question of up
     to 12 words must appear whole. `mark` adds `decontaminate_keep`, `decontaminate_benchmark`,
     `decontaminate_item` and `decontaminate_overlap`.
     """
@@ -98,16 +77,19 @@ class Decontaminate(Method):
     )
     min_overlap: float = option(
         0.7,
-        "The share of an item's words that a document must have. With 0, one run is enough.",
+        "The share of a question's or another part's words that a document must have. With 0, an "
+        "item's columns are one text, and one run of it is enough.",
         least=0,
         most=1,
     )
-    n_grams: int = option(5, "Words in a run. Shorter items are left out.", least=1, most=1000)
+    n_grams: int = option(5, "Words or other tokens in a run.", least=1, most=1000)
     count_boilerplate: bool = option(
-        False, "Let a run that three or more items share count, for the first two of them."
+        False, "Let a run that three or more texts share count, for the first two of them."
     )
     find_query_ngrams: bool = option(
-        True, "Of an item of several columns, also use the runs that end before the last column."
+        True,
+        "Use all of an item's columns. If not, they are one text, and only its runs that reach the "
+        "last column count.",
     )
     config: TextNormConfig = DEFAULT_STEPS
     normalizing: Normalizing = Normalizing()
@@ -118,8 +100,9 @@ class Decontaminate(Method):
         return Normalizing.derive(values)
 
     @property
-    def normalizer(self) -> Normalizer:
-        return self.normalizing.normalizer(self.config)
+    def ignored_roles(self) -> Collection[str]:
+        """A system message may hold example questions. The preset's decisions leave it out."""
+        return super().ignored_roles if self.preset else ()
 
     @cached_property
     def tokenizers(self) -> TokenizerChoice | None:
@@ -146,50 +129,18 @@ class Decontaminate(Method):
 
     # The table
 
-    def tabulate(self, benchmarks: Sequence[Benchmark]) -> ItemTables:
-        runs = Ragged.joined(part for each in benchmarks for part in self._item_runs(each.texts))
-        analysis = Analysis.of(runs, self._firsts, self._rule)
-        unspaced: list[NDArray[np.intp]] = []
-        spelt: list[Ragged] = []
-        for first, benchmark in zip(self._firsts, benchmarks, strict=False):
-            rows = np.flatnonzero(analysis.whole[first : first + benchmark.items])
-            found = np.any([has_unspaced(each.take(rows)) for each in benchmark.texts], axis=0)
-            rows = rows[found & (self.tokenizers is None)]
-            unspaced.append(first + rows)
-            spelt += self._item_runs([each.take(rows) for each in benchmark.texts], True)
-        analysis.whole[np.concatenate(unspaced)] = False
-        return ItemTables(
-            ItemTable.of(runs, analysis, self._rule),
-            ItemTable.of_wholes(Ragged.joined(spelt), self._rule),
-            np.concatenate(unspaced),
-            np.bincount(analysis.originals),
-        )
+    def tabulate(self, benchmarks: Sequence[Benchmark]) -> ItemTable:
+        return ItemTable.of(self._items(benchmarks), self._rule)
 
-    def _item_runs(
-        self, columns: Sequence[pa.LargeStringArray], by_characters: bool = False
-    ) -> Iterator[Ragged]:
-        """The hashes of each item's runs of `n_grams` words, for some items at a time.
+    def _items(self, benchmarks: Sequence[Benchmark]) -> Items:
+        if self.find_query_ngrams and not self._rule.any_run:
+            return Items.by_parts(benchmarks, self._splitter)
+        lead = None if self.find_query_ngrams else self.n_grams - 1
+        return Items.as_one_part(benchmarks, self._splitter, lead)
 
-        As in datatrove, each column is split into words on its own.
-        """
-        width = len(columns)
-        for first in range(0, len(columns[0]), ITEMS_AT_ONCE):
-            texts = pa.concat_arrays([each[first : first + ITEMS_AT_ONCE] for each in columns])
-            by_item = np.arange(len(texts)).reshape(width, -1).T.ravel()
-            words, bounds = self._words(texts.take(by_item), by_characters)
-            starts = bounds[::width].copy()
-            if not self.find_query_ngrams:
-                kept = np.maximum(starts[:-1], bounds[width - 1 : -1 : width] - self.n_grams + 1)
-                words = words[np.arange(len(words)) >= kept.repeat(np.diff(starts))]
-                starts[1:] = np.cumsum(starts[1:] - kept)
-            yield Ragged(*shingle(words, starts, self.n_grams))
-
-    def _words(self, texts: pa.LargeStringArray, by_characters: bool) -> tuple[Rows, Counts]:
-        if self.tokenizers:
-            return hash_pieces(self.tokenizers.tokenizer(None).words(self.normalizer.apply(texts)))
-        if by_characters:
-            return hash_characters(texts, self.normalizer)
-        return hash_words(texts, self.normalizer, symbols=False)
+    @property
+    def _splitter(self) -> Splitter:
+        return Splitter(self.normalizing.normalizer(self.config), self.tokenizers)
 
     @property
     def _rule(self) -> Rule:
@@ -202,21 +153,14 @@ class Decontaminate(Method):
 
     # The documents
 
-    def look_up(self, table: ItemTables, documents: Documents, threads: int = 1) -> Rows:
+    def look_up(self, table: ItemTable, documents: Documents, threads: int = 1) -> Rows:
         """Search a batch for the items in `table`, and return sorted rows of `FoundItems`."""
 
-        def find(part: Documents, items: ItemTable, by_characters: bool) -> Rows:
-            runs = Ragged(*shingle(*self._words(part.texts, by_characters), self.n_grams))
-            rows, item, *rest = items.find(runs, self._rule).T
-            item = table.unspaced[item] if by_characters else item
-            columns = part.numbers[rows], item, *rest, np.full(len(rows), by_characters)
-            return np.stack([*columns, table.copies[item]], 1, dtype=np.uint64, casting="unsafe")
+        def find(some: Documents) -> Rows:
+            found = table.find(self._splitter.turns(some, joined=self._rule.any_run), self._rule)
+            return np.column_stack([some.numbers[found[:, 0]], found[:, 1:].astype(np.uint64)])
 
-        found = documents.map(lambda part: find(part, table.by_words, False), threads)
-        if len(table.unspaced):
-            some = documents[np.flatnonzero(has_unspaced(documents.texts))]
-            found += some.map(lambda part: find(part, table.by_characters, True), threads)
-        return sort_rows(np.concatenate(found))
+        return sort_rows(np.concatenate(documents.map(find, threads)))
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
         rows, best = self._best(documents, verdicts)
@@ -244,7 +188,7 @@ class Decontaminate(Method):
         best = order[run_starts(verdicts, 1)]
         return rows[best], FoundItems(*verdicts[best].T)
 
-    def _places(self, items: Rows) -> tuple[NDArray[np.intp], Counts]:
+    def _places(self, items: Rows | Counts) -> tuple[NDArray[np.intp], Counts]:
         """Return each item's benchmark and its row there. `items` count through all benchmarks."""
         benchmarks = self._firsts.searchsorted(items.astype(np.int64), side="right") - 1
         return benchmarks, items.astype(np.int64) - self._firsts[benchmarks]
@@ -252,43 +196,38 @@ class Decontaminate(Method):
     # The summary and the report
 
     def _tally(self, verdicts: FoundItems) -> Tally:
-        """Count the documents that hold an item: for each benchmark, and for each item.
-
-        An item's key in the histogram also says how many copies of the item its benchmark has.
-        """
+        """Count the documents that hold an item: for each benchmark, and for each item."""
         benchmarks, _ = self._places(verdicts.item)
         pairs = np.column_stack([verdicts.document, benchmarks.astype(np.uint64)])
         documents = histogram(benchmarks[run_starts(pairs, 2)])
-        items = histogram(verdicts.item << np.uint64(32) | verdicts.copies)
-        return Tally(histograms={"benchmarks": documents, "items": items})
+        return Tally(histograms={"benchmarks": documents, "items": histogram(verdicts.item)})
+
+    def _counts(self, tally: Tally, context: Context) -> ItemCounts:
+        items, documents = np.array(tally.histogram("items"), np.int64).reshape(-1, 2).T
+        return ItemCounts(context.benchmarks, *self._places(items), documents)
+
+    def leaked_items(self, tally: Tally, context: Context) -> pa.Table:
+        return self._counts(tally, context).table()
 
     def summarize(self, tally: Tally, context: Context) -> Summary:
-        keys, holders = np.array(tally.histogram("items"), np.uint64).reshape(-1, 2).T
-        benchmarks, items = self._places(keys >> np.uint64(32))
-        found = np.bincount(benchmarks, keys.astype(np.uint32), len(context.benchmarks))
-        flagged = dict(tally.histogram("benchmarks"))
+        counts, flagged = self._counts(tally, context), dict(tally.histogram("benchmarks"))
         return {
             "benchmarks": {
                 each.name: {
                     "documents": flagged.get(i, 0),
                     "items": each.items,
-                    "items_found": int(found[i]),
+                    "items_found": int((counts.benchmark == i).sum()),
                     "items_too_short": self._count_too_short(each),
                 }
                 for i, each in enumerate(context.benchmarks)
             },
-            "frequent_items": [
-                {
-                    "benchmark": context.benchmarks[benchmarks[i]].name,
-                    "item": int(items[i]),
-                    "documents": int(holders[i]),
-                }
-                for i in np.argsort(~holders, kind="stable")[:PASSAGES]
-            ],
+            **counts.most_frequent(),
         }
 
     def _count_too_short(self, benchmark: Benchmark) -> int:
-        return sum(int((runs.sizes == 0).sum()) for runs in self._item_runs(benchmark.texts))
+        """The table stays on the workers, so the client has to find the boilerplate again."""
+        items = self._items([benchmark])
+        return int(Analysis.of(items, self._rule).too_short(items, self._rule).sum())
 
     def annotate(self, examples: Examples, context: Context) -> Examples:
         return replace(examples, found=examples.found.map(partial(self._with_leak, context)))
@@ -296,18 +235,19 @@ class Decontaminate(Method):
     def _with_leak(self, context: Context, example: Example) -> Example:
         """Return `example` with a `Leak`, which says where in its text the item lies.
 
-        Its verdict gives that place in words, and the report needs it in characters.
+        Its verdict gives that place in tokens, and the report needs it in characters.
         """
         verdict = FoundItems(*np.array(example.verdict, np.uint64)[:, np.newaxis])
         [number], [item] = self._places(verdict.item)
 
-        def words_before(end: int) -> int:
-            text = pa.array([example.text[:end]], pa.large_string())
-            return len(self._words(text, bool(verdict.by_characters[0]))[0])
+        def tokens_before(end: int) -> int:
+            return len(
+                self._splitter.split(pa.array([example.text[:end]], pa.large_string())).values
+            )
 
         start, stop = (
-            bisect_right(range(len(example.text) + 1), int(word), key=words_before) - 1
-            for [word] in (verdict.start, verdict.stop)
+            bisect_right(range(len(example.text) + 1), int(token), key=tokens_before) - 1
+            for [token] in (verdict.start, verdict.stop)
         )
         benchmark, overlap = context.benchmarks[number], float(verdict.found[0] / verdict.size[0])
         leak = Leak(benchmark.name, int(item), benchmark.text(item), overlap, start, stop)

@@ -1,116 +1,144 @@
-"""The table in which the runs of a document's words are looked up, to find benchmark items."""
+"""The table in which the runs of a document's tokens are looked up, to find benchmark items."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from _daskdedup.items.build import Use, classify, count_words, digest_each, make_filter, make_index
-from _daskdedup.items.search import find_items
+from _daskdedup.items.build import index_runs, make_filter, make_index
+from _daskdedup.items.evidence import find_items
+from _daskdedup.items.parts import find_parts
+from _daskdedup.items.tokens import measure
+from _daskdedup.keys.rows import run_starts
 from daskdedup.methods.core.documents import Mask, Rows
 from daskdedup.methods.core.lists import Ragged
+from daskdedup.methods.decontaminate.items import Items
+from daskdedup.methods.decontaminate.rule import (
+    BOILERPLATE_DISCOUNT,
+    MANY_ROWS,
+    MOST_ROWS,
+    MOST_SHARING,
+    Rule,
+)
+from daskdedup.methods.decontaminate.tokens import Counts, Turns, Weights
 
-MOST_SHARING = 2  # a run that more items of one benchmark have is boilerplate
-# An item of at most this many words must appear whole, since a part of it could match by chance.
-LONGEST_WHOLE = 12
-STRETCH = 3  # the words that count as found must lie within this many times the item's length
-
-Counts = NDArray[np.int64]
-HashIndex = tuple[Rows, Rows, NDArray[np.uint32]]
-
-
-class Rule(NamedTuple):
-    """The options that decide whether a document holds an item."""
-
-    n_grams: int
-    min_overlap: float
-    count_boilerplate: bool
+HashIndex = tuple[Rows, NDArray[np.uint32]]  # from hashes to numbers
 
 
 class Analysis(NamedTuple):
-    """For each item, whether it must appear whole, or by which runs of words it is found."""
+    """What each part counts. A part's own tokens are those in a run that is no boilerplate."""
 
-    originals: NDArray[np.intp]  # the first item of its benchmark with the same runs
-    whole: Mask  # the items that must appear whole
-    sizes: Counts  # the words of each item that count
-    wanted: Mask  # the runs by which the other items are found
-    repeats: NDArray[np.uint32]  # for each run, the next of its item with the same hash
+    own: Weights  # if it is present: the weight of its own tokens
+    if_whole: Weights  # if it appears whole. Both are 0 for stock
+    runs: HashIndex  # from each run that is no boilerplate to its first place in each part
+    repeats: NDArray[np.uint32]  # for each place, the next in its part with the same run
 
     @classmethod
-    def of(cls, runs: Ragged, benchmarks: Counts, rule: Rule) -> Self:
-        """Analyse the items whose hashed runs of `n_grams` words are the lists in `runs`.
-
-        `benchmarks` has the number of each benchmark's first item, followed by the count of all
-        items.
-        """
-        counts, originals = runs.sizes, _originals(digest_each(*runs), benchmarks)
-        sought = (originals == np.arange(len(counts))) & (counts > 0)
-        uses, repeats = classify(
-            make_index(runs.values, sought.repeat(counts)),
-            runs.starts,
-            runs.starts[benchmarks],
-            MOST_SHARING,
-            rule.count_boilerplate,
+    def of(cls, items: Items, rule: Rule) -> Self:
+        tokens, n = items.tokens, rule.n_grams
+        is_part, has_runs = items.rows > 0, tokens.sizes >= n
+        sought = is_part & (has_runs if rule.any_run else ~_in_many_rows(items))
+        columns = tokens.starts[items.columns]
+        runs, repeats, own = index_runs(
+            *tokens, columns, is_part, sought, n, MOST_SHARING, rule.count_boilerplate
         )
-        sizes = count_words(uses, runs.starts, rule.n_grams)
-        whole = sought & (sizes <= (LONGEST_WHOLE if rule.min_overlap else 0))
-        wanted = (uses <= Use.FIRST) & (sought & ~whole).repeat(counts)
-        return cls(originals, whole, sizes, wanted, repeats)
+        own = np.where(has_runs, own, items.weights * sought)
+        if_whole = (own + (items.weights - own) // BOILERPLATE_DISCOUNT) * sought
+        analysis = cls(own, if_whole, runs, repeats)
+        all_boilerplate = sought & (own == 0)
+        if all_boilerplate.any() and not rule.any_run:
+            without_runs = analysis._replace(runs=make_index(np.zeros(0, np.uint64)))
+            table = PartTable.of(items, without_runs, all_boilerplate, n)
+            if_whole[_in_other_parts(items, table, rule)] = 0
+        return analysis
+
+    def too_short(self, items: Items, rule: Rule) -> Mask:
+        """Whether each item counts too little to be found, even if all of it is there."""
+        (parts, starts), needed = items.parts, rule.needed
+        weights = self.if_whole[parts]
+        totals = np.diff(np.r_[0, weights.cumsum()][starts])
+        questions = np.maximum.reduceat(np.r_[weights * items.is_question, 0], starts)[:-1]
+        questions *= totals > 0  # reduceat gives an item without parts the next one's
+        least = np.where(questions > 0, needed.whole_question, needed.with_question)
+        short: Mask = (totals < np.maximum(least, 1)) & (questions < max(needed.in_short_turn, 1))
+        return short
+
+
+class PartTable(NamedTuple):
+    """What the kernel `find_parts` searches. It takes about 22 bytes for each token.
+
+    Parts are found by their runs. Some are also sought whole, by their first run and then by the
+    hash of all their tokens.
+    """
+
+    tokens: Ragged  # as in `Items`
+    hashes: Rows
+    longest: int  # the most tokens in any part
+    own: Weights  # as in `Analysis`
+    if_whole: Weights
+    runs: HashIndex
+    repeats: NDArray[np.uint32]
+    openings: HashIndex  # from the first run of the parts that are sought whole to their lengths
+    wholes: HashIndex  # from the hashes of those parts to their numbers
+    filter: Rows  # rules out most hashes that are in neither `runs` nor `openings`
+
+    @classmethod
+    def of(cls, items: Items, analysis: Analysis, sought_whole: Mask, n_grams: int) -> Self:
+        tokens = items.tokens
+        opened = sought_whole & (tokens.sizes >= n_grams)
+        openings = _index(measure(*tokens, n_grams)[0][opened], tokens.sizes[opened])
+        wholes = _index(items.hashes[sought_whole], np.flatnonzero(sought_whole))
+        longest, filter = int(tokens.sizes.max(initial=0)), make_filter(analysis.runs, openings)
+        return cls(tokens, items.hashes, longest, *analysis, openings, wholes, filter)
 
 
 class ItemTable(NamedTuple):
-    """Hash tables of the items' runs of words, which the kernel `find_items` searches.
+    """The table of all parts, and which items they belong to."""
 
-    They take about 22 bytes for each word of the items.
-    """
-
-    filter: Rows  # rules out most hashes that are in neither `runs` nor `openings`
-    runs: HashIndex  # of the items that may appear in part
-    openings: HashIndex  # the first runs of the whole items, once for each length
-    lengths: Counts  # for each opening, the runs in its item. They ascend among equal hashes
-    wholes: HashIndex  # a hash of all the runs of each item
-    starts: Counts  # the position of each item's first run
-    sizes: Counts  # as in `Analysis`
-    repeats: NDArray[np.uint32]  # as in `Analysis`
-    longest: int  # the most runs that any item has
+    parts: PartTable
+    parts_of_items: Ragged
+    is_question: Mask  # for each of those
+    items_of_parts: Ragged  # at most MOST_ROWS for each
 
     @classmethod
-    def of(cls, runs: Ragged, analysis: Analysis, rule: Rule) -> Self:
-        counts, whole = runs.sizes, analysis.whole
-        firsts = runs.values[runs.starts[:-1][whole]].view(np.int64)
-        firsts, lengths = np.unique([firsts, counts[whole]], axis=1).copy()
-        openings = make_index(firsts.view(np.uint64), np.ones(len(firsts), np.bool_))
-        index = make_index(runs.values, analysis.wanted)
-        return cls(
-            filter=make_filter(index, openings),
-            runs=index,
-            openings=openings,
-            lengths=lengths,
-            wholes=make_index(digest_each(*runs), whole),
-            starts=runs.starts,
-            sizes=np.where(whole, counts + rule.n_grams - 1, analysis.sizes),
-            repeats=analysis.repeats,
-            longest=int(counts.max(initial=0)),
-        )
+    def of(cls, items: Items, rule: Rule) -> Self:
+        holders = items.holders(MOST_ROWS)  # first, as it needs much memory for a while
+        analysis = Analysis.of(items, rule)
+        # A part with enough of its own decides alone, and so it need not be known to be whole.
+        needs_more = analysis.own < max(rule.needed.without_question, 1)
+        whole = (analysis.if_whole > 0) & (needs_more | (items.tokens.sizes < rule.n_grams))
+        parts = PartTable.of(items, analysis, whole, rule.n_grams)
+        return cls(parts, items.parts, items.is_question, holders)
 
-    @classmethod
-    def of_wholes(cls, runs: Ragged, rule: Rule) -> Self:
-        """A table in which every item must appear whole. `runs` has each item's hashed n-grams."""
-        counts, none = runs.sizes, np.zeros(len(runs.values), np.uint32)
-        return cls.of(
-            runs, Analysis(np.arange(len(counts)), counts > 0, counts, none > 0, none), rule
-        )
+    def find(self, documents: Turns, rule: Rule) -> Counts:
+        """Return a row for each item that a document holds.
 
-    def find(self, documents: Ragged, rule: Rule) -> Rows:
-        """Return a row for each item that a document holds, given each document's hashed n-grams.
-
-        A row is `[document's position, item, item's words found, item's words that count, start,
-        stop]`. The last two give the place in the document, in words.
+        A row is `[document's position, item, item's weight found, item's weight that counts, start,
+        stop]`. The last two give the place in the document, in tokens.
         """
-        return find_items(self, *documents, rule.n_grams, STRETCH, rule.min_overlap)
+        return find_items(self, rule, find_parts(self.parts, rule, *documents), *documents)
 
 
-def _originals(digests: Rows, benchmarks: Counts) -> NDArray[np.intp]:
-    owners = np.arange(len(benchmarks) - 1, dtype=np.uint64).repeat(np.diff(benchmarks))
-    _, firsts, copies = np.unique(digests + owners, return_index=True, return_inverse=True)
-    return firsts[copies]
+def _in_other_parts(items: Items, table: PartTable, rule: Rule) -> Mask:
+    """Whether each text is in `table`, and lies whole in so many of its column that it is stock."""
+    count = len(items.hashes)
+    copies = find_parts(table, rule, *items.tokens, np.arange(count + 1))
+    holder, part = copies[run_starts(copies.view(np.uint64), 2), :2].T
+    columns = items.columns.searchsorted([holder, part], "right")
+    counts = (columns[0] == columns[1]) & (items.rows[holder] > 0)
+    return np.bincount(part[counts], minlength=count) > MOST_SHARING  # each holds itself
+
+
+def _in_many_rows(items: Items) -> Mask:
+    """Whether so many rows have each text that it is stock, such as an instruction."""
+    rows, of_all = items.rows, items.column_rows.repeat(np.diff(items.columns))
+    return (rows > MOST_ROWS) | ((rows > MANY_ROWS) & (2 * rows > of_all))
+
+
+def _index(hashes: Rows, numbers: Counts) -> HashIndex:
+    """An index from each of `hashes`, which it overwrites, to its number."""
+    entries = hashes
+    entries &= np.uint64(0xFFFFFFFF00000000)
+    entries |= numbers.view(np.uint64)
+    entries.sort()  # np.unique would use a hash table, which is fifty times as slow
+    return make_index(entries[run_starts(entries[:, np.newaxis], 1)])

@@ -1,1 +1,1 @@
-"""The runs of words in benchmark items: their index, and the search for them in documents."""
+"""Benchmark items: their tokens, the index of their runs, and the search for them in documents."""

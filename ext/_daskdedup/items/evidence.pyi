@@ -1,0 +1,13 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def find_items(
+    table: Any,
+    rule: Any,
+    presences: NDArray[np.int64],
+    tokens: NDArray[np.uint64],
+    turns: NDArray[np.int64],
+    documents: NDArray[np.int64],
+) -> NDArray[np.int64]: ...

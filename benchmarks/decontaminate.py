@@ -20,6 +20,7 @@ from benchmarks.harness import ONE_THREAD, WARM_UP, fresh, load_texts, markdown,
 
 SAMPLE = 500  # documents for datatrove
 ITEM_WORDS = 46  # as in a question of GSM8K
+CHOICE_WORDS = 5
 INSTRUCTION = (
     "Read the following problem with care, work through it one step at a time, and then give the "
     "final answer as a number on a line of its own."
@@ -71,20 +72,42 @@ def command(*arguments):
     return usage.ru_utime + usage.ru_stime, peak / 1e9
 
 
-def write_items(corpus, path, count, instruction):
-    """Items of words drawn from the corpus, after any instruction."""
+def drawn_texts(corpus, count, size, start=""):
+    """Texts of `size` words, which are drawn from the corpus and follow any `start`."""
     words = pc.utf8_split_whitespace(load_texts(corpus, 4)).flatten()
-    size = ITEM_WORDS - len(instruction.split())
-    drawn = words.take(np.random.default_rng(0).integers(len(words), size=count * size))
-    space, start = (pa.scalar(each, words.type) for each in (" ", instruction))
-    items = pc.binary_join(pa.LargeListArray.from_arrays(np.arange(count + 1) * size, drawn), space)
-    pq.write_table(pa.table({"text": pc.binary_join_element_wise(start, items, space)}), path)
+    size -= len(start.split())
+    drawn = words.take(np.random.default_rng(size).integers(len(words), size=count * size))
+    space, start = (pa.scalar(each, words.type) for each in (" ", start))
+    texts = pc.binary_join(pa.LargeListArray.from_arrays(np.arange(count + 1) * size, drawn), space)
+    return pc.binary_join_element_wise(start, texts, space)
+
+
+def write_items(corpus, path, count, instruction="", choices=0, size=ITEM_WORDS):
+    """Items of `size` words in all: a `text` with any instruction first, and any `choices`."""
+    columns = {"text": drawn_texts(corpus, count, size - choices * CHOICE_WORDS, instruction)}
+    if choices:
+        texts = drawn_texts(corpus, count * choices, CHOICE_WORDS)
+        columns["choices"] = pa.LargeListArray.from_arrays(np.arange(count + 1) * choices, texts)
+    pq.write_table(pa.table(columns), path)
+
+
+def shared_phrase(corpus, work):
+    """The speed on documents that all have an instruction, which few or all items have too."""
+    documents, few, items = (work / f"{name}.parquet" for name in ("documents", "few", "items"))
+    fresh(write_items, corpus, documents, 100_000, INSTRUCTION, 0, 2 * ITEM_WORDS)
+    fresh(write_items, corpus, few, 100, INSTRUCTION)
+    speeds = []
+    for instruction in "", INSTRUCTION:
+        fresh(write_items, corpus, items, 100_000, instruction)
+        speeds.append(fresh(time_method, documents, [([few, items], "text")], {}))
+    title = "On documents with the instruction of 100 of 100,100 items, and of all, MB/s"
+    yield title, "{:.0f}, {:.0f}".format(*speeds), "0.7×", speeds[1] >= 0.7 * speeds[0]
 
 
 def speeds(corpus, pairs):
     """Rows of a measure, its figure, its target, and whether it meets that."""
     theirs, ours = fresh(time_filter, corpus, pairs, False), fresh(time_method, corpus, pairs, {})
-    least = min(200, 400 * theirs)
+    least = min(250, 500 * theirs)
     preset = fresh(time_method, corpus, pairs, {"preset": "datatrove"})
     yield "The method, MB/s", f"{ours:.0f}", f"{least:.0f}", ours >= least
     yield "With the preset, MB/s", f"{preset:.0f}", "", True
@@ -99,16 +122,19 @@ def commands(corpus, pairs, gigabytes, work):
     exact, _ = command("exact", work / "corpus", "-o", work / "exact")
     title = f"The command on {gigabytes:g} GB, and `exact`, s"
     yield title, f"{ours:.1f}, {exact:.1f}", "2×", ours <= 2 * exact
+    kinds = {
+        "": ("", 0),
+        ", with four choices": ("", 4),
+        ", with one instruction, all found": (INSTRUCTION, 0),
+    }
     for count in 10**5, 10**6:
-        for instruction in "", INSTRUCTION:
+        for kind, (instruction, choices) in kinds.items():
             items, inputs = work / "items.parquet", [corpus]
-            fresh(write_items, corpus, items, count, instruction)
+            fresh(write_items, corpus, items, count, instruction, choices)
             inputs += [items] * bool(instruction)  # each of which holds the instruction
-            seconds, peak = command(
-                "decontaminate", *inputs, "--dry-run", "--benchmark", items, "text"
-            )
-            title = f"{count:,} items" + ", with one instruction, all found" * bool(instruction)
-            yield f"{title}: s, GB", f"{seconds:.1f}, {peak:.2f}", "2 GB", peak <= 2
+            benchmark = "--benchmark", items, "text,choices" if choices else "text"
+            seconds, peak = command("decontaminate", *inputs, "--dry-run", *benchmark)
+            yield f"{count:,} items{kind}: s, GB", f"{seconds:.1f}, {peak:.2f}", "2 GB", peak <= 2
 
 
 def main():
@@ -120,7 +146,7 @@ def main():
     options = parser.parse_args()
     pairs = list(map(tuple, options.benchmark))
     with TemporaryDirectory() as work:
-        rows = [*speeds(options.corpus, pairs)]
+        rows = [*speeds(options.corpus, pairs), *shared_phrase(options.corpus, Path(work))]
         rows += commands(options.corpus, pairs, options.gigabytes, Path(work))
     print(markdown(["Measure", "Result", "Target"], [row[:-1] for row in rows]))
     sys.exit(not all(row[-1] for row in rows))

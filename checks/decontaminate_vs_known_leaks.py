@@ -10,11 +10,7 @@ import sys
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from leak_data import benchmarks_in, flagged, texts_of
-
-
-def garbled(text):
-    return " ".join(word if i % 10 else "blank" for i, word in enumerate(text.split(), 1))
+from leak_data import benchmarks_in, flagged, garbled, texts_of
 
 
 def lettered(row):
@@ -30,7 +26,7 @@ def cases(corpora):
     yield "GSM8K's training problems", texts_of(tuning / "gsm8k_train.parquet"), 0, 3
     yield "Code Alpaca", code, 0, 0
     yield "GSM8K's test questions", questions, 1319, 1319
-    yield "with every tenth word replaced", list(map(garbled, questions)), 1291, 1319
+    yield "with every tenth word replaced", list(map(garbled, questions)), 1319, 1319
     yield "MMLU's questions with choices", mmlu, 494, 505
     yield "TruthfulQA's judge", texts_of(tuning / "truthfulqa_judge.parquet")[:3000], 2922, 3000
     yield "web pages", texts_of(corpora / "web_en.parquet", ["text"]), 0, 4

@@ -1,4 +1,4 @@
-"""What the two checks of `decontaminate` share: the benchmarks, and a way to run it on texts."""
+"""What the checks of `decontaminate` share: the benchmarks, and a way to run it on texts."""
 
 import dask.dataframe as dd
 import pandas as pd
@@ -31,6 +31,10 @@ def strings(value):
 
 def texts_of(path, columns=None):
     return ["\n".join(strings(row)) for row in pq.read_table(path, columns=columns).to_pylist()]
+
+
+def garbled(text):
+    return " ".join(word if i % 10 else "blank" for i, word in enumerate(text.split(), 1))
 
 
 def flagged(texts, benchmarks, **options):

@@ -164,7 +164,7 @@ def test_only_its_own_pages_travel_with_a_range():
 @pytest.mark.parametrize("damage", [lambda data: data[:-8], lambda data: b"\1" + data[1:]])
 def test_a_damaged_block_is_never_read_as_rows(tmp_path, damage):
     stored = Pages.write(FolderStore(locate(tmp_path)), [(0, np.zeros((10, 2), np.uint64))])
-    [file] = (tmp_path / "blocks").iterdir()
+    [file] = tmp_path.glob("blocks/*/*")
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(DamagedError, match=file.name):
         stored.rows()

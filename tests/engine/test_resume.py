@@ -100,7 +100,7 @@ def test_a_work_folder_keeps_only_the_blocks_that_are_still_needed(tmp_path, sta
         return {name.removesuffix("-merge").removesuffix("-merge") for name in layers}
 
     dedup.write(frame(None), "expected", save_index="expected-index")
-    with shuffle_sizes(fan_in=3, layer_tasks=2):
+    with shuffle_sizes(fan_in=3, stage_tasks=2):
         interrupt(frame("work"), stage)
         assert "minhash-sign" not in shuffles()
         dedup.write(frame("work"), "out")

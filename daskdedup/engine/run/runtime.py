@@ -144,15 +144,16 @@ def _running(keys: Collection[Key], watch: Watch) -> Iterator[Get]:
 @contextmanager
 def _watching_cluster(client: "Client", layers: set[str], watch: Watch) -> Iterator[None]:
     def listen(event: tuple[float, list[Any]]) -> None:
-        layer, *update = event[1]
-        if layer in layers:
-            watch.update(*update)
+        for layer, *update in event[1]:
+            if layer in layers:
+                watch.update(*update)
 
     _require_installed(client)
-    if watch.progress:
+    if listens := bool(watch.progress):
         client.subscribe_topic(TOPIC, listen)
     try:
         yield
+        watch.finish()
     except BaseException:
         deadline = time.monotonic() + PATIENCE
         with suppress(OSError):  # the cluster itself may be what failed
@@ -160,7 +161,7 @@ def _watching_cluster(client: "Client", layers: set[str], watch: Watch) -> Itera
                 time.sleep(0.05)
         raise
     finally:
-        if watch.progress and client.status == "running":
+        if listens and client.status == "running":
             client.unsubscribe_topic(TOPIC)
 
 

@@ -8,7 +8,6 @@ know only one wave.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
 from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
@@ -107,16 +106,20 @@ class WaveRunner:
                 future.release()
 
     def _groups(self, keys: Iterable[Key]) -> Iterator[list[Key]]:
-        """Group neighbouring tasks of a long layer, so that the scheduler has fewer to handle.
+        """Group neighbouring tasks of a long stage, so that the scheduler has fewer to handle.
 
         A task that reads the corpus takes much longer than the others, and stays alone.
         """
-        for _, run in groupby(keys, layer_of):
-            layer = list(run)
-            first = self._tasks[layer[0]]
-            most = len(layer) if scan_in(first.task) else first.result.store.sizes.layer_tasks
-            size = ceil(len(layer) / most)
-            yield from (layer[i : i + size] for i in range(0, len(layer), size))
+        stages = defaultdict(list)
+        for key in keys:
+            stages[layer_of(key).rpartition("-")[0], bool(scan_in(self._tasks[key].task))].append(
+                key
+            )
+        for (_, scans), own in stages.items():
+            size = (
+                1 if scans else ceil(len(own) / self._tasks[own[0]].result.store.sizes.stage_tasks)
+            )
+            yield from (own[i : i + size] for i in range(0, len(own), size))
 
     def _as_one(self, keys: list[Key]) -> Task:
         tasks, work, others = self._tasks, [], dict[Key, None]()

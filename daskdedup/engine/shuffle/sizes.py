@@ -12,7 +12,7 @@ class ShuffleSizes:
     # The most tasks that one task reads from. Its square is just above the partitions that a large
     # corpus gets, so that a shuffle has at most one level of merging.
     fan_in: int = 128
-    layer_tasks: int = 2048  # the short tasks of a longer layer go to a scheduler in groups
+    stage_tasks: int = 2048  # the short tasks of a longer stage go to a scheduler in groups
     # A task merges its blocks if each of their readers would get less than this from each block.
     piece_bytes: int = 2**18
     # Where blocks travel between workers as the results of tasks: the fan-in there, and the most

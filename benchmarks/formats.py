@@ -8,6 +8,7 @@ input takes over 1.5 times the memory. Holding that input would more than double
 
 import bz2
 import csv
+import io
 import json
 import lzma
 import sys
@@ -49,8 +50,29 @@ def saved_dataset(table, copies, folder):
     rows.save_to_disk(folder, num_shards=1)
 
 
-def csv_file(table, copies, folder):
-    with open(folder / "a.csv", "w", newline="") as file:
+def json_field(table, copies, folder):
+    records = ",\n".join(map(json.dumps, table.to_pylist()))
+    with open(folder / "a.json", "w") as file:
+        file.writelines(['{"data": [', *[records, ",\n"] * (copies - 1), records, '], "n": 1}'])
+
+
+def lines_file(table, copies, folder):
+    lines = "".join(" ".join(text.split()) + "\n" for text in table["text"].to_pylist())
+    (folder / "a.txt").write_bytes(lines.replace("\0", "").encode() * copies)
+
+
+def wet_file(gzip, table, copies, folder):
+    from warcio.warcwriter import WARCWriter
+
+    writer = WARCWriter(stream := io.BytesIO(), gzip=gzip)
+    for number, text in enumerate(table["text"].to_pylist()):
+        url, content = f"https://example.com/{number}", io.BytesIO(text.encode())
+        writer.write_record(writer.create_warc_record(url, "conversion", content))
+    (folder / f"a.warc.wet{'.gz' * gzip}").write_bytes(stream.getvalue() * copies)
+
+
+def csv_file(encoding, table, copies, folder):
+    with open(folder / "a.csv", "w", encoding=encoding, errors="replace", newline="") as file:
         rows = [list(row.values()) for row in table.to_pylist()]
         csv.writer(file).writerows([table.column_names, *rows * copies])
 
@@ -71,8 +93,14 @@ CASES = {
     "JSON Lines, bzip2": (partial(json_lines, ".bz2", bz2.compress), {"compression": "none"}),
     "Arrow file": (arrow_file, {}),
     "`save_to_disk`": (saved_dataset, {}),
-    "CSV": (csv_file, {}),
+    "JSON object, with `--field`": (json_field, {"field": "data"}),
+    "CSV": (partial(csv_file, "utf-8"), {}),
+    "CSV in cp1252": (partial(csv_file, "cp1252"), {"encoding": "cp1252"}),
+    "Lines": (lines_file, {"input_format": "lines"}),
+    "WET": (partial(wet_file, False), {}),
+    "WET, gzip": (partial(wet_file, True), {}),
     "Text files": (text_files, {"input_format": "text"}),
+    "JSON Lines": (partial(json_lines, "", bytes), {}),
     "JSON Lines to shards": (partial(json_lines, "", bytes), {"shard_size": "100MB"}),
 }
 

@@ -65,10 +65,12 @@ class Pipeline:
         if not specs:
             return self
         spec = specs[0]
+        named = spec.required_columns - {field.name for field in self.added}
+        if isinstance(self.source, FileSource):
+            self.source.corpus.require_of_doubtful(named)
         step, benchmark_files = open_step(spec, self.schema)
         if isinstance(self.source, FileSource):
-            added = {field.name for field in self.added}
-            self.source.corpus.require(spec.required_columns - added)
+            self.source.corpus.require(named)
             against = step.other.against
             if against and step.guards_overlap and isinstance(against.source, FileSource):
                 _refuse_shared_files(self.source.corpus, against.source.corpus)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import pyarrow as pa
 
@@ -48,6 +48,11 @@ class Origin:
 def row_place(first: int, row: int) -> str:
     """How an error names a row of a batch, if `first` rows of the file precede that batch."""
     return f"row {first + row + 1:,}"
+
+
+def line_place(lines: Any, row: int) -> str:
+    """How an error names a row of a batch whose rows start on these `lines`."""
+    return f"line {lines[row]}"
 
 
 @dataclass(frozen=True)

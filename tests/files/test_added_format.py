@@ -51,13 +51,12 @@ class TextLinesSink:
 @pytest.fixture(autouse=True)
 def registered(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(formats.FORMATS, "lines", formats.FORMATS["lines"])  # to restore it
     formats.register(TextLines())
     # As for a class in a script or a notebook, which no worker can import.
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     put(tmp_path / "in/a.lines", "red\nblue\n")
     put(tmp_path / "in/b.lines.gz", gzip.compress(b"blue\ngreen\n"))
-    yield
-    del formats.FORMATS["lines"]
 
 
 def test_a_job_reads_and_writes_it_although_only_the_client_knows_it(tmp_path, scheduler):

@@ -72,15 +72,8 @@ def test_files_as_spreadsheets_save_them_give_the_clean_result(tmp_path, case):
 @pytest.mark.parametrize(
     ("content", "cause", "cure"),
     [
-        ("id;text\n1;a\n", "single column 'id;text'", "--separator ';'"),
-        ("id\ttext\n1\ta,b\n", "single column", "--separator tab"),
-        ('"id";"text"\n1;a\n', "line 1: a quotation mark", "--separator ';'"),
-        (
-            "Export,,\nid,text,n\n1,a,2\n",
-            "line 2 has a value in a column without",
-            "--header-line 2",
-        ),
-        ("Export\n\nid,text\n1,a\n", "line 3 has a value in a column without", "--header-line 3"),
+        ("id:text\n1:a,b\n", "line 2 has a value in a column without", "--separator :"),
+        ("export\nid,text\n1,a\n", "line 2 has a value in a column without", "--header-line 2"),
         ('id,text\n1,"Hi" she said\n', "line 2: a quotation mark", "--no-quotes"),
         ('id,text\n1,"open\n2,b\n', "line 2: a quotation mark", "--no-quotes"),
         (CLEAN.encode("cp1252"), "not in the encoding utf-8", "--encoding cp1252"),
@@ -206,7 +199,7 @@ def test_csv_converts_to_other_formats_and_not_back(tmp_path):
         dedup.Job(tmp_path / "parquet", output=tmp_path / "out", format="csv").run()
 
 
-@pytest.mark.parametrize("options", [{"separator": ";;"}, {"encoding": "zip"}, {"header_line": 0}])
+@pytest.mark.parametrize("options", [{"separator": ";;"}, {"encoding": "zip"}, {"header_line": -1}])
 def test_bad_options_are_refused(tmp_path, options):
     with pytest.raises(OptionError, match=next(iter(options))):
         dedup.read(tmp_path, **options)

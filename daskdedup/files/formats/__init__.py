@@ -4,6 +4,7 @@ Only the client consults the registry: a worker gets the format's object with it
 """
 
 from dataclasses import dataclass
+from posixpath import splitext
 from typing import Self
 
 from daskdedup.errors import DataError, OptionError
@@ -14,8 +15,11 @@ from daskdedup.files.formats.base import Format, Layout, RecordFormat, Sink, Spa
 from daskdedup.files.formats.csv import Csv
 from daskdedup.files.formats.json_array import JsonArray
 from daskdedup.files.formats.jsonl import JsonLines
+from daskdedup.files.formats.lines import DocumentLines
+from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.formats.parquet import Parquet
 from daskdedup.files.formats.text import Text
+from daskdedup.files.formats.wet import Wet
 from daskdedup.files.storage.compression import CODECS, SUFFIXES, UNCOMPRESSED, codec_suffix
 from daskdedup.files.storage.file import File
 
@@ -25,11 +29,22 @@ LFS_POINTER = b"version https://git-lfs"
 
 DEFAULT = Parquet()  # for rows that come from no file
 FORMATS: dict[str, Format] = {
-    format.name: format for format in (DEFAULT, JsonLines(), JsonArray(), ArrowIpc(), Csv(), Text())
+    format.name: format
+    for format in (
+        DEFAULT,
+        JsonLines(),
+        JsonArray(),
+        ArrowIpc(),
+        Csv(),
+        Wet(),
+        Text(),
+        DocumentLines(),
+    )
 }
 ASK_FOR_TEXT = (
     "To read each file as one document, pass --input-format text (input_format=, or format= in "
-    "read), or a glob in quotes, such as 'docs/**/*.txt'."
+    "read), or a glob in quotes, such as 'docs/**/*.txt'. If each line is one, pass "
+    "--input-format lines."
 )
 
 
@@ -50,7 +65,7 @@ def codecs() -> list[str]:
 
 def titles(conjunction: str = "or") -> str:
     """The formats that are read without being asked for, as in "Parquet or JSON Lines"."""
-    return _listed([each.title for each in FORMATS.values() if not each.one_document], conjunction)
+    return _listed([each.title for each in _known_by_suffix()], conjunction)
 
 
 def named(name: str) -> Format:
@@ -73,21 +88,22 @@ class FileType:
     formats: tuple[Format, ...]  # all that use the suffix, such as two for ".json"
 
     @classmethod
-    def of(cls, name: str) -> Self:
+    def of(cls, name: str, known: Format | None = None) -> Self:
+        """If the file is `known` to have a format that must be named, any suffix is that one's."""
         codec = codec_suffix(name)
         stem = name.removesuffix(codec)
+        if known and known.must_be_named:
+            return cls(splitext(stem)[1] + codec, (known,))
         suffix = stem[stem.rfind(".") :]
         formats = tuple(
             format
-            for format in FORMATS.values()
-            if suffix.lower() in format.suffixes
-            and (format.compressible or not codec)
-            and not format.one_document
+            for format in _known_by_suffix()
+            if suffix.lower() in format.suffixes and (format.compressible or not codec)
         )
         return cls(suffix + codec if formats else codec, formats)
 
 
-def detect(file: File, expected: Format | None = None) -> Format:
+def detect(file: File, options: TextOptions, expected: Format | None = None) -> Format:
     """A file's format, from its name or, where that leaves a choice, from its first bytes.
 
     A file whose name has no known suffix gets the `expected` format, if the user named one.
@@ -104,6 +120,9 @@ def detect(file: File, expected: Format | None = None) -> Format:
         return expected
     with file.explained():
         for format in by_name or FORMATS.values():
+            if format.claims(file, options):
+                return format
+        for format in by_name or FORMATS.values():
             if format.recognises(next(file.head(format.compressible), b"")):
                 return format
     if by_name:
@@ -114,6 +133,10 @@ def detect(file: File, expected: Format | None = None) -> Format:
         f"also in {codecs}. Convert it, or name only the files that hold data. If it is CSV, pass "
         f"--input-format csv. {ASK_FOR_TEXT}"
     )
+
+
+def _known_by_suffix() -> list[Format]:
+    return [each for each in FORMATS.values() if not (each.one_document or each.must_be_named)]
 
 
 def _listed(words: list[str], conjunction: str) -> str:

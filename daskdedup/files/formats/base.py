@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
-from typing import IO, ClassVar, Protocol, Self
+from typing import IO, Any, ClassVar, Protocol, Self
 
 import pyarrow as pa
 
+from daskdedup.errors import OptionError
 from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.storage.compression import compressing
 from daskdedup.files.storage.file import File
 
 
@@ -50,6 +52,23 @@ class Layout:
     fields: frozenset[str] = frozenset()
     # The columns that can be read but not written, each with the name of its type.
     unwritable: Mapping[str, str] = field(default_factory=dict)
+    # If the columns' names may really be data: what an error advises in place of listing them.
+    doubt: str = ""
+
+
+def require_only(names: Iterable[str], own: Sequence[str], origin: Origin, kind: str) -> None:
+    """Raise unless a `kind` of file that holds only its `own` columns can be written from `names`.
+
+    The first of `own` is the text, which must be among them.
+    """
+    names, own = list(names), [dict(origin.rename).get(name, name) for name in own]
+    others = [name for name in names if name not in (*own, RECORD)]
+    if others or own[0] not in names:
+        cause = f"has no place for the column {others[0]!r}" if others else f"needs {own[0]!r}"
+        raise OptionError(
+            f"{kind} {cause}. Write a table of the documents with --format parquet or --format "
+            "jsonl (format=)."
+        )
 
 
 class Sink(Protocol):
@@ -82,11 +101,17 @@ class Format(ABC):
     takes_others: ClassVar[bool] = True  # whether rows from other formats may be written in it
     # Whether each file is one document. Any file could be one, so the user must ask for the format.
     one_document: ClassVar[bool] = False
+    # Whether no suffix tells the format, so that the user must name it. Its files keep their names.
+    must_be_named: ClassVar[bool] = False
 
     # Opening a file
 
     def recognises(self, head: bytes) -> bool:
         """Whether a file that starts with `head` has this format, where its name leaves doubt."""
+        return False
+
+    def claims(self, file: File, options: TextOptions) -> bool:
+        """Whether `options` say that a file which could have this format does have it."""
         return False
 
     def configured(self, file: File, options: TextOptions) -> Self:
@@ -164,6 +189,10 @@ class Format(ABC):
 
     def require_columns(self, names: Iterable[str], origin: Origin) -> None:  # noqa: B027
         """Raise before the job if a file for rows from `origin` cannot have these columns."""
+
+    def compressing(self, stream: IO[bytes], codec: str | None) -> Any:
+        """The stream for the sink of a `compressible` format. Closing it leaves `stream` open."""
+        return compressing(stream, codec)
 
     @abstractmethod
     def sink(self, stream: IO[bytes], origin: Origin) -> Sink:

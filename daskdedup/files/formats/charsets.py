@@ -4,6 +4,9 @@ import codecs
 import sys
 from typing import NamedTuple, Self
 
+from daskdedup.files.errors import NeedsOptionError
+from daskdedup.files.storage.file import File
+
 BOM = "\ufeff"
 SWAPPED_BOM = "\ufffe"  # what the mark reads as in the wrong byte order
 _HAVE_BOMS = "utf-8", "utf-16", "utf-32", "gb18030"
@@ -35,10 +38,21 @@ class Charset(NamedTuple):
                 return cls(codec, bom)
         return cls(choices[0])
 
-
-def needs_bom(encoding: str) -> bool:
-    """Whether the encoding's name leaves the byte order open."""
-    return len(_WITHOUT_BOM.get(codecs.lookup(encoding).name, ())) > 1
+    @classmethod
+    def of_records(cls, file: File, encoding: str) -> Self:
+        """The charset of a file of many records. Raises if its byte order is unknown."""
+        charset = cls.of(encoding, start := next(file.head(), b""))
+        if (
+            start
+            and not charset.bom
+            and len(_WITHOUT_BOM.get(codecs.lookup(encoding).name, ())) > 1
+        ):
+            raise NeedsOptionError(
+                f"{file} does not start with the byte-order mark of {encoding}. Name its byte "
+                "order, as in --encoding utf-16-le or utf-16-be (encoding=), or its encoding if "
+                "that is another."
+            )
+        return charset
 
 
 def is_misread(text: str) -> bool:

@@ -1,41 +1,36 @@
-"""Reads CSV and TSV, in which every value is a string. `csv_sink` writes them.
+"""Reads CSV and TSV, in which every value is a string. `csv_sink` writes them."""
 
-It uses Python's parser, which refuses broken quoting. Arrow's would drop the quotation marks of
-`"Hi," she said`, and take all that follows an unclosed one for a single cell.
-"""
-
-import csv
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
-from math import inf
-from typing import IO, Any, Self
+from typing import IO, Self
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from _daskdedup.csv.rows import Trait
 from daskdedup.errors import DataError
-from daskdedup.files.batch import RECORD, Batch, Origin
+from daskdedup.files.batch import RECORD, Batch, Origin, line_place
 from daskdedup.files.errors import NeedsOptionError
-from daskdedup.files.formats import csv_lines
 from daskdedup.files.formats.base import Format, Layout, Span, estimate
-from daskdedup.files.formats.charsets import Charset, is_misread, needs_bom
-from daskdedup.files.formats.csv_lines import MAX_CELL, NO_LINES, Lines
+from daskdedup.files.formats.charsets import Charset, is_misread
+from daskdedup.files.formats.csv_header import LINE, find_reading, look_like_names, shown
 from daskdedup.files.formats.csv_quotes import QuotingCheck
+from daskdedup.files.formats.csv_rows import CsvRows, Dialect, named_columns
 from daskdedup.files.formats.csv_sink import CsvSink, plain_csv
 from daskdedup.files.formats.options import TextOptions
-from daskdedup.files.sizes import FileSizes
+from daskdedup.files.formats.transcoding import BETWEEN, Utf8Reader, not_utf8, wrong_encoding
 from daskdedup.files.storage.file import HEAD_BYTES, File
 from daskdedup.files.tables import no_columns
 
-TRIAL_ROWS = 20  # read before the job, so that a wrong option does not show as a missing column
-
-
-# A row: the number of its first line, its cells, and its lines as they are in the file. It is a
-# plain tuple because a class would slow down files of short rows by a tenth.
-Row = tuple[int, list[str], Lines]
+DOUBTFUL_HEADER = (
+    "Its first row looks like data, or a title. If it has no header, pass --header-line 0 "
+    "(header_line=0), and its columns are '0', '1' and so on. If a title stands above the header, "
+    "give the header's line. Otherwise name a column as that row spells it."
+)
 
 
 @dataclass(frozen=True)
@@ -43,11 +38,15 @@ class Csv(Format):
     """The fields describe one file's dialect and header, once `configured` has read them."""
 
     options: TextOptions = TextOptions()
+    dialect: Dialect = Dialect()
     codec: str = "utf-8"  # which neither reads nor writes a byte-order mark
     bom: bytes = field(default=b"", compare=False)  # files that differ in it may share a shard
-    above: Lines = NO_LINES  # the lines above the header, such as a title
-    header: str = ""  # as in the file, with its line ending
-    header_data: bytes = b""  # its bytes, if encoding `header` would not give them
+    # These two are as in the column `RECORD`. `header` is empty in a table without one.
+    above: bytes = b""  # the lines above the header, such as a title, with their line endings
+    header: bytes = b""
+    ending: bytes = b"\n"  # of the first row
+    names: tuple[str, ...] = ()  # the header's cells, or numbers
+    header_line: int = 1
 
     name = "csv"
     title = "CSV"
@@ -58,91 +57,57 @@ class Csv(Format):
     takes_others = False
 
     def configured(self, file: File, options: TextOptions) -> Self:
-        tabs = re.search(r"\.tsv(\.\w+)?$", file.location.name, re.IGNORECASE)
-        separator = options.separator or ("\t" if tabs else ",")
-        codec, bom = Charset.of(options.encoding, start := next(file.head(), b""))
-        if start and not bom and needs_bom(options.encoding):
-            raise NeedsOptionError(
-                f"{file} does not start with the byte-order mark of {options.encoding}. Name its "
-                "byte order, as in --encoding utf-16-le or utf-16-be (encoding=), or its encoding "
-                "if that is another."
-            )
-        format = replace(self, options=replace(options, separator=separator), codec=codec, bom=bom)
-        above: list[Lines] = []
-        rows = format._rows(file, above, HEAD_BYTES)
-        if (header := next(rows, None)) is None:
+        codec, bom = Charset.of_records(file, options.encoding)
+        format = replace(self, options=options, codec=codec, bom=bom)
+        with file.decompressed(0, HEAD_BYTES) as stream:
+            stream.read(len(bom))
+            reader, data = Utf8Reader(stream, codec), b""
+            while True:
+                more = format._more(file, reader, max(len(data), HEAD_BYTES // 8), 1)
+                data += more
+                if is_misread(data.partition(b"\n")[0].decode(errors="replace")):
+                    raise wrong_encoding(file, options.encoding, "line 1")
+                final = not more or len(data) > file.sizes.most_record_bytes
+                if final or len(data) >= HEAD_BYTES // 2:
+                    rows, names, _ = find_reading(file, data, final, options)
+                    if final or len(rows):
+                        break
+        if not len(rows):
             return format
-        _, names, (text, data) = header
-        format = replace(
-            format, above=csv_lines.joined(above, codec), header=text, header_data=data
-        )
-        others = [each for each in ";\t|," if each in text and each != separator]
-        if others and len(names) == 1 and options.separator is None:
-            shown = "tab" if others[0] == "\t" else repr(others[0])
-            raise NeedsOptionError(
-                f"{file} has the single column {names[0][:60]!r}. If another character "
-                f"separates its cells, name that, as in --separator {shown} (separator=)."
-            )
-        for name, uses in Counter(filter(None, names)).items():
-            if uses > 1:
-                raise DataError(f"{file} has two columns named {name!r}. Rename one of them.")
-        list(format._validated(file, islice(rows, TRIAL_ROWS)))
+        format = format._with_header(file, reader, rows, names)
+        # So that a wrong option shows now, and not as a missing column.
+        format._readable(file, reader, rows[bool(format.header) :], checked=False)
         return format
 
     def inspect(self, file: File) -> Layout:
         """A line break may lie within a cell, so a file cannot be split."""
-        whole = estimate(file, b"\n", 0)[1] if self.header else Span(0, 0, 0, 0)
-        return Layout([whole], pa.schema((name, pa.string()) for name in self.columns()))
+        whole = estimate(file, b"\n", 0)[1] if self.names else Span(0, 0, 0, 0)
+        schema = pa.schema((name, pa.string()) for name in self.columns())
+        doubtful = self.header and not look_like_names(self.names)
+        return Layout([whole], schema, doubt=DOUBTFUL_HEADER if doubtful else "")
 
     def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
-        columns = self.columns()
-        every = self._validated(file, islice(self._rows(file, []), 1, None))
-        for rows in _batched(every, file.sizes):
-            table = no_columns(len(rows))
-            for name in schema.names:
-                if name == RECORD:
-                    values = csv_lines.to_records(lines for _, _, lines in rows)
-                    table = table.append_column(name, values)
-                elif (index := columns.get(name)) is not None:
-                    values = pa.array([cells[index] or None for _, cells, _ in rows], pa.string())
-                    table = table.append_column(name, values)
-            yield Batch(table, origin, partial(_place, [line for line, _, _ in rows]))
-
-    def sink(self, stream: IO[bytes], origin: Origin) -> CsvSink:
-        return CsvSink(self, stream, origin)
-
-    def write_table(self, table: pa.Table, stream: IO[bytes], origin: Origin) -> None:
-        stream.write(plain_csv(table, "\t" if origin.suffix.lower().startswith(".tsv") else ","))
-
-    def split(self, lines: Iterable[str]) -> Any:
-        """A `csv.reader` of these lines, in this file's dialect."""
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-        return csv.reader(lines, strict=True, **self.dialect)
-
-    @property
-    def dialect(self) -> dict[str, Any]:
-        plain = {"quoting": csv.QUOTE_NONE, "quotechar": None}
-        return {"delimiter": self.options.separator} | (
-            plain if self.options.quotes is False else {}
-        )
-
-    @property
-    def names(self) -> list[str]:
-        return next(self.split([self.header]), [])
-
-    def columns(self) -> dict[str, int]:
-        """The position of each column among a row's cells, by its name.
-
-        The first column may have the name "", as pandas writes its index. Any other column without
-        a name is left out, and must be empty.
-        """
-        return {name: index for index, name in enumerate(self.names) if name or not index}
-
-    def _rows(self, file: File, above: list[Lines], stop: float = inf) -> Iterator[Row]:
-        """The header and the rows, from `_parse`. At the end, raise if the quoting is in doubt."""
-        check = QuotingCheck(self.dialect["delimiter"]) if self.options.quotes is None else None
-        yield from self._parse(file, above, stop, check)
-        if check and (lines := check.doubtful_lines):
+        if not self.names:
+            return
+        columns, check = self.columns(), QuotingCheck(self.dialect.separator)
+        header = _utf8(self.header).decode() or self.dialect.separator.join(self.names)
+        check.add(self.header_line, list(self.names), header)
+        with file.decompressed() as stream:
+            stream.read(len(self.bom))
+            reader = Utf8Reader(stream, self.codec)
+            for found in self._rows(file, reader):
+                rows = self._readable(file, reader, found, bool(origin.checked))
+                if self.options.quotes is None:
+                    check.add_all(rows)
+                table = no_columns(len(rows))
+                for name in schema.names:
+                    if name == RECORD:
+                        table = table.append_column(name, reader.records(rows.data, rows.bounds))
+                    elif name in columns:
+                        table = table.append_column(name, _or_null(rows.column(columns[name])))
+                if len(rows):
+                    yield Batch(table, origin, partial(line_place, rows.lines), validated=True)
+        if self.options.quotes is None and (lines := check.doubtful_lines):
             raise NeedsOptionError(
                 f"{file}, line {lines[0]}: a quotation mark opens there and closes on line "
                 f"{lines[-1]}. That could be one row with line breaks in a cell, or a row on each "
@@ -151,102 +116,120 @@ class Csv(Format):
                 "(quotes=True)."
             )
 
-    def _parse(
-        self, file: File, above: list[Lines], stop: float, check: QuotingCheck | None
-    ) -> Iterator[Row]:
-        """The header, and then the rows that are not empty.
+    def sink(self, stream: IO[bytes], origin: Origin) -> CsvSink:
+        return CsvSink(self, stream, origin)
 
-        The lines above the header are appended to `above`. A remote file is fetched ahead as far as
-        the byte `stop`.
-        """
-        taken: list[Lines] = []  # the lines of the current row
-        line, started = 1, False
+    def write_table(self, table: pa.Table, stream: IO[bytes], origin: Origin) -> None:
+        stream.write(plain_csv(table, "\t" if origin.suffix.lower().startswith(".tsv") else ","))
 
-        def lines(stream: IO[bytes]) -> Iterator[str]:
-            rest = csv_lines.read_lines(stream, self.codec)
-            first = list(islice(rest, 1))
-            if first and is_misread(first[0][0]):
-                raise UnicodeError
-            every = chain(first, rest)
-            for each in islice(every, self.options.header_line - 1):
-                above.append(each)
-                yield ""  # so that the reader counts the line, and does not parse it
-            for each in every:
-                taken.append(each)
-                yield each[0]
+    def columns(self) -> dict[str, int]:
+        return named_columns(self.names)
 
-        with file.decompressed(0, stop) as stream:
-            stream.read(len(self.bom))
-            reader = self.split(lines(stream))
-            try:
-                for cells in reader:
-                    source = taken[0] if len(taken) == 1 else csv_lines.joined(taken, self.codec)
-                    text = source[0]
-                    if any(cells) if len(cells) > 1 else text.strip():
-                        if check and ('"' in text or not started):
-                            check.add(line, cells, text)
-                        started = True
-                        yield line, cells, source
-                    elif not started:
-                        above += taken
-                    taken.clear()
-                    line = reader.line_num + 1
-            except UnicodeError:
-                raise NeedsOptionError(
-                    f"{file} is not in the encoding {self.options.encoding}, at line {line} or "
-                    "soon after. Name its encoding with --encoding (encoding=): Excel saves CSV "
-                    "as cp1252 in Western languages, and Unicode text as utf-16."
-                ) from None
-            except csv.Error as error:
-                raise NeedsOptionError(
-                    f"{file}, line {line}: a quotation mark does not enclose a whole cell, or a "
-                    f"cell has over {MAX_CELL >> 20} MB ({str(error).expandtabs(1)}). If this "
-                    "file's quotation marks are mere text, pass --no-quotes (quotes=False). If "
-                    f"{self.options.separator!r} is not what separates its cells, pass "
-                    "--separator (separator=). Otherwise repair that row."
-                ) from None
+    def _with_header(self, file: File, reader: Utf8Reader, rows: CsvRows, names: list[str]) -> Self:
+        """The format with the dialect of `rows`, and with the first as its header if it has one."""
+        (start, stop), line = rows.bounds[0], int(rows.lines[0])
+        ending = LINE.match(rows.data, stop)[0] or b"\n"  # type: ignore[index]
+        bounds = np.array([[0, start], [start, start if self.options.header_line == 0 else stop]])
+        if not_utf8(rows.data, bounds).any():
+            raise wrong_encoding(file, self.options.encoding, f"line {line}")
+        above, header = reader.records(rows.data, bounds).to_pylist()
+        format = replace(self, dialect=rows.dialect, names=tuple(names), header_line=line)
+        format = replace(format, above=above, header=header, ending=ending)
+        if not names:
+            raise format._error(file, rows, 0)
+        for name, uses in Counter(filter(None, names)).items():
+            if uses > 1:
+                if not look_like_names(names):
+                    raise NeedsOptionError(f"{file} has two columns of one name. {DOUBTFUL_HEADER}")
+                raise DataError(f"{file} has two columns named {name!r}. Rename one of them.")
+        return format
 
-    def _validated(self, file: File, rows: Iterable[Row]) -> Iterator[Row]:
-        """The rows. Raises at one with too few cells, or a value in a column without a name."""
-        names, used = self.names, set(self.columns().values())
-        width, blank = max(used, default=0) + 1, set(range(len(names))) - used
-        for row in rows:
-            line, cells, (text, _) = row
-            if len(cells) < width:
-                cause = f"has only {len(cells)} of {width} cells"
-            elif (blank or len(cells) > width) and any(
-                cell for index, cell in enumerate(cells) if index not in used
-            ):
-                cause = "has a value in a column without a name"
-            else:
-                yield row
-                continue
-            quoted = self.options.quotes is not False and '"' in text
-            mere_text = "If quotation marks are mere text, pass --no-quotes (quotes=False). "
-            raise NeedsOptionError(
-                f"{file}, line {line} {cause}, given the header "
-                f"{self.header.strip()[:60]!r}. If that is a title, give the header's line "
-                f"with --header-line (header_line=). If {self.options.separator!r} is not what "
-                "separates the cells, pass --separator (separator=). "
-                f"{mere_text if quoted else ''}Otherwise repair that row."
+    def _more(self, file: File, reader: Utf8Reader, size: int, line: int) -> bytes:
+        try:
+            return reader.read(size)
+        except UnicodeError:
+            raise wrong_encoding(file, self.options.encoding, f"line {line}") from None
+
+    def _rows(self, file: File, reader: Utf8Reader) -> Iterator[CsvRows]:
+        """The rows below the header that are not empty, a batch at a time."""
+        sizes, line, data, final = file.sizes, self.header_line, b"", False
+        start = len(_utf8(self.above))
+        while not final:
+            reader.forget(len(data))
+            more = self._more(file, reader, max(sizes.piece_bytes, len(data), start + 1), line)
+            data, final = data + more, not more
+            while start < len(data):
+                rows = CsvRows.scan(data, start, line, self.dialect, final, sizes.batch_rows)
+                if not len(rows) and len(data) - start > sizes.most_record_bytes:
+                    rows = self._unclosed(file, data, start, line)
+                if not len(rows):
+                    break
+                is_header = bool(self.header) & (rows.lines == self.header_line)
+                yield rows[~(rows.having(Trait.EMPTY) | is_header)]
+                start, line = rows.stop, rows.next_line
+            data, start = data[start:], max(start - len(data), 0)
+
+    def _unclosed(self, file: File, data: bytes, start: int, line: int) -> CsvRows:
+        """The row at `start`, which has not ended within the limit, as a broken one."""
+        rows = CsvRows.scan(data, start, line, self.dialect, True, 1)
+        if rows.stop == len(data):
+            raise DataError(
+                f"{file}, line {line} is longer than the limit of "
+                f"{file.sizes.most_record_bytes >> 20} MB. Split that document, or leave it out."
             )
+        return rows
+
+    def _readable(self, file: File, reader: Utf8Reader, rows: CsvRows, checked: bool) -> CsvRows:
+        """The rows that fit the header, and are valid text unless `checked`. It rejects others."""
+        bad: NDArray[np.bool_] = rows.misfits(sorted(self.columns().values()))
+        invalid = np.zeros_like(bad) if checked else not_utf8(rows.data, rows.bounds)
+        for row in np.flatnonzero(bad | invalid).tolist():
+            line = rows.lines[row]
+            error = self._error(file, rows, row)
+            if invalid[row]:
+                error = wrong_encoding(file, self.options.encoding, f"line {line}")
+            file.reject(error, f"line {line}", reader.stored(rows.data, *rows.bounds[row]))
+        return rows[~(bad | invalid)]
+
+    def _error(self, file: File, rows: CsvRows, row: int) -> NeedsOptionError:
+        """Why a row does not fit the header, and the options that could make it fit."""
+        place, width = (
+            f"{file}, line {rows.lines[row]}",
+            max(self.columns().values(), default=0) + 1,
+        )
+        separator = (
+            f"If {shown(self.dialect.separator)} is not what separates the cells, pass --separator "
+            "(separator=)."
+        )
+        quotes = "If the file's quotation marks are mere text, pass --no-quotes (quotes=False). "
+        if rows.traits[row] == Trait.BROKEN:
+            return NeedsOptionError(
+                f"{place}: a quotation mark does not enclose a whole cell, or a cell has over "
+                f"{file.sizes.most_record_bytes >> 20} MB. {quotes}{separator} Otherwise repair "
+                "that row."
+            )
+        cause = f"has only {rows.widths[row]} of {width} cells"
+        if rows.widths[row] >= width:
+            cause = "has a value in a column without a name"
+        if self.header:
+            cause += (
+                f", given the header on line {self.header_line}. If that is not the header, give "
+                "its line with --header-line (header_line=), or 0 if there is none"
+            )
+        quoted = self.dialect.quotes and '"' in rows.text_of(row)
+        return NeedsOptionError(
+            f"{place} {cause}. {separator} {quotes * quoted}Otherwise repair that row."
+        )
 
 
-def _batched(rows: Iterable[Row], sizes: FileSizes) -> Iterator[list[Row]]:
-    batch: list[Row] = []
-    size = 0
-    # Until the batch is a table, each row is in memory as its line, its cells and its columns.
-    most_bytes, most_rows = sizes.batch_bytes // 4, sizes.batch_rows
-    for row in rows:
-        batch.append(row)
-        _, cells, (text, _) = row
-        size += len(text) + 32 * len(cells)
-        if size >= most_bytes or len(batch) == most_rows:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _utf8(record: bytes) -> bytes:
+    return record.partition(BETWEEN)[0]
 
 
-def _place(lines: Sequence[int], row: int) -> str:
-    return f"line {lines[row]}"
+def _or_null(cells: pa.LargeStringArray) -> pa.LargeStringArray:
+    """The cells, with null for an empty one."""
+    filled = pc.not_equal(pc.binary_length(cells), 0)
+    buffers = [filled.buffers()[1], *cells.buffers()[1:]]
+    return (
+        cells if filled.false_count == 0 else pa.Array.from_buffers(cells.type, len(cells), buffers)
+    )

@@ -8,6 +8,11 @@ only the rest of the file can show that its writer did quote cells.
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
+from _daskdedup.csv.rows import Trait
+from daskdedup.files.formats.csv_rows import CsvRows
+
 LINE_BREAK = re.compile(r"\r\n?|\n")
 # If more than this share of a row's lines have the cells of a whole row, they may be rows. It is
 # below 1 so that a broken row among them does not hide the others.
@@ -15,7 +20,7 @@ WHOLE_LINES = 0.75
 
 
 class QuotingCheck:
-    """Give `add` the header and each row that has a quotation mark. Then read `doubtful_lines`."""
+    """Give `add` the header, and `add_all` the rows. Then read `doubtful_lines`."""
 
     def __init__(self, separator: str) -> None:
         self._separator = separator
@@ -35,11 +40,15 @@ class QuotingCheck:
             return None
         return self._first_doubt
 
+    def add_all(self, rows: CsvRows) -> None:
+        for row in np.flatnonzero(rows.having(Trait.SPECIAL)).tolist():
+            if self._quoting_shown:
+                break
+            self.add(int(rows.lines[row]), rows.cells_of(row), rows.text_of(row))
+
     def add(self, line: int, cells: Sequence[str], text: str) -> None:
         """`line` is the number of the row's first line, and `text` is the row as in the file."""
         is_header = not self._width
-        if self._quoting_shown:
-            return
         lines = LINE_BREAK.split(text.rstrip("\r\n"))
         if is_header:
             self._width = lines[0].rstrip(self._separator).count(self._separator) + 1

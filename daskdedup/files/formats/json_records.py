@@ -25,6 +25,7 @@ from daskdedup.files.formats.json_decode import (
     loosest,
 )
 from daskdedup.files.formats.json_encode import edit, encode_rows
+from daskdedup.files.formats.json_field import field_advice
 from daskdedup.files.schemas import ONLY_NAN, unify
 from daskdedup.files.storage.file import File
 from daskdedup.files.tables import leaves, map_leaves, no_columns, paths
@@ -137,7 +138,8 @@ class JsonRecords(RecordFormat):
             raise MissingColumnError.of(
                 f"{files[0]}{' and others' * (len(files) > 1)}: "
                 f"{scope} has a field {missing[0]!r}.{did_you_mean(missing[0], known)} "
-                f"The fields are {', '.join(map(repr, list(known)[:50])) or 'none'}.",
+                f"The fields are {', '.join(map(repr, list(known)[:50])) or 'none'}."
+                f"{field_advice(files[0])}",
                 missing[0],
                 known,
             )

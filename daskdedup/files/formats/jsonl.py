@@ -3,8 +3,6 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
 from typing import IO
 
 import numpy as np
@@ -15,10 +13,13 @@ from numpy.typing import NDArray
 from _daskdedup.json import scanner
 from daskdedup.errors import DataError
 from daskdedup.files.batch import Origin
+from daskdedup.files.errors import NeedsOptionError
 from daskdedup.files.formats.base import Layout, Span, estimate
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import join
+from daskdedup.files.formats.json_field import field_advice
 from daskdedup.files.formats.json_records import JsonRecords, RawBatch, bytes_of, records_of
+from daskdedup.files.formats.line_spans import LinePlaces, cut, skip_to_line
 from daskdedup.files.storage.file import File
 
 LINE_ROOM = 2**18  # spare bytes in a batch's buffer, for the rest of its last line
@@ -44,9 +45,11 @@ class JsonLines(JsonRecords):
                 "each line, or be named *.json and hold an array of objects, and be compressed "
                 "only as its suffix says."
             )
-        cuts = [0] if file.compression else range(0, file.size or 1, file.sizes.span_bytes)
-        spans = [whole.part(start, stop) for start, stop in pairwise([*cuts, file.size])]
-        return Layout(spans, fields=self._first_fields(start))
+        first_line = start.removeprefix(BOM_UTF8).lstrip().partition(b"\n")
+        goes_on = first_line[1] and scanner.value_end(first_line[0], 0) < 0
+        if goes_on and (advice := field_advice(file)):
+            raise NeedsOptionError(f"{file} is one JSON object on several lines.{advice}")
+        return Layout(cut(file, whole), fields=self._first_fields(start))
 
     def sink(self, stream: IO[bytes], origin: Origin) -> "JsonLinesSink":
         return JsonLinesSink(stream, origin)
@@ -57,10 +60,8 @@ class JsonLines(JsonRecords):
         if span and not file.compression:
             start, left = span.start, span.stop - span.start
         with file.decompressed(max(start - 1, 0), start + left + 2**16) as stream:
-            if start:
-                skipped = len(stream.readline(int(left) + 1)) - 1
-                start, left = start + skipped, left - skipped
-            first = 0
+            start, left = skip_to_line(stream, start, left)
+            first, places = 0, LinePlaces(file, start)
             while left > 0:
                 room = pa.allocate_buffer(int(min(left, sizes.batch_bytes)) + LINE_ROOM)
                 data = np.frombuffer(room, np.uint8)
@@ -75,14 +76,10 @@ class JsonLines(JsonRecords):
                 del rest
                 bounds, numbers, count = scanner.lines(data)
                 if len(bounds) and bounds[-1, 1] - bounds[-1, 0] > sizes.most_record_bytes:
-                    raise DataError(
-                        f"{file}, {_place(file, start, first + numbers, -1)} is longer than the "
-                        f"limit of {sizes.most_record_bytes >> 20} MB. Split that document, or "
-                        "leave it out."
-                    )
+                    raise places.too_long(first + numbers[-1], field_advice(file))
                 for row in range(0, len(bounds), sizes.batch_rows):
                     rows = slice(row, row + sizes.batch_rows)
-                    place = partial(_place, file, start, first + numbers[rows])
+                    place = places.of(first + numbers[rows])
                     yield RawBatch(
                         file, Slices(data, bounds[rows]), "line", place, dict(self.rename)
                     )
@@ -95,14 +92,6 @@ def _extended(data: NDArray[np.uint8], size: int, rest: bytes) -> NDArray[np.uin
         return np.concatenate([data[:size], np.frombuffer(rest, np.uint8)])
     data[size : size + len(rest)] = np.frombuffer(rest, np.uint8)
     return data[: size + len(rest)]
-
-
-def _place(file: File, start: int, numbers: NDArray[np.int64], row: int) -> str:
-    """The line of a row, for an error. Only now are the lines before the span's `start` counted."""
-    size = file.sizes.batch_bytes
-    blocks = (file.fetch(at, min(at + size, start)) for at in range(0, start, size))
-    before = sum(block.count(b"\n") for block in blocks)
-    return f"line {before + numbers[row] + 1}"
 
 
 @dataclass(frozen=True)

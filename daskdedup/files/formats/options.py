@@ -1,4 +1,4 @@
-"""The options for reading CSV and text files, which do not state their encoding or dialect."""
+"""The options for reading text formats, whose files do not state their encoding or layout."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,8 @@ class TextOptions(Options):
     )
     separator: str | None = _option(
         None,
-        "What stands between the cells of CSV. By default a comma, or tab in a file named *.tsv.",
+        "What stands between the cells of CSV. By default a comma, a semicolon, a tab or a bar, "
+        "whichever makes a table of the file.",
         metavar="CHARACTER",
     )
     quotes: bool | None = _option(
@@ -24,8 +25,18 @@ class TextOptions(Options):
         "Whether quotation marks in CSV enclose cells, or are mere text. By default they enclose "
         "cells, but a file whose rows could be read either way is an error.",
     )
-    header_line: int = _option(
-        1, "The line of a CSV file that names its columns, below any title.", least=1, metavar="N"
+    header_line: int | None = _option(
+        None,
+        "The line of a CSV file that names its columns. By default the first below any title. "
+        "With 0 there is none, and the columns are 0, 1 and so on.",
+        least=0,
+        metavar="N",
+    )
+    field: str | None = _option(
+        None,
+        "The field that holds the records, in a JSON file that is one object. It may be a dotted "
+        "path.",
+        metavar="NAME",
     )
 
     def __post_init__(self) -> None:

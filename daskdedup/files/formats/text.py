@@ -6,10 +6,10 @@ from typing import IO, Self
 
 import pyarrow as pa
 
-from daskdedup.errors import DataError, OptionError
+from daskdedup.errors import DataError
 from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.errors import NeedsOptionError
-from daskdedup.files.formats.base import Format, Layout, Span
+from daskdedup.files.formats.base import Format, Layout, Span, require_only
 from daskdedup.files.formats.charsets import Charset, is_misread
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.storage.file import File
@@ -83,15 +83,7 @@ class Text(Format):
         return batch.origin.folder_columns if target.name == self.name else ()
 
     def require_columns(self, names: Iterable[str], origin: Origin) -> None:
-        names = list(names)
-        path, text = (dict(origin.rename).get(name, name) for name in SCHEMA.names)
-        others = [name for name in names if name not in (path, text)]
-        if others or text not in names:
-            cause = f"has no place for the column {others[0]!r}" if others else f"needs {text!r}"
-            raise OptionError(
-                f"A text file {cause}. Write a table of the documents with --format parquet or "
-                "--format jsonl (format=)."
-            )
+        require_only(names, ["text", "path"], origin, "A text file")
 
     def sink(self, stream: IO[bytes], origin: Origin) -> "TextSink":
         return TextSink(self, stream, dict(origin.rename).get("text", "text"))

@@ -31,6 +31,7 @@ class Contents:
     schema: pa.Schema = field(compare=False)  # empty for records that were not inferred
     fields: frozenset[str]  # dotted paths. In a format without a header, the file may have more
     unwritable: Mapping[str, str]  # as in `Layout`
+    doubt: str  # as in `Layout`
     empty: bool
 
 
@@ -109,6 +110,11 @@ class Corpus:
             if not each.empty and not each.fields.issuperset(wanted)
         )
         concurrently(require_of, doubtful, SCANS)
+
+    def require_of_doubtful(self, columns: Collection[str]) -> None:
+        """As `require`, for the files whose columns' names may be data, which no error may list."""
+        for file, each in self.contents.items():
+            require_despite_doubt(file, each.doubt, each.fields, columns)
 
     def require_writable(self, columns: Collection[str] | None = None) -> None:
         """Raise if one of these columns, or of all, has a type that writing would lose."""
@@ -192,3 +198,12 @@ class Corpus:
 
     def _files_of(self, format: Format) -> list[File]:
         return [file for file, each in self.contents.items() if each.format == format.name]
+
+
+def require_despite_doubt(
+    file: File, doubt: str, present: Collection[str], wanted: Iterable[str]
+) -> None:
+    """Raise with the advice in `doubt`, if there is any and a `wanted` column is not `present`."""
+    for name in sorted(wanted) if doubt else ():
+        if name not in present:
+            raise NeedsOptionError(f"{file} has no column {name!r}. {doubt}")

@@ -139,7 +139,7 @@ def make_partitions(
         for number, span in enumerate(joined):
             numbered = replace(origin, name=f"{origin.name}.part-{number:0{digits}}")
             if not origin.suffix:
-                numbered = replace(numbered, suffix=FileType.of(origin.name).suffix)
+                numbered = replace(numbered, suffix=FileType.of(origin.name, origin.format).suffix)
             part = FilePart(file, span, origin, inferred=inferred.get(origin.format.name))
             parts.append(replace(part, origin=numbered, split=True) if len(joined) > 1 else part)
     for group in _groups(parts, lambda part: load(part.span) + sizes.file_bytes / limit):

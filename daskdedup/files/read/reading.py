@@ -20,7 +20,7 @@ from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.hive import with_folder_columns
 from daskdedup.files.read import saved_datasets
 from daskdedup.files.read.blank_columns import without_blank_types
-from daskdedup.files.read.corpus import Contents, Corpus
+from daskdedup.files.read.corpus import Contents, Corpus, require_despite_doubt
 from daskdedup.files.read.listing import Listing, list_files
 from daskdedup.files.read.partitions import make_partitions
 from daskdedup.files.read.splits import series_of
@@ -63,6 +63,9 @@ def open_corpus(
     for key in {key for each in listing.folders for key in each} & rename.keys():
         raise OptionError(f"{key!r} is in the names of the input's folders, and cannot be renamed.")
     files, layouts = [each.file for each in opened], [each.layout for each in opened]
+    for each, own in zip(opened, listing.folders, strict=True):
+        names_here = [*own, *(rename.get(name, name) for name in each.layout.schema.names)]
+        require_despite_doubt(each.file, each.layout.doubt, names_here, columns or ())
     schemas = [renamed(each.layout.schema, rename, str(each.file)) for each in opened]
     by_format = _by_format(opened)
     apart = records is not None and columns is None  # each format keeps its own columns
@@ -122,6 +125,7 @@ def open_fields(
     """
     try:
         corpus = open_corpus(inputs, records=fields, storage_options=storage_options, sizes=sizes)
+        corpus.require_of_doubtful(fields)
         if set(fields) <= set(paths(corpus.schema)):  # otherwise the caller says what to name
             corpus.require(fields)
     except MissingColumnError as error:
@@ -161,7 +165,7 @@ def _open(
     file = replace(file, sizes=sizes)
     if format is None:
         file = file.fetched()
-        format = formats.detect(file, wanted)
+        format = formats.detect(file, options, wanted)
     if wanted and wanted.name != format.name:
         raise NeedsOptionError(
             f"{file} is {format.title}, not {wanted.title}. Choose the files with a glob, or read "
@@ -200,6 +204,7 @@ def _contents(
             schema,
             shared.setdefault(fields, fields),
             {rename.get(name, name): type for name, type in layout.unwritable.items()},
+            doubt=layout.doubt,
             empty=all(span.start == span.stop for span in layout.spans),
         )
 
@@ -240,7 +245,7 @@ def _origins(
 ) -> list[Origin]:
     """The `Origin` of each file, which has the name and the suffix of its output file."""
     names, saved = list(listing.files), saved_datasets.folders_in(listing.descriptions)
-    kinds = [FileType.of(name) for name in names]
+    kinds = [FileType.of(name, each.format) for name, each in zip(names, opened, strict=True)]
     stems = [name.removesuffix(kind.suffix) for name, kind in zip(names, kinds, strict=True)]
     uses, series = Counter(stems), series_of(names, listing.splits)
     origins = []

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import IO, Any
 
 import pyarrow as pa
-from isal.igzip import IGzipFile
+from isal.igzip import IGzipFile, compress
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -48,6 +48,20 @@ def compressing(stream: IO[bytes], codec: str | None) -> Any:
     if codec == "bzip2":
         return bz2.BZ2File(stream, "wb")
     return pa.CompressedOutputStream(_Borrowed(stream), codec) if codec else _Borrowed(stream)
+
+
+class GzipMembers(io.RawIOBase):
+    """Compresses each write into a gzip member of its own. Closing it leaves `stream` open."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def write(self, data: Any) -> int:
+        self._stream.write(compress(data, 2, mtime=0))
+        return len(data)
+
+    def writable(self) -> bool:
+        return True
 
 
 class _Concatenated(io.RawIOBase):

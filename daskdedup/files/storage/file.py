@@ -2,12 +2,12 @@
 
 import io
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, Self
 
 import pyarrow as pa
 from xxhash import xxh3_128_hexdigest, xxh3_128_intdigest
@@ -25,6 +25,14 @@ HEAD_BYTES = 2**18  # read from the start of a file, to tell its format and to e
 OVERRUN_BYTES = 2**20  # fetched at once, when a reader goes past the range that it announced
 
 
+class Rejection(NamedTuple):
+    """A record that cannot be read."""
+
+    place: str
+    reason: str
+    data: bytes
+
+
 @dataclass(frozen=True)
 class File:
     location: Location
@@ -35,6 +43,7 @@ class File:
     checksum: int | None = field(default=None, compare=False)
     content: bytes | None = field(default=None, compare=False, repr=False)
     sizes: FileSizes = field(default=DEFAULT_SIZES, hash=False, repr=False)  # by which it is read
+    rejects: Callable[[Rejection], None] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, location: Location, info: Mapping[str, Any]) -> Self:
@@ -58,6 +67,15 @@ class File:
 
     def __str__(self) -> str:
         return str(self.location)
+
+    def reject(self, error: DataError, place: str, data: bytes) -> None:
+        """Report a record that cannot be read, with its `place`, such as "line 7", and its bytes.
+
+        Raises `error`, unless the job sets such records aside. Then the reader goes on without it.
+        """
+        if self.rejects is None:
+            raise error
+        self.rejects(Rejection(place, str(error), data))
 
     @property
     def compression(self) -> str | None:

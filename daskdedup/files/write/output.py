@@ -105,7 +105,7 @@ class Output:
                 origin = self._corpus.series[name].origin_as_read(self._corpus.schema)
             origin = self._conversion.origin(origin)
             if not origin.suffix:
-                origin = replace(origin, suffix=FileType.of(origin.name).suffix)
+                origin = replace(origin, suffix=FileType.of(origin.name, origin.format).suffix)
             conversion = Conversion(compression=self._conversion.compression)
             tasks += shard_tasks(self.folder, conversion, self._size, origin, spooled)
         return tasks
@@ -138,7 +138,9 @@ class Output:
     def _foreseen_files(self, written: Sequence[Origin]) -> list[tuple[str, str]]:
         """The name of each file that the job may write, with its input file, or else ""."""
         if self._size:  # the first shard of a series stands for all
-            suffixes = (each.suffix or FileType.of(each.name).suffix for each in written)
+            suffixes = (
+                each.suffix or FileType.of(each.name, each.format).suffix for each in written
+            )
             shards = (
                 shard_name(o.series, 0, 1) + s for o, s in zip(written, suffixes, strict=True)
             )

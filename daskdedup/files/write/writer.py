@@ -15,7 +15,6 @@ from daskdedup.errors import OutputError
 from daskdedup.files.batch import Batch, Origin
 from daskdedup.files.commit.staging import Staged
 from daskdedup.files.formats import Format, Sink
-from daskdedup.files.storage.compression import compressing
 from daskdedup.files.storage.location import Location
 from daskdedup.files.write.conversion import Conversion
 
@@ -105,7 +104,7 @@ class Writer:
         name = origin.name + origin.suffix
         stream = self._file.enter_context(self._folder.create(name, self.files))
         if format.compressible:
-            stream = compressing(stream, origin.compression)
+            stream = format.compressing(stream, origin.compression)
             self._encoders.push(partial(self._close, stream))
         self._sink = format.sink(stream, origin)
         self._encoders.push(partial(self._close, self._sink))

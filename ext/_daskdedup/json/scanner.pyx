@@ -242,6 +242,32 @@ def elements(bytes data):
         release(&bounds)
 
 
+def value_end(bytes data, int64_t start):
+    """Where the JSON value at `start` ends, after any space, or -1 if it is not whole and valid."""
+    if not 0 <= start <= len(data):
+        raise IndexError("the start does not lie within the data")
+    cdef Cursor first = data, end = first + len(data), stop
+    with nogil:
+        stop = skip_value(skip_space(first + start, end), end, 0)
+    return skip_space(stop, end) - first if stop else -1
+
+
+def are_objects(data, bounds):
+    """Whether each text is one valid object."""
+    cdef Slices view = slices_of(data, bounds)
+    result = np.empty(view.count, np.uint8)
+    cdef uint8_t[::1] out = result
+    cdef Cursor at, end
+    cdef int64_t i
+    with nogil:
+        for i in range(view.count):
+            end = view.data + view.bounds[2 * i + 1]
+            at = skip_space(view.data + view.bounds[2 * i], end)
+            at = skip_value(at, end, 0) if starts_with(at, end, "{", 1) else NULL
+            out[i] = at != NULL and skip_space(at, end) == end
+    return result.view(np.bool_)
+
+
 def gather(data, bounds):
     """The texts as an array, with "null" for an empty one."""
     cdef Slices view = slices_of(data, bounds)

@@ -15,7 +15,7 @@ from daskdedup.datatrove import stages
 from daskdedup.datatrove.jobs import StageJob
 from daskdedup.errors import OptionError
 from daskdedup.files.read.corpus import Corpus
-from daskdedup.files.read.reading import open_fields
+from daskdedup.files.read.other_files import OtherFiles
 from daskdedup.files.storage.location import Location, StorageOptions, locate
 from daskdedup.files.storage.urls import refuse_ambiguous
 from daskdedup.report.bars import progress_bars
@@ -134,4 +134,4 @@ class _StageCommands:
         return locate(url, self.storage_options)
 
     def _corpus(self, inputs: tuple[str, ...], column: str) -> Corpus:
-        return open_fields(inputs, [column], self.storage_options, configured_sizes())
+        return OtherFiles.of(inputs).open([column], None, self.storage_options, configured_sizes())

@@ -12,7 +12,8 @@ from _daskdedup.hashing.digests import xxh128
 from daskdedup.dataframe.file_sizes import configured_sizes
 from daskdedup.engine import private
 from daskdedup.errors import DataError
-from daskdedup.files.read.reading import open_fields
+from daskdedup.files.read.options import ReadOptions
+from daskdedup.files.read.other_files import OtherFiles
 from daskdedup.files.storage.location import Location, StorageOptions
 from daskdedup.inputs.benchmark_sources import BenchmarkSource
 from daskdedup.inputs.columns import Column
@@ -29,12 +30,14 @@ def read_benchmarks(
     sources: Mapping[str, BenchmarkSource],
     storage_options: StorageOptions = None,
     max_bytes: int = MAX_BYTES,
+    reading: ReadOptions | None = None,
 ) -> tuple[tuple[Benchmark, ...], list[Location]]:
     """The benchmarks with their items, and the files and folders that they came from.
 
-    Raises if they have more than `max_bytes` of text in all.
+    Raises if they have more than `max_bytes` of text in all. `reading` has the options for files
+    that have none of their own.
     """
-    reader = _BenchmarkReader(storage_options, max_bytes)
+    reader = _BenchmarkReader(storage_options, max_bytes, reading or ReadOptions())
     benchmarks = tuple(reader.read(name, source) for name, source in sources.items())
     if benchmarks:  # Arrow would keep as much memory again as the items take
         pa.default_memory_pool().release_unused()
@@ -42,7 +45,10 @@ def read_benchmarks(
 
 
 class _BenchmarkReader:
-    def __init__(self, storage_options: StorageOptions, max_bytes: int) -> None:
+    def __init__(
+        self, storage_options: StorageOptions, max_bytes: int, reading: ReadOptions
+    ) -> None:
+        self._reading = reading
         self.locations: list[Location] = []
         self._storage_options, self._bytes, self._max_bytes = storage_options, 0, max_bytes
 
@@ -82,14 +88,16 @@ class _BenchmarkReader:
             arrow = isinstance(data, pa.Array | pa.ChunkedArray)
             table = pa.table({"text": data}) if arrow else frame_of(list(data)).table(["text"])
             return "a list", _columns(["text"], table.schema), [table]
-        if not isinstance(data, str | PathLike | list | tuple):
+        if not isinstance(data, str | PathLike | list | tuple | Mapping):
             if private.is_dask_frame(data):
                 self.locations += private.inputs.files_read_by(data)
                 pipelines = private.expressions.pipelines_in(data)
                 self.locations += (path for each in pipelines for path in each.sources)
             table = _table(data, names)
             return "a frame", _columns(names, table.schema), [table]
-        corpus = open_fields(data, names, self._storage_options, configured_sizes())
+        corpus = OtherFiles.of(data).open(
+            names, self._reading, self._storage_options, configured_sizes()
+        )
         columns = _columns(names, corpus.schema)
         self.locations += corpus.sources
         read = list({column.path[0] for column in columns})

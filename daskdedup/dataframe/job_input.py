@@ -18,12 +18,13 @@ from daskdedup.errors import OptionError
 from daskdedup.files import formats
 from daskdedup.files.batch import RECORD
 from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.read.options import ReadOptions
 from daskdedup.files.read.reading import open_corpus
 from daskdedup.files.storage.location import StorageOptions
 from daskdedup.inputs.arguments import names_files
 from daskdedup.inputs.columns import Column
 from daskdedup.inputs.sources import FileSource
-from daskdedup.options import build, options_of
+from daskdedup.options import build, names_of, options_of
 
 
 def open_input(
@@ -50,8 +51,10 @@ def open_input(
         if as_records and (more := corpus.having(set(optional) - set(fields))):
             corpus = corpus.with_records([*fields, *more])
         return Pipeline(FileSource(corpus)).then(*specs), None
+    specs = [replace(spec, reading=build(ReadOptions, vars(options))) for spec in specs]
+    used = names_of(ReadOptions) if any(spec.options.other_paths for spec in specs) else ()
     for name, _, value, spec in options_of(options):
-        if spec.section == "Input" and value != getattr(JobOptions, name):
+        if spec.section == "Input" and name not in used and value != getattr(JobOptions, name):
             raise OptionError(f"{name} is for files. For a frame, tell its reader.")
     if not private.is_dask_frame(inputs):
         writes = options.output is not None or options.removed is not None

@@ -1,9 +1,8 @@
 """Makes a step from its specification: finds its columns, and opens all that its options name."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import pyarrow as pa
 
@@ -15,8 +14,8 @@ from daskdedup.engine.graph.dask_source import FrameSource
 from daskdedup.engine.step import Against, OtherData, Ranking, ReferenceLabels, Step, versions_here
 from daskdedup.errors import DataError
 from daskdedup.files.batch import RECORD
-from daskdedup.files.read.reading import open_fields
-from daskdedup.files.storage.location import Location, StorageOptions
+from daskdedup.files.read.other_files import OtherFiles
+from daskdedup.files.storage.location import Location
 from daskdedup.files.storage.urls import refuse_ambiguous
 from daskdedup.inputs.arguments import names_files
 from daskdedup.inputs.chats import ChatReader
@@ -53,7 +52,9 @@ def open_step(spec: StepSpec, schema: pa.Schema) -> tuple[Step, list[Location]]:
         _require_editable(step.reader.content.columns[0])
     indexes = _indexes(spec, TextSettings.of(step.reader.content))
     label, against = (None, None) if options.against is None else _against(spec, step)
-    benchmarks, locations = read_benchmarks(options.benchmark_sources, storage)
+    benchmarks, locations = read_benchmarks(
+        options.benchmark_sources, storage, reading=spec.reading
+    )
     sizes = tuple((each.name, each.items) for each in benchmarks)
     named = zip(spec.indexes, indexes, strict=True)
     references = ReferenceLabels(label, tuple((str(part.root), each.first) for part, each in named))
@@ -133,7 +134,7 @@ def _against(spec: StepSpec, step: Step) -> tuple[str, Against]:
     options = spec.options
     fields = [*options.against_columns, *filter(None, [options.group_by, options.language_column])]
     ids = [options.id_column] if options.id_column else []
-    label, source = _open_source(options.against, fields, ids, spec.access.storage_options)
+    label, source = _open_source(spec, fields, ids)
     has_ids = options.id_column in set(map(str, Column.all(source.schema)))
     try:
         reader = _reader(spec, options.against_columns, "against_column", source.schema)
@@ -144,23 +145,24 @@ def _against(spec: StepSpec, step: Step) -> tuple[str, Against]:
 
 
 def _open_source(
-    corpus: Any, fields: Sequence[str], optional: Sequence[str], storage_options: StorageOptions
+    spec: StepSpec, fields: Sequence[str], optional: Sequence[str]
 ) -> tuple[str, Source]:
-    """Open paths or a frame as a source, and return a name for it to show the user, and the source.
+    """Open `against` as a source, and return a name for it to show the user, and the source.
 
     Only the columns in `fields` will be read, and those in `optional` if it has them.
     """
+    corpus, storage = spec.options.against, spec.access.storage_options
     if private.is_dask_frame(corpus):
         pipeline = private.expressions.pipeline_of(corpus)
         unchanged = pipeline and not pipeline.steps
         return "the other corpus", pipeline.source if unchanged else FrameSource(corpus)
-    if not names_files(corpus):
+    if not (names_files(corpus) or isinstance(corpus, Mapping)):
         return "the other corpus", TableSource(frame_of(corpus).table([*fields, *optional]))
-    urls = corpus if isinstance(corpus, list | tuple) else [corpus]
-    opened = open_fields(urls, fields, storage_options, configured_sizes(), "against_column")
+    files = OtherFiles.of(corpus)
+    opened = files.open(fields, spec.reading, storage, configured_sizes(), "against_column")
     with suppress(DataError):
         opened = opened.with_records([*fields, *optional]) if optional else opened
-    label = str(opened.sources[0]) + " and others" * (len(urls) > 1)
+    label = str(opened.sources[0]) + " and others" * (len(files.urls) > 1)
     return label, FileSource(opened)
 
 

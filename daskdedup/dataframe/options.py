@@ -8,7 +8,7 @@ from typing import Any
 
 from daskdedup.errors import OptionError
 from daskdedup.files import formats
-from daskdedup.files.formats.options import TextOptions
+from daskdedup.files.read.options import ReadOptions
 from daskdedup.files.write.shards import ShardSize
 from daskdedup.options import Options, option
 
@@ -77,25 +77,13 @@ class OutputOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class JobOptions(OutputOptions, TextOptions):
+class JobOptions(OutputOptions, ReadOptions):
     """The options of a job as a whole: how its files are read, and what it writes."""
 
-    input_format: str | None = option(
-        None,
-        "The files' format, where their names do not tell it. With text, each file is a document.",
-        choices=formats.FORMATS,
-        section="Input",
-    )
     select: tuple[str, ...] = option(
         (),
         "The columns to read and write, under their new names.",
         metavar="COLUMN",
-        section="Input",
-    )
-    rename: Mapping[str, str] | None = option(
-        None,
-        "Give a column another name, in the files that have it.",
-        metavar="OLD=NEW",
         section="Input",
     )
     output: str | PathLike[str] | None = _option(

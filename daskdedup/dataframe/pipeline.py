@@ -28,6 +28,7 @@ from daskdedup.engine.step import Step
 from daskdedup.errors import DataError, OptionError, OutputError
 from daskdedup.files.commit.limits import refuse_target
 from daskdedup.files.read.corpus import Corpus
+from daskdedup.files.read.options import ReadOptions
 from daskdedup.files.read.partitions import joined_partitions
 from daskdedup.files.storage.location import Location, locate
 from daskdedup.inputs.frames import frame_of, series_of
@@ -68,6 +69,8 @@ class Pipeline:
         named = spec.required_columns - {field.name for field in self.added}
         if isinstance(self.source, FileSource):
             self.source.corpus.require_of_doubtful(named)
+            if spec.reading == ReadOptions():
+                spec = replace(spec, reading=self.source.corpus.options)
         step, benchmark_files = open_step(spec, self.schema)
         if isinstance(self.source, FileSource):
             self.source.corpus.require(named)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from daskdedup.dataframe.options import AccessOptions
 from daskdedup.dataframe.step_options import StepOptions
 from daskdedup.errors import OptionError
+from daskdedup.files.read.options import ReadOptions
 from daskdedup.methods.core.method import Input, Method
 from daskdedup.methods.core.tokenizing import Tokenizing
 from daskdedup.methods.core.usage import Usage
@@ -71,6 +72,7 @@ class StepSpec:
     adopted: dict[str, Any] = field(default_factory=dict)  # those that an index has brought
     indexes: tuple["StepIndex", ...] = ()  # its own part of each index that `index` names
     lacking: tuple[str, ...] = ()  # the indexes among those that have no part for it
+    reading: ReadOptions = ReadOptions()  # of the job's input, for `against` and the benchmarks
 
     @classmethod
     def of(cls, kind: type[Method], config: Any = None, /, **keywords: Any) -> Self:

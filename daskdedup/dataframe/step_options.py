@@ -10,6 +10,7 @@ from os import PathLike
 from typing import Any
 
 from daskdedup.errors import OptionError
+from daskdedup.inputs.arguments import names_files
 from daskdedup.inputs.benchmark_sources import BenchmarkSource, named_by_stems
 from daskdedup.options import Options, option, paths_of
 
@@ -73,8 +74,8 @@ class StepOptions(Options):
     benchmarks: Mapping[str, Any] | None = option(
         None,
         "A benchmark's files, and the column of its items, or several with commas and the question "
-        "first. Repeat it for each. In Python: {name: (path or frame, column)} or {name: list of "
-        "strings}.",
+        "first. Repeat it for each. In Python: {name: (path or frame, column)}, {name: list of "
+        "strings}, or {name: dict} with path, column and its own options for reading.",
         flag="benchmark",
         metavar="PATH COLUMN",
         parse=named_by_stems,
@@ -83,7 +84,8 @@ class StepOptions(Options):
     against: Any = _against(
         None,
         "Also remove what matches this corpus, which is never changed or written. Repeat it "
-        "for each path. In Python it may be a list of paths, or a frame.",
+        "for each path. In Python it may be a list of paths, a frame, or a dict with path and its "
+        "own options for reading.",
         metavar="PATH",
         repeats=True,
     )
@@ -146,8 +148,15 @@ class StepOptions(Options):
     @property
     def paths(self) -> list[Any]:
         """The values that are or may hold paths and URLs."""
+        return [*paths_of(self), *self.other_paths]
+
+    @property
+    def other_paths(self) -> list[Any]:
+        """The values in `against` and `benchmarks` that are paths, or lists of them."""
         benchmarks = [source.data for source in self.benchmark_sources.values() if source.columns]
-        return [*paths_of(self), self.against, *benchmarks]
+        given = self.against, *benchmarks
+        values = (each.get("path") if isinstance(each, Mapping) else each for each in given)
+        return list(filter(names_files, values))
 
 
 def _as_tuple(names: str | tuple[str, ...]) -> tuple[str, ...]:

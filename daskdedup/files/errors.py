@@ -39,7 +39,7 @@ def _cause(error: Exception) -> str:
 class NeedsOptionError(DataError):
     """The message advises an option for reading, such as `--encoding` or `--select`.
 
-    Only a job's input has those options, so whoever opens other files must add to that advice.
+    Whoever opens other files than a job's input must add how those options reach them.
     """
 
 

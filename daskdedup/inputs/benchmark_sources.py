@@ -16,11 +16,13 @@ _PATH = re.compile(r"[!-~]+|.*(\.[a-z]\w*|/)")
 class BenchmarkSource(NamedTuple):
     """A benchmark as the user gave it: paths or a frame with columns, or a list of items."""
 
-    data: Any  # paths or a frame or, if there are no columns, the items themselves
+    data: Any  # what `OtherFiles` takes, a frame or, if there are no columns, the items themselves
     columns: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, given: Any) -> Self:
+        if isinstance(given, Mapping) and {"path", "column"} <= given.keys():
+            given = {key: value for key, value in given.items() if key != "column"}, given["column"]
         if _is_pair(given):
             data, columns = given
             columns = tuple(columns) if isinstance(columns, list | tuple) else (columns,)
@@ -30,7 +32,7 @@ class BenchmarkSource(NamedTuple):
             return cls(given)
         raise OptionTypeError(
             f"The benchmark {name!r} must be (path or frame, column), (path or frame, list of "
-            "columns), or a list of its items."
+            "columns), a dict with path and column, or a list of its items."
         )
 
 

@@ -124,16 +124,7 @@ def test_only_advice_to_pass_an_option_is_qualified(tmp_path, name, content, adv
     source, other = put(tmp_path / "a.csv", "text\na\n"), put(tmp_path / "other" / name, content)
     with pytest.raises(DataError) as error:
         dedup.Job(source, {"method": "exact", "against": other.parent})
-    assert ("only to the input of a job" in str(error.value)) == advises_an_option
-
-
-def test_advice_says_where_the_options_for_reading_do_not_apply(tmp_path):
-    source, other = put(tmp_path / "a.csv", "text\na\n"), put(tmp_path / "b.csv", "id;text\n1;a\n")
-    with pytest.raises(DataError, match=r"--separator.*only to the input of a job.*write\(read"):
-        dedup.Job(source, {"method": "exact", "against": other})
-    dedup.write(dedup.read(other, separator=";"), tmp_path / "new", format="parquet")
-    step = {"method": "exact", "against": tmp_path / "new"}
-    assert dedup.Job(source, step).run()["documents_out"] == 0
+    assert ("each can have its own" in str(error.value)) == advises_an_option
 
 
 def test_every_format_goes_from_bucket_to_bucket(s3, tmp_path):

@@ -103,10 +103,13 @@ class FileType:
         return cls(suffix + codec if formats else codec, formats)
 
 
-def detect(file: File, options: TextOptions, expected: Format | None = None) -> Format:
+def detect(
+    file: File, options: TextOptions, expected: Format | None, fallback: Format | None
+) -> Format:
     """A file's format, from its name or, where that leaves a choice, from its first bytes.
 
-    A file whose name has no known suffix gets the `expected` format, if the user named one.
+    A file whose name has no known suffix gets the `expected` format, if the user named one. One
+    whose first bytes tell nothing either gets the `fallback`.
     """
     with file.explained():
         if file.size < 1024 and file.fetch(0, len(LFS_POINTER)) == LFS_POINTER:
@@ -127,6 +130,8 @@ def detect(file: File, options: TextOptions, expected: Format | None = None) -> 
                 return format
     if by_name:
         return by_name[0]  # which will say what is wrong
+    if fallback and not fallback.one_document:
+        return fallback
     codecs = _listed(list(dict.fromkeys(CODECS.values())), "or")
     raise NeedsOptionError(
         f"{file} is in none of the formats that can be read: {titles('and')}, with text formats "

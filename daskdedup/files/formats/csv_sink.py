@@ -120,7 +120,7 @@ class CsvSink:
 def plain_csv(table: pa.Table, separator: str) -> bytes:
     """A file in UTF-8 with a header, for rows that have no input to be written like."""
     join = csv.writer(_Echo(), delimiter=separator, lineterminator="\n").writerow
-    columns = [_cells(table[name], name, guard=True) for name in table.column_names]
+    columns = [_added_cells(table[name], name) for name in table.column_names]
     return "".join(map(join, [table.column_names, *zip(*columns, strict=True)])).encode()
 
 

@@ -13,6 +13,7 @@ from daskdedup.files.concurrency import concurrently
 from daskdedup.files.errors import SELECT, MissingColumnError, NeedsOptionError
 from daskdedup.files.formats import Format
 from daskdedup.files.hive import FolderColumns, with_folder_columns
+from daskdedup.files.read.options import ReadOptions
 from daskdedup.files.read.partitions import FilePart, FilePartition
 from daskdedup.files.read.saved_datasets import Description, folders_in
 from daskdedup.files.schemas import side_by_side, unify
@@ -49,6 +50,7 @@ class Corpus:
     sources: tuple[Location, ...]  # the inputs, and where their links and globs lead
     checksum: str  # of the files' tokens and names, and of the options for reading them
     sizes: FileSizes
+    options: ReadOptions
     columns: tuple[str, ...] | None = None  # if the user chose some
     records: tuple[str, ...] | None = None  # see `with_records`
 

@@ -14,7 +14,7 @@ from daskdedup.errors import DataError, OptionError, OptionTypeError, did_you_me
 from daskdedup.files import formats
 from daskdedup.files.batch import Origin
 from daskdedup.files.concurrency import concurrently
-from daskdedup.files.errors import MissingColumnError, NeedsOptionError
+from daskdedup.files.errors import NeedsOptionError
 from daskdedup.files.formats import FileType, Format, Layout
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.hive import with_folder_columns
@@ -22,6 +22,7 @@ from daskdedup.files.read import saved_datasets
 from daskdedup.files.read.blank_columns import without_blank_types
 from daskdedup.files.read.corpus import Contents, Corpus, require_despite_doubt
 from daskdedup.files.read.listing import Listing, list_files
+from daskdedup.files.read.options import ReadOptions
 from daskdedup.files.read.partitions import make_partitions
 from daskdedup.files.read.splits import series_of
 from daskdedup.files.schemas import renamed, unify
@@ -29,12 +30,14 @@ from daskdedup.files.sizes import DEFAULT_SIZES, FileSizes
 from daskdedup.files.storage.file import File
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate_all
 from daskdedup.files.tables import paths
+from daskdedup.options import build
 
 
 def open_corpus(
     inputs: Url | Location | Iterable[Url | Location],
     *,
     format: str | None = None,
+    fallback_format: str | None = None,
     columns: Sequence[str] | None = None,
     rename: Mapping[str, str] | None = None,
     options: TextOptions | None = None,
@@ -44,20 +47,22 @@ def open_corpus(
 ) -> Corpus:
     """List files, folders, globs or URLs, merge their schemas, and cut them into partitions.
 
-    `format` is the one that the files must have. `rename` gives top-level columns other names, in
-    the files that have them, and `columns` keeps only those of these new names.
+    `format` is the one that the files must have. Without it, `fallback_format` is for the files
+    whose names and first bytes tell none. `rename` gives top-level columns other names, in the
+    files that have them, and `columns` keeps only those of these new names.
 
     With `records`, the result is that of `Corpus.with_records` for those fields. That saves reading
     all records to infer the types of the other fields.
     """
     wanted = None if format is None else formats.named(format)
+    fallback = None if fallback_format is None else formats.named(fallback_format)
     columns = [columns] if isinstance(columns, str) else columns
     rename, options = _validated(rename), options or TextOptions()
     urls = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     listing = list_files(locate_all(urls, storage_options), wanted)
     names = list(listing.files)
     opened = concurrently(
-        lambda each: _open(*each, wanted, options, rename, sizes),
+        lambda each: _open(*each, wanted, fallback, options, rename, sizes),
         zip(listing.files.values(), listing.documents, strict=True),
     )
     for key in {key for each in listing.folders for key in each} & rename.keys():
@@ -106,36 +111,10 @@ def open_corpus(
         sources=listing.sources,
         checksum=xxh3_128_hexdigest(ascii(identity).encode()),
         sizes=sizes,
+        options=build(ReadOptions, vars(options) | {"input_format": format, "rename": rename}),
         columns=None if columns is None else tuple(columns),
     )
     return corpus if records is None else corpus.with_records(records)
-
-
-def open_fields(
-    inputs: Url | Iterable[Url],
-    fields: Sequence[str],
-    storage_options: StorageOptions,
-    sizes: FileSizes,
-    option: str = "the column",
-) -> Corpus:
-    """Open files of which only some `fields` are read, such as a benchmark's or those of `against`.
-
-    The options for reading do not apply to them, so errors give other advice. `option` is what an
-    error calls the option that names the fields.
-    """
-    try:
-        corpus = open_corpus(inputs, records=fields, storage_options=storage_options, sizes=sizes)
-        corpus.require_of_doubtful(fields)
-        if set(fields) <= set(paths(corpus.schema)):  # otherwise the caller says what to name
-            corpus.require(fields)
-    except MissingColumnError as error:
-        raise DataError(f"{error.cause} Set {option} to a name that every file has.") from None
-    except NeedsOptionError as error:
-        raise DataError(
-            f"{error} The options for reading apply only to the input of a job. So change these "
-            "files, or convert them in Python: write(read(PATH, OPTIONS), NEW, format='parquet')."
-        ) from None
-    return corpus
 
 
 class _Opened(NamedTuple):
@@ -157,6 +136,7 @@ def _open(
     file: File,
     format: Format | None,
     wanted: Format | None,
+    fallback: Format | None,
     options: TextOptions,
     rename: Mapping[str, str],
     sizes: FileSizes,
@@ -165,7 +145,7 @@ def _open(
     file = replace(file, sizes=sizes)
     if format is None:
         file = file.fetched()
-        format = formats.detect(file, options, wanted)
+        format = formats.detect(file, options, wanted, fallback)
     if wanted and wanted.name != format.name:
         raise NeedsOptionError(
             f"{file} is {format.title}, not {wanted.title}. Choose the files with a glob, or read "

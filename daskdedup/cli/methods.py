@@ -30,7 +30,16 @@ No copy of the corpus is written between them, and there is one summary and one 
 \b
 daskdedup run web/ news/ -o clean/ --step url --step "minhash --threshold 0.8"
 """
-RESULTS = "output", "removed", "report", "summary", "leaked_items", "save_index", "dry_run"
+RESULTS = (
+    "output",
+    "removed",
+    "rejected",
+    "report",
+    "summary",
+    "leaked_items",
+    "save_index",
+    "dry_run",
+)
 
 
 def method_command(kind: type[Method]) -> Command:

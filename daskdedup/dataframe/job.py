@@ -7,6 +7,8 @@ A job is opened, then planned, then computed, and then committed. `Job` does the
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from time import time
 from typing import Any
@@ -19,10 +21,11 @@ from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.outputs import Outputs
 from daskdedup.dataframe.recipes import StepTable, specs_of
 from daskdedup.dataframe.specs import SHARED
-from daskdedup.dataframe.summary import accounted, findings, leaked_items, summarize
+from daskdedup.dataframe.summary import accounted, findings, leaked_items, rejections, summarize
 from daskdedup.engine.output.destination import Destination
 from daskdedup.engine.output.indexing import save_index
 from daskdedup.engine.output.last_pass import Accounts, LastPass, Products
+from daskdedup.engine.output.rejecting import screen_corpus, write_rejected
 from daskdedup.engine.progress import Progress
 from daskdedup.engine.run import runtime
 from daskdedup.engine.scan.column_cache import ColumnCache
@@ -32,8 +35,10 @@ from daskdedup.engine.stages import languages
 from daskdedup.files.commit.lease import DEFAULT_TIMING, Timing
 from daskdedup.files.commit.text_files import as_text
 from daskdedup.files.commit.transaction import Commit, Finished
+from daskdedup.files.read.screening import Screening
 from daskdedup.files.storage.location import locate
 from daskdedup.files.storage.urls import refuse_ambiguous
+from daskdedup.inputs.sources import FileSource
 from daskdedup.keywords import keywords
 from daskdedup.methods.core.method import Method, Summary
 from daskdedup.options import paths_of
@@ -150,6 +155,7 @@ class Run:
         self._stack = stack  # which is closed when the run is over
         self._job, self._outputs, self._commit, self._progress = job, outputs, commit, progress
         self._earlier_summary = commit.resume()
+        self._screening: Screening | None = None
 
     @property
     def has_work(self) -> bool:
@@ -163,7 +169,18 @@ class Run:
         return JobSummary(self._commit.finish(self._compute()))
 
     def check_input(self) -> bool:
-        """Do `Job.check_languages`. If that reads the corpus, it also fills the cache."""
+        """With `rejected`, leave out what cannot be read. Then do `Job.check_languages`.
+
+        If that reads the corpus, it also fills the cache.
+        """
+        job, outputs = self._job, self._outputs
+        if job.options.rejected is not None and not self._screening:
+            self._screening = screen_corpus(job.pipeline.corpora[0], self._progress)
+            corpus = self._screening.corpus
+            self._job = job = copy(job)  # so that another run starts from the whole input again
+            job.pipeline = replace(job.pipeline, source=FileSource(corpus))
+            for output in filter(None, [outputs.kept, outputs.removed]):
+                output.restrict_to(corpus)
         return self._job._check_languages(self._progress, self._cache)
 
     @cached_property
@@ -188,12 +205,16 @@ class Run:
         written = outputs.finish(results[-1][0], self._progress)
         summary = summarize(pipeline, steps, outputs.kept, written, started)
         summary |= accounted(self._job.accounts, written, values[-1][-1])
+        summary |= rejections(self._screening, outputs.rejected)
         texts = {"summary": json.dumps(summary, indent=2) + "\n"}
         if outputs.report:
             texts["report"] = render(summary, list(map(findings, steps, summary["steps"])))
         if outputs.leaked_items:
             texts["leaked_items"] = as_text(outputs.leaked_items.encode(leaked_items(steps)))
-        return Finished(outputs.files(written, saved, steps), summary, texts)
+        files = outputs.files(written, saved, steps)
+        if outputs.rejected and self._screening:
+            files.append(write_rejected(outputs.rejected, self._screening))
+        return Finished(files, summary, texts)
 
     def _plan(self, store: Store) -> list[LastPass]:
         """Build a graph with a last pass for each of the job's pipelines. The last writes rows.

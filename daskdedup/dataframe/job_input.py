@@ -46,6 +46,7 @@ def open_input(
             options=build(TextOptions, vars(options)),
             storage_options=storage_options,
             records=fields if as_records else None,
+            unreadable="advise" if options.rejected is None else "skip",
             sizes=configured_sizes(),
         )
         if as_records and (more := corpus.having(set(optional) - set(fields))):

@@ -22,6 +22,12 @@ class OutputOptions(Options):
     removed: str | PathLike[str] | None = _option(
         None, "Write the removed rows to this folder, as they were read.", metavar="FOLDER"
     )
+    rejected: str | PathLike[str] | None = _option(
+        None,
+        "Write the records and files that cannot be read to this folder, with the reasons, and go "
+        "on. Without it they are errors.",
+        metavar="FOLDER",
+    )
     explain: bool = _option(
         False, "Give the removed rows the columns dedup_step, dedup_match and dedup_similarity."
     )

@@ -20,6 +20,7 @@ from daskdedup.files.commit.staging import FILES, Staged
 from daskdedup.files.commit.transaction import Commit
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate
 from daskdedup.files.write.output import Output, refuse_overlap
+from daskdedup.files.write.rejected import RejectedOutput
 from daskdedup.files.write.table_file import TableFile
 from daskdedup.methods import METHODS
 from daskdedup.options import options_of
@@ -44,6 +45,7 @@ class Outputs:
         self._taken += pipeline.sources
         self.kept = None if options.output is None else self._kept(options.output, columns)
         self.removed = None if options.removed is None else self._removed(options.removed)
+        self.rejected = None if options.rejected is None else self._rejected(options.rejected)
         self.indexes: dict[int, IndexWriter] = {}  # by their steps' places in the pipeline
         if options.save_index is not None:
             self.indexes = self._indexes(options.save_index, only_last_index)
@@ -52,7 +54,7 @@ class Outputs:
         leaked = options.leaked_items
         self.leaked_items = None if leaked is None else self._leaked_items(leaked)
         if options.dry_run:
-            self.kept, self.removed, self.indexes = None, None, {}
+            self.kept, self.removed, self.rejected, self.indexes = None, None, None, {}
 
     @property
     def staging(self) -> Location | None:
@@ -69,7 +71,7 @@ class Outputs:
         options, such as a choice of columns. `timing` has the lease's time limits.
         """
         options, index = self._options, next(iter(self.indexes.values()), None)
-        writers = self.kept, self.removed, index
+        writers = self.kept, self.removed, index, self.rejected
         # The commit adds the folders to the token itself, whatever their spelling.
         settings = [
             each.value
@@ -164,6 +166,14 @@ class Outputs:
             if name in self._pipeline.source.schema.names:
                 raise DataError(f"explain would add {name!r}, a column that exists. Rename it.")
         return self._rows(url, list(EXPLANATION) if self._options.explain else [])
+
+    def _rejected(self, url: Url) -> RejectedOutput:
+        if not self._pipeline.reads_files:
+            raise OptionError(
+                "rejected needs rows that come straight from files. Give a Job the paths and the "
+                "steps."
+            )
+        return RejectedOutput(self._claim(url), self._options.overwrite)
 
     def _indexes(self, url: Url, only_last: bool) -> dict[int, IndexWriter]:
         """A writer for each step that can have an index, or for `only_last` of all steps."""

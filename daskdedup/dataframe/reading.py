@@ -40,6 +40,7 @@ def read(
         rename=rename,
         options=TextOptions(**options),
         storage_options=storage_options,
+        unreadable="advise",
         sizes=configured_sizes(),
     )
     return Pipeline(FileSource(corpus)).frame()

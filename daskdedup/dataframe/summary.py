@@ -13,7 +13,9 @@ from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine.output.breakdown import Largest
 from daskdedup.engine.output.last_pass import Accounts, StepResult, Written
 from daskdedup.engine.output.tallies import COUNTED_LABELS
+from daskdedup.files.read.screening import Screening
 from daskdedup.files.write.output import Output
+from daskdedup.files.write.rejected import RejectedOutput
 from daskdedup.methods.core.method import Context, Summary
 from daskdedup.methods.core.outcome import Tally
 from daskdedup.report.page import Findings
@@ -68,6 +70,17 @@ def accounted(accounts: Accounts, written: Written, largest: Sequence[Largest | 
     parts = zip(accounts.breakdowns, largest, strict=True)
     breakdown = {each.name: each.rows(sums) if sums else [] for each, sums in parts}
     return (counts if accounts.count_column else {}) | ({"breakdown": breakdown} if largest else {})
+
+
+def rejections(screening: Screening | None, output: RejectedOutput | None) -> Summary:
+    """The entries for `rejected`, if the job has that option."""
+    if screening is None:
+        return {}
+    return {
+        "rejected": output and str(output.location),
+        "records_rejected": screening.records,
+        "files_rejected": len(screening.files),
+    }
 
 
 def findings(result: StepResult, counts: Summary) -> Findings:

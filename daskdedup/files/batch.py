@@ -43,6 +43,7 @@ class Origin:
     # The columns as they were read, without those that methods add.
     schema: pa.Schema | None = field(default=None, compare=False)
     checked: Collection[str] = ()  # stored names of the columns that an earlier pass found valid
+    selected: bool = False  # whether the user chose some columns, so that others are not written
 
 
 def row_place(first: int, row: int) -> str:

@@ -43,6 +43,10 @@ class NeedsOptionError(DataError):
     """
 
 
+class AccessError(DataError):
+    """A file could not be read for a cause that says nothing about its bytes, such as its store."""
+
+
 class MissingColumnError(DataError):
     """A file lacks a column. `cause` is the message without its cure, for callers with another."""
 

@@ -42,7 +42,8 @@ def unify(
         try:
             merged = _merge(merged, type, (), merge_items)
         except Conflict as conflict:
-            other = next((places[other] for other in places if _clash(other, type)), "other files")
+            clashing = (places[each] for each in places if merged_or_none(each, type) is None)
+            other = next(clashing, "other files")
             cure = "name another column" if named else f"choose the other columns with {SELECT}"
             raise (DataError if named else NeedsOptionError)(
                 f"{conflict.column!r} is {conflict.first} in {other} but {conflict.second} in "
@@ -116,12 +117,14 @@ def conform(
     return pa.Table.from_arrays([column(field) for field in schema], schema=schema)
 
 
-def _clash(first: pa.DataType, second: pa.DataType) -> bool:
+def merged_or_none(
+    first: pa.DataType, second: pa.DataType, merge_items: Merge | None = None
+) -> pa.DataType | None:
+    """The type that holds the values of both, as in `unify`, or None if they conflict."""
     try:
-        _merge(first, second, ())
+        return _merge(first, second, (), merge_items)
     except Conflict:
-        return True
-    return False
+        return None
 
 
 def _merge(

@@ -58,6 +58,10 @@ def _rows(summary: Summary) -> Iterator[Row]:
         paths += [f"and {skipped - len(paths):,} more"] * (skipped > len(paths))
         yield skipped, "of the files skipped, as hidden, deleted or not data:"
         yield from ((None, f"{'':17}{name}") for name in paths)
+    for noun in ("record", "file"):
+        if count := summary.get(f"{noun}s_rejected"):
+            where = f", in {summary['rejected']}" if summary["rejected"] else ""
+            yield count, f"more {noun}{'s' * (count != 1)} rejected as unreadable{where}"
     for settings, step in steps:
         yield from [(None, f"{step['method']}:")] * several
         yield from _step(settings, step)

@@ -60,7 +60,7 @@ def test_other_characters_in_a_file_do_not_mislead(tmp_path, name, content, cell
 
 def test_two_readings_are_an_error_that_names_the_option(tmp_path):
     source = put(tmp_path / "a.csv", "name;price, net\nink;1,5\npen;2,5\n")
-    with pytest.raises(DataError, match="both with ',' and with ';'.*--separator"):
+    with pytest.raises(DataError, match=r"both with ',' and with ';'.*--separator"):
         dedup.read(source)
     assert list(dedup.read(source, separator=";").columns) == ["name", "price, net"]
 

@@ -72,5 +72,5 @@ def test_errors_name_the_cure(tmp_path):
         dedup.read(source)
     with pytest.raises(DataError, match=r"a\.txt is not in the encoding utf-8, at line 2"):
         job(source, tmp_path / "out")
-    with pytest.raises(OptionError, match="no place for the column 'exact_keep'.*--format"):
+    with pytest.raises(OptionError, match=r"no place for the column 'exact_keep'.*--format"):
         job(source, tmp_path / "out", mark=True)

@@ -2,6 +2,7 @@
 
 import codecs
 import sys
+from functools import cache
 from typing import NamedTuple, Self
 
 from daskdedup.files.errors import NeedsOptionError
@@ -53,6 +54,14 @@ class Charset(NamedTuple):
                 "that is another."
             )
         return charset
+
+
+@cache
+def is_one_to_one(codec: str) -> bool:
+    """Whether each character has one code of a single byte, as in cp1252."""
+    decoder = codecs.getincrementaldecoder(codec)
+    chars = [decoder("surrogateescape").decode(bytes([byte])) for byte in range(256)]
+    return all(chars) and len(set(chars)) == 256
 
 
 def is_misread(text: str) -> bool:

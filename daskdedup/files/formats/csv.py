@@ -17,7 +17,7 @@ from daskdedup.files.batch import RECORD, Batch, Origin, line_place
 from daskdedup.files.errors import NeedsOptionError
 from daskdedup.files.formats.base import Format, Layout, Span, estimate
 from daskdedup.files.formats.charsets import Charset, is_misread
-from daskdedup.files.formats.csv_header import LINE, find_reading, look_like_names, shown
+from daskdedup.files.formats.csv_header import find_reading, look_like_names, shown
 from daskdedup.files.formats.csv_quotes import QuotingCheck
 from daskdedup.files.formats.csv_rows import CsvRows, Dialect, named_columns
 from daskdedup.files.formats.csv_sink import CsvSink, plain_csv
@@ -105,7 +105,7 @@ class Csv(Format):
                         table = table.append_column(name, reader.records(rows.data, rows.bounds))
                     elif name in columns:
                         table = table.append_column(name, _or_null(rows.column(columns[name])))
-                if len(rows):
+                if len(found):
                     yield Batch(table, origin, partial(line_place, rows.lines), validated=True)
         if self.options.quotes is None and (lines := check.doubtful_lines):
             raise NeedsOptionError(
@@ -128,7 +128,7 @@ class Csv(Format):
     def _with_header(self, file: File, reader: Utf8Reader, rows: CsvRows, names: list[str]) -> Self:
         """The format with the dialect of `rows`, and with the first as its header if it has one."""
         (start, stop), line = rows.bounds[0], int(rows.lines[0])
-        ending = LINE.match(rows.data, stop)[0] or b"\n"  # type: ignore[index]
+        ending = rows.ending_of(0) or b"\n"
         bounds = np.array([[0, start], [start, start if self.options.header_line == 0 else stop]])
         if not_utf8(rows.data, bounds).any():
             raise wrong_encoding(file, self.options.encoding, f"line {line}")
@@ -188,7 +188,9 @@ class Csv(Format):
             error = self._error(file, rows, row)
             if invalid[row]:
                 error = wrong_encoding(file, self.options.encoding, f"line {line}")
-            file.reject(error, f"line {line}", reader.stored(rows.data, *rows.bounds[row]))
+            start, stop = rows.bounds[row]
+            stop += len(rows.ending_of(row))
+            file.reject(error, f"line {line}", reader.stored(rows.data, start, stop))
         return rows[~(bad | invalid)]
 
     def _error(self, file: File, rows: CsvRows, row: int) -> NeedsOptionError:

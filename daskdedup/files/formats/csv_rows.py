@@ -73,6 +73,10 @@ class CsvRows:
     def text_of(self, row: int) -> str:
         return self.data[slice(*self.bounds[row])].decode(errors="replace")
 
+    def ending_of(self, row: int) -> bytes:
+        after = self.data[self.bounds[row, 1] : self.bounds[row, 1] + 2]
+        return after if after == b"\r\n" else after[:1]
+
     def filled(self) -> NDArray[np.int64]:
         """How many cells with a value each row has."""
         totals = np.append(0, self._has_value(self.cells).cumsum())

@@ -17,10 +17,11 @@ from daskdedup.errors import DataError
 from daskdedup.files.batch import Origin
 from daskdedup.files.errors import NeedsOptionError
 from daskdedup.files.formats.base import Layout, Span, estimate
+from daskdedup.files.formats.json_batch import RawBatch
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import TEXT, join
 from daskdedup.files.formats.json_field import OBJECT, FieldWalk, is_one_object, require_whole
-from daskdedup.files.formats.json_records import JsonRecords, RawBatch, bytes_of, records_of
+from daskdedup.files.formats.json_records import JsonRecords, bytes_of, records_of
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.storage.file import HEAD_BYTES, File
 

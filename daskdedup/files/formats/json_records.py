@@ -4,28 +4,29 @@ import json
 from abc import abstractmethod
 from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from functools import partial
+from itertools import chain
+from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 
 from daskdedup.errors import DataError, did_you_mean
 from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.concurrency import concurrently
-from daskdedup.files.errors import SELECT, MissingColumnError, NeedsOptionError
+from daskdedup.files.errors import MissingColumnError
 from daskdedup.files.formats.base import RecordFormat, Span
+from daskdedup.files.formats.json_batch import RawBatch
 from daskdedup.files.formats.json_decode import (
     MAX_FIELDS,
-    BadRecord,
-    MalformedRecord,
-    RenamedTwice,
     Slices,
     Values,
     loosest,
 )
 from daskdedup.files.formats.json_encode import edit, encode_rows
 from daskdedup.files.formats.json_field import field_advice
+from daskdedup.files.formats.json_types import RunType, agreeing
 from daskdedup.files.schemas import ONLY_NAN, unify
 from daskdedup.files.storage.file import File
 from daskdedup.files.tables import leaves, map_leaves, no_columns, paths
@@ -35,38 +36,7 @@ SEARCH_BYTES = 2**30  # how far to look for a named field before giving up
 UNSETTLED = {pa.null(), ONLY_NAN}  # types that later records may change
 SCANS = 8  # files parsed at once, each with a batch in memory
 
-
-@dataclass(frozen=True)
-class RawBatch:
-    """Consecutive records of a file, not yet parsed."""
-
-    file: File
-    slices: Slices
-    unit: Literal["line", "record"]  # what errors count, to say where a record is
-    place: Callable[[int], str]  # of a row, as in "line 7"
-    rename: Mapping[str, str]
-
-    @contextmanager
-    def parsed(self, mend: bool) -> Iterator[Values]:
-        """The records, with `mend` as in `Values`. An error in the block names its place."""
-        try:
-            records = Values.records(self.slices, mend)
-            yield records.renamed(self.rename) if self.rename else records
-        except BadRecord as bad:
-            raise self._error(bad, mend) from None
-
-    def _error(self, bad: BadRecord, mend: bool) -> DataError:
-        cause = f"{self.file}, {self.place(bad.row)}: {bad.cause}"
-        if isinstance(bad, MalformedRecord) and self.unit == "line":
-            cause += " on one line"
-        cure = f"Repair or remove that {self.unit}"
-        if isinstance(bad, RenamedTwice):
-            cure = "Rename the other too"
-        elif bad.field and not mend:
-            return NeedsOptionError(f"{cause}. {cure}, or leave the field out with {SELECT}.")
-        elif b"}\r{" in self.slices.data[slice(*self.slices.bounds[bad.row])].tobytes():
-            cure = "Its records end in CR alone. Save the file with LF or CRLF line endings"
-        return DataError(f"{cause}. {cure}.")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -84,9 +54,8 @@ class JsonRecords(RecordFormat):
 
     def lacking(self, file: File, wanted: Collection[str]) -> list[str]:
         missing = None
-        for raw in self._raw_batches(file):
-            with raw.parsed(mend=True) as records:
-                found = set(paths(records.infer(missing or wanted)))
+        for runs in self._sampled(file, lambda records: records.infer(wanted), mend=True):
+            found = {path for _, type in runs for path in paths(type)}
             if not (missing := [path for path in missing or wanted if path not in found]):
                 break
         return missing or []
@@ -94,7 +63,8 @@ class JsonRecords(RecordFormat):
     def infer_schemas(
         self, files: Sequence[File], wanted: Collection[str] | None
     ) -> list[pa.Schema]:
-        schemas = concurrently(lambda file: unify(self._schemas(file, wanted, False)), files, SCANS)
+        scans = concurrently(lambda file: self._types(file, wanted, False), files, SCANS)
+        schemas = list(map(unify, agreeing(scans, files)))
         if wanted is None and not any(schema.names for schema in schemas):
             raise DataError(
                 f"No input has a record with fields, {files[0]} included. Check the path. A job "
@@ -111,22 +81,22 @@ class JsonRecords(RecordFormat):
         other type, all records are read.
         """
         schema, searched, known = pa.schema([]), 0, dict[str, None]()
-        for raw in (raw for file in files for raw in self._raw_batches(file)):
-            with raw.parsed(mend=True) as records:
-                schema = unify(
-                    [("earlier records", schema), (str(raw.file), records.infer(wanted))],
-                    loosest,
-                    named=True,
-                )
-                found = dict(leaves(schema))
-                missing = [
-                    path
-                    for path in wanted
-                    if path not in set(paths(schema)) and path not in optional
-                ]
-                if missing and len(known) < MAX_FIELDS:
-                    known |= dict.fromkeys(records.paths())
-            searched += int(raw.slices.sizes.sum())
+        seen: list[RunType] = []
+
+        def infer(records: Values) -> pa.DataType:
+            type = records.infer(wanted)
+            if len(known) < MAX_FIELDS and not set(wanted) <= {*paths(type), *optional}:
+                known.update(dict.fromkeys(records.paths()))
+            return type
+
+        for runs in (runs for file in files for runs in self._sampled(file, infer, mend=True)):
+            seen += (RunType(str(raw.file), type, len(raw.slices.bounds)) for raw, type in runs)
+            schema = unify(agreeing([seen], files, loosest)[0], loosest, named=True)
+            seen = [RunType("earlier records", pa.struct(schema), sum(each.rows for each in seen))]
+            found = dict(leaves(schema))
+            present = {*paths(schema), *optional}
+            missing = [path for path in wanted if path not in present]
+            searched += sum(int(raw.slices.sizes.sum()) for raw, _ in runs)
             types = set(found.values())
             if searched > SEARCH_BYTES or (not missing and not types & UNSETTLED):
                 break
@@ -144,8 +114,8 @@ class JsonRecords(RecordFormat):
                 known,
             )
         if types - {pa.string(), *UNSETTLED} or not set(found) <= set(wanted):
-            scans = concurrently(lambda file: list(self._schemas(file, wanted, True)), files, SCANS)
-            schema = unify((each for scan in scans for each in scan), loosest, named=True)
+            scans = concurrently(lambda file: self._types(file, wanted, True), files, SCANS)
+            schema = unify(chain(*agreeing(scans, files, loosest)), loosest, named=True)
         return _retype(schema, dict.fromkeys(UNSETTLED, pa.string()))
 
     def storable(self, schema: pa.Schema) -> pa.Schema:
@@ -156,28 +126,41 @@ class JsonRecords(RecordFormat):
     def read(self, file: File, span: Span, schema: pa.Schema, origin: Origin) -> Iterator[Batch]:
         fields = [field for field in schema if field.name not in origin.folder_columns]
         kept = origin.schema is not None and RECORD in origin.schema.names
-        for raw in self._raw_batches(file, span):
-            table = no_columns(len(raw.slices.bounds))
-            with raw.parsed(mend=kept) as records:
-                for field in fields:
-                    if field.name == RECORD:
-                        column = records.texts.view(field.type)
-                    else:
-                        checked = field.name in origin.checked
-                        column = replace(records.member(field.name), checked=checked).decode(
-                            field.type
-                        )
-                    table = table.append_column(field, column)
-            yield Batch(table, origin, raw.place, validated=True)
 
-    def _schemas(
-        self, file: File, wanted: Collection[str] | None, mend: bool
-    ) -> Iterator[tuple[str, pa.StructType]]:
-        """The type of each batch of a file's records, with the name by which errors call it."""
-        for number, raw in enumerate(self._raw_batches(file)):
-            with raw.parsed(mend) as records:
-                type = records.infer(wanted)
-            yield f"{file} from {raw.place(0)}" if number else str(file), type
+        def decode(records: Values) -> pa.Table:
+            if file.rejects and not kept:  # inference has skipped a record for which this fails
+                records.infer(schema.names if origin.selected else None)
+            table = no_columns(len(records))
+            for field in fields:
+                if field.name == RECORD:
+                    column = records.texts.view(field.type)
+                else:
+                    checked = field.name in origin.checked
+                    column = replace(records.member(field.name), checked=checked).decode(field.type)
+                table = table.append_column(field, column)
+            return table
+
+        for raw in self._raw_batches(file, span):
+            runs = raw.parsed(decode, mend=kept)
+            tables = [table for _, table in runs] or [no_columns(0)]
+            table = pa.concat_tables(tables).combine_chunks() if len(tables) > 1 else tables[0]
+            place = partial(_place_among, [(run.place, len(each)) for run, each in runs])
+            yield Batch(table, origin, place, validated=True)
+
+    def _sampled(
+        self, file: File, use: Callable[[Values], T], mend: bool
+    ) -> Iterator[list[tuple[RawBatch, T]]]:
+        """What `RawBatch.parsed` gives for each batch that has any record that can be read."""
+        with file.skipping_damage():
+            yield from filter(None, (raw.parsed(use, mend) for raw in self._raw_batches(file)))
+
+    def _types(self, file: File, wanted: Collection[str] | None, mend: bool) -> list[RunType]:
+        """The type of each run of a file's records."""
+        runs = chain.from_iterable(self._sampled(file, lambda each: each.infer(wanted), mend))
+        return [
+            RunType(f"{file} from {raw.place(0)}" if n else str(file), type, len(raw.slices.bounds))
+            for n, (raw, type) in enumerate(runs)
+        ]
 
     def _first_fields(self, start: bytes) -> frozenset[str]:
         """The dotted paths in a file's first record, if its `start` holds all of that record."""
@@ -203,6 +186,15 @@ def bytes_of(texts: pa.LargeStringArray) -> memoryview:
     """All the texts, end to end."""
     offsets = offsets_of(texts)
     return memoryview(texts.buffers()[2])[offsets[0] : offsets[-1]]
+
+
+def _place_among(runs: Sequence[tuple[Callable[[int], str], int]], row: int) -> str:
+    """Where a row is, among runs that each come with their `place` and their number of rows."""
+    for place, rows in runs:
+        if row < rows:
+            return place(row)
+        row -= rows
+    raise IndexError(row)
 
 
 def _paths(value: Any, rename: Mapping[str, str]) -> Iterator[str]:

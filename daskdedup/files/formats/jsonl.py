@@ -15,10 +15,11 @@ from daskdedup.errors import DataError
 from daskdedup.files.batch import Origin
 from daskdedup.files.errors import NeedsOptionError
 from daskdedup.files.formats.base import Layout, Span, estimate
+from daskdedup.files.formats.json_batch import RawBatch
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.formats.json_encode import join
 from daskdedup.files.formats.json_field import field_advice
-from daskdedup.files.formats.json_records import JsonRecords, RawBatch, bytes_of, records_of
+from daskdedup.files.formats.json_records import JsonRecords, bytes_of, records_of
 from daskdedup.files.formats.line_spans import LinePlaces, cut, skip_to_line
 from daskdedup.files.storage.file import File
 
@@ -39,7 +40,7 @@ class JsonLines(JsonRecords):
     def inspect(self, file: File) -> Layout:
         """Estimate a file's size from its start."""
         start, whole = estimate(file, b"\n", file.sizes.first_record_bytes)
-        if not self.recognises(start):
+        if not (self.recognises(start) or (file.rejects and _has_an_object(start))):
             raise DataError(
                 f"{file} does not start with a JSON object. It must be UTF-8 with one object on "
                 "each line, or be named *.json and hold an array of objects, and be compressed "
@@ -84,6 +85,12 @@ class JsonLines(JsonRecords):
                         file, Slices(data, bounds[rows]), "line", place, dict(self.rename)
                     )
                 first, left = first + count, left - len(data)
+
+
+def _has_an_object(start: bytes) -> bool:
+    """Whether any of these lines is an object, so that only some records may be broken."""
+    data = np.frombuffer(start, np.uint8)
+    return bool(scanner.are_objects(data, scanner.lines(data)[0]).any())
 
 
 def _extended(data: NDArray[np.uint8], size: int, rest: bytes) -> NDArray[np.uint8]:

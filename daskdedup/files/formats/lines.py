@@ -78,7 +78,7 @@ class DocumentLines(Format):
                     for row in np.flatnonzero(bad):
                         place = places(numbers[row])
                         error = wrong_encoding(file, self.encoding, place)
-                        file.reject(error, place, reader.stored(data, *bounds[row]))
+                        file.reject(error, place, reader.stored(data, *lines[row]))
                     lines, bounds, numbers = lines[~bad], bounds[~bad], numbers[~bad]
                 table = no_columns(len(lines))
                 if "text" in schema.names:

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from daskdedup.files.errors import NeedsOptionError
+from daskdedup.files.formats.charsets import is_one_to_one
 from daskdedup.files.storage.file import File
 
 BETWEEN = b"\xff"  # it never occurs in UTF-8
@@ -72,7 +73,8 @@ class Utf8Reader:
     def _decoded(self, block: bytes) -> bytes:
         before = self._decoder.getstate()
         text = self._decoder.decode(block, final=not block)
-        if not (block and self._ascii_lines) or text.encode(self._codec, "ignore") == block:
+        ambiguous = block and self._ascii_lines and not is_one_to_one(self._codec)
+        if not ambiguous or text.encode(self._codec, "ignore") == block:
             return text.encode("utf-8", "surrogatepass")
         self._decoder.setstate(before)
         decoded = bytearray()

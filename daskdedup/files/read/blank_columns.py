@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from daskdedup.files.batch import Origin
 from daskdedup.files.concurrency import concurrently
@@ -42,9 +41,10 @@ def without_blank_types(
             if field.name in doubtful and pa.types.is_floating(field.type):
                 only = pa.schema([field])
                 values = (batch.table[0] for part in parts for batch in part.read(only, only))
-                if all(
-                    pc.all(each.is_null(nan_is_null=True), min_count=0).as_py() for each in values
-                ):
+                blank = True  # for a damaged file, whose types must not conflict with others'
+                with files[number].skipping_damage():
+                    blank = all(each.is_null(nan_is_null=True).to_numpy().all() for each in values)
+                if blank:
                     schema = schema.set(index, pa.field(field.name, pa.null()))
         return schema
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
@@ -28,12 +28,19 @@ SCANS = 8  # files searched for a field at once
 class Contents:
     """What is known of one file's columns, under their new names."""
 
+    name: str  # its relative path in the output
     format: str
     schema: pa.Schema = field(compare=False)  # empty for records that were not inferred
     fields: frozenset[str]  # dotted paths. In a format without a header, the file may have more
     unwritable: Mapping[str, str]  # as in `Layout`
     doubt: str  # as in `Layout`
     empty: bool
+
+
+class UnreadableFile(NamedTuple):
+    file: File
+    name: str  # its relative path in the output
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class Corpus:
     checksum: str  # of the files' tokens and names, and of the options for reading them
     sizes: FileSizes
     options: ReadOptions
+    unreadable: tuple[UnreadableFile, ...] = ()  # could not be opened, and are in no partition
     columns: tuple[str, ...] | None = None  # if the user chose some
     records: tuple[str, ...] | None = None  # see `with_records`
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Self
 
 from daskdedup.errors import DataError
 from daskdedup.files.concurrency import REQUESTS, concurrently
@@ -35,6 +36,12 @@ class Listing:
     descriptions: dict[str, Description]  # of saved datasets, by relative path in the output
     folders: list[FolderColumns]  # the columns of the key=value folders in its relative path
     splits: list[Split | None]
+
+    def take(self, positions: Sequence[int]) -> Self:
+        """The listing of only the files at these `positions`."""
+        files, lists = list(self.files.items()), ("inputs", "documents", "folders", "splits")
+        taken: Any = {name: [getattr(self, name)[at] for at in positions] for name in lists}
+        return replace(self, files=dict(files[at] for at in positions), **taken)
 
 
 def list_files(inputs: Sequence[Location], format: Format | None = None) -> Listing:

@@ -45,10 +45,12 @@ class FilePart:
         self, schema: pa.Schema, whole: pa.Schema, checked: Collection[str] = ()
     ) -> Iterator[Batch]:
         """Stream the columns of `schema`, which is a choice from the corpus's `whole` one."""
-        rename = dict(self.origin.rename)
+        rename, needed = dict(self.origin.rename), schema
+        if self.file.rejects:  # every pass must skip the same records, whichever columns it needs
+            needed, checked = whole, ()
         old = {new: name for name, new in rename.items()}
         origin = replace(self.origin, schema=whole, checked=[old.get(n, n) for n in checked])
-        asked = schema if self.inferred is None else _choice(self.inferred, schema.names)
+        asked = needed if self.inferred is None else _choice(self.inferred, needed.names)
         stored = pa.schema(
             field.with_name(old.get(field.name, field.name))
             for field in asked
@@ -100,13 +102,17 @@ class FilePartition(Partition):
         self, columns: Sequence[str] | None = None, checked: Collection[str] = ()
     ) -> Iterator[Batch]:
         schema = self.schema if columns is None else pa.schema(map(self.schema.field, columns))
-        local = all(part.file.location.local for part in self.parts)
-        for part in self.parts if local else ahead(FilePart.fetched, self.parts, FILES_AHEAD):
+        for part in self.fetched_parts():
             if part.schema is None:
                 yield from part.read(schema, self.schema, checked)
             else:
                 own = part.schema if columns is None else _choice(part.schema, columns)
                 yield from part.read(own, part.schema, checked)
+
+    def fetched_parts(self) -> Iterable[FilePart]:
+        """The parts, of which small remote ones are fetched a little before they are needed."""
+        local = all(part.file.location.local for part in self.parts)
+        return self.parts if local else ahead(FilePart.fetched, self.parts, FILES_AHEAD)
 
 
 def _choice(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:

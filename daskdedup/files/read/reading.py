@@ -1,11 +1,11 @@
 """From the user's inputs to a corpus: one schema, and partitions of even size."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import and_
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
@@ -14,23 +14,25 @@ from daskdedup.errors import DataError, OptionError, OptionTypeError, did_you_me
 from daskdedup.files import formats
 from daskdedup.files.batch import Origin
 from daskdedup.files.concurrency import concurrently
-from daskdedup.files.errors import NeedsOptionError
+from daskdedup.files.errors import AccessError, NeedsOptionError
 from daskdedup.files.formats import FileType, Format, Layout
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.hive import with_folder_columns
 from daskdedup.files.read import saved_datasets
 from daskdedup.files.read.blank_columns import without_blank_types
-from daskdedup.files.read.corpus import Contents, Corpus, require_despite_doubt
+from daskdedup.files.read.corpus import Contents, Corpus, UnreadableFile, require_despite_doubt
 from daskdedup.files.read.listing import Listing, list_files
 from daskdedup.files.read.options import ReadOptions
 from daskdedup.files.read.partitions import make_partitions
 from daskdedup.files.read.splits import series_of
 from daskdedup.files.schemas import renamed, unify
 from daskdedup.files.sizes import DEFAULT_SIZES, FileSizes
-from daskdedup.files.storage.file import File
+from daskdedup.files.storage.file import File, ignore
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate_all
 from daskdedup.files.tables import paths
 from daskdedup.options import build
+
+ADVICE = "To set aside what cannot be read and go on, pass --rejected FOLDER (rejected= in a Job)."
 
 
 def open_corpus(
@@ -43,6 +45,7 @@ def open_corpus(
     options: TextOptions | None = None,
     storage_options: StorageOptions = None,
     records: Sequence[str] | None = None,
+    unreadable: Literal["raise", "advise", "skip"] = "raise",
     sizes: FileSizes = DEFAULT_SIZES,
 ) -> Corpus:
     """List files, folders, globs or URLs, merge their schemas, and cut them into partitions.
@@ -53,6 +56,9 @@ def open_corpus(
 
     With `records`, the result is that of `Corpus.with_records` for those fields. That saves reading
     all records to infer the types of the other fields.
+
+    `unreadable` says what a record or a file does that cannot be read. It raises, or raises with
+    the advice to pass `--rejected`, or is skipped. Then `screening` must find the rest of them.
     """
     wanted = None if format is None else formats.named(format)
     fallback = None if fallback_format is None else formats.named(fallback_format)
@@ -60,11 +66,16 @@ def open_corpus(
     rename, options = _validated(rename), options or TextOptions()
     urls = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     listing = list_files(locate_all(urls, storage_options), wanted)
-    names = list(listing.files)
-    opened = concurrently(
-        lambda each: _open(*each, wanted, fallback, options, rename, sizes),
-        zip(listing.files.values(), listing.documents, strict=True),
+    advice = ADVICE if unreadable == "advise" else ""
+    handling: Any = {"advice": advice, "rejects": ignore if unreadable == "skip" else None}
+    listing, opened, left_out = _open_all(
+        listing,
+        lambda file, format: _open(
+            replace(file, sizes=sizes, **handling), format, wanted, fallback, options, rename
+        ),
+        skip=unreadable == "skip",
     )
+    names = list(listing.files)
     for key in {key for each in listing.folders for key in each} & rename.keys():
         raise OptionError(f"{key!r} is in the names of the input's folders, and cannot be renamed.")
     files, layouts = [each.file for each in opened], [each.layout for each in opened]
@@ -82,7 +93,7 @@ def open_corpus(
             inferred[each.name] = each.storable(
                 unify(zip((str(files[n]) for n in numbers), own, strict=True))
             )
-    origins = _origins(listing, opened, schemas, rename)
+    origins = _origins(listing, opened, schemas, rename, selected=columns is not None)
     schemas = without_blank_types(files, layouts, origins, schemas, records or ())
     schema = pa.schema([])
     if len(by_format) == 1 or not apart:
@@ -98,6 +109,7 @@ def open_corpus(
         listing.inputs,
         options,
         sizes,
+        [each.file.token for each in left_out],
     )
     spans = [layout.spans for layout in layouts]
     corpus = Corpus(
@@ -112,6 +124,7 @@ def open_corpus(
         checksum=xxh3_128_hexdigest(ascii(identity).encode()),
         sizes=sizes,
         options=build(ReadOptions, vars(options) | {"input_format": format, "rename": rename}),
+        unreadable=left_out,
         columns=None if columns is None else tuple(columns),
     )
     return corpus if records is None else corpus.with_records(records)
@@ -132,6 +145,34 @@ def _validated(rename: Mapping[str, str] | None) -> dict[str, str]:
     return {old: new for old, new in rename.items() if old != new}
 
 
+def _open_all(
+    listing: Listing, open: Callable[[File, Format | None], _Opened], skip: bool
+) -> tuple[Listing, list[_Opened], tuple[UnreadableFile, ...]]:
+    """The listing of the files that `open` takes, what it gives for each, and the others.
+
+    Raises at any other file unless they are to be skipped, and then only if no file is left.
+    """
+
+    def attempt(pair: tuple[File, Format | None]) -> _Opened | DataError:
+        try:
+            return open(*pair)
+        except DataError as error:
+            if skip and not isinstance(error, AccessError):
+                return error
+            raise
+
+    results = concurrently(attempt, zip(listing.files.values(), listing.documents, strict=True))
+    opened = {at: each for at, each in enumerate(results) if isinstance(each, _Opened)}
+    left_out = tuple(
+        UnreadableFile(file, name, str(each))
+        for (name, file), each in zip(listing.files.items(), results, strict=True)
+        if isinstance(each, DataError)
+    )
+    if not opened:
+        raise DataError(left_out[0].reason)
+    return listing.take(list(opened)), list(opened.values()), left_out
+
+
 def _open(
     file: File,
     format: Format | None,
@@ -139,13 +180,12 @@ def _open(
     fallback: Format | None,
     options: TextOptions,
     rename: Mapping[str, str],
-    sizes: FileSizes,
 ) -> _Opened:
     """Inspect one file. Its `format` is detected unless given, and must equal any `wanted`."""
-    file = replace(file, sizes=sizes)
     if format is None:
         file = file.fetched()
-        format = formats.detect(file, options, wanted, fallback)
+        with file.explained():
+            format = formats.detect(file, options, wanted, fallback)
     if wanted and wanted.name != format.name:
         raise NeedsOptionError(
             f"{file} is {format.title}, not {wanted.title}. Choose the files with a glob, or read "
@@ -177,9 +217,11 @@ def _contents(
     rename: Mapping[str, str],
 ) -> Iterator[Contents]:
     shared: dict[frozenset[str], frozenset[str]] = {}  # most files have the same
-    for folders, (_, format, layout), schema in zip(listing.folders, opened, schemas, strict=True):
+    every = zip(listing.files, listing.folders, opened, schemas, strict=True)
+    for name, folders, (_, format, layout), schema in every:
         fields = layout.fields.union(paths(schema), folders)
         yield Contents(
+            name,
             format.name,
             schema,
             shared.setdefault(fields, fields),
@@ -222,6 +264,7 @@ def _origins(
     opened: Sequence[_Opened],
     schemas: Sequence[pa.Schema],
     rename: Mapping[str, str],
+    selected: bool,
 ) -> list[Origin]:
     """The `Origin` of each file, which has the name and the suffix of its output file."""
     names, saved = list(listing.files), saved_datasets.folders_in(listing.descriptions)
@@ -254,6 +297,7 @@ def _origins(
                 ),
                 rename=tuple(pair for pair in rename.items() if pair[0] in layout.schema.names),
                 input=listing.inputs[number],
+                selected=selected,
             )
         )
     return origins

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
@@ -14,7 +14,7 @@ from xxhash import xxh3_128_hexdigest, xxh3_128_intdigest
 
 from daskdedup.errors import DataError
 from daskdedup.files.concurrency import ahead
-from daskdedup.files.errors import explained
+from daskdedup.files.errors import AccessError, explained
 from daskdedup.files.sizes import DEFAULT_SIZES, FileSizes
 from daskdedup.files.storage import hub, remote
 from daskdedup.files.storage.compression import CODECS, codec_suffix, decompressing
@@ -23,6 +23,7 @@ from daskdedup.files.storage.versions import Version, changed_error
 
 HEAD_BYTES = 2**18  # read from the start of a file, to tell its format and to estimate its rows
 OVERRUN_BYTES = 2**20  # fetched at once, when a reader goes past the range that it announced
+REPAIR = "Repair the file or leave it out."
 
 
 class Rejection(NamedTuple):
@@ -30,7 +31,11 @@ class Rejection(NamedTuple):
 
     place: str
     reason: str
-    data: bytes
+    data: bytes  # as in the file, with what ends the record
+
+
+def ignore(rejection: Rejection) -> None:
+    """The value of `File.rejects` for a reader that only skips bad records."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,9 @@ class File:
     checksum: int | None = field(default=None, compare=False)
     content: bytes | None = field(default=None, compare=False, repr=False)
     sizes: FileSizes = field(default=DEFAULT_SIZES, hash=False, repr=False)  # by which it is read
+    # In a job that sets bad records aside, the function that takes each.
     rejects: Callable[[Rejection], None] | None = field(default=None, compare=False, repr=False)
+    advice: str = field(default="", compare=False, repr=False)  # ends each error about its bytes
 
     @classmethod
     def of(cls, location: Location, info: Mapping[str, Any]) -> Self:
@@ -164,14 +171,24 @@ class File:
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Raise any error from the block as a `DataError` that names this file."""
-        with explained(DataError, f"Cannot read {self}", "Repair the file or leave it out."):
+        with self._advising(), explained(DataError, f"Cannot read {self}", REPAIR):
             try:
                 yield
             except (OSError, NotImplementedError, MemoryError) as error:
                 if isinstance(error, OSError) and error.errno is None:  # from a decoder
                     raise
-                with explained(DataError, f"Cannot read {self}"):  # the file may well be intact
+                with explained(AccessError, f"Cannot read {self}"):  # the file may well be intact
                     raise OSError(str(error) or "out of memory") from None
+
+    @contextmanager
+    def skipping_damage(self) -> Iterator[None]:
+        """As `explained`, but in a job that rejects damaged files, damage only ends the block."""
+        try:
+            with self.explained():
+                yield
+        except DataError as error:
+            if self.rejects is None or isinstance(error, AccessError):
+                raise
 
     @contextmanager
     def unchanged(self) -> Iterator["pa.NativeFile | RemoteStream"]:
@@ -204,10 +221,26 @@ class File:
             stream = io.BufferedReader(raw, 2**16)
             yield decompressing(stream, self.compression) if self.compression else stream
 
-    def _reaching(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
         """As `explained`, for an error that comes from the store and not from the file's bytes."""
-        cure = "Check your access to it, and run again."
-        return explained(DataError, f"Cannot read {self}", cure)
+        try:
+            with explained(
+                DataError, f"Cannot read {self}", "Check your access to it, and run again."
+            ):
+                yield
+        except DataError as error:
+            raise AccessError(*error.args) from None
+
+    @contextmanager
+    def _advising(self) -> Iterator[None]:
+        """Add `advice` to an error about the file's bytes, once."""
+        try:
+            yield
+        except DataError as error:
+            if self.advice and not isinstance(error, AccessError) and "advised" not in vars(error):
+                error.args, vars(error)["advised"] = (f"{error} {self.advice}",), True
+            raise
 
     def _require_unchanged(self) -> None:
         if not self.hub_url:

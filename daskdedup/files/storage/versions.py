@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from fsspec.archive import AbstractArchiveFileSystem
 
-from daskdedup.errors import DataError
+from daskdedup.files.errors import AccessError
 from daskdedup.files.storage import remote
 
 if TYPE_CHECKING:
@@ -58,9 +58,9 @@ class Version:
         raise changed_error(location)
 
 
-def changed_error(location: "Location") -> DataError:
+def changed_error(location: "Location") -> AccessError:
     where = ", or this worker does not share its folder" if location.stored().local else ""
-    return DataError(
+    return AccessError(
         f"{location} has changed or gone since it was listed{where}. "
         "Run again on input that stays as it is, in a place that every worker can read."
     )

@@ -86,6 +86,10 @@ class Output:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_corpus": None}
 
+    def restrict_to(self, corpus: Corpus) -> None:
+        """Mirror `corpus`, which is the first one without the files that cannot be read."""
+        self._corpus = corpus
+
     def writer(self) -> RowWriter:
         if self._size:
             return Spool(self.folder, self._conversion, self._size, self._spool_bytes)

@@ -132,7 +132,8 @@ def _step(result: StepResult, has_work_folder: bool, started: float) -> Summary:
         **({"documents_reused": reused} if has_work_folder and statistics.signed else {}),
         **step.method.summarize(tally.own, _context(result)),
         **(_languages(tally.general) if step.method.tokenizers else {}),
-        **_by_input(tally.general),
+        **_removed_by("input", tally.general),
+        **_removed_by("split", tally.general),
         "seconds_signing": _seconds(begun, signed),
         "seconds_finding": _seconds(signed, finished),
     }
@@ -157,10 +158,11 @@ def _languages(tally: Tally) -> Summary:
     return summary
 
 
-def _by_input(tally: Tally) -> Summary:
-    counts = sorted(tally.histogram("inputs"), key=lambda pair: -pair[1])
-    rows = [{"input": ours, "match": theirs, "documents": n} for (ours, theirs), n in counts]
-    return {"removed_by_input": rows} if rows else {}
+def _removed_by(kind: str, tally: Tally) -> Summary:
+    """The entry `removed_by_input` or `removed_by_split`, for the `kind` "input" or "split"."""
+    counts = sorted(tally.histogram(f"{kind}s"), key=lambda pair: -pair[1])
+    rows = [{kind: ours, "match": theirs, "documents": n} for (ours, theirs), n in counts]
+    return {f"removed_by_{kind}": rows} if rows else {}
 
 
 def _seconds(start: float, stop: float) -> float:

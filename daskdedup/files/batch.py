@@ -40,6 +40,7 @@ class Origin:
     folder_columns: tuple[str, ...] = ()  # those of `folders` that the file itself lacks
     rename: tuple[tuple[str, str], ...] = ()  # pairs of a stored column's name and its new one
     input: str = ""  # the path, glob or URL that the user gave, and that led to this file
+    split: str = ""  # of a dataset, as the summary calls it, if the corpus has several
     # The columns as they were read, without those that methods add.
     schema: pa.Schema | None = field(default=None, compare=False)
     checked: Collection[str] = ()  # stored names of the columns that an earlier pass found valid

@@ -28,8 +28,8 @@ class Source(Protocol):
     def schema(self) -> pa.Schema: ...
 
     @property
-    def inputs(self) -> Collection[str]:
-        """The paths that the user named, if the rows come from files."""
+    def origins(self) -> Collection[tuple[str, str]]:
+        """Each path that the user named, with each split in it, if the rows come from files."""
 
     @property
     def divisions(self) -> tuple[Any, ...]:
@@ -71,8 +71,8 @@ class FileSource:
         return self.corpus.schema
 
     @cached_property
-    def inputs(self) -> set[str]:
-        return {part.origin.input for part in self.corpus.parts()}
+    def origins(self) -> set[tuple[str, str]]:
+        return {(part.origin.input, part.origin.split) for part in self.corpus.parts()}
 
     @property
     def meta(self) -> pd.DataFrame:
@@ -109,7 +109,7 @@ class TableSource:
     def __init__(self, table: pa.Table) -> None:
         self._token, self.schema = uuid4().hex, table.schema.remove_metadata()
         self.rows, self.bytes = len(table), table.nbytes
-        self.inputs: set[str] = set()
+        self.origins = ()
         self._parts = list(_slices(table))
         self.divisions = tuple(accumulate(map(len, self._parts), initial=0))
 

@@ -101,6 +101,9 @@ def _step(settings: Data, step: Data) -> Iterator[Row]:
     yield from facts(settings, {**step, "documents_removed": 0})
     for each in step.get("removed_by_input", [])[:INPUTS_SHOWN]:
         yield each["documents"], f"of {each['input'] or 'these'} for a match in {each['match']}"
+    across = [each for each in step.get("removed_by_split", []) if each["split"] != each["match"]]
+    for each in across[:INPUTS_SHOWN]:
+        yield each["documents"], f"of the split {each['split']} for a match in {each['match']}"
 
 
 def _sentences(settings: Data, step: Data, indent: str) -> Iterator[Row]:

@@ -34,7 +34,7 @@ class FrameSource:
 
     def __init__(self, frame: "dd.DataFrame") -> None:
         self.frame = frame
-        self.inputs: set[str] = set()
+        self.origins = ()
         self.token = tokenize(frame)
         self.meta: pd.DataFrame = private.expressions.meta_of(frame)
         self.schema = pa.schema((str(name), _type(column)) for name, column in self.meta.items())

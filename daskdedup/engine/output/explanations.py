@@ -11,6 +11,7 @@ from daskdedup.engine.scan.filtered import AppliedStep
 from daskdedup.engine.scan.numbering import Numbering
 from daskdedup.engine.step import Step
 from daskdedup.inputs.values import as_strings
+from daskdedup.methods.core.documents import Rows
 from daskdedup.methods.core.outcome import Matches
 from daskdedup.methods.core.references import INDEXED, REFERENCE
 
@@ -50,13 +51,30 @@ def removed_by_input(applied: AppliedStep, numbering: Numbering) -> Counter[tupl
 
     An input is a path as the user named it. For a reference, it is `against` or the index.
     """
-    rows, matches, *_ = applied.matches()
-    removed = ~applied.outcome.keep[rows]
-    documents, matches = applied.documents.numbers[rows[removed]], matches[removed]
+    documents, matches = _removals(applied)
     theirs = numbering.inputs(matches)
     if references := applied.step.references:
         theirs = pc.if_else(matches >= REFERENCE, references.of(matches), theirs)
-    pairs = pa.table({"input": numbering.inputs(documents), "match": theirs})
+    return _pairs(numbering.inputs(documents), theirs)
+
+
+def removed_by_split(applied: AppliedStep, numbering: Numbering) -> Counter[tuple[str, str]]:
+    """As `removed_by_input`, by the splits of a dataset, for the documents that have one."""
+    documents, matches = _removals(applied)
+    own = matches < REFERENCE
+    pairs = _pairs(numbering.splits(documents[own]), numbering.splits(matches[own]))
+    return Counter({pair: count for pair, count in pairs.items() if all(pair)})
+
+
+def _removals(applied: AppliedStep) -> tuple[Rows, Rows]:
+    """The number of each document that a step removes for a match, and that of its match."""
+    rows, matches, *_ = applied.matches()
+    removed = ~applied.outcome.keep[rows]
+    return applied.documents.numbers[rows[removed]], matches[removed]
+
+
+def _pairs(ours: pa.Array, theirs: pa.Array) -> Counter[tuple[str, str]]:
+    pairs = pa.table({"input": ours, "match": theirs})
     counted = pairs.group_by(["input", "match"], use_threads=False).aggregate([([], "count_all")])
     return Counter({(e["input"], e["match"]): e["count_all"] for e in counted.to_pylist()})
 

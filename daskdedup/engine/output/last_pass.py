@@ -115,7 +115,7 @@ class LastPass:
         if columns is not None:
             columns = [*columns, *products.accounts.inputs, *["id"] * products.examples]
         # A task needs a step's statistics only to tell which file a match lies in.
-        names_matches = products.explain or len(graph.source.inputs) > 1
+        names_matches = products.explain or len(graph.source.origins) > 1
         statistics = [
             each.signing.statistics
             if each.signing and (names_matches or each.step.references)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from daskdedup.engine.output.explanations import removed_by_input
+from daskdedup.engine.output.explanations import removed_by_input, removed_by_split
 from daskdedup.engine.output.flows import Flow
 from daskdedup.engine.scan.filtered import AppliedStep
 from daskdedup.engine.scan.numbering import Numbering
@@ -47,6 +47,8 @@ class StepTally:
         general = Tally(counts)
         if numbering and (numbering.has_several_inputs or step.references):
             general |= Tally(histograms={"inputs": removed_by_input(applied, numbering)})
+        if numbering and numbering.has_splits:
+            general |= Tally(histograms={"splits": removed_by_split(applied, numbering)})
         if step.method.tokenizers:
             general |= _languages(documents, step.method.tokenizers)
         return cls(general, outcome.tally)

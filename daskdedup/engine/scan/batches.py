@@ -62,7 +62,8 @@ class Scan:
             if self.segments and (last := self.segments[-1]).path == path:
                 self.segments[-1] = last._replace(rows=last.rows + rows)
             else:
-                self.segments.append(Segment(path, batch.origin.input, filtered.first, rows))
+                input, split = batch.origin.input, batch.origin.split
+                self.segments.append(Segment(path, input, filtered.first, rows, split))
             with self.expecting_the_same():
                 filtered = self._through(appliers, filtered)
             yield filtered

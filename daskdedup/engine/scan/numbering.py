@@ -23,6 +23,7 @@ class Segment(NamedTuple):
     input: str  # as the user named it
     first: int  # the number of the first document
     rows: int
+    split: str = ""  # as in `Origin`
 
 
 class Numbering:
@@ -32,20 +33,25 @@ class Numbering:
     """
 
     def __init__(self, segments: Iterable[Segment]) -> None:
-        columns, paths, inputs, position = [], [], [], 0
+        columns, paths, inputs, splits, position = [], [], [], [], 0
         read: Counter[tuple[str, bool]] = Counter()
-        for path, input, first, rows in segments:
+        for path, input, first, rows, split in segments:
             file = path, first >= REFERENCE
             columns.append((first, position, read[file]))
             paths.append(f"{path}:" if path else "")
             inputs.append(input)
+            splits.append("" if first >= REFERENCE else split)
             position, read[file] = position + rows, read[file] + rows
         self._documents, self._positions, self._rows = np.array(columns, np.uint64).T.copy()
         self._paths, self._inputs = (pa.array(each, pa.large_string()) for each in (paths, inputs))
         self.has_several_inputs = len(set(inputs)) > 1
+        self._splits, self.has_splits = pa.array(splits, pa.large_string()), any(splits)
 
     def inputs(self, documents: Rows) -> pa.LargeStringArray:
         return self._inputs.take(self._segments(documents))
+
+    def splits(self, documents: Rows) -> pa.LargeStringArray:
+        return self._splits.take(self._segments(documents))
 
     def position(self, document: int) -> int:
         """The document's row in the whole input."""

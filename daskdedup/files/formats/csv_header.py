@@ -101,7 +101,7 @@ def _headed(rows: CsvRows) -> Reading:
 
 def _numbered(rows: CsvRows) -> Reading:
     """The reading without a header, with as many columns as most rows have."""
-    width = max(np.bincount(rows.widths).argmax(), 1) if len(rows) else 0
+    width = max(int(np.bincount(rows.widths).argmax()), 1) if len(rows) else 0
     names = list(map(str, range(width)))
     return Reading(rows, names, _fit(rows, names))
 

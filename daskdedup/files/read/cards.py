@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from posixpath import join, normpath
 from typing import Any, NamedTuple, Self
 
@@ -27,27 +27,33 @@ class Declaration(NamedTuple):
 
 @dataclass(frozen=True)
 class Card:
-    declarations: tuple[Declaration, ...]
+    text: str
+    metadata: Mapping[str, Any] = field(compare=False)
+    declarations: tuple[Declaration, ...] = field(compare=False)
 
     @classmethod
     def read(cls, file: File) -> Self | None:
-        """The card, or None if this README declares no configurations."""
-        text = file.fetch(0, MAX_BYTES).decode("utf-8-sig", "replace")
-        if not (found := FRONT_MATTER.match(text)) or not re.search("(?m)^configs:", found[1]):
+        """The card, or None if this README has no metadata."""
+        text = file.fetch(0, MAX_BYTES).decode("utf-8-sig", "surrogateescape")
+        if file.size > MAX_BYTES or not (found := FRONT_MATTER.match(text)):
             return None
         try:
-            configurations = yaml.load(found[1], yaml.CSafeLoader)["configs"] or ()
+            metadata = yaml.load(found[1], yaml.CSafeLoader)
             # Old cards list only the names of the configurations.
-            described = (each for each in configurations if not isinstance(each, str))
-            return cls(tuple(each for config in described for each in _declarations(config)))
+            described = (c for c in metadata.get("configs") or () if not isinstance(c, str))
+            return cls(
+                text, metadata, tuple(each for c in described for each in declarations_of(c))
+            )
         except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):
+            if not re.search("(?m)^configs:", found[1]):
+                return None
             raise DataError(
                 f"{file} has `configs` that cannot be read, so the dataset's splits are unknown. "
                 "Repair it, or name the data files with a glob."
             ) from None
 
 
-def _declarations(config: Mapping[str, Any]) -> Iterator[Declaration]:
+def declarations_of(config: Mapping[str, Any]) -> Iterator[Declaration]:
     files, folder = config.get("data_files"), config.get("data_dir") or ""
     by_split: Mapping[str | None, Any]
     if files is None:

@@ -13,9 +13,11 @@ from daskdedup.files.concurrency import concurrently
 from daskdedup.files.errors import SELECT, MissingColumnError, NeedsOptionError
 from daskdedup.files.formats import Format
 from daskdedup.files.hive import FolderColumns, with_folder_columns
+from daskdedup.files.read.cards import Card
 from daskdedup.files.read.options import ReadOptions
 from daskdedup.files.read.partitions import FilePart, FilePartition
 from daskdedup.files.read.saved_datasets import Description, folders_in
+from daskdedup.files.read.splits import Split
 from daskdedup.files.schemas import side_by_side, unify
 from daskdedup.files.sizes import FileSizes
 from daskdedup.files.storage.file import File
@@ -35,6 +37,12 @@ class Contents:
     unwritable: Mapping[str, str]  # as in `Layout`
     doubt: str  # as in `Layout`
     empty: bool
+    split: Split | None
+
+    @property
+    def group(self) -> str:
+        """Equal for files of one format and configuration, which get the same columns."""
+        return ascii((self.format, self.split.configurations if self.split else ()))
 
 
 class UnreadableFile(NamedTuple):
@@ -53,6 +61,7 @@ class Corpus:
     contents: Mapping[File, Contents]
     metadata: Mapping[bytes, bytes]  # the entries that the schemas of all files share
     descriptions: Mapping[str, Description]  # of saved datasets, by relative path
+    cards: Mapping[str, Card]  # of datasets, by relative path
     skipped: tuple[str, ...]  # the files that the listing passed over, the likeliest data first
     sources: tuple[Location, ...]  # the inputs, and where their links and globs lead
     checksum: str  # of the files' tokens and names, and of the options for reading them
@@ -143,28 +152,33 @@ class Corpus:
         Only `fields` of each record are parsed, and its bytes come along in the column `RECORD`.
         Name a nested field by its dotted path, which leaves the rest of its parent unparsed too.
 
-        Each format keeps its own columns, and only `fields` must agree between formats. If the user
-        chose `columns`, every format has just those, and JSON records are encoded anew.
+        Each format keeps its own columns, and so does each configuration of a dataset. Only
+        `fields` must agree between them. If the user chose `columns`, all have just those, and JSON
+        records are encoded anew.
         """
-        alike = self.columns or len(self.formats) == 1
+        groups: dict[str, list[File]] = {}
+        for file, each in self.contents.items():
+            groups.setdefault(each.group, []).append(file)
+        alike = self.columns or len(groups) == 1
         if alike and not any(each.uses_records(self.columns) for each in self.formats):
             return self
-        folders: dict[str, dict[str, FolderColumns]] = {each.name: {} for each in self.formats}
+        formats = {format.name: format for format in self.formats}
+        folders: dict[str, dict[str, FolderColumns]] = {name: {} for name in groups}
         for part in self.parts():
-            folders[part.format.name][part.origin.path] = part.origin.folders
+            folders[self.contents[part.file].group][part.origin.path] = part.origin.folders
         stored: dict[str, pa.Schema] = {}
-        decoded = set[str]()  # the formats whose schema comes from their records
-        for format in self.formats:
-            name = format.name
-            schema = self._record_schema(format, fields, folders[name].values())
+        decoded = set[str]()  # the groups whose schema comes from their records
+        for name, files in groups.items():
+            format = formats[self.contents[files[0]].format]
+            schema = self._record_schema(format, files, fields, folders[name].values())
             if schema is None:
-                schema = self._known_schema(format)
+                schema = self._known_schema(files)
             else:
                 decoded.add(name)
             if format.uses_records(self.columns):
                 schema = schema.append(pa.field(RECORD, pa.large_binary()))
             stored[name] = schema
-        examples = {each.format: str(file) for file, each in self.contents.items()}
+        examples = {name: str(files[-1]) for name, files in groups.items()}
         own = {
             name: each if self.columns else with_folder_columns(each, folders[name])
             for name, each in stored.items()
@@ -172,7 +186,7 @@ class Corpus:
         schema, own = side_by_side(own, examples, fields)
 
         def retyped(part: FilePart) -> FilePart:
-            name, origin = part.format.name, part.origin
+            name, origin = self.contents[part.file].group, part.origin
             if name in decoded:
                 implied = (k for k in origin.folders if k not in stored[name].names)
                 origin = replace(origin, folder_columns=tuple(implied))
@@ -183,31 +197,32 @@ class Corpus:
         return replace(self, schema=schema, partitions=tuple(partitions), records=tuple(fields))
 
     def _record_schema(
-        self, format: Format, fields: Sequence[str], folders: Iterable[FolderColumns]
+        self,
+        format: Format,
+        files: list[File],
+        fields: Sequence[str],
+        folders: Iterable[FolderColumns],
     ) -> pa.Schema | None:
-        """The types of `fields` in one format's records, or None if its types are known already.
+        """The types of `fields` in the records of `files`, or None if its types are known already.
 
-        `folders` are those of its files. The records may lack a field that a folder gives.
+        `folders` are those of the files. The records may lack a field that a folder gives.
         """
         if self.columns:
             return None
         keys = {key for each in folders for key in each}
-        for name in fields:  # some may be in the files of other formats alone
-            formats = {each.format for each in self.contents.values() if name in each.fields}
-            keys |= {name} if formats and format.name not in formats else set()
+        for name in fields:  # some may be in other files alone
+            if not any(name in self.contents[file].fields for file in files):
+                keys.update(self.having([name]))
         wanted = set(fields) - keys
-        files = sorted(self._files_of(format), key=lambda f: not self.contents[f].fields >= wanted)
+        files = sorted(files, key=lambda f: not self.contents[f].fields >= wanted)
         schema = format.record_schema(files, fields, optional=keys)
         return None if schema is None else format.storable(schema)
 
-    def _known_schema(self, format: Format) -> pa.Schema:
-        """The columns that the user chose, or else all that the files of one format have."""
+    def _known_schema(self, files: list[File]) -> pa.Schema:
+        """The columns that the user chose, or else all that these files have."""
         if self.columns:
             return pa.schema(map(self.schema.field, dict.fromkeys(self.columns)))
-        return unify((str(file), self.contents[file].schema) for file in self._files_of(format))
-
-    def _files_of(self, format: Format) -> list[File]:
-        return [file for file, each in self.contents.items() if each.format == format.name]
+        return unify((str(file), self.contents[file].schema) for file in files)
 
 
 def require_despite_doubt(

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import truediv
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,10 +14,11 @@ from daskdedup.errors import DataError
 from daskdedup.files.concurrency import REQUESTS, concurrently
 from daskdedup.files.formats import Format
 from daskdedup.files.hive import FolderColumns, folder_values
-from daskdedup.files.read.saved_datasets import Description
+from daskdedup.files.read.cards import CARD, Card
+from daskdedup.files.read.saved_datasets import Description, folder_of, split_names
 from daskdedup.files.read.search import InputFiles, InputSearch, listing_errors
 from daskdedup.files.read.skipping import is_dotted, is_hidden
-from daskdedup.files.read.splits import Split, split_of
+from daskdedup.files.read.splits import Split, precedence, split_of
 from daskdedup.files.storage import hub
 from daskdedup.files.storage.file import File
 from daskdedup.files.storage.location import Location
@@ -36,6 +39,7 @@ class Listing:
     descriptions: dict[str, Description]  # of saved datasets, by relative path in the output
     folders: list[FolderColumns]  # the columns of the key=value folders in its relative path
     splits: list[Split | None]
+    cards: dict[str, Card]  # by relative path in the output
 
     def take(self, positions: Sequence[int]) -> Self:
         """The listing of only the files at these `positions`."""
@@ -44,8 +48,13 @@ class Listing:
         return replace(self, files=dict(files[at] for at in positions), **taken)
 
 
-def list_files(inputs: Sequence[Location], format: Format | None = None) -> Listing:
-    """List by the order of the inputs, then by path in plain string order, as datatrove does."""
+def list_files(
+    inputs: Sequence[Location], format: Format | None = None, test_first: bool = False
+) -> Listing:
+    """List by the order of the inputs, then by path in plain string order, as datatrove does.
+
+    With `test_first`, each input's test split comes before its other files, and then validation.
+    """
     if not inputs:
         raise DataError("There is no input. Name a file, a folder, a glob or a URL.")
     inputs = _told_apart(inputs)
@@ -62,19 +71,29 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
     # Names start below the deepest folder that holds every input, so they cannot collide.
     shared = len(Path(os.path.commonpath(["/".join(each.root.parts) for each in found])).parts)
     files: dict[str, File] = {}
-    descriptions, folders, splits = {}, [], []
+    descriptions, all_cards, folders, splits = {}, {}, [], []
     for each in found:
         cards = {(*each.root.parts, *folder): card for folder, card in each.cards.items()}
+        saved, named = split_names(each.descriptions), []
         for file in each.files:
             name = _name(file.location, shared, each.documents)
+            split = split_of(name, file.location.parts, cards)
+            if saved and (saved_as := saved.get(file.location.parent)):
+                split = Split((saved_as,), folder_of(name))
+            named.append((file, name, split))
+        if test_first and not each.documents:
+            named.sort(key=lambda entry: precedence(entry[2]))
+        for file, name, split in named:
             if files.setdefault(name, file) is not file:
                 raise DataError(
                     f"{files[name]} and {file} would share the name {escaped(name)}. Rename one."
                 )
             folders.append(_folders(file, name, each.partition_values.get(file.location, {})))
-            splits.append(split_of(name, file.location.parts, cards))
+            splits.append(split)
         for path, description in each.descriptions.items():
             descriptions[_name(path, shared, None)] = description
+        for folder, card in each.cards.items():
+            all_cards[_name(reduce(truediv, [*folder, CARD], each.root), shared, None)] = card
     sources = tuple(source for each in found for source in each.sources)
     skipped = [
         (any(map(is_hidden, path.parts[len(each.root.parts) :])), str(path))
@@ -90,6 +109,7 @@ def list_files(inputs: Sequence[Location], format: Format | None = None) -> List
         descriptions,
         folders,
         splits,
+        all_cards,
     )
 
 

@@ -77,6 +77,7 @@ class OtherFiles:
                 options=build(TextOptions, vars(options)),
                 storage_options=storage_options,
                 records=fields,
+                test_first=False,
                 sizes=sizes,
             )
             corpus.require_of_doubtful(fields)

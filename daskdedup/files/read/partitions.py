@@ -32,7 +32,7 @@ class FilePart:
     span: Span
     origin: Origin
     split: bool = False  # whether the file has other parts
-    # The columns of this file's format, where each format of a corpus keeps its own.
+    # The columns of this file's format and configuration, where each keeps its own.
     schema: pa.Schema | None = None
     inferred: pa.Schema | None = None  # the types in which records are decoded, before any cast
 

@@ -24,7 +24,7 @@ from daskdedup.files.read.corpus import Contents, Corpus, UnreadableFile, requir
 from daskdedup.files.read.listing import Listing, list_files
 from daskdedup.files.read.options import ReadOptions
 from daskdedup.files.read.partitions import make_partitions
-from daskdedup.files.read.splits import series_of
+from daskdedup.files.read.splits import labels_of, series_of
 from daskdedup.files.schemas import renamed, unify
 from daskdedup.files.sizes import DEFAULT_SIZES, FileSizes
 from daskdedup.files.storage.file import File, ignore
@@ -45,6 +45,7 @@ def open_corpus(
     options: TextOptions | None = None,
     storage_options: StorageOptions = None,
     records: Sequence[str] | None = None,
+    test_first: bool = True,
     unreadable: Literal["raise", "advise", "skip"] = "raise",
     sizes: FileSizes = DEFAULT_SIZES,
 ) -> Corpus:
@@ -57,6 +58,8 @@ def open_corpus(
     With `records`, the result is that of `Corpus.with_records` for those fields. That saves reading
     all records to infer the types of the other fields.
 
+    `test_first` is as in `list_files`.
+
     `unreadable` says what a record or a file does that cannot be read. It raises, or raises with
     the advice to pass `--rejected`, or is skipped. Then `screening` must find the rest of them.
     """
@@ -65,7 +68,7 @@ def open_corpus(
     columns = [columns] if isinstance(columns, str) else columns
     rename, options = _validated(rename), options or TextOptions()
     urls = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
-    listing = list_files(locate_all(urls, storage_options), wanted)
+    listing = list_files(locate_all(urls, storage_options), wanted, test_first)
     advice = ADVICE if unreadable == "advise" else ""
     handling: Any = {"advice": advice, "rejects": ignore if unreadable == "skip" else None}
     listing, opened, left_out = _open_all(
@@ -79,12 +82,11 @@ def open_corpus(
     for key in {key for each in listing.folders for key in each} & rename.keys():
         raise OptionError(f"{key!r} is in the names of the input's folders, and cannot be renamed.")
     files, layouts = [each.file for each in opened], [each.layout for each in opened]
-    for each, own in zip(opened, listing.folders, strict=True):
-        names_here = [*own, *(rename.get(name, name) for name in each.layout.schema.names)]
-        require_despite_doubt(each.file, each.layout.doubt, names_here, columns or ())
     schemas = [renamed(each.layout.schema, rename, str(each.file)) for each in opened]
+    for file, layout, stored, keys in zip(files, layouts, schemas, listing.folders, strict=True):
+        require_despite_doubt(file, layout.doubt, [*stored.names, *keys], columns or ())
     by_format = _by_format(opened)
-    apart = records is not None and columns is None  # each format keeps its own columns
+    apart = records is not None and columns is None  # each group of files keeps its own columns
     inferred: dict[str, pa.Schema] = {}
     for each, numbers in by_format.items():
         if not apart and (own := each.infer_schemas([files[n] for n in numbers], columns)):
@@ -96,7 +98,8 @@ def open_corpus(
     origins = _origins(listing, opened, schemas, rename, selected=columns is not None)
     schemas = without_blank_types(files, layouts, origins, schemas, records or ())
     schema = pa.schema([])
-    if len(by_format) == 1 or not apart:
+    contents = dict(zip(files, _contents(listing, opened, schemas, rename), strict=True))
+    if len({each.group for each in contents.values()}) == 1 or not apart:
         schema = _schema(listing, schemas, columns)
     for each in by_format:
         schema = each.storable(schema)
@@ -105,6 +108,7 @@ def open_corpus(
         names,
         listing.folders,
         listing.splits,
+        {path: card.text for path, card in listing.cards.items()},
         rename,
         listing.inputs,
         options,
@@ -116,9 +120,10 @@ def open_corpus(
         schema,
         tuple(make_partitions(files, spans, origins, schema, inferred, sizes)),
         formats=tuple(by_format),
-        contents=dict(zip(files, _contents(listing, opened, schemas, rename), strict=True)),
+        contents=contents,
         metadata={} if rename else _shared_metadata(schemas),
         descriptions=listing.descriptions,
+        cards=listing.cards,
         skipped=listing.skipped,
         sources=listing.sources,
         checksum=xxh3_128_hexdigest(ascii(identity).encode()),
@@ -217,8 +222,8 @@ def _contents(
     rename: Mapping[str, str],
 ) -> Iterator[Contents]:
     shared: dict[frozenset[str], frozenset[str]] = {}  # most files have the same
-    every = zip(listing.files, listing.folders, opened, schemas, strict=True)
-    for name, folders, (_, format, layout), schema in every:
+    every = zip(listing.files, listing.folders, listing.splits, opened, schemas, strict=True)
+    for name, folders, split, (_, format, layout), schema in every:
         fields = layout.fields.union(paths(schema), folders)
         yield Contents(
             name,
@@ -226,6 +231,7 @@ def _contents(
             schema,
             shared.setdefault(fields, fields),
             {rename.get(name, name): type for name, type in layout.unwritable.items()},
+            split=split,
             doubt=layout.doubt,
             empty=all(span.start == span.stop for span in layout.spans),
         )
@@ -271,7 +277,7 @@ def _origins(
     kinds = [FileType.of(name, each.format) for name, each in zip(names, opened, strict=True)]
     stems = [name.removesuffix(kind.suffix) for name, kind in zip(names, kinds, strict=True)]
     uses, series = Counter(stems), series_of(names, listing.splits)
-    origins = []
+    origins, labels = [], labels_of(listing.splits)
     for number, (file, format, layout) in enumerate(opened):
         name, stem, kind = names[number], stems[number], kinds[number]
         suffix, compression = kind.suffix, file.compression if format.compressible else None
@@ -297,6 +303,7 @@ def _origins(
                 ),
                 rename=tuple(pair for pair in rename.items() if pair[0] in layout.schema.names),
                 input=listing.inputs[number],
+                split="" if format.one_document else labels[number],
                 selected=selected,
             )
         )

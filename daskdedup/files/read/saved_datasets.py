@@ -77,6 +77,12 @@ def folders_in(descriptions: Mapping[str, Description]) -> set[str]:
     return {folder_of(path) for path in descriptions if basename(path) == STATE}
 
 
+def split_names(descriptions: Mapping[Location, Description]) -> dict[Location, str]:
+    """The name of each split of a saved `DatasetDict`, by its folder."""
+    folders = (path.parent for path in descriptions if path.name == STATE)
+    return {each: each.name for each in folders if each.parent / SPLITS in descriptions}
+
+
 def folder_of(path: str) -> str:
     return path.removesuffix(basename(path))
 

@@ -7,7 +7,7 @@ A card decides first. Then come names such as `data/test_sft-00000-of-00004`, th
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from daskdedup.files.hive import folder_values
 from daskdedup.files.read.cards import Card
@@ -19,15 +19,21 @@ KEYWORDS = {
 }
 SEPARATOR = "[-._ 0-9]"
 NUMBERED = re.compile(r"(\w+(?:[-.]\w+)*)-\d{5}-of-\d{5}.*\.")
+SHARD = re.compile(r"(.*?)(?:(?<![^/])part)?-\d{5,}(-of-\d{5,})?(?:\.[^/]*)?", re.DOTALL)
 COUNTED = "-*"  # ends a series whose shards are named as in train-00000-of-00004
 
 
 @dataclass(frozen=True)
 class Split:
     names: tuple[str, ...]  # several if the file is in several splits
-    configurations: tuple[str, ...]  # that a card puts the file in
     # The start of the names of the shards for its rows. It shows the split as the file's name did.
     series: str
+    # Each configuration that a card puts the file in, with its split there.
+    places: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def configurations(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for name, _ in self.places))
 
 
 def split_of(
@@ -41,18 +47,37 @@ def split_of(
     depth = next(depths, 0) if cards else 0
     card, path = cards.get(tuple(parts[:depth])), "/".join(parts[depth:])
     declared = [each for each in card.declarations if each.pattern.match(path)] if card else []
-    configurations = tuple(sorted({each.configuration for each in declared}))
-    names = tuple(sorted({each.split for each in declared if each.split}))
-    by_name, folder = _by_name(name, path), name[: name.rfind("/") + 1]
-    if by_name and (not names or names == by_name.names):
-        return replace(by_name, configurations=configurations)
+    by_name = _by_name(name, path)
     if not declared:
-        return None
-    if card and len({each.configuration for each in card.declarations}) == 1 and "=" not in folder:
-        # The output has no card, and without one `datasets` finds any split only in this folder.
-        folder = name.removesuffix(path) + "data/"
-    names = names or ("train",)
-    return Split(names, configurations, folder + _file_name("_".join(names)) + COUNTED)
+        return by_name
+    implied = by_name.names if by_name else ("train",)
+    places = {(c, each) for c, split, _ in declared for each in ([split] if split else implied)}
+    names = tuple(sorted({split for _, split in places}))
+    series = name[: name.rfind("/") + 1] + _file_name("_".join(names)) + COUNTED
+    if by_name and set(names) == set(by_name.names):
+        series = by_name.series
+    return Split(names, series, tuple(sorted(places)))
+
+
+def precedence(split: Split | None) -> int:
+    """Test files are judged first, and then validation files, so that a leaked row leaves train."""
+    kinds = _keywords("/".join(split.names if split else ()), f"(?:{SEPARATOR}|/|$)")
+    return 0 if "test" in kinds else 1 if "validation" in kinds else 2
+
+
+def labels_of(splits: Sequence[Split | None]) -> list[str]:
+    """For each file, the split under which the summary counts it, or "" unless there are several.
+
+    Where there are several configurations, a label has that too, as in "en/train".
+    """
+    several = len({each.configurations for each in splits if each}) > 1
+    labels = [
+        "/".join(filter(None, ["+".join(each.configurations) * several, "+".join(each.names)]))
+        if each
+        else ""
+        for each in splits
+    ]
+    return labels if len(set(labels) - {""}) > 1 else [""] * len(labels)
 
 
 def series_of(names: Sequence[str], splits: Sequence[Split | None]) -> list[str]:
@@ -62,7 +87,7 @@ def series_of(names: Sequence[str], splits: Sequence[Split | None]) -> list[str]
     they lie in different key=value folders.
     """
     kinds = {each and (each.names, each.configurations) for each in splits}
-    if len(kinds) == 1 and all(each is None or each.names == ("train",) for each in splits):
+    if kinds == {(("train",), ())}:
         splits = [None] * len(names)  # `datasets` takes files without a split for "train" anyway
     owners = defaultdict(set)
     for each in filter(None, splits):
@@ -88,20 +113,27 @@ def shard_name(series: str, number: int, count: int) -> str:
     return f"{series}{'part' if series.endswith('/') or not series else ''}-{number:0{digits}}"
 
 
+def series_of_shard(name: str) -> str:
+    """The series that a shard belongs to, from its relative path with or without a suffix."""
+    found = SHARD.fullmatch(name)
+    assert found
+    return found[1] + COUNTED * bool(found[2])
+
+
 def _by_name(name: str, path: str) -> Split | None:
     """The split that a file's `name` in the output shows. `path` is its path below any card."""
     *folders, file = name.split("/")
     folder, numbered = name.removesuffix(file), NUMBERED.match(file)
     if numbered and f"/{path}".endswith(f"/data/{file}"):
-        return Split((numbered[1],), (), folder + numbered[1] + COUNTED)
+        return Split((numbered[1],), folder + numbered[1] + COUNTED)
     if names := _keywords("/".join(folders), f"(?:{SEPARATOR}|/|$)"):
         depth = 1 + max(
             i for i, each in enumerate(folders) if _keywords(each, f"(?:{SEPARATOR}|$)")
         )
         deeper = _partition_folders("/".join([*folders[depth:], file]))
-        return Split(names, (), "/".join([*folders[:depth], deeper]))
+        return Split(names, "/".join([*folders[:depth], deeper]))
     if names := _keywords(file, SEPARATOR):
-        return Split(names, (), folder + (numbered[1] + COUNTED if numbered else "-".join(names)))
+        return Split(names, folder + (numbered[1] + COUNTED if numbered else "-".join(names)))
     return None
 
 

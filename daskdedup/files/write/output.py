@@ -3,25 +3,28 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePosixPath
 from posixpath import basename, splitext
 
 import pyarrow as pa
 
 from daskdedup.errors import OutputError
 from daskdedup.files import formats
-from daskdedup.files.batch import Batch, Origin
+from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.commit.limits import refuse_names, refuse_target
 from daskdedup.files.commit.staging import Staged, StagedFolder
 from daskdedup.files.formats import FileType, Format
 from daskdedup.files.read import saved_datasets
+from daskdedup.files.read.cards import CARD
 from daskdedup.files.read.corpus import Corpus
 from daskdedup.files.read.partitions import FilePart
 from daskdedup.files.read.saved_datasets import folder_of
 from daskdedup.files.read.skipping import is_dotted, is_hidden
-from daskdedup.files.read.splits import shard_name
+from daskdedup.files.read.splits import series_of_shard, shard_name
 from daskdedup.files.sizes import DEFAULT_SIZES
 from daskdedup.files.storage.location import Location, StorageOptions, Url, locate
 from daskdedup.files.write.conversion import Conversion
+from daskdedup.files.write.dataset_card import CardUpdate, DataFile
 from daskdedup.files.write.shards import Shards, ShardSize, Spool, shard_tasks
 from daskdedup.files.write.writer import RowWriter, Writer
 
@@ -78,6 +81,8 @@ class Output:
         endings = {_ending(each.name + each.suffix) for each in written}
         if self._saved:
             endings.update(saved_datasets.NAMES)
+        if corpus and corpus.cards:
+            endings.add(CARD)
         documents = any(each.format and each.format.one_document for each in written)
         replaceable = partial(_is_data_file, endings=endings, documents=documents)
         self.folder = StagedFolder(self.location, overwrite=overwrite, replaceable=replaceable)
@@ -115,11 +120,14 @@ class Output:
         return tasks
 
     def described(self, files: Sequence[Staged], token: str) -> list[Staged]:
-        """`files`, and for input from `save_to_disk` the further files that `datasets` needs.
+        """`files`, with any cards, and with the further files that `load_from_disk` needs.
 
         `token` is a hash of the rows, from which each dataset gets its new fingerprint.
         """
         files, corpus = list(files), self._corpus
+        for path, content in self._cards(corpus, files).items() if corpus else ():
+            with self.folder.create(path, files) as stream, self.folder.explained():
+                stream.write(content)
         if not (corpus and self._saved):
             return files
         data = {folder: list[str]() for folder in self._saved}
@@ -138,6 +146,36 @@ class Output:
             with self.folder.create(path, files) as stream, self.folder.explained():
                 stream.write(text)
         return files
+
+    def _cards(self, corpus: Corpus, files: Sequence[Staged]) -> dict[str, bytes]:
+        """The new content of each card of the input that has any of `files` below its folder."""
+        if not corpus.cards:
+            return {}
+        targets = ((self._conversion.origin(part.origin), part) for part in corpus.parts())
+        mirrored = {origin.name + origin.suffix: part for origin, part in targets}
+        below: dict[str, list[DataFile]] = {}
+        for name in (file.name for file in files):
+            part = corpus.series.get(series_of_shard(name)) if self._size else mirrored.get(name)
+            paths = (
+                f"{folder}/{CARD}".removeprefix("./") for folder in PurePosixPath(name).parents
+            )
+            if part and (path := next((each for each in paths if each in corpus.cards), None)):
+                file = self._data_file(corpus, part, name.removeprefix(folder_of(path)))
+                below.setdefault(path, []).append(file)
+        rename, selected = corpus.options.rename or {}, bool(self._columns or corpus.columns)
+        return {
+            path: CardUpdate(corpus.cards[path], data, rename, selected).content()
+            for path, data in below.items()
+        }
+
+    def _data_file(self, corpus: Corpus, part: FilePart, path: str) -> DataFile:
+        split, format = corpus.contents[part.file].split, self._conversion.format or part.format
+        omitted = RECORD, *part.origin.folder_columns
+        schema = pa.schema(each for each in self._schema_of(part) if each.name not in omitted)
+        typed = part.format.has_types
+        return DataFile(
+            path, split.places if split else (), schema, format.name != part.format.name, typed
+        )
 
     def _foreseen_files(self, written: Sequence[Origin]) -> list[tuple[str, str]]:
         """The name of each file that the job may write, with its input file, or else ""."""

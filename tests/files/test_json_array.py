@@ -171,3 +171,9 @@ def test_mixed_kinds_are_refused_where_they_would_be_written_changed(tmp_path):
     source = put(tmp_path / "a.json", json.dumps(CHATS[:2]))
     with pytest.raises(DataError, match=r"record 2: 'messages\[\].content' is an array"):
         exact(source, tmp_path / "out", column="messages", format="parquet")
+
+
+def test_an_empty_array_beside_other_files_is_no_error(tmp_path):
+    put(tmp_path / "a.json", "[]")
+    put(tmp_path / "b.jsonl", '{"text": "a"}\n')
+    assert table_of(open_corpus(tmp_path)).to_pylist() == [{"text": "a"}]

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 
-from daskdedup.errors import DataError, did_you_mean
+from daskdedup.errors import did_you_mean
 from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.concurrency import concurrently
 from daskdedup.files.errors import MissingColumnError
@@ -64,13 +64,7 @@ class JsonRecords(RecordFormat):
         self, files: Sequence[File], wanted: Collection[str] | None
     ) -> list[pa.Schema]:
         scans = concurrently(lambda file: self._types(file, wanted, False), files, SCANS)
-        schemas = list(map(unify, agreeing(scans, files)))
-        if wanted is None and not any(schema.names for schema in schemas):
-            raise DataError(
-                f"No input has a record with fields, {files[0]} included. Check the path. A job "
-                "writes such an empty file if it has no rows for a folder."
-            )
-        return schemas
+        return list(map(unify, agreeing(scans, files)))
 
     def record_schema(
         self, files: Sequence[File], wanted: Collection[str], optional: Collection[str]

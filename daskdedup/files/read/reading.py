@@ -95,6 +95,11 @@ def open_corpus(
             inferred[each.name] = each.storable(
                 unify(zip((str(files[n]) for n in numbers), own, strict=True))
             )
+    if inferred and columns is None and not any(schema.names for schema in schemas):
+        raise DataError(
+            f"No input has a record with fields, {files[0]} included. Check the path. A job writes "
+            "such an empty file if it has no rows for a folder."
+        )
     origins = _origins(listing, opened, schemas, rename, selected=columns is not None)
     schemas = without_blank_types(files, layouts, origins, schemas, records or ())
     schema = pa.schema([])

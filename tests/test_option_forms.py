@@ -41,6 +41,9 @@ VALUES = {
     "shard_size": "1MB",
     "encoding": "cp1252",
     "separator": "tab",
+    "header_line": 0,
+    "field": "data",
+    "rejected": "rejected",
     "select": ["text", "other"],
     "rename": {"other": "another"},
 }

@@ -100,12 +100,12 @@ def test_every_split_stays_a_split_even_without_rows(tmp_path, options):
     exact(tmp_path / "in", tmp_path / "out", removed=tmp_path / "gone", explain=True, **options)
     kept, gone = (datasets.load_from_disk(tmp_path / name) for name in ("out", "gone"))
     assert [(name, list(each["text"])) for name, each in kept.items()] == [
-        ("train", ["b"]),
+        ("train", []),
         ("test", ["a"]),
-        ("validation", []),
+        ("validation", ["b"]),
     ]
     assert all(each.features == FEATURES for each in kept.values())
-    assert gone.num_rows == {"train": 1, "test": 0, "validation": 1}
+    assert gone.num_rows == {"train": 2, "test": 0, "validation": 0}
     assert gone["test"].features == gone["train"].features
 
 

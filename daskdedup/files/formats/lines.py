@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from daskdedup.errors import DataError
 from daskdedup.files.batch import RECORD, Batch, Origin
 from daskdedup.files.formats.base import Format, Layout, Span, estimate, require_only
-from daskdedup.files.formats.charsets import Charset, is_misread
+from daskdedup.files.formats.charsets import SWAPPED_BOM, Charset
 from daskdedup.files.formats.line_spans import LinePlaces, cut, skip_to_line
 from daskdedup.files.formats.options import TextOptions
 from daskdedup.files.formats.transcoding import (
@@ -52,7 +52,8 @@ class DocumentLines(Format):
         codec, bom = Charset.of_records(file, options.encoding)
         start = estimate(file, b"\n", file.sizes.first_record_bytes)[0]
         first, found, _ = start[len(bom) :].decode(codec, "replace").partition("\n")
-        if is_misread(first):
+        # A document may hold a NUL, but only UTF-16 and binary data are full of them.
+        if first.startswith(SWAPPED_BOM) or 4 * first.count("\0") > len(first):
             raise wrong_encoding(file, options.encoding, "line 1")
         line_end = ending = b"\r" if not found and "\r" in first[:-1] else b"\n"
         if found and first.endswith("\r"):

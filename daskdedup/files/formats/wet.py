@@ -31,18 +31,16 @@ DIGESTS = "WARC-Block-Digest", "WARC-Payload-Digest"
 
 class WarcRecord(NamedTuple):
     number: int  # in the file, from 1
+    type: str | None
     headers: HeaderMap
     data: bytes  # all of it, up to the next record
-    content: slice  # of `data`
+    content: int  # where that starts in `data`
 
-    @property
-    def type(self) -> str | None:
-        return self.headers.get("WARC-Type")
-
-    def values(self) -> tuple[bytes | None, ...]:
-        """The value of each column. Only a record of the type "conversion" has a text."""
-        text = self.data[self.content] if self.type == "conversion" else None
-        return text, *map(self.headers.get_bytes, HEADERS.values())
+    def value(self, column: str) -> bytes | None:
+        """Only a record of the type "conversion" has a text."""
+        if column != "text":
+            return self.headers.get_bytes(HEADERS[column])
+        return self.data[self.content : -len(BLANK_LINE)] if self.type == "conversion" else None
 
 
 @dataclass(frozen=True)
@@ -144,7 +142,7 @@ def _records(file: File, stream: IO[bytes], size: int) -> Iterator[WarcRecord]:
         if not data.startswith(BLANK_LINE, start + whole - len(BLANK_LINE)):
             raise _damaged(file, number, "does not end where its Content-Length says")
         yield WarcRecord(
-            number, headers, data[start : start + whole], slice(first, -len(BLANK_LINE))
+            number, headers.get("WARC-Type"), headers, data[start : start + whole], first
         )
         start += whole
 
@@ -160,13 +158,15 @@ def _parsed(head: bytes) -> HeaderMap:
 
 
 def _batch(file: File, records: list[WarcRecord], schema: pa.Schema, origin: Origin) -> Batch:
-    columns = zip(*(each.values() for each in records), strict=True)
+    names = [name for name in SCHEMA.names if name in schema.names]
     try:
-        arrays = [pa.array(each, pa.binary()).cast(pa.string()) for each in columns]
+        arrays = [
+            pa.array([r.value(n) for r in records], pa.binary()).cast("string") for n in names
+        ]
     except pa.ArrowInvalid:
         valid = [each for each in records if _is_text(file, each)]
         return _batch(file, valid, schema, origin) if valid else Batch(no_columns(0), origin)
-    table = pa.table(arrays, schema=SCHEMA)
+    table = pa.table(arrays, names) if names else no_columns(len(records))
     if RECORD in schema.names:
         table = table.append_column(RECORD, pa.array([r.data for r in records], pa.large_binary()))
     numbers = np.array([each.number for each in records])
@@ -176,7 +176,7 @@ def _batch(file: File, records: list[WarcRecord], schema: pa.Schema, origin: Ori
 def _is_text(file: File, record: WarcRecord) -> bool:
     """Whether all the record's values are UTF-8. If not, it is rejected."""
     try:
-        b" ".join(filter(None, record.values())).decode()
+        b" ".join(filter(None, map(record.value, SCHEMA.names))).decode()
     except UnicodeDecodeError:
         place = _place([record.number], 0)
         error = DataError(f"{file}, {place} is not UTF-8. Repair or remove that record.")

@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import truediv
 from typing import Any
 
 from daskdedup.errors import DataError
@@ -129,10 +130,12 @@ class InputSearch:
                 raise NeedsOptionError(f"{message} {ASK_FOR_TEXT}")
             raise DataError(message)
         kept = {file.location for file in files}.union(described)
+        cards = {} if documents else _cards(shown, depth)
+        kept.update(reduce(truediv, [*folder, CARD], root) for folder in cards)
         skipped = [file.location for file in every if file.location not in kept]
         # A glob alone does not tell which folders hold its matches, and no output may be one.
         matched = one_per_folder(file.location for file in files) if pattern else []
-        sources, cards = [source, *links, *matched], {} if documents else _cards(shown, depth)
+        sources = [source, *links, *matched]
         return InputFiles(root, files, skipped, sources, documents, described, live, cards)
 
     def _named(self, file: File) -> InputFiles:

@@ -7,7 +7,7 @@ one for a single cell, and not say where in the file a row lies.
 import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memchr, memcmp
+from libc.string cimport memchr, memcmp, memset
 
 from _daskdedup.common.bounds cimport append_bounds, count_bounds, to_bounds
 from _daskdedup.common.buffers cimport (
@@ -129,8 +129,9 @@ def scan(bytes data, int64_t start, bytes separator, bint quotes, bint final, in
     cdef Cursor first = data, at = first + start, end = first + len(data), stop
     scanner.data, scanner.quotes = Text(first, end), quotes
     scanner.separator, scanner.separator_size = separator, len(separator)
-    for byte in range(256):
-        scanner.stops[byte] = byte in b"\r\n" or byte == separator[0] or (quotes and byte == c'"')
+    memset(scanner.stops, False, sizeof(scanner.stops))
+    scanner.stops[c"\r"] = scanner.stops[c"\n"] = scanner.stops[scanner.separator[0]] = True
+    scanner.stops[c'"'] = quotes
     cdef Buffer empty = Buffer(NULL, 0, 0)
     cdef Buffer bounds = empty, traits = empty, cells = empty, first_cells = empty, lines = empty
     cdef int64_t line = 0, taken = 0

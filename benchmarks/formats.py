@@ -1,4 +1,4 @@
-"""The memory of a job in each format, on a corpus and on one file that holds it ten times.
+"""Memory and speed of a job in each format, on a corpus and on one file that holds it ten times.
 
 The job is `exact` on one thread, and writes both the kept and the removed rows. Fails if the larger
 input takes over 1.5 times the memory. Holding that input would more than double it.
@@ -129,20 +129,31 @@ def run(case, folder):
     return peak_bytes(), summary["steps"][0]["bytes_in"] / (time.process_time() - start)
 
 
+def read(case, folder):
+    """The bytes of text that one pass reads for each second of CPU time, with every column."""
+    from daskdedup import Job
+
+    [corpus] = Job(folder / "in", "exact", **CASES[case][1]).pipeline.corpora
+    start = time.process_time()
+    size = sum(batch.table["text"].nbytes for each in corpus.partitions for batch in each.read())
+    return size / (time.process_time() - start)
+
+
 def measure(case, source, copies):
     with TemporaryDirectory() as folder:
         fresh(make, case, source, copies, Path(folder, "in"))
-        return fresh(run, case, Path(folder))
+        return *fresh(run, case, Path(folder)), fresh(read, case, Path(folder))
 
 
 def main(source, *cases):
     rows, grown = [], []
     for case in cases or CASES:
-        (small, _), (large, speed) = (measure(case, source, copies) for copies in (1, 10))
-        rows.append([case, *(f"{each / 1e6:.0f}" for each in (small, large, speed))])
+        (small, *_), (large, *speeds) = (measure(case, source, copies) for copies in (1, 10))
+        rows.append([case, *(f"{each / 1e6:.0f}" for each in (small, large, *speeds))])
         print(*rows[-1], file=sys.stderr)
         grown += [case] if large > GROWTH * small else []
-    print(markdown(["Input", "MB of memory", "At ten times the size", "MB a CPU second"], rows))
+    heads = ["MB of memory", "At ten times the size", "The job, MB a CPU second", "Reading alone"]
+    print(markdown(["Input", *heads], rows))
     raise SystemExit(f"Memory grows with {', '.join(grown)}." if grown else 0)
 
 

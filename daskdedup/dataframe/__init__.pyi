@@ -37,8 +37,12 @@ class Job(_Job):
         encoding: str = "utf-8",
         separator: str | None = None,
         quotes: bool | None = None,
-        header_line: int = 1,
+        header_line: int | None = None,
+        field: str | None = None,
+        input_format: str | None = None,
+        rename: Mapping[str, str] | None = None,
         removed: str | PathLike[str] | None = None,
+        rejected: str | PathLike[str] | None = None,
         explain: bool = False,
         report: str | PathLike[str] | None = None,
         summary: str | PathLike[str] | None = None,
@@ -51,9 +55,7 @@ class Job(_Job):
         shard_size: str | int | None = None,
         overwrite: bool = False,
         dry_run: bool = False,
-        input_format: str | None = None,
         select: Any = (),
-        rename: Mapping[str, str] | None = None,
         output: str | PathLike[str] | None = None,
         column: str | tuple[str, ...] = "text",
         roles: Any = (),
@@ -84,14 +86,27 @@ class Job(_Job):
         encoding
             The encoding of CSV and text files, such as cp1252 or utf-16.
         separator
-            What stands between the cells of CSV. By default a comma, or tab in a file named *.tsv.
+            What stands between the cells of CSV. By default a comma, a semicolon, a tab or a bar,
+            whichever makes a table of the file.
         quotes
             Whether quotation marks in CSV enclose cells, or are mere text. By default they enclose
             cells, but a file whose rows could be read either way is an error.
         header_line
-            The line of a CSV file that names its columns, below any title.
+            The line of a CSV file that names its columns. By default the first below any title.
+            With 0 there is none, and the columns are 0, 1 and so on.
+        field
+            The field that holds the records, in a JSON file that is one object. It may be a dotted
+            path.
+        input_format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'wet', 'text', 'lines'}
+            The files' format, where their names do not tell it. With text, each file is a document,
+            and with lines each line.
+        rename
+            Give a column another name, in the files that have it.
         removed
             Write the removed rows to this folder, as they were read.
+        rejected
+            Write the records and files that cannot be read to this folder, with the reasons, and go
+            on. Without it they are errors.
         explain
             Give the removed rows the columns dedup_step, dedup_match and dedup_similarity.
         report
@@ -108,7 +123,7 @@ class Job(_Job):
         breakdown
             Count what each step removes for each value of this column, or with host:COLUMN for each
             host of its URLs.
-        format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'text'}
+        format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'wet', 'text', 'lines'}
             Convert the output. By default each file keeps its format.
         compression : {'none', 'gzip', 'zstd', 'xz', 'bzip2', 'snappy', 'brotli', 'lz4'}
             The output's codec. By default it follows the input's.
@@ -119,12 +134,8 @@ class Job(_Job):
             Replace an earlier output, once the new one is complete.
         dry_run
             Decide and count. Write no rows and no index, but any other file that is named.
-        input_format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'text'}
-            The files' format, where their names do not tell it. With text, each file is a document.
         select
             The columns to read and write, under their new names.
-        rename
-            Give a column another name, in the files that have it.
         output
             The folder for the rows that stay.
         column
@@ -334,8 +345,8 @@ def decontaminate(
         Keep every row and text, and add columns that say what would go.
     benchmarks
         A benchmark's files, and the column of its items, or several with commas and the
-        question first. Repeat it for each. In Python: {name: (path or frame, column)} or {name:
-        list of strings}.
+        question first. Repeat it for each. In Python: {name: (path or frame, column)}, {name:
+        list of strings}, or {name: dict} with path, column and its own options for reading.
     preset : {'datatrove'}
         datatrove: its n-gram filter, with a question's column and then an answer's. Other
         options override it.
@@ -447,7 +458,8 @@ def exact(
         Which copy stays: first, longest, max:COLUMN or min:COLUMN.
     against
         Also remove what matches this corpus, which is never changed or written. Repeat it for
-        each path. In Python it may be a list of paths, or a frame.
+        each path. In Python it may be a list of paths, a frame, or a dict with path and its own
+        options for reading.
     against_column
         That corpus's text column, if it has another name.
     against_only
@@ -655,7 +667,8 @@ def minhash(
         Which copy stays: first, longest, max:COLUMN or min:COLUMN.
     against
         Also remove what matches this corpus, which is never changed or written. Repeat it for
-        each path. In Python it may be a list of paths, or a frame.
+        each path. In Python it may be a list of paths, a frame, or a dict with path and its own
+        options for reading.
     against_column
         That corpus's text column, if it has another name.
     against_only
@@ -737,7 +750,8 @@ def read(
     encoding: str = "utf-8",
     separator: str | None = None,
     quotes: bool | None = None,
-    header_line: int = 1,
+    header_line: int | None = None,
+    field: str | None = None,
 ) -> DataFrame:
     r"""Read the files, folders, globs or fsspec URLs in `path` as a lazy Dask DataFrame.
 
@@ -753,12 +767,17 @@ def read(
     encoding
         The encoding of CSV and text files, such as cp1252 or utf-16.
     separator
-        What stands between the cells of CSV. By default a comma, or tab in a file named *.tsv.
+        What stands between the cells of CSV. By default a comma, a semicolon, a tab or a bar,
+        whichever makes a table of the file.
     quotes
         Whether quotation marks in CSV enclose cells, or are mere text. By default they enclose
         cells, but a file whose rows could be read either way is an error.
     header_line
-        The line of a CSV file that names its columns, below any title.
+        The line of a CSV file that names its columns. By default the first below any title.
+        With 0 there is none, and the columns are 0, 1 and so on.
+    field
+        The field that holds the records, in a JSON file that is one object. It may be a dotted
+        path.
     """
 
 def read_jsonl(
@@ -863,7 +882,8 @@ def sentences(
         Keep every row and text, and add columns that say what would go.
     against
         Also remove what matches this corpus, which is never changed or written. Repeat it for
-        each path. In Python it may be a list of paths, or a frame.
+        each path. In Python it may be a list of paths, a frame, or a dict with path and its own
+        options for reading.
     against_column
         That corpus's text column, if it has another name.
     against_only
@@ -978,7 +998,8 @@ def substrings(
         Keep every row and text, and add columns that say what would go.
     against
         Also remove what matches this corpus, which is never changed or written. Repeat it for
-        each path. In Python it may be a list of paths, or a frame.
+        each path. In Python it may be a list of paths, a frame, or a dict with path and its own
+        options for reading.
     against_column
         That corpus's text column, if it has another name.
     against_only
@@ -1047,7 +1068,8 @@ def url(
         Which copy stays: first, longest, max:COLUMN or min:COLUMN.
     against
         Also remove what matches this corpus, which is never changed or written. Repeat it for
-        each path. In Python it may be a list of paths, or a frame.
+        each path. In Python it may be a list of paths, a frame, or a dict with path and its own
+        options for reading.
     against_column
         That corpus's text column, if it has another name.
     against_only
@@ -1075,6 +1097,7 @@ def write(
     storage_options: Mapping[str, Any] | None = None,
     progress: Callable[[str, float], None] | bool | None = None,
     removed: str | PathLike[str] | None = None,
+    rejected: str | PathLike[str] | None = None,
     explain: bool = False,
     report: str | PathLike[str] | None = None,
     summary: str | PathLike[str] | None = None,
@@ -1102,6 +1125,9 @@ def write(
         may be JSON.
     removed
         Write the removed rows to this folder, as they were read.
+    rejected
+        Write the records and files that cannot be read to this folder, with the reasons, and go
+        on. Without it they are errors.
     explain
         Give the removed rows the columns dedup_step, dedup_match and dedup_similarity.
     report
@@ -1118,7 +1144,7 @@ def write(
     breakdown
         Count what each step removes for each value of this column, or with host:COLUMN for each
         host of its URLs.
-    format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'text'}
+    format : {'parquet', 'jsonl', 'json', 'arrow', 'csv', 'wet', 'text', 'lines'}
         Convert the output. By default each file keeps its format.
     compression : {'none', 'gzip', 'zstd', 'xz', 'bzip2', 'snappy', 'brotli', 'lz4'}
         The output's codec. By default it follows the input's.

@@ -98,6 +98,7 @@ class Format(ABC):
     has_header: ClassVar[bool] = True  # whether `inspect` gives a file's schema
     has_types: ClassVar[bool] = True  # otherwise numbers and dates are read as strings too
     keeps_records: ClassVar[bool] = False  # whether it reads and writes the column `RECORD`
+    holds_any_columns: ClassVar[bool] = True  # otherwise its files have only their own few
     takes_others: ClassVar[bool] = True  # whether rows from other formats may be written in it
     # Whether each file is one document. Any file could be one, so the user must ask for the format.
     one_document: ClassVar[bool] = False

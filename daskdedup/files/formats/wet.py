@@ -53,6 +53,7 @@ class Wet(Format):
     compressible = True
     has_types = False
     keeps_records = True
+    holds_any_columns = False
     takes_others = False
 
     def recognises(self, head: bytes) -> bool:

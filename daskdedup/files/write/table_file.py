@@ -18,8 +18,9 @@ class TableFile(NamedTuple):
 
     @classmethod
     def at(cls, location: Location) -> Self:
-        """Raises if the name has no suffix of a format."""
-        if not (formats := FileType.of(location.name).formats):
+        """Raises if the name has no suffix of a format for tables."""
+        formats = FileType.of(location.name).formats
+        if not (formats and formats[-1].holds_any_columns):
             raise OptionError(
                 f"The name of {location} must give its format. End it in .jsonl, .csv or .parquet."
             )

@@ -46,11 +46,12 @@ def open_input(
             options=build(TextOptions, vars(options)),
             storage_options=storage_options,
             records=fields if as_records else None,
+            untyped=(untyped := _untyped(specs, options)),
             unreadable="advise" if options.rejected is None else "skip",
             sizes=configured_sizes(),
         )
         if as_records and (more := corpus.having(set(optional) - set(fields))):
-            corpus = corpus.with_records([*fields, *more])
+            corpus = corpus.with_records([*fields, *more], untyped)
         return Pipeline(FileSource(corpus)).then(*specs), None
     specs = [replace(spec, reading=build(ReadOptions, vars(options))) for spec in specs]
     used = names_of(ReadOptions) if any(spec.options.other_paths for spec in specs) else ()
@@ -103,6 +104,20 @@ def _with_records(
     if columns and corpus.formats[0].uses_records(columns) and RECORD in corpus.schema.names:
         columns = [*columns, RECORD]  # from which the writer can tell what a method has changed
     return replace(pipeline, source=FileSource(corpus)), columns
+
+
+def _untyped(specs: Sequence[StepSpec], options: JobOptions) -> set[str]:
+    """The columns whose numbers serve as well in the form of text: scores, counts and ids.
+
+    An id needs its type if it may become a mark, or be compared with that of an index.
+    """
+    untyped, typed = {options.count_column}, set(needed_columns(options))
+    for step in (spec.options for spec in specs):
+        untyped |= {step.score_column, step.id_column}
+        typed.update(step.columns, filter(None, [step.group_by, step.language_column]))
+        if step.id_column and (step.mark or step.index or options.save_index is not None):
+            typed.add(step.id_column)
+    return set(filter(None, untyped)) - typed
 
 
 def _fields(specs: Sequence[StepSpec]) -> list[str]:

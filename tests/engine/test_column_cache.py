@@ -10,6 +10,7 @@ import pytest
 import daskdedup as dedup
 from daskdedup.dataframe import caching
 from daskdedup.engine.scan import column_cache
+from daskdedup.files.formats.json_records import JsonRecords
 from daskdedup.files.read.partitions import FilePartition
 from support.cluster import Cluster, ReadLog
 from support.jobs import corpus, load, save, table_of
@@ -57,6 +58,17 @@ def test_any_recipe_reads_its_files_at_most_twice(reads, scratch, monkeypatch, s
     reads.clear()
     monkeypatch.setattr(caching, "WHOLE_SHARE", share)
     assert (job("out"), len(reads), os.listdir(scratch)) == (expected, times * FILES, [])
+
+
+def test_scores_and_ids_in_json_need_no_pass_to_find_their_types(tmp_path, monkeypatch):
+    rows = [{"id": n, "meta": {"score": s}, "text": "a"} for n, s in enumerate([9, None, 10.5, 10])]
+    for name, some in ("a", rows[:2]), ("b", rows[2:]):
+        (tmp_path / f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in some))
+    monkeypatch.setattr(JsonRecords, "_types", None)  # which would read every file
+    steps = [{"method": "exact", "keep": "max:meta.score", "id_column": "id"}]
+    dedup.Job("*.jsonl", steps, output="out", removed="gone", explain=True, report="r.html").run()
+    assert [json.loads(line) for line in (tmp_path / "out/b.jsonl").open()] == rows[2:3]
+    assert {json.loads(line)["dedup_match"] for line in (tmp_path / "gone/a.jsonl").open()} == {"2"}
 
 
 def test_a_cache_that_runs_out_of_room_changes_nothing(reads, monkeypatch):

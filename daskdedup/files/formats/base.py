@@ -150,11 +150,16 @@ class Format(ABC):
         return None
 
     def record_schema(
-        self, files: Sequence[File], wanted: Collection[str], optional: Collection[str]
+        self,
+        files: Sequence[File],
+        wanted: Collection[str],
+        optional: Collection[str],
+        untyped: Collection[str],
     ) -> pa.Schema | None:
         """One schema for the dotted paths `wanted`, or None if `inspect` has given the schemas.
 
         It reads no more records than it takes to be sure. Only `optional` paths may be missing.
+        Numbers in the `untyped` paths may be given as their text, whose type is sure at once.
         """
         return None
 
@@ -228,7 +233,11 @@ class RecordFormat(Format):
 
     @abstractmethod
     def record_schema(
-        self, files: Sequence[File], wanted: Collection[str], optional: Collection[str]
+        self,
+        files: Sequence[File],
+        wanted: Collection[str],
+        optional: Collection[str],
+        untyped: Collection[str],
     ) -> pa.Schema: ...
 
     def uses_records(self, columns: Collection[str] | None) -> bool:

@@ -19,6 +19,7 @@ from daskdedup.files.errors import MissingColumnError
 from daskdedup.files.formats.base import RecordFormat, Span
 from daskdedup.files.formats.json_batch import RawBatch
 from daskdedup.files.formats.json_decode import (
+    JSON_TEXT,
     MAX_FIELDS,
     Slices,
     Values,
@@ -67,12 +68,16 @@ class JsonRecords(RecordFormat):
         return list(map(unify, agreeing(scans, files)))
 
     def record_schema(
-        self, files: Sequence[File], wanted: Collection[str], optional: Collection[str]
+        self,
+        files: Sequence[File],
+        wanted: Collection[str],
+        optional: Collection[str],
+        untyped: Collection[str],
     ) -> pa.Schema:
         """Stops reading once every field has been seen, if all are strings.
 
         No other type merges with a string, so later records could not change the schema. With any
-        other type, all records are read.
+        other type, all records are read, unless it is a number that may stay JSON text.
         """
         schema, searched, known = pa.schema([]), 0, dict[str, None]()
         seen: list[RunType] = []
@@ -107,7 +112,11 @@ class JsonRecords(RecordFormat):
                 missing[0],
                 known,
             )
-        if types - {pa.string(), *UNSETTLED} or not set(found) <= set(wanted):
+        numbers = {p for p in untyped if found.get(p) in (pa.int64(), pa.float64())}
+        types = {type for path, type in found.items() if path not in numbers}
+        if types <= {pa.string(), *UNSETTLED} and set(found) <= set(wanted):
+            schema = pa.schema(_as_json_text(field, field.name, numbers) for field in schema)
+        else:
             scans = concurrently(lambda file: self._types(file, wanted, True), files, SCANS)
             schema = unify(chain(*agreeing(scans, files, loosest)), loosest, named=True)
         return _retype(schema, dict.fromkeys(UNSETTLED, pa.string()))
@@ -195,6 +204,14 @@ def _paths(value: Any, rename: Mapping[str, str]) -> Iterator[str]:
     for key, inner in value.items() if isinstance(value, dict) else ():
         yield (name := rename.get(key, key))
         yield from (f"{name}.{path}" for path in _paths(inner, {}))
+
+
+def _as_json_text(field: pa.Field, path: str, chosen: Collection[str]) -> pa.Field:
+    """The field at `path`, with JSON text as the type of the `chosen` paths in it."""
+    if pa.types.is_struct(field.type):
+        inner = (_as_json_text(each, f"{path}.{each.name}", chosen) for each in field.type)
+        return field.with_type(pa.struct(inner))
+    return field.with_type(JSON_TEXT) if path in chosen else field
 
 
 def _retype(schema: pa.Schema, types: Mapping[pa.DataType, pa.DataType]) -> pa.Schema:

@@ -146,7 +146,7 @@ class Corpus:
                         f"plain bytes. Convert it, or choose the others with {SELECT}."
                     )
 
-    def with_records(self, fields: Sequence[str]) -> Self:
+    def with_records(self, fields: Sequence[str], untyped: Collection[str] = ()) -> Self:
         """The same corpus, set up for rows that will be written in the format that they have.
 
         Only `fields` of each record are parsed, and its bytes come along in the column `RECORD`.
@@ -154,7 +154,8 @@ class Corpus:
 
         Each format keeps its own columns, and so does each configuration of a dataset. Only
         `fields` must agree between them. If the user chose `columns`, all have just those, and JSON
-        records are encoded anew.
+        records are encoded anew. Numbers in the `untyped` fields may be read as their text, which
+        saves reading all records to settle their type.
         """
         groups: dict[str, list[File]] = {}
         for file, each in self.contents.items():
@@ -162,6 +163,7 @@ class Corpus:
         alike = self.columns or len(groups) == 1
         if alike and not any(each.uses_records(self.columns) for each in self.formats):
             return self
+        untyped = untyped if len(groups) == 1 else ()  # other groups may have them as numbers
         formats = {format.name: format for format in self.formats}
         folders: dict[str, dict[str, FolderColumns]] = {name: {} for name in groups}
         for part in self.parts():
@@ -170,7 +172,7 @@ class Corpus:
         decoded = set[str]()  # the groups whose schema comes from their records
         for name, files in groups.items():
             format = formats[self.contents[files[0]].format]
-            schema = self._record_schema(format, files, fields, folders[name].values())
+            schema = self._record_schema(format, files, fields, folders[name].values(), untyped)
             if schema is None:
                 schema = self._known_schema(files)
             else:
@@ -202,6 +204,7 @@ class Corpus:
         files: list[File],
         fields: Sequence[str],
         folders: Iterable[FolderColumns],
+        untyped: Collection[str],
     ) -> pa.Schema | None:
         """The types of `fields` in the records of `files`, or None if its types are known already.
 
@@ -215,7 +218,7 @@ class Corpus:
                 keys.update(self.having([name]))
         wanted = set(fields) - keys
         files = sorted(files, key=lambda f: not self.contents[f].fields >= wanted)
-        schema = format.record_schema(files, fields, optional=keys)
+        schema = format.record_schema(files, fields, keys, set(untyped) - keys)
         return None if schema is None else format.storable(schema)
 
     def _known_schema(self, files: list[File]) -> pa.Schema:

@@ -1,7 +1,7 @@
 """From the user's inputs to a corpus: one schema, and partitions of even size."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import and_
@@ -45,6 +45,7 @@ def open_corpus(
     options: TextOptions | None = None,
     storage_options: StorageOptions = None,
     records: Sequence[str] | None = None,
+    untyped: Collection[str] = (),
     test_first: bool = True,
     unreadable: Literal["raise", "advise", "skip"] = "raise",
     sizes: FileSizes = DEFAULT_SIZES,
@@ -55,8 +56,8 @@ def open_corpus(
     whose names and first bytes tell none. `rename` gives top-level columns other names, in the
     files that have them, and `columns` keeps only those of these new names.
 
-    With `records`, the result is that of `Corpus.with_records` for those fields. That saves reading
-    all records to infer the types of the other fields.
+    With `records`, the result is that of `Corpus.with_records` for those fields and `untyped`. That
+    saves reading all records to infer the types of the other fields.
 
     `test_first` is as in `list_files`.
 
@@ -137,7 +138,7 @@ def open_corpus(
         unreadable=left_out,
         columns=None if columns is None else tuple(columns),
     )
-    return corpus if records is None else corpus.with_records(records)
+    return corpus if records is None else corpus.with_records(records, untyped)
 
 
 class _Opened(NamedTuple):

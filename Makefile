@@ -48,7 +48,7 @@ cross:
 
 # Needs GCC on Linux. Python and Arrow are made to use malloc, which the sanitizer watches.
 # xxHash goes without its vector code, which loads unaligned data on purpose.
-TESTS ?= tests/test_digests.py tests/text tests/methods tests/memory
+TESTS ?= tests/test_digests.py tests/text tests/methods tests/memory tests/engine/test_bit_packing.py
 sanitize:
 	CFLAGS="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -DXXH_VECTOR=0" SKBUILD_CMAKE_DEFINE=BOUNDSCHECK=ON \
 		SKBUILD_CMAKE_BUILD_TYPE=Debug SKBUILD_BUILD_DIR=build/sanitize/kernels \
@@ -60,7 +60,7 @@ sanitize:
 # Needs Debian's clang and libclang-rt-dev. The fuzzer is guided by the kernels and by the Python.
 FUZZ_SECONDS ?= 60
 DAMAGED_FILES ?= 3000
-FUZZ_TARGETS ?= scanner jsonl index manifest records
+FUZZ_TARGETS ?= scanner jsonl field csv_rows csv lines wet url index manifest records
 FUZZ_PYTHON := build/fuzz/venv/bin/python
 fuzz: build
 	CC=clang CFLAGS="-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -DXXH_VECTOR=0" \

@@ -14,18 +14,18 @@ nav:
       - fine-tuning.md
       - code.md
       - leaks.md
-      - scale.md
-      - incremental.md
+      - clusters.md
+      - monthly-runs.md
       - datatrove.md
   - Topics:
       - methods.md
       - decontamination.md
-      - dask.md
+      - jobs.md
       - files.md
       - formats.md
       - languages.md
       - report.md
-      - memory.md
+      - in-memory.md
   - Reference:
       - options.md
       - api.md
@@ -33,4 +33,5 @@ nav:
       - index-format.md
       - accuracy.md
       - speed.md
+      - measurements.md
       - architecture.md

@@ -33,11 +33,11 @@ def copies(source, folder, count):
 
 
 def one_template(source, folder, count):
-    """Pages of 125 shared words and 100 of their own, so any two are 0.38 similar."""
+    """Pages of 250 shared words and 200 of their own, so any two are 0.38 similar."""
     texts = load_texts(source)
-    template, space = random_rows(texts, 1, 125)[0], pa.scalar(" ", pa.large_string())
+    template, space = random_rows(texts, 1, 250)[0], pa.scalar(" ", pa.large_string())
     for seed in range(1, count // 50_000 + 1):
-        bodies = random_rows(texts, 50_000, 100, seed)
+        bodies = random_rows(texts, 50_000, 200, seed)
         pages = pc.binary_join_element_wise(template, bodies, space)
         save(folder, pages, f"{seed:03}", row_group_size=2000)
 
@@ -73,7 +73,7 @@ def long_documents(source, folder, size):
 CASES = [
     ("100,000 copies of a 1 kB text", copies, 100_000, ["minhash"], 1),
     ("A million copies of a 1 kB text", copies, 1_000_000, METHODS, 1),
-    ("100,000 pages of one template, 2 kB each", one_template, 100_000, ["minhash"], 100_000),
+    ("100,000 pages of one template, 4 kB each", one_template, 100_000, ["minhash"], 100_000),
     ("A million pages of one template", one_template, 1_000_000, ["minhash"], 1_000_000),
     ("Three million rows of ten words", short_rows, 3_000_000, ["minhash"], 3_000_000),
     (

@@ -1,7 +1,7 @@
 """Memory and speed of a job in each format, on a corpus and on one file that holds it ten times.
 
 The job is `exact` on one thread, and writes both the kept and the removed rows. Fails if the larger
-input takes over 1.5 times the memory. Holding that input would more than double it.
+input takes over 1.3 times the memory, besides what the list of its files takes.
 
     python -m benchmarks.formats SOURCE.parquet [CASE...]
 """
@@ -19,7 +19,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import fresh, load_texts, markdown, peak_bytes
 
-GROWTH = 1.5
+GROWTH = 1.3
+FILE_BYTES = 3000  # of memory, for each file that is listed
 TEXTS_IN_A_FILE = 10
 
 
@@ -151,7 +152,8 @@ def main(source, *cases):
         (small, *_), (large, *speeds) = (measure(case, source, copies) for copies in (1, 10))
         rows.append([case, *(f"{each / 1e6:.0f}" for each in (small, large, *speeds))])
         print(*rows[-1], file=sys.stderr)
-        grown += [case] if large > GROWTH * small else []
+        listed = FILE_BYTES * len(load_texts(source)) * case.startswith("Text files")
+        grown += [case] if large > GROWTH * small + listed else []
     heads = ["MB of memory", "At ten times the size", "The job, MB a CPU second", "Reading alone"]
     print(markdown(["Input", *heads], rows))
     raise SystemExit(f"Memory grows with {', '.join(grown)}." if grown else 0)

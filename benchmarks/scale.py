@@ -1,7 +1,7 @@
 """Time and peak memory of each method's command, on a large corpus and on a tenth of it.
 
-Fails if two threads need more than 2 GB, a worker more than 1.5 GB, or ten times the input more
-than twelve times the time.
+Fails if two threads need more than 2 GB, a worker more than 1.5 GB, ten times the input more than
+twelve times the time, or two workers more than 1.4 times as long as two threads.
 """
 
 import argparse
@@ -73,6 +73,7 @@ def main():
             passed &= counts[0]["bytes_kept"] == counts[1]["bytes_kept"]
             growth = whole.seconds / tenth.seconds
             passed &= whole.peak <= 2 and workers.peak <= 1.5 and growth <= 12
+            passed &= workers.seconds <= 1.4 * whole.seconds
             removed = 1 - counts[0]["bytes_kept"] / counts[0]["bytes_in"]
             cells = [
                 f"{each.seconds:.0f} s, {each.peak:.2f} GB" for each in (tenth, whole, workers)

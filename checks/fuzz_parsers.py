@@ -5,6 +5,7 @@ Usage: make fuzz, or python checks/fuzz_parsers.py TARGET FOLDER [LIBFUZZER_OPTI
 FOLDER keeps the inputs that reached new code. One that fails is saved beside it.
 """
 
+import csv
 import gc
 import json
 import shutil
@@ -21,19 +22,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from _daskdedup.csv.rows import Trait
 from _daskdedup.json import scanner
 from daskdedup import DedupError, Job, methods
 from daskdedup.cli import daskdedup
 from daskdedup.files.formats import Origin, named
+from daskdedup.files.formats.csv_rows import CsvRows, Dialect
 from daskdedup.files.formats.json_decode import Slices
 from daskdedup.files.read.reading import open_corpus
 from daskdedup.files.storage.location import locate
+from daskdedup.methods.url import canonical, hosts
 from daskdedup.stored.index import Index
 
 RECORDS = [
     rb'{"text": "caf\u00e9 \ud83d\ude00\n", "n": -1.5e3, "m": {"a": [true, null, NaN]}}',
     b'\xef\xbb\xbf{"content":"a","n":12345678901234567890}\r\n\n{"text":"b","m":{}}\n',
 ]
+TABLES = [b'text,n\r\n"a ""b""\nc",1\r\nd,\r\nd,2', b"A title\n\nn;text\n1;a\n2;a\n"]
+STEPS = ["exact", {"method": "lines", "frequency_threshold": 1}]
 VALUES = [b"null", b"true", b"-1", b"1e99", b"18446744073709551616", b'""', b'"../x"', b"[]", b"{}"]
 TEXTS = [f"The tide came in at {n % 6}. It lifted the boats. Then it went out." for n in range(9)]
 PACKAGE = f"{Path(methods.__file__).parent.parent}/"
@@ -97,6 +103,67 @@ def fuzz_jsonl():
                     list(map(json.loads, Path("b.jsonl").read_bytes().splitlines()))
 
     return test, RECORDS
+
+
+def copying(name, seeds, **options):
+    """A test that reads, cuts and writes a file, with and without `rejected`."""
+
+    def test(data):
+        Path(name).write_bytes(data)
+        for more in {}, {"rejected": "rejected"}:
+            with suppress(DedupError):
+                Job(name, STEPS, output="out", overwrite=True, **options, **more).run()
+
+    return test, seeds
+
+
+def fuzz_csv_rows():
+    """The kernel, against Python's csv module on the rows that it takes for whole."""
+
+    def test(data):
+        found = CsvRows.scan(data, 0, 1, Dialect(",", True), True, 1000)
+        for row in range(len(found)):
+            text = data[slice(*found.bounds[row])]
+            if (
+                text.isascii()
+                and text
+                and b"\0" not in text
+                and not found.having(Trait.BROKEN)[row]
+            ):
+                assert [found.cells_of(row)] == list(csv.reader([text.decode()]))
+
+    return test, TABLES
+
+
+def fuzz_csv():
+    return copying("a.csv", TABLES)
+
+
+def fuzz_lines():
+    return copying(
+        "a.txt", [b"\xef\xbb\xbfone\r\n\ntwo\none", "a\nb".encode("utf-16")], input_format="lines"
+    )
+
+
+def fuzz_field():
+    return copying("a.json", [b'{"v": [1], "data": [%s], "n": {}}' % RECORDS[0]], field="data")
+
+
+def fuzz_wet():
+    record = b"WARC/1.0\r\nWARC-Type: %s\r\nContent-Length: 4\r\n\r\na\nb\n\r\n\r\n"
+    return copying("a.wet", [record % b"warcinfo" + 2 * (record % b"conversion")])
+
+
+def fuzz_url():
+    def test(data):
+        with suppress(UnicodeDecodeError):
+            once = canonical(data.decode())
+            hosts(pa.array([data.decode()], pa.large_string()))
+            assert bool(once) == bool(data.decode().strip())
+
+    return test, [
+        b"https://me@www.b\xc3\xbccher.example:443/a/../%7e/index.html?b=%2B&utm_x=1#/top"
+    ]
 
 
 def files_in(folders):

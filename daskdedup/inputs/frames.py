@@ -6,7 +6,9 @@ every other value stays as it is. A library is looked for in `sys.modules`, and 
 
 import sys
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -80,13 +82,15 @@ class Frame(ABC):
 
         If `wanted` has names or dotted paths, the columns that they do not use are left as nulls.
         """
-        paths = None if wanted is None else [f"{name}." for name in wanted]
+        used = {
+            each for path in wanted or () for each in accumulate(path.split("."), "{}.{}".format)
+        }
         columns = {}
-        for name in self.names:
-            if paths is None or any(path.startswith(f"{name}.") for path in paths):
-                if self.names.count(name) > 1:
+        for name, count in Counter(self.names).items():
+            if wanted is None or name in used:
+                if count > 1:
                     raise DataError(f"Several columns are named {name!r}. Rename them.")
-                columns[name] = _arrow(self.column(name), name, exactly=paths is None)
+                columns[name] = _arrow(self.column(name), name, exactly=wanted is None)
             else:
                 columns[name] = pa.nulls(len(self.data))
         return pa.table(columns)

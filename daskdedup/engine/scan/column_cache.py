@@ -147,7 +147,8 @@ class CachedPartition(Partition):
 def _selected(table: pa.Table, columns: Sequence[str] | None) -> pa.Table:
     if columns is None:
         return table
-    return table.select([name for name in columns if name in table.column_names])
+    present = set(table.column_names)
+    return table.select([name for name in columns if name in present])
 
 
 def _existing(path: Path) -> Path:

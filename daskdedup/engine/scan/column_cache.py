@@ -91,7 +91,7 @@ class CachedPartition(Partition):
     def read(
         self, columns: Sequence[str] | None = None, checked: Collection[str] = ()
     ) -> Iterator[Batch]:
-        if (folder := self.cache.folder.here / self.name).is_dir():
+        if _is_ours(folder := self.cache.folder.here / self.name):
             batches = self._load(folder)
         elif self.fills and self.cache.pays and self._has_room():
             batches = self._fill(folder, checked)
@@ -149,6 +149,11 @@ def _selected(table: pa.Table, columns: Sequence[str] | None) -> pa.Table:
         return table
     present = set(table.column_names)
     return table.select([name for name in columns if name in present])
+
+
+def _is_ours(folder: Path) -> bool:
+    """Whether the folder exists, and this user owns it. Another's pickles must not be loaded."""
+    return folder.is_dir() and folder.stat().st_uid == os.geteuid()
 
 
 def _existing(path: Path) -> Path:

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import signal
@@ -29,6 +30,12 @@ settings.register_profile(
 )
 settings.register_profile("long", settings.get_profile("quick"), max_examples=600)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the many objects of the imports, and run it less often."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

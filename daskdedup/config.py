@@ -60,7 +60,7 @@ class MinhashConfig(Config):
 class SentDedupConfig(Config):
     """datatrove's SentDedupConfig, with the same fields and defaults."""
 
-    n_sentences: int = _key(3, "Sentences in a window.", least=1)
+    n_sentences: int = _key(3, "Sentences in a window.", least=1, common=True)
     split_sentences: bool = _key(True, "Split into sentences, rather than lines.")
     only_dedup_in_index: bool = option(True, "Steers the drop-in steps for datatrove alone.")
     min_doc_words: int = option(50, "Drop an edited document with fewer words.")
@@ -76,7 +76,9 @@ class SentDedupConfig(Config):
 class LineDedupConfig(Config):
     """The options of Data-Juicer's DocumentLineDeduplicator, with the same defaults."""
 
-    frequency_threshold: int = option(6, "Remove lines found in more documents.", least=0)
+    frequency_threshold: int = option(
+        6, "Remove lines found in more documents.", least=0, common=True
+    )
     lowercase: bool = _key(False, "Compare in lower case.")
     ignore_special_character: bool = _key(False, "Ignore whitespace, digits and punctuation.")
     min_line_length: int = _key(2, "Spare lines with fewer characters.", least=0)

@@ -32,6 +32,7 @@ class Spec:
     most: float | None = None
     metavar: str | None = None
     section: str = "Method"  # its heading in `--help`, one of SECTIONS
+    common: bool = False  # whether most people need it. If so, `-h` shows its first sentence
     flag: str | None = None  # on the command line, if not its name with dashes
     short: str | None = None
     # For an option that repeats on the command line, and takes one word for each word of its

@@ -10,6 +10,7 @@ import click
 
 from daskdedup import __version__
 from daskdedup.cli import stages
+from daskdedup.cli.commands import BriefHelp
 from daskdedup.cli.compare import compare
 from daskdedup.cli.languages import languages
 from daskdedup.cli.methods import method_command, run
@@ -30,7 +31,7 @@ def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> N
         context.exit()
 
 
-class _Commands(click.Group):
+class _Commands(BriefHelp, click.Group):
     """The group of all commands, which makes one for any registered method when it is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -39,21 +40,27 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         return method_command(METHODS[name]) if name in METHODS else self.commands.get(name)
 
+    def format_brief_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        _list_commands("Methods", [method_command(kind) for kind in METHODS.values()], formatter)
+        _list_commands("Other commands", [run, compare, languages], formatter)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, Sequence[click.Command]] = {
-            "Methods": [method_command(kind) for kind in METHODS.values()],
-            "Other commands": [run, compare, languages],
-            "datatrove's MinHash stages, with its files": stages.COMMANDS,
-        }
-        for title, commands in sections.items():
-            with formatter.section(title):
-                formatter.write_dl([(str(c.name), c.get_short_help_str(80)) for c in commands])
+        self.format_brief_options(ctx, formatter)
+        _list_commands("datatrove's MinHash stages, with its files", stages.COMMANDS, formatter)
+
+
+def _list_commands(
+    title: str, commands: Sequence[click.Command], formatter: click.HelpFormatter
+) -> None:
+    with formatter.section(title):
+        formatter.write_dl([(str(each.name), each.get_short_help_str(80)) for each in commands])
 
 
 @click.group(
     cls=_Commands,
     commands=[run, compare, languages, *stages.COMMANDS],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    example="minhash corpus/ -o clean/ --report report.html",
+    context_settings={"max_content_width": 100},
 )
 @click.option(
     "--version",
@@ -64,11 +71,7 @@ class _Commands(click.Group):
     help="Show the version and the instruction set in use.",
 )
 def daskdedup() -> None:
-    """Remove duplicates from text corpora.
-
-    \b
-    daskdedup minhash crawl/ -o clean/
-    """
+    """Remove duplicates from text corpora."""
 
 
 def main() -> None:

@@ -20,12 +20,9 @@ if TYPE_CHECKING:
     from daskdedup.dataframe.comparing import Comparison
 
 HELP = """Show how similar two documents are, and where they differ.
+A and B are each a text file, a row as FILE:ROW, or else the text itself.
 
-A and B are each a text file, a row as FILE:ROW, or else the text itself. Rows count from 0, as
---explain names them. The options are those of minhash.
-
-\b
-daskdedup compare news.jsonl:17 news.jsonl:4031
+Rows count from 0, as --explain names them. The options are those of minhash.
 """
 CONTEXT_CHARS, CHANGE_CHARS, DIFFERENCES_SHOWN = 30, 200, 20
 
@@ -50,6 +47,7 @@ compare = Command(
     callback=_compare,
     params=[click.Argument(["a"]), click.Argument(["b"]), *declared(COMPARE_OPTIONS)],
     help=HELP,
+    example="compare news.jsonl:17 news.jsonl:40",
 )
 
 

@@ -4,14 +4,14 @@ from contextlib import suppress
 
 import click
 
+from daskdedup.cli.commands import BriefHelp
 from daskdedup.errors import OptionError, did_you_mean
 
 
-@click.command()
+@click.command(cls=BriefHelp, example="languages portuguese")
 @click.argument("wanted", metavar="[FILTER]", default="")
 def languages(wanted: str) -> None:
     """List the language codes, and what each needs installed.
-
     FILTER is a label such as pt-BR, or part of a code, of a language's name or of a tokenizer's.
     """
     from daskdedup.text.languages import labels, table

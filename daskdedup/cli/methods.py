@@ -4,6 +4,7 @@ import gc
 import inspect
 import shlex
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -18,18 +19,17 @@ from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.specs import SHARED, options_for
 from daskdedup.files.storage.urls import refuse_ambiguous
 from daskdedup.methods.core.method import Method
+from daskdedup.options import Option, options_of
 from daskdedup.report.bars import progress_bars
 
 INPUT_HELP = "INPUT is files, folders, globs or fsspec URLs."
-RUN_HELP = f"""Apply several methods, one after another.
+RUN_HELP = f"""Apply several methods, one after another. {INPUT_HELP}
 
 No copy of the corpus is written between them, and there is one summary and one report.
-{INPUT_HELP} A method's own options go inside its --step. An option such as
---column may also stand outside, and then holds for each step that does not set it.
-
-\b
-daskdedup run web/ news/ -o clean/ --step url --step "minhash --threshold 0.8"
+A method's own options go inside its --step. An option such as --column may also stand outside,
+and then holds for each step that does not set it.
 """
+COMMON_BY_DEFAULT = 2  # `-h` shows so many options of a method that has marked none as common
 RESULTS = (
     "output",
     "removed",
@@ -50,12 +50,26 @@ def method_command(kind: type[Method]) -> Command:
         _run([{"method": kind.name, **own}], options)
 
     job = declared(JobOptions, without=() if "index" in kind.supports else ["save_index"])
+    summary, _, details = (inspect.getdoc(kind) or "").partition("\n\n")
     return Command(
         kind.name,
         callback=callback,
-        params=[inputs(), *job[-1:], *declared(options_for(kind)), *job[:-1], *declared(Compute)],
-        help=f"{inspect.getdoc(kind)}\n\n{INPUT_HELP}",
+        params=[inputs(), *job[-1:], *declared(_step_options(kind)), *job[:-1], *declared(Compute)],
+        help=f"{summary} {INPUT_HELP}\n\n{details}",
+        example=f"{kind.name} corpus/ -o clean/ {kind.example}",
     )
+
+
+def _step_options(kind: type[Method]) -> list[Option]:
+    """The options of a method's step. If none of its own is marked as common, its first are."""
+    own = list(options_of(kind))
+    if any(each.spec.common for each in own):
+        return options_for(kind)
+    first = [each.name for each in own if each.spec.section == "Method"][:COMMON_BY_DEFAULT]
+    return [
+        each._replace(spec=replace(each.spec, common=True)) if each.name in first else each
+        for each in options_for(kind)
+    ]
 
 
 def _run_steps(steps: tuple[str, ...], recipe: str | None, **values: Any) -> None:
@@ -82,12 +96,14 @@ run = Command(
             metavar="'METHOD [OPTIONS]'",
             help="A method, with the options of its own command. Repeat it for each step.",
             section="Method",
+            common=True,
         ),
         CommandOption(
             ["--recipe"],
             metavar="FILE.toml",
             help="The steps as [[steps]] tables, each with a method and its options.",
             section="Method",
+            common=True,
         ),
         *declared(JobOptions)[-1:],
         *declared(SHARED),
@@ -95,6 +111,7 @@ run = Command(
         *declared(Compute),
     ],
     help=RUN_HELP,
+    example='run web/ -o clean/ --step url --step "minhash --threshold 0.9"',
 )
 
 

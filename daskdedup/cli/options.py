@@ -50,7 +50,7 @@ def _option(declared: Declared) -> CommandOption:
         "multiple": spec.repeats or get_origin(kind) is tuple,
     }
     if default not in (None, ()) and default is not False:
-        help += f"  [default: {str(default).lower()}]"
+        help += f"  [default: {'true' if default is True else default}]"
     if parse := spec.parse:
         attributes |= {"multiple": True, "nargs": len(str(spec.metavar).split())}
         attributes["callback"] = lambda _, __, values: parse(values) if values else None
@@ -66,7 +66,9 @@ def _option(declared: Declared) -> CommandOption:
         as_text = Mapping[str, str] in declared.types
         attributes |= {"multiple": True, "callback": partial(_mapping, as_text)}
     flags = filter(None, [spec.short, flag, name])
-    return CommandOption(list(flags), help=help, section=spec.section, **attributes)
+    return CommandOption(
+        list(flags), help=help, section=spec.section, common=spec.common, **attributes
+    )
 
 
 def _mapping(

@@ -14,7 +14,8 @@ from daskdedup.dataframe.specs import SHARED
 
 
 def _option(flag: str, help: str, section: str = "Method", **attributes: Any) -> CommandOption:
-    return CommandOption(flag.split(), help=help, section=section, **attributes)
+    """An option that only the stages have. They are so few that `-h` shows them all."""
+    return CommandOption(flag.split(), help=help, section=section, common=True, **attributes)
 
 
 def _column() -> click.Parameter:
@@ -31,7 +32,7 @@ def _switch(name: str, help: str, default: bool = False) -> CommandOption:
     return _option(f"--{name}/--no-{name}", help, default=default)
 
 
-def _stage(name: str, help: str, tasks: str, *own: click.Parameter) -> Command:
+def _stage(name: str, help: str, example: str, tasks: str, *own: click.Parameter) -> Command:
     shared = [
         _option("-o --output", "Where to write.", "Output", metavar="FOLDER", required=True),
         *declared(JobOptions, only=["overwrite"]),
@@ -52,7 +53,13 @@ def _stage(name: str, help: str, tasks: str, *own: click.Parameter) -> Command:
         *declared(SHARED, only=["storage_options"]),
         *declared(Compute),
     ]
-    return Command(name, callback=partial(_run, name), params=[*own, *shared], help=help)
+    return Command(
+        name,
+        callback=partial(_run, name),
+        params=[*own, *shared],
+        help=help,
+        example=f"{name} {example}",
+    )
 
 
 def _run(name: str, **values: Any) -> None:
@@ -65,6 +72,7 @@ COMMANDS = [
     _stage(
         "signatures",
         "Stage 1: write signatures as datatrove does.",
+        "corpus/ -o signatures/",
         "one a file",
         inputs(),
         _column(),
@@ -74,6 +82,7 @@ COMMANDS = [
     _stage(
         "buckets",
         "Stage 2: find the pairs in the folder SIGNATURES.",
+        "signatures/ -o pairs/",
         "one a bucket",
         click.Argument(["signatures"]),
         *declared(MinhashConfig),
@@ -86,6 +95,7 @@ COMMANDS = [
     _stage(
         "cluster",
         "Stage 3: list what to remove, from the folder PAIRS.",
+        "pairs/ -o clusters/",
         "1",
         click.Argument(["pairs"]),
         *declared(MinhashConfig),
@@ -95,8 +105,9 @@ COMMANDS = [
     ),
     _stage(
         "filter",
-        "Stage 4: copy INPUT without the listed documents.\n\n"
+        "Stage 4: copy INPUT without the listed documents. "
         "INPUT and --world-size must be those of stage 1.",
+        "corpus/ --clusters clusters/ -o clean/",
         "one a file",
         inputs(),
         _column(),

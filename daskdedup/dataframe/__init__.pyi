@@ -133,7 +133,7 @@ class Job(_Job):
         overwrite
             Replace an earlier output, once the new one is complete.
         dry_run
-            Decide and count. Write no rows and no index, but any other file that is named.
+            Only count what would go. Write no rows and no index, but any other file that is named.
         select
             The columns to read and write, under their new names.
         output
@@ -1154,7 +1154,7 @@ def write(
     overwrite
         Replace an earlier output, once the new one is complete.
     dry_run
-        Decide and count. Write no rows and no index, but any other file that is named.
+        Only count what would go. Write no rows and no index, but any other file that is named.
     """
 
 def write_index(

@@ -20,7 +20,10 @@ class OutputOptions(Options):
     """What a job writes besides the rows that it keeps, and how."""
 
     removed: str | PathLike[str] | None = _option(
-        None, "Write the removed rows to this folder, as they were read.", metavar="FOLDER"
+        None,
+        "Write the removed rows to this folder, as they were read.",
+        metavar="FOLDER",
+        common=True,
     )
     rejected: str | PathLike[str] | None = _option(
         None,
@@ -32,7 +35,7 @@ class OutputOptions(Options):
         False, "Give the removed rows the columns dedup_step, dedup_match and dedup_similarity."
     )
     report: str | PathLike[str] | None = _option(
-        None, "Write a page that shows what was removed.", metavar="FILE.html"
+        None, "Write a page that shows what was removed.", metavar="FILE.html", common=True
     )
     summary: str | PathLike[str] | None = _option(
         None, "Save the run's counts as JSON.", metavar="FILE.json"
@@ -69,9 +72,13 @@ class OutputOptions(Options):
         "with this much uncompressed data, such as 500MB.",
         metavar="ROWS|SIZE",
     )
-    overwrite: bool = _option(False, "Replace an earlier output, once the new one is complete.")
+    overwrite: bool = _option(
+        False, "Replace an earlier output, once the new one is complete.", common=True
+    )
     dry_run: bool = _option(
-        False, "Decide and count. Write no rows and no index, but any other file that is named."
+        False,
+        "Only count what would go. Write no rows and no index, but any other file that is named.",
+        common=True,
     )
 
     def __post_init__(self) -> None:
@@ -93,7 +100,7 @@ class JobOptions(OutputOptions, ReadOptions):
         section="Input",
     )
     output: str | PathLike[str] | None = _option(
-        None, "The folder for the rows that stay.", metavar="FOLDER", short="-o"
+        None, "The folder for the rows that stay.", metavar="FOLDER", short="-o", common=True
     )
 
 

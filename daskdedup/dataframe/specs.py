@@ -33,7 +33,12 @@ URL_COLUMN = Option(
     "column",
     str,
     "url",
-    Spec("The column of URLs, or a dotted path to it.", metavar="COLUMN", section="Input"),
+    Spec(
+        "The column of URLs, or a dotted path to it.",
+        metavar="COLUMN",
+        section="Input",
+        common=True,
+    ),
 )
 
 

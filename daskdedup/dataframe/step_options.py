@@ -33,6 +33,7 @@ class StepOptions(Options):
         "each with a string, a list of strings or a list of chat messages. For exact and minhash "
         "they may be of any type.",
         repeats=True,
+        common=True,
     )
     roles: tuple[str, ...] = _chats(
         (),
@@ -70,6 +71,7 @@ class StepOptions(Options):
         "Which copy stays: first, longest, max:COLUMN or min:COLUMN.",
         metavar="RULE",
         feature="keep",
+        common=True,
     )
     benchmarks: Mapping[str, Any] | None = option(
         None,
@@ -80,6 +82,7 @@ class StepOptions(Options):
         metavar="PATH COLUMN",
         parse=named_by_stems,
         feature="benchmarks",
+        common=True,
     )
     against: Any = _against(
         None,
@@ -88,6 +91,7 @@ class StepOptions(Options):
         "own options for reading.",
         metavar="PATH",
         repeats=True,
+        common=True,
     )
     against_column: str | tuple[str, ...] | None = _against(
         None, "That corpus's text column, if it has another name.", metavar="COLUMN", repeats=True

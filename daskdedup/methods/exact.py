@@ -48,6 +48,7 @@ class Exact(Method):
         "may be a TextNormConfig.",
         changes_keys=True,
         section="Normalisation",
+        common=True,
     )
     config: TextNormConfig = DEFAULT_STEPS
     normalizing: Normalizing = Normalizing()

@@ -126,6 +126,7 @@ class Substrings(ByKey):
         least=1,
         most=100_000,
         changes_keys=True,
+        common=True,
     )
     all_copies: bool = option(False, "Cut the first copy of a passage too.")
     whole_words: bool = option(

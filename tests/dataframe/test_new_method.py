@@ -42,6 +42,7 @@ def test_it_is_a_command_and_a_step_with_a_report_and_explanations():
         return CliRunner().invoke(daskdedup, arguments, catch_exceptions=False).output
 
     assert "open as an earlier one" in run("--help")
+    assert "daskdedup openings corpus/" in (brief := run("openings", "-h")) and "--chars" in brief
     assert "3  documents out" in run("openings", "in", "-o", "out", "--chars", "4")
     outputs = "--removed", "gone", "--explain", "--id-column", "id", "--report", "page.html"
     run("run", "in", "--step", "exact", "--step", "openings --chars 8", *outputs)

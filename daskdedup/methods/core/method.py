@@ -41,9 +41,9 @@ class Context(NamedTuple):
     benchmarks: Sequence[Benchmark] = ()
 
 
-def preset_option(presets: Mapping[str, Mapping[str, Any]], help: str) -> Any:
+def preset_option(presets: Mapping[str, Mapping[str, Any]], help: str, **spec: Any) -> Any:
     """Declare the option `preset`, which chooses one of the method's `presets`."""
-    return option(None, f"{help} Other options override it.", choices=tuple(presets))
+    return option(None, f"{help} Other options override it.", choices=tuple(presets), **spec)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +56,7 @@ class Method(Options, ABC):
 
     name: ClassVar[str]
     purpose: ClassVar[str]  # what it removes, as a plural phrase
+    example: ClassVar[str] = "--report report.html"  # the options in its command's example
     reads: ClassVar[Input] = Input.TEXT
     # The optional features of a step that it can serve: "group_by", "language_column", "keep",
     # "against", "index" and "benchmarks".

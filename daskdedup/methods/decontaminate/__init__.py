@@ -69,6 +69,7 @@ class Decontaminate(Method):
 
     name: ClassVar = "decontaminate"
     purpose: ClassVar = "documents that hold a benchmark's item"
+    example: ClassVar = "--benchmark gsm8k.parquet question"
     presets: ClassVar = PRESETS
     supports: ClassVar = ("benchmarks",)
 
@@ -81,6 +82,7 @@ class Decontaminate(Method):
         "item's columns are one text, and one run of it is enough.",
         least=0,
         most=1,
+        common=True,
     )
     n_grams: int = option(5, "Words or other tokens in a run.", least=1, most=1000)
     count_boilerplate: bool = option(

@@ -66,6 +66,7 @@ class MinHash(Method):
     preset: str | None = preset_option(
         PRESETS,
         "datatrove: its decisions, bit for bit. code: for source files.",
+        common=True,
     )
     threshold: float | None = option(
         THRESHOLD,
@@ -73,6 +74,7 @@ class MinHash(Method):
         "only those are given, it is their midpoint.",
         above=0,
         most=1,
+        common=True,
     )
     verify: bool = option(
         True,

@@ -32,6 +32,10 @@ class TokenizerError(DedupError, NotImplementedError):
     """A language's tokenizer needs a package that is missing, or `python_tokenizer=True`."""
 
 
+class ModelError(DedupError):
+    """An embedding model cannot be found or run, or the packages that run it are missing."""
+
+
 class FallbackWarning(UserWarning):
     """A tokenizer runs in Python, so at its own speed."""
 

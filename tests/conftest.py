@@ -18,7 +18,7 @@ os.environ.update(
 # A shell starts a background job with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-pytest_plugins = ["support.jobs", "support.s3", "support.web"]
+pytest_plugins = ["support.jobs", "support.model", "support.s3", "support.web"]
 
 settings.register_profile(
     "quick",

@@ -107,7 +107,7 @@ def leaked_items(results: Sequence[StepResult]) -> pa.Table:
 
 
 def _context(result: StepResult) -> Context:
-    return Context(result.statistics.numbering.position, result.step.other.benchmarks)
+    return Context(result.statistics.numbering.position, result.step.other.benchmarks, result.sent)
 
 
 def _documents_in(pipeline: Pipeline, steps: Sequence[Summary]) -> int:
@@ -120,7 +120,7 @@ def _documents_in(pipeline: Pipeline, steps: Sequence[Summary]) -> int:
 
 
 def _step(result: StepResult, has_work_folder: bool, started: float) -> Summary:
-    step, statistics, finished, tally, reused = result
+    step, statistics, finished, tally, reused, _ = result
     # With a work folder, signing may have begun or ended in an earlier run.
     begun, signed = max(statistics.started, started), max(statistics.finished, started)
     return {

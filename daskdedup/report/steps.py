@@ -255,5 +255,5 @@ def _stock_phrase(settings: Data, counts: Data) -> Iterator[str]:
         yield (
             f"Item {each['item']} of {each['benchmark']} is in "
             f"{documents_among(each['documents'], counts['documents_in'])}, far more than the "
-            "other items. It may be a stock phrase. A report shows its text."
+            f'other items. It may be a stock phrase: "{each["opening"]}"'
         )

@@ -18,6 +18,7 @@ from daskdedup.errors import DataError, InputError, OptionError, OptionTypeError
 from daskdedup.files.read.partitions import FilePartition
 from daskdedup.inputs.benchmark_sources import BenchmarkSource
 from daskdedup.methods.decontaminate import Decontaminate
+from daskdedup.methods.decontaminate.table import Analysis
 from support.jobs import load, save, table_of
 from support.reports import find, parse, report, texts, words
 
@@ -176,9 +177,10 @@ def test_the_corpus_is_read_once_and_the_table_made_once(folder, monkeypatch):
 
     counted(FilePartition, "read")
     counted(Decontaminate, "tabulate")
+    counted(Analysis, "of")
     frame = dedup.decontaminate(dedup.read("pages"), benchmarks=BENCHMARKS)
     dedup.write(frame, "out", removed="gone", explain=True, report="r.html")
-    assert calls == {"read": 3, "tabulate": 1}
+    assert calls == {"read": 3, "tabulate": 1, "of": 1}
 
 
 def test_the_table_travels_to_a_worker_once(folder, client):
@@ -281,7 +283,7 @@ def test_notes_point_at_a_wrong_column_and_at_a_stock_phrase():
     benchmarks = {"quiz": QUESTIONS, "letters": ["A", "B", "C"]}
     wrong, stock = dedup.write(dedup.decontaminate(frame, benchmarks=benchmarks))["notes"]
     assert "3 items of letters" in wrong
-    assert "Item 3 of quiz is in 100 documents" in stock
+    assert "Item 3 of quiz is in 100 documents" in stock and stock.endswith(f'"{STOCK}"')
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,7 @@ class StepResult(NamedTuple):
     finished: float  # the time at which its verdicts were ready
     tally: StepTally
     reused: int  # the documents that this run did not have to sign
+    sent: Any  # what its plan sent to the client, or None
 
 
 @dataclass(frozen=True)
@@ -134,10 +135,11 @@ class LastPass:
             for i in range(len(products.accounts.breakdowns))
         ]
         signed = [[d.signing.statistics, d.finished] for d in graph.decisions if d.signing]
-        self.wanted = [total, signed, largest]
+        sent = [each.for_client for each in graph.decisions if each.for_client]
+        self.wanted = [total, signed, sent, largest]
 
     def results(self, values: Sequence[Any]) -> tuple[Written, list[StepResult]]:
-        written, signed, results = values[0], iter(values[1]), []
+        written, signed, sent, results = values[0], iter(values[1]), iter(values[2]), []
         for decision, tally in zip(self.graph.decisions, written.tallies, strict=True):
             if decision.signing:
                 statistics, finished = next(signed)
@@ -145,7 +147,8 @@ class LastPass:
                 documents, finished = tally.general.counts["documents_in"], 0
                 statistics = Statistics(documents, Numbering(chain(*written.segments)))
             reused = statistics.documents - statistics.signed[self.graph.store.run]
-            results.append(StepResult(decision.step, statistics, finished, tally, reused))
+            value = next(sent) if decision.for_client else None
+            results.append(StepResult(decision.step, statistics, finished, tally, reused, value))
         written = replace(written, kept=with_rows(written.kept), removed=with_rows(written.removed))
         return written, results
 

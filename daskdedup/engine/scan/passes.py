@@ -43,6 +43,7 @@ class Decision:
     verdicts: list[Task]  # for each partition, a task to nest that gives `Verdicts` or a `LookUp`
     signing: Signing | None = None  # None if the step has no pass of its own
     finished: TaskRef | None = None  # the time at which the verdicts were ready
+    for_client: TaskRef | None = None  # the task of `Stages.send_to_client`
 
 
 class JobGraph(Builder):

@@ -1,5 +1,6 @@
 """Turns each step's plan into tasks. The graph grows linearly with the number of partitions."""
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -49,7 +50,7 @@ def plan(
             decision = matches.with_numbering(graph, decision)
         if step.references and explain:
             decision = matches.with_names(graph, decision)
-        graph.decisions.append(decision)
+        graph.decisions.append(replace(decision, for_client=planner.for_client))
     return graph
 
 
@@ -119,6 +120,7 @@ class Planner:
     def __init__(self, graph: JobGraph, step: Step, work: Location | None) -> None:
         self._graph, self._step, self._work = graph, step, work
         self._keys: _Keys | None = None
+        self.for_client: TaskRef | None = None
 
     @property
     def benchmarks(self) -> Sequence[Benchmark]:
@@ -261,6 +263,9 @@ class Planner:
 
     def look_up(self, function: OfBatch) -> Task:
         return call(LookUp, function)
+
+    def send_to_client(self, function: Callable[[], Any]) -> None:
+        self.for_client = self._graph.add_one(self._key("summary"), call(operator.call, function))
 
     def concatenate(self, *verdicts: Any) -> _Final:
         return _Final(verdicts)

@@ -39,6 +39,7 @@ class Context(NamedTuple):
 
     position: Callable[[int], int]  # from a document's number to its row in the whole input
     benchmarks: Sequence[Benchmark] = ()
+    sent: Any = None  # what the plan gave to `Stages.send_to_client`
 
 
 def preset_option(presets: Mapping[str, Mapping[str, Any]], help: str, **spec: Any) -> Any:

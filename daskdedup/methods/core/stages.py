@@ -191,6 +191,12 @@ class Stages(Protocol):
         stream as it is.
         """
 
+    def send_to_client(self, function: Callable[[], Any]) -> None:
+        """Have one task call `function`, which is usually bound to a broadcast value.
+
+        Its result must be small, plain data. `Method.summarize` gets it as `context.sent`.
+        """
+
     def concatenate(self, *verdicts: Stream) -> Stream:
         """Unite the verdicts of several stages, which must have the same columns.
 

@@ -29,7 +29,7 @@ from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.decontaminate.counts import ItemCounts
 from daskdedup.methods.decontaminate.items import Items
 from daskdedup.methods.decontaminate.rule import Rule
-from daskdedup.methods.decontaminate.table import Analysis, ItemTable
+from daskdedup.methods.decontaminate.table import ItemTable
 from daskdedup.methods.decontaminate.tokens import Counts, Splitter
 from daskdedup.options import option
 from daskdedup.text.languages.choice import TokenizerChoice
@@ -127,6 +127,7 @@ class Decontaminate(Method):
 
     def plan(self, stages: Stages) -> Stream:
         tables = stages.broadcast("table", partial(self.tabulate, stages.benchmarks))
+        stages.send_to_client(tables.bind(self._count_too_short))
         return stages.look_up(tables.bind(self.look_up))
 
     # The table
@@ -219,17 +220,17 @@ class Decontaminate(Method):
                     "documents": flagged.get(i, 0),
                     "items": each.items,
                     "items_found": int((counts.benchmark == i).sum()),
-                    "items_too_short": self._count_too_short(each),
+                    "items_too_short": context.sent[i],
                 }
                 for i, each in enumerate(context.benchmarks)
             },
             **counts.most_frequent(),
         }
 
-    def _count_too_short(self, benchmark: Benchmark) -> int:
-        """The table stays on the workers, so the client has to find the boilerplate again."""
-        items = self._items([benchmark])
-        return int(Analysis.of(items, self._rule).too_short(items, self._rule).sum())
+    def _count_too_short(self, table: ItemTable) -> list[int]:
+        """For each benchmark, the number of its items that can never be found."""
+        counts: list[int] = np.diff(table.too_short.searchsorted(self._firsts)).tolist()
+        return counts
 
     def annotate(self, examples: Examples, context: Context) -> Examples:
         return replace(examples, found=examples.found.map(partial(self._with_leak, context)))

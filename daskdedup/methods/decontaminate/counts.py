@@ -11,11 +11,13 @@ from daskdedup.methods.core.benchmarks import Benchmark, joined
 from daskdedup.methods.core.examples import PASSAGES
 from daskdedup.methods.core.method import Summary
 from daskdedup.methods.decontaminate.tokens import Counts
+from daskdedup.wording import clip
 
 STOCK_PHRASE_FACTOR = 10  # an item in this many times as many documents as usual stands out
 # What is usual is the median of the items that were found. If those are fewer than this, items that
 # were not found make up the number. Otherwise a few stock phrases would be their own measure.
 LEAST_COMPARED = 25
+OPENING_CHARS = 60
 
 
 class ItemCounts(NamedTuple):
@@ -38,7 +40,12 @@ class ItemCounts(NamedTuple):
         padding = np.ones(np.clip(LEAST_COMPARED - len(order), 0, not_found), np.int64)
         compared = np.r_[self.documents[order], padding]  # which descends
         least = STOCK_PHRASE_FACTOR * compared[len(compared) // 2] if frequent else 0
-        stock = [each for each in frequent if each["documents"] >= least]
+        texts = {each.name: each.text for each in self.benchmarks}
+        stock = [
+            each | {"opening": _opening(texts[each["benchmark"]](each["item"]))}
+            for each in frequent
+            if each["documents"] >= least
+        ]
         return {"frequent_items": frequent, "stock_phrases": stock}
 
     def _distinct_by_frequency(self) -> Counts:
@@ -56,3 +63,7 @@ class ItemCounts(NamedTuple):
         )
         order = np.argsort(-self.documents, kind="stable")
         return order[np.sort(np.unique(keys[order], return_index=True)[1])]
+
+
+def _opening(text: str) -> str:
+    return clip(" ".join(text.split()), OPENING_CHARS)

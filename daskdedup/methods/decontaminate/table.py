@@ -99,16 +99,18 @@ class ItemTable(NamedTuple):
     parts_of_items: Ragged
     is_question: Mask  # for each of those
     items_of_parts: Ragged  # at most MOST_ROWS for each
+    too_short: Counts  # the items that count too little ever to be found
 
     @classmethod
     def of(cls, items: Items, rule: Rule) -> Self:
         holders = items.holders(MOST_ROWS)  # first, as it needs much memory for a while
         analysis = Analysis.of(items, rule)
+        too_short = np.flatnonzero(analysis.too_short(items, rule))
         # A part with enough of its own decides alone, and so it need not be known to be whole.
         needs_more = analysis.own < max(rule.needed.without_question, 1)
         whole = (analysis.if_whole > 0) & (needs_more | (items.tokens.sizes < rule.n_grams))
         parts = PartTable.of(items, analysis, whole, rule.n_grams)
-        return cls(parts, items.parts, items.is_question, holders)
+        return cls(parts, items.parts, items.is_question, holders, too_short)
 
     def find(self, documents: Turns, rule: Rule) -> Counts:
         """Return a row for each item that a document holds.

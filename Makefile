@@ -38,13 +38,9 @@ bench: build
 	$(BIN)/uv pip install --quiet --python build/peers --group bench
 	$(BIN)/python -m benchmarks "$(CORPUS)" --peers build/peers/bin/python $(OPTIONS)
 
-# Needs Debian's qemu-user, and its gcc-x86-64-linux-gnu or gcc-aarch64-linux-gnu.
-OTHER := $(if $(filter x86_64,$(shell uname -m)),aarch64,x86_64)
-cross:
-	mkdir -p build
-	$(OTHER)-linux-gnu-gcc -O3 -std=gnu11 -Wall -Werror -static -Iext/_daskdedup/cpu -o build/cpu_paths \
-		$(if $(filter aarch64,$(OTHER)),-march=armv8-a+crypto) checks/cpu_paths_vs_portable.c ext/_daskdedup/cpu/*.c
-	qemu-$(OTHER) -cpu max build/cpu_paths
+# Needs Debian's qemu-user, and its crossbuild-essential-amd64 or crossbuild-essential-arm64.
+cross: build
+	checks/cross.sh $(VENV)
 
 # Needs GCC on Linux. Python and Arrow are made to use malloc, which the sanitizer watches.
 # xxHash goes without its vector code, which loads unaligned data on purpose.

@@ -16,11 +16,13 @@ from daskdedup.dataframe.options import JobOptions
 from daskdedup.dataframe.specs import SHARED, keywords_for, options_for
 from daskdedup.methods import METHODS
 from daskdedup.options import Options, names_of, options_of
+from daskdedup.text.embedding.files import DEFAULT_MODEL
 from support.files import put
 
 # Values for the options whose declaration does not suggest one, and what else some options need.
 VALUES = {
     "column": "other",
+    "model": DEFAULT_MODEL,
     "roles": "user",
     "ignore_field": "mood",
     "id_column": "other",
@@ -128,7 +130,7 @@ def settings(run, monkeypatch):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_every_option_means_the_same_in_every_form(settings, method):
+def test_every_option_means_the_same_in_every_form(settings, method, model):
     kind, function = METHODS[method], getattr(dedup, method)
     required = {"benchmarks": VALUES["benchmarks"]} if "benchmarks" in keywords_for(kind) else {}
     if "index" in keywords_for(kind):

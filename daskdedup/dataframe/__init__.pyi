@@ -303,6 +303,8 @@ def decontaminate(
     n_grams: int = 5,
     count_boilerplate: bool = False,
     find_query_ngrams: bool = True,
+    rephrased: bool = False,
+    model: str = "Xenova/all-MiniLM-L6-v2",
     lowercase: bool = True,
     norm_whitespace: bool = True,
     remove_punctuation: bool = True,
@@ -321,7 +323,8 @@ def decontaminate(
 
     A document goes if it has an item's question, or 30 words of its other columns. A question of up
     to 12 words must appear whole. `mark` adds `decontaminate_keep`, `decontaminate_benchmark`,
-    `decontaminate_item` and `decontaminate_overlap`.
+    `decontaminate_item` and `decontaminate_overlap`, and with `rephrased` also
+    `decontaminate_rephrased`.
 
     Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
     yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
@@ -360,6 +363,11 @@ def decontaminate(
     find_query_ngrams
         Use all of an item's columns. If not, they are one text, and only its runs that reach
         the last column count.
+    rephrased
+        Also remove short texts and chat turns that reword a question. It needs the extra
+        `semantic`, and is far slower.
+    model
+        The ONNX model for rephrased: its name on the Hugging Face Hub, or its folder.
     lowercase
         Compare in lower case.
     norm_whitespace

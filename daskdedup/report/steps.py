@@ -19,6 +19,8 @@ COUNT_LABELS = {
     "survivors_edited": "clusters whose survivor a later step cut",
     "index_matches": "documents removed for a match with an index",
     "against_matches": "documents removed for a match with the other corpus",
+    "documents_rephrased": "documents removed only for rewording an item",
+    "too_long_to_embed": "texts too long to be searched for rewordings",
     "count_without_survivor": "input rows left without a survivor in the output",
     "too_short": "documents too short for a shingle",
     "lines_removed": "lines removed",

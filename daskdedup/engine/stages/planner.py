@@ -106,8 +106,8 @@ class _Final:
 class _BroadcastValue:
     task: TaskRef
 
-    def bind(self, function: Callable[..., Any]) -> Task:
-        return call(partial, function, self.task)
+    def bind(self, function: Callable[..., Any], *arguments: Any) -> Task:
+        return call(partial, function, self.task, *arguments)
 
 
 class Planner:

@@ -43,6 +43,7 @@ class Leak(NamedTuple):
     overlap: float  # the share of the item that is there
     start: int  # in characters of the document's text
     stop: int
+    rephrased: bool = False  # if so, the document only rewords the item, and `overlap` is a cosine
 
 
 @dataclass(frozen=True)

@@ -58,8 +58,11 @@ class Stream(Protocol):
 class Broadcast(Protocol):
     """A value that one task will make, and that every worker can get."""
 
-    def bind(self, function: Callable[..., Any]) -> Any:
-        """A function for a stage, which calls `function` with the value as its first argument."""
+    def bind(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """A function for a stage, which calls `function` with the value as its first argument.
+
+        `arguments` follow it. They may be functions that another broadcast has bound.
+        """
 
 
 class Finder(Protocol):
@@ -98,6 +101,7 @@ class Stages(Protocol):
 
         `function` returns the key rows of a batch in any order, in the shape (buckets, rows,
         columns). `count` gets the batch and those rows, and returns counts for the summary.
+        Rows without a hash, which start with their document, can be the verdicts of a plan.
         """
 
     def scan(

@@ -1,13 +1,15 @@
 """Removes the documents that hold an item of a benchmark.
 
 `items` divides the benchmarks' rows into parts, `table` indexes and finds those by the numbers in
-`rule`, and `counts` makes the summary.
+`rule`, `rephrased` finds reworded questions, and `counts` makes the summary.
 """
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from importlib.metadata import version
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -17,21 +19,25 @@ from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import run_starts, sort_rows
 from daskdedup.config import TextNormConfig
+from daskdedup.errors import OptionError
 from daskdedup.methods.core.benchmarks import Benchmark
 from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.examples import SAMPLED, Example, Examples, Leak, Picker, Shortlist
 from daskdedup.methods.core.method import Context, Method, Summary, preset_option
 from daskdedup.methods.core.normalizing import AS_DATATROVE, DEFAULT_STEPS, Normalizing
 from daskdedup.methods.core.outcome import Matches, Outcome, Tally, histogram
-from daskdedup.methods.core.stages import Stages, Stream
+from daskdedup.methods.core.stages import KeyLayout, OfBatch, Stages, Stream
 from daskdedup.methods.core.tokenizing import Tokenizing, text_fingerprint
 from daskdedup.methods.core.usage import Usage
 from daskdedup.methods.decontaminate.counts import ItemCounts
 from daskdedup.methods.decontaminate.items import Items
+from daskdedup.methods.decontaminate.rephrased import MOST_ITEMS, WHOLE, Questions, is_prompt
 from daskdedup.methods.decontaminate.rule import Rule
 from daskdedup.methods.decontaminate.table import ItemTable
-from daskdedup.methods.decontaminate.tokens import Counts, Splitter
+from daskdedup.methods.decontaminate.tokens import Counts, Splitter, turns_of
 from daskdedup.options import option
+from daskdedup.text.embedding.embedder import load_embedder
+from daskdedup.text.embedding.files import DEFAULT_MODEL
 from daskdedup.text.languages.choice import TokenizerChoice
 
 PRESETS = {
@@ -56,6 +62,8 @@ class FoundItems(NamedTuple):
     size: Rows  # and of those that count
     start: Rows  # the tokens of the document that hold them
     stop: Rows
+    # 1 if a turn only rewords the item. Then `found / size` is their cosine, and not an overlap.
+    rephrased: Rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +72,8 @@ class Decontaminate(Method):
 
     A document goes if it has an item's question, or 30 words of its other columns. A question of up
     to 12 words must appear whole. `mark` adds `decontaminate_keep`, `decontaminate_benchmark`,
-    `decontaminate_item` and `decontaminate_overlap`.
+    `decontaminate_item` and `decontaminate_overlap`, and with `rephrased` also
+    `decontaminate_rephrased`.
     """
 
     name: ClassVar = "decontaminate"
@@ -93,6 +102,17 @@ class Decontaminate(Method):
         "Use all of an item's columns. If not, they are one text, and only its runs that reach the "
         "last column count.",
     )
+    rephrased: bool = option(
+        False,
+        "Also remove short texts and chat turns that reword a question. It needs the extra "
+        "`semantic`, and is far slower.",
+        common=True,
+    )
+    model: str = option(
+        DEFAULT_MODEL,
+        "The ONNX model for rephrased: its name on the Hugging Face Hub, or its folder.",
+        metavar="NAME",
+    )
     config: TextNormConfig = DEFAULT_STEPS
     normalizing: Normalizing = Normalizing()
     tokenizing: Tokenizing = Tokenizing()
@@ -113,27 +133,49 @@ class Decontaminate(Method):
 
     def validate(self) -> None:
         _ = self.tokenizers  # which raises for a language that has none
+        if self.model != DEFAULT_MODEL and not self.rephrased:
+            raise OptionError("model serves only to find reworded items. Pass rephrased too.")
+
+    def settings(self) -> dict[str, Any]:
+        unused = () if self.rephrased else ("model",)
+        return {name: value for name, value in super().settings().items() if name not in unused}
 
     def fingerprint(self) -> dict[str, str]:
-        return text_fingerprint(self.tokenizers)
+        versions = text_fingerprint(self.tokenizers)
+        if not self.rephrased:
+            return versions
+        model = {"model": load_embedder(self.model).digest}
+        return versions | model | {name: version(name) for name in ("onnxruntime", "tokenizers")}
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
-        return super().marks | {
-            "benchmark": pa.string(),
-            "item": pa.int64(),
-            "overlap": pa.float64(),
-        }
+        marks = {"benchmark": pa.string(), "item": pa.int64(), "overlap": pa.float64()}
+        return super().marks | marks | ({"rephrased": pa.bool_()} if self.rephrased else {})
 
     def plan(self, stages: Stages) -> Stream:
         tables = stages.broadcast("table", partial(self.tabulate, stages.benchmarks))
         stages.send_to_client(tables.bind(self._count_too_short))
-        return stages.look_up(tables.bind(self.look_up))
+        look_up = tables.bind(self.look_up)
+        if not self.rephrased:
+            return stages.look_up(look_up)
+        if (items := self._firsts[-1]) > MOST_ITEMS:
+            raise OptionError(
+                f"The benchmarks have {items:,} items, and with rephrased the limit is "
+                f"{MOST_ITEMS:,}. Divide them among several runs."
+            )
+        # A look-up would embed the texts again in every later pass, so the verdicts are stored.
+        questions = stages.broadcast("questions", partial(self.embed_questions, stages.benchmarks))
+        layout = KeyLayout(hash_columns=0, extra_columns=len(FoundItems._fields) - 1)
+        return stages.sign(questions.bind(self.judge, look_up), layout, _count_too_long)
 
     # The table
 
     def tabulate(self, benchmarks: Sequence[Benchmark]) -> ItemTable:
         return ItemTable.of(self._items(benchmarks), self._rule)
+
+    def embed_questions(self, benchmarks: Sequence[Benchmark]) -> Questions:
+        plain = Decontaminate()  # a preset's tokens and runs must not change which are stock
+        return Questions.of(benchmarks, plain._splitter, plain._rule, load_embedder(self.model))
 
     def _items(self, benchmarks: Sequence[Benchmark]) -> Items:
         if self.find_query_ngrams and not self._rule.any_run:
@@ -161,9 +203,29 @@ class Decontaminate(Method):
 
         def find(some: Documents) -> Rows:
             found = table.find(self._splitter.turns(some, joined=self._rule.any_run), self._rule)
-            return np.column_stack([some.numbers[found[:, 0]], found[:, 1:].astype(np.uint64)])
+            return _verdicts(some, found, rephrased=False)
 
         return sort_rows(np.concatenate(documents.map(find, threads)))
+
+    def judge(
+        self, questions: Questions, look_up: OfBatch, documents: Documents, threads: int
+    ) -> Rows:
+        """The verdicts of `look_up`, and those for the other items that the documents reword."""
+        both = [look_up(documents, threads), self._reworded(questions, documents, threads)]
+        verdicts = np.concatenate(both)
+        each = FoundItems(*verdicts.T)
+        verdicts = verdicts[np.lexsort([~each.found, each.rephrased, each.item, each.document])]
+        return verdicts[np.newaxis, run_starts(verdicts, 2)]
+
+    def _reworded(self, questions: Questions, documents: Documents, threads: int) -> Rows:
+        """A row of `FoundItems` for each turn and item, if the turn rewords its question."""
+        texts, firsts = turns_of(documents)
+        turns, items, products = questions.find(texts, load_embedder(self.model), threads).T
+        rows = firsts.searchsorted(turns, side="right") - 1
+        tokens = self._splitter.split(texts).starts
+        starts, stops = tokens[[turns, turns + 1]] - tokens[firsts[rows]]
+        found = np.column_stack([rows, items, products, np.full_like(rows, WHOLE), starts, stops])
+        return _verdicts(documents, found, rephrased=True)
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:
         rows, best = self._best(documents, verdicts)
@@ -174,20 +236,25 @@ class Decontaminate(Method):
         names = pa.array([name for name, _ in self.usage.benchmarks]).take(benchmarks)
         overlaps = best.found / best.size
         marks = {"benchmark": names, "item": pa.array(items), "overlap": pa.array(overlaps)}
+        if self.rephrased:
+            marks["rephrased"] = pa.array(best.rephrased > 0)
         marks = {name: values.take(picks) for name, values in marks.items()}
         places = pc.binary_join_element_wise(names, pa.array(items).cast(pa.string()), ":")
         matches = Matches(rows, best.item, overlaps, places.cast(pa.large_string()))
-        tally = self._tally(FoundItems(*verdicts.T))
+        tally = self._tally(FoundItems(*documents.judged(verdicts)[1].T))
+        if self.rephrased:
+            tally |= Tally(Counter(documents_rephrased=int(best.rephrased.sum())))
         return Outcome(keep, None, marks, tally, matches, partial(_examples, rows, best))
 
     def _best(self, documents: Documents, verdicts: Rows) -> tuple[NDArray[np.intp], FoundItems]:
         """The positions of the documents that hold any item, and the best item of each.
 
         That is the item with the most overlap. Ties go to the longest, and then to the first.
+        A reworded item counts only if there is no other.
         """
         rows, verdicts = documents.judged(verdicts)
         each = FoundItems(*verdicts.T)
-        order = np.lexsort([~each.found, -(each.found / each.size), rows])
+        order = np.lexsort([~each.found, -(each.found / each.size), each.rephrased, rows])
         best = order[run_starts(verdicts, 1)]
         return rows[best], FoundItems(*verdicts[best].T)
 
@@ -253,8 +320,26 @@ class Decontaminate(Method):
             for [token] in (verdict.start, verdict.stop)
         )
         benchmark, overlap = context.benchmarks[number], float(verdict.found[0] / verdict.size[0])
-        leak = Leak(benchmark.name, int(item), benchmark.text(item), overlap, start, stop)
+        leak = Leak(
+            benchmark.name,
+            int(item),
+            benchmark.text(item),
+            overlap,
+            start,
+            stop,
+            bool(verdict.rephrased[0]),
+        )
         return replace(example, leak=leak)
+
+
+def _verdicts(documents: Documents, found: Counts, rephrased: bool) -> Rows:
+    """Make rows of `FoundItems` from rows like those that `ItemTable.find` returns."""
+    flags = np.full(len(found), rephrased, np.uint64)
+    return np.column_stack([documents.numbers[found[:, 0]], found[:, 1:].astype(np.uint64), flags])
+
+
+def _count_too_long(documents: Documents, _: Rows) -> Counter[str]:
+    return Counter(too_long_to_embed=int(np.count_nonzero(~is_prompt(turns_of(documents)[0]))))
 
 
 def _examples(rows: NDArray[np.intp], best: FoundItems, picker: Picker) -> Examples:

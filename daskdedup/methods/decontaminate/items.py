@@ -39,18 +39,12 @@ class Items(NamedTuple):
 
     @classmethod
     def by_parts(cls, benchmarks: Sequence[Benchmark], splitter: Splitter) -> Self:
-        """Each string of a row is a part, except for system messages, which test nothing."""
-        texts, owners, first = [], [], 0
-        for benchmark in benchmarks:
-            for column in benchmark.columns:
-                roles, strings = column.flatten().flatten()
-                kept = np.asarray(pc.not_equal(roles, "system"))
-                texts.append(strings if kept.all() else strings.filter(kept))
-                owners.append(first + owners_in(column)[kept])
-            first += benchmark.items
+        """Each of the `strings_of` a row is a part."""
+        texts, owners = strings_of(benchmarks)
         tokens = Ragged.joined(splitter.split(some) for each in texts for some in _slices(each))
         rows = [each.items for each in benchmarks for _ in each.columns]
-        return cls._of(tokens, owners, rows, first, list(map(_holds_questions, texts)))
+        count = sum(each.items for each in benchmarks)
+        return cls._of(tokens, owners, rows, count, list(map(_holds_questions, texts)))
 
     @classmethod
     def as_one_part(
@@ -101,10 +95,32 @@ class Items(NamedTuple):
         kept = np.arange(len(values)) < (starts[:-1] + sizes).repeat(lists.sizes)
         return Ragged(values[kept], np.r_[0, sizes.cumsum()])
 
+    def askers(self) -> Ragged:
+        """For each text, the items that have it as a question."""
+        items = np.arange(len(self.parts.sizes)).repeat(self.parts.sizes)[self.is_question]
+        questions = self.parts.values[self.is_question].view(np.int64)
+        return _grouped(items, questions, len(self.hashes))
+
     @property
     def rows(self) -> Counts:
         """For each text, the number of items that have it as a part."""
         return np.bincount(self.parts.values.view(np.int64), minlength=len(self.hashes))
+
+
+def strings_of(benchmarks: Sequence[Benchmark]) -> tuple[list[pa.LargeStringArray], list[Counts]]:
+    """The strings of each column, and the item that each belongs to.
+
+    System messages are left out, since they test nothing.
+    """
+    texts, owners, first = [], [], 0
+    for benchmark in benchmarks:
+        for column in benchmark.columns:
+            roles, strings = column.flatten().flatten()
+            kept = np.asarray(pc.not_equal(roles, "system"))
+            texts.append(strings if kept.all() else strings.filter(kept))
+            owners.append(first + owners_in(column)[kept])
+        first += benchmark.items
+    return texts, owners
 
 
 def _grouped(values: Counts, groups: Counts, count: int) -> Ragged:

@@ -58,13 +58,18 @@ class Splitter:
 
     def turns(self, documents: Documents, joined: bool) -> Turns:
         """Split each turn of the documents. If they are to be `joined`, each is a single turn."""
-        if joined or not documents.fields:
-            return Turns(*self.split(documents.texts), np.arange(len(documents) + 1))
-        texts = pa.concat_arrays([each.flatten().field("text") for each in documents.fields])
-        owners = np.concatenate([owners_in(each) for each in documents.fields])
-        order = np.argsort(owners, kind="stable")
-        firsts = owners[order].searchsorted(np.arange(len(documents) + 1))
-        return Turns(*self.split(texts.take(order)), firsts)
+        texts, firsts = turns_of(replace(documents, fields=()) if joined else documents)
+        return Turns(*self.split(texts), firsts)
+
+
+def turns_of(documents: Documents) -> tuple[pa.LargeStringArray, Counts]:
+    """The text of each turn, and the turn at which each document begins, as in `Turns`."""
+    if not documents.fields:
+        return documents.texts, np.arange(len(documents) + 1)
+    texts = pa.concat_arrays([each.flatten().field("text") for each in documents.fields])
+    owners = np.concatenate([owners_in(each) for each in documents.fields])
+    order = np.argsort(owners, kind="stable")
+    return texts.take(order), owners[order].searchsorted(np.arange(len(documents) + 1))
 
 
 def owners_in(lists: pa.LargeListArray) -> Counts:

@@ -19,6 +19,7 @@ nav:
       - datatrove.md
   - Topics:
       - methods.md
+      - semantic.md
       - decontamination.md
       - jobs.md
       - files.md

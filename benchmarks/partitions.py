@@ -7,6 +7,7 @@ cluster, or if one takes over 10 ms on threads.
 import argparse
 import sys
 import time
+from hashlib import sha512
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,10 +35,20 @@ def partition(number):
     return pd.DataFrame({"text": pd.arrays.ArrowExtensionArray(pa.array(texts))})
 
 
+def with_vectors(number):
+    """As `partition`, with a vector for each text, since a model would take nearly all the time."""
+    frame = partition(number)
+    vectors = [np.frombuffer(sha512(text.encode()).digest(), np.int8) for text in frame["text"]]
+    return frame.assign(vector=pd.arrays.ArrowExtensionArray(pa.array(vectors)))
+
+
 def job(method, partitions, folder, **options):
     """Our readers would join such small files, so this is somebody else's frame."""
+    make = with_vectors if method == "semantic" else partition
     with dask.config.set({"dataframe.convert-string": False}):
-        docs = dd.from_map(partition, range(partitions), meta=partition(0), enforce_metadata=False)
+        docs = dd.from_map(make, range(partitions), meta=make(0), enforce_metadata=False)
+    if method == "semantic":
+        options["vector_column"] = "vector"
     if method == "url":
         options["column"] = "text"
     if method == "substrings":

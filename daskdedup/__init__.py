@@ -81,7 +81,7 @@ __all__ += [
         "write",
         "write_index",
     ),
-    *("decontaminate", "exact", "lines", "minhash", "sentences", "substrings", "url"),
+    *("decontaminate", "exact", "lines", "minhash", "semantic", "sentences", "substrings", "url"),
 ]
 
 

@@ -40,14 +40,14 @@ def folder(tmp_path, monkeypatch):
 
 
 @pages_with("python")
-def test_python_blocks_run(page):
+def test_python_blocks_run(page, model):
     namespace = {"__name__": "__main__"}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), namespace)
 
 
 @pages_with("sh")
-def test_commands_parse_and_those_on_the_sample_corpus_run(page):
+def test_commands_parse_and_those_on_the_sample_corpus_run(page, model):
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
     for line in lines:
         words = [re.sub(r"^\$\w+$", "1", word) for word in shlex.split(line, comments=True)]

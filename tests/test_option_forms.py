@@ -22,6 +22,7 @@ from support.files import put
 # Values for the options whose declaration does not suggest one, and what else some options need.
 VALUES = {
     "column": "other",
+    "vector_column": "vector",
     "model": DEFAULT_MODEL,
     "roles": "user",
     "ignore_field": "mood",
@@ -107,6 +108,7 @@ def settings(run, monkeypatch):
         "text": ["a"],
         "url": ["a"],
         "other": ["b"],
+        "vector": [[1.0]],
         "language": ["en"],
         "chat": [[{"role": "user"}]],
     }

@@ -20,6 +20,7 @@ __all__ = [
     "read_jsonl",
     "read_parquet",
     "read_recipe",
+    "semantic",
     "sentences",
     "substrings",
     "url",
@@ -819,6 +820,88 @@ def read_recipe(
     r"""The steps of a `Job`, from the `[[steps]]` tables of the TOML file at `path`.
 
     Each table has a `method` and any of its options. `storage_options` go to fsspec.
+    """
+
+def semantic(
+    frame: Any,
+    config: Any = None,
+    *,
+    progress: Callable[[str, float], None] | bool | None = None,
+    column: str | tuple[str, ...] = "text",
+    vector_column: str | None = None,
+    roles: Any = (),
+    ignore_field: Any = (),
+    id_column: str | None = None,
+    group_by: str | None = None,
+    mark: bool = False,
+    keep: str | None = None,
+    against: Any = None,
+    against_column: str | tuple[str, ...] | None = None,
+    against_only: bool = False,
+    expect_overlap: bool = False,
+    threshold: float = 0.95,
+    model: str = "Xenova/all-MiniLM-L6-v2",
+    max_shared_words: float = 0.8,
+    probes: int = 4,
+    work_dir: str | PathLike[str] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Any:
+    r"""Remove paraphrases, by the embeddings of texts or by a column of vectors.
+
+    A row goes only if its cosine with one that stays is at least `threshold`. `mark` adds
+    `semantic_keep`, `semantic_cluster_id`, `semantic_cluster_size`, `semantic_similarity` and
+    `semantic_component`.
+
+    Returns the surviving rows of `frame`. A Dask DataFrame gives another, and nothing is computed
+    yet. A pandas or Polars DataFrame, an Arrow table, a Hugging Face Dataset or a list gives its
+    own type at once, with a bar if `progress` is True. `config` may give several options: as a
+    dict, as our config class or as datatrove's.
+
+    Parameters
+    ----------
+    column
+        The text column, or a dotted path to it. A method that removes whole rows takes several,
+        each with a string, a list of strings or a list of chat messages. For exact and minhash
+        they may be of any type.
+    vector_column
+        A column of vectors, as lists of numbers, to compare in place of the text.
+    roles
+        The roles that count in a chat. By default exact and decontaminate take all, and minhash
+        all but system.
+    ignore_field
+        A field of chat messages that does not count, as ids, times and weights never do.
+    id_column
+        The column by which a row's match is named.
+    group_by
+        Compare only within each value of this column.
+    mark
+        Keep every row and text, and add columns that say what would go.
+    keep
+        Which copy stays: first, longest, max:COLUMN or min:COLUMN.
+    against
+        Also remove what matches this corpus, which is never changed or written. Repeat it for
+        each path. In Python it may be a list of paths, a frame, or a dict with path and its own
+        options for reading.
+    against_column
+        That corpus's text column, if it has another name.
+    against_only
+        Remove only what matches that corpus.
+    expect_overlap
+        Go on although another corpus or an index matches over 90% of the documents.
+    threshold
+        The least cosine for a removal.
+    model
+        An embedding model in ONNX: its name on the Hugging Face Hub, or its folder.
+    max_shared_words
+        Different texts match only if they have less than this share of their words in common. 1
+        turns that guard off.
+    probes
+        The cells in which each row looks for matches. More find more, slowly.
+    work_dir
+        Keep the keys in this folder, to reuse them.
+    storage_options
+        For fsspec, such as credentials or anon=true. On the command line, repeat it. A value
+        may be JSON.
     """
 
 def sentences(

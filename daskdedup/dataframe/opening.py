@@ -86,8 +86,10 @@ def _content(
     spec: StepSpec, names: Sequence[str], option: str, schema: pa.Schema
 ) -> RowText | RowVector:
     method, options = spec.method, spec.options
+    if method.usage.has_vectors and option == "column":
+        option = "vector_column"
     columns = Column.find_all(names, schema, option)
-    if method.reads is Input.VECTOR:
+    if method.reads is Input.VECTOR or method.usage.has_vectors:
         _require_type(columns[0], schema, option, holds_vectors, "lists of numbers")
         return RowVector((columns[0],))
     any_type = method.reads in (Input.PARTS, Input.FIELDS)

@@ -167,6 +167,7 @@ def _usage(options: StepOptions) -> Usage:
         ranked=options.keep not in (None, "first"),
         marked=options.mark,
         by_parts=options.parts,
+        has_vectors=options.vector_column is not None,
         has_index=bool(options.index),
         references_only=options.against_only or options.index_only,
     )

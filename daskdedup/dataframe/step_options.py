@@ -35,6 +35,11 @@ class StepOptions(Options):
         repeats=True,
         common=True,
     )
+    vector_column: str | None = _column(
+        None,
+        "A column of vectors, as lists of numbers, to compare in place of the text.",
+        feature="vectors",
+    )
     roles: tuple[str, ...] = _chats(
         (),
         "The roles that count in a chat. By default exact and decontaminate take all, and minhash "
@@ -116,6 +121,9 @@ class StepOptions(Options):
             raise OptionError(
                 f"keep must be 'first', 'longest', 'max:COLUMN' or 'min:COLUMN', not {self.keep!r}."
             )
+        if self.vector_column is not None and (self.roles or self.keep == "longest"):
+            unusable = "roles" if self.roles else "keep='longest'"
+            raise OptionError(f"{unusable} needs the text, which vector_column takes the place of.")
         for name in ("against_column", "against_only"):
             if getattr(self, name) and self.against is None:
                 raise OptionError(f"{name} needs another corpus. Name one with against.")
@@ -126,12 +134,12 @@ class StepOptions(Options):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The columns that make a row's text."""
-        return _as_tuple(self.column)
+        """The columns that make a row's text, or else the one with its vector."""
+        return _as_tuple(self.column if self.vector_column is None else self.vector_column)
 
     @property
     def against_columns(self) -> tuple[str, ...]:
-        return _as_tuple(self.against_column or self.column)
+        return _as_tuple(self.against_column or self.columns)
 
     @property
     def score_column(self) -> str | None:

@@ -21,6 +21,7 @@ from daskdedup.methods.decontaminate import Decontaminate
 from daskdedup.methods.exact import Exact
 from daskdedup.methods.lines import Lines
 from daskdedup.methods.minhash import MinHash
+from daskdedup.methods.semantic import Semantic
 from daskdedup.methods.sentences import Sentences
 from daskdedup.methods.substrings import Substrings
 from daskdedup.methods.url import SameUrl
@@ -69,6 +70,7 @@ def named(name: str) -> type[Method]:
 register(MinHash)
 register(Exact)
 register(SameUrl)
+register(Semantic)
 register(Sentences)
 register(Lines)
 register(Substrings)

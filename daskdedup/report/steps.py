@@ -23,6 +23,8 @@ COUNT_LABELS = {
     "too_long_to_embed": "texts too long to be searched for rewordings",
     "count_without_survivor": "input rows left without a survivor in the output",
     "too_short": "documents too short for a shingle",
+    "unknown_texts": "documents in words that the model does not know",
+    "zero_vectors": "documents with a vector of zeros, which this step keeps",
     "lines_removed": "lines removed",
     "sentences_removed": "sentences removed",
     "passages_removed": "passages removed",
@@ -40,6 +42,7 @@ GIANT_SHARE = 0.01  # of the documents in one cluster,
 GIANT_SIZES = 50, 10_000  # but never below the first size, and always from the second
 SHORT_DOCUMENTS_SHARE = 0.1
 SHORT_ITEMS_SHARE = 0.5
+UNKNOWN_TEXTS_SHARE = 0.1
 EMPTIED_SHARE = 0.01
 
 
@@ -50,6 +53,8 @@ def facts(settings: Data, counts: Data) -> list[tuple[int, str]]:
     labels |= own | {name: label for name, label in COUNT_LABELS.items() if name not in own}
     if METHODS[settings["method"]].reads is Input.URL:
         labels["null_texts"] = "documents without a URL, which this step keeps"
+    if "vector_column" in settings:
+        labels["null_texts"] = "documents without a vector, which this step keeps"
     return [
         (count, _as_marked(label.replace("s ", " ", 1) if count == 1 else label, settings))
         for name, label in labels.items()
@@ -109,6 +114,7 @@ def notes(settings: Data, counts: Data) -> Iterator[str]:
     """A sentence or two for each thing in the counts that deserves a second look."""
     by_method = {
         "minhash": [_short_documents],
+        "semantic": [_unknown_texts],
         "lines": [_emptied],
         "decontaminate": [_short_items, _stock_phrase],
     }
@@ -147,6 +153,12 @@ def _own_captions(settings: Data) -> dict[str, str]:
                 "similarity": "Similarity is that of the whole documents' sets of "
                 f"{settings['n_grams']}-word shingles, after normalisation.",
                 "chance": f"With {_bands(settings)}",
+            }
+        case "semantic":
+            source = settings.get("model") or f"the column {settings['vector_column']}"
+            return {
+                "measure": "Cosine",
+                "similarity": f"Similarity is the cosine of the vectors from {source}.",
             }
         case "url":
             return {"differing": "one URL, with different texts"}
@@ -230,6 +242,15 @@ def _short_documents(settings: Data, counts: Data) -> Iterator[str]:
             "Those go only as identical copies. A lower n_grams finds more."
             if settings["verify"]
             else "This step keeps them all. The exact method finds copies among such texts."
+        )
+
+
+def _unknown_texts(settings: Data, counts: Data) -> Iterator[str]:
+    total, unknown = counts["documents_in"], counts.get("unknown_texts", 0)
+    if unknown >= UNKNOWN_TEXTS_SHARE * max(total, 1):
+        yield (
+            f"The model does not know the words of {documents_among(unknown, total)}. Those go "
+            "only as identical copies. Choose a model for their language."
         )
 
 

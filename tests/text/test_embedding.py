@@ -41,6 +41,11 @@ def test_empty_and_unknown_texts_have_no_vector(embed):
     assert unknown.tolist() == [False, False, False, True, False]
 
 
+def test_a_text_that_the_model_can_only_spell_is_unknown(embed):
+    texts = "Η Αθήνα είναι η πρωτεύουσα της Ελλάδας.", "Москва стоит на реке.", "Is α + β even?"
+    assert embed(*texts).unknown.tolist() == [True, True, False]
+
+
 def test_a_folder_is_the_same_model_as_its_name(model, tmp_path):
     shutil.copytree(ModelFiles.of(model).folder, tmp_path / "copy")
     assert load_embedder(model) is load_embedder(model)

@@ -60,12 +60,12 @@ class StepTally:
 
 
 def examples_of(applied: AppliedStep, text: RowText | None) -> Examples:
-    """A step's examples from one batch. Those of a step on URLs show the pages' `text`."""
+    """A step's examples from one batch. A step on URLs or vectors shows the rows' `text`."""
     step, table, documents = applied.step, applied.table, applied.documents
     columns, labels = step.reader.content.columns, step.labels(table)
-    shows_pages = step.method.reads is Input.URL and text and text.columns != columns
-    if shows_pages:
-        labels[str(columns[0])] = columns[0].get(table)
+    shows_pages = documents.vectors is not None
+    if step.method.reads is Input.URL and text and text.columns != columns:
+        shows_pages, labels[str(columns[0])] = True, columns[0].get(table)
     picker = Picker(documents, applied.outcome.keep, labels, list(map(str, columns)))
     examples = step.method.examples(picker, applied.verdicts, applied.outcome)
     if not (shows_pages and text):
@@ -79,6 +79,8 @@ def examples_of(applied: AppliedStep, text: RowText | None) -> Examples:
         examples,
         largest=examples.largest.map(lambda cluster: cluster.map(with_page)),
         sampled=examples.sampled.map(lambda cluster: cluster.map(with_page)),
+        least_similar=examples.least_similar.map(lambda cluster: cluster.map(with_page)),
+        removed=examples.removed if documents.vectors is None else examples.removed.map(with_page),
     )
 
 

@@ -43,7 +43,8 @@ def join(blocks: Sequence[Block]) -> Block:
     if len(blocks) == 1:
         return blocks[0]
     if isinstance(blocks[0], np.ndarray):
-        return np.concatenate(blocks)
+        # A matrix without rows need not be as wide as the others.
+        return np.concatenate([block for block in blocks if len(block)] or blocks[:1])
     return Lists.joined(blocks) if isinstance(blocks[0], Lists) else unite(blocks)
 
 

@@ -17,13 +17,14 @@ from daskdedup.engine.scan.passes import Decision, JobGraph, Signing
 from daskdedup.engine.scan.verdicts import LookUp, Verdicts
 from daskdedup.engine.shuffle.mapping import allocate
 from daskdedup.engine.shuffle.pages import Pages, Store
-from daskdedup.engine.stages import decide, find, join, matches, overlap, rescan, sign
+from daskdedup.engine.stages import decide, find, join, matches, overlap, regroup, rescan, sign
 from daskdedup.engine.step import Step
 from daskdedup.files.storage.location import Location
 from daskdedup.inputs.sources import Source
 from daskdedup.methods.core.benchmarks import Benchmark
 from daskdedup.methods.core.documents import ROW_BITS, Documents, Rows
 from daskdedup.methods.core.joined import Joined
+from daskdedup.methods.core.lists import Lists
 from daskdedup.methods.core.references import REFERENCE
 from daskdedup.methods.core.stages import Allocate, Blocks, Finder, KeyLayout, OfBatch, Values
 
@@ -182,9 +183,7 @@ class Planner:
         function: Callable[[Rows], Rows],
         frequent: Callable[[Blocks], Iterator[Rows]] | None = None,
     ) -> _Rows:
-        source = self._graph.source
-        expected = self._signing.layout.estimate_bytes(source.rows, source.bytes)
-        ranges = rows.by_key(expected)
+        ranges = rows.by_key(self._expected_bytes)
         tracker = Tracker(self._title(name), len(ranges))
         return self._rows(
             name,
@@ -255,6 +254,34 @@ class Planner:
         task = call(function, rows.sent(sort=False).whole())
         return _BroadcastValue(self._graph.add_one(self._key(name), task))
 
+    def sample(
+        self,
+        name: str,
+        keys: Any,
+        size: Callable[[int, int], int],
+        function: Callable[[Rows, int], Any],
+    ) -> _BroadcastValue:
+        statistics = self._signing.statistics
+        parts = (call(regroup.sample, each, statistics, size) for each in keys.sent().by_sender())
+        sampled = self._rows(f"{name}-rows", parts).sent().whole()
+        task = call(regroup.of_sample, function, sampled, statistics)
+        return _BroadcastValue(self._graph.add_one(self._key(name), task))
+
+    def regroup(
+        self,
+        name: str,
+        keys: Any,
+        assign: Callable[[Rows], Lists],
+        function: Callable[[Iterable[Lists]], Iterator[Rows]],
+    ) -> _Rows:
+        senders = keys.sent().by_sender()
+        tracker = Tracker(self._title("assign"), len(senders))
+        tasks = (call(regroup.assign, each, assign, tracker, i) for i, each in enumerate(senders))
+        ranges = self._rows(f"{name}-assign", tasks).by_key(self._expected_bytes)
+        tracker = Tracker(self._title(name), len(ranges))
+        tasks = (call(regroup.search, each, function, tracker, i) for i, each in enumerate(ranges))
+        return self._rows(name, tasks)
+
     def decide(
         self, name: str, rows: Any, function: Callable[[Blocks, Allocate], Iterator[Rows]]
     ) -> _Rows:
@@ -300,6 +327,12 @@ class Planner:
         if not self._keys:
             raise TypeError(f"The plan of {self._step.name} must start with sign or look_up.")
         return self._keys.signing
+
+    @property
+    def _expected_bytes(self) -> int:
+        """An estimate of the size of the corpus's key rows."""
+        source = self._graph.source
+        return self._signing.layout.estimate_bytes(source.rows, source.bytes)
 
     def _rows(self, name: str, senders: Iterable[Task]) -> _Rows:
         return _Rows(self._graph, self._key(name), list(senders), self._signing.layout.compressed)

@@ -23,6 +23,7 @@ from daskdedup.engine.shuffle.pages import Pages, Store
 from daskdedup.engine.stages import languages
 from daskdedup.engine.stages.key_cache import KeyCache
 from daskdedup.engine.stages.ranks import rank
+from daskdedup.engine.stages.vector_lengths import FirstVector, of_one_length
 from daskdedup.engine.step import Step
 from daskdedup.files.storage.location import Location
 from daskdedup.methods.core.documents import Documents, Rows
@@ -41,6 +42,7 @@ class PartitionStatistics(NamedTuple):
     signed: Counter[str]
     started: float
     long_documents: Rows  # the numbers of those with over `LONG_BYTES`
+    first_vector: FirstVector | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Statistics:
     numbering: Numbering
     texts: int = 0  # the documents whose text is not empty
     keys: int = 0  # in each bucket
+    all_keys: int = 0  # with those of the corpus in `against`
     digest: str = ""  # of all the texts, whatever their order and partitions
     counts: Counter[str] = field(default_factory=Counter)  # the method's own
     # For each `Store.run`, the documents that it had to sign because their keys were not cached.
@@ -132,9 +135,10 @@ def _sign(
     column = maker.layout.key_columns  # the one with the document's number
     counts: Counter[str] = Counter()
     signed: Counter[str] = Counter()
-    long = [np.zeros(0, np.uint64)]
+    long, first_vector = [np.zeros(0, np.uint64)], None
     for batch in scan:
         documents, digests = reader.read(batch)
+        first_vector = of_one_length([first_vector, FirstVector.of(documents, batch)])
         digest += int(digests[documents.present, 0].sum())
         texts += int(np.count_nonzero(documents.sizes))
         long.append(documents.numbers[documents.sizes > LONG_BYTES])
@@ -164,6 +168,7 @@ def _sign(
         signed,
         started,
         np.concatenate(long),
+        first_vector,
     )
 
 
@@ -174,7 +179,8 @@ def _add_up(partitions: list[PartitionStatistics], own: int, finished: float) ->
     time at which signing ended.
     """
     numbering = Numbering(segment for each in partitions for segment in each.segments)
-    partitions = partitions[:own]
+    of_one_length(each.first_vector for each in partitions)
+    all_keys, partitions = sum(each.keys for each in partitions), partitions[:own]
     counts: Counter[str] = Counter()
     signed: Counter[str] = Counter()
     for each in partitions:
@@ -185,6 +191,7 @@ def _add_up(partitions: list[PartitionStatistics], own: int, finished: float) ->
         numbering=numbering,
         texts=sum(each.texts for each in partitions),
         keys=sum(each.keys for each in partitions),
+        all_keys=all_keys,
         digest=f"{sum(each.digest for each in partitions) % 2**64:016x}",
         counts=counts,
         signed=signed,

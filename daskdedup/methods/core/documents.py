@@ -179,8 +179,10 @@ class Documents:
         if not normalize and self.known_digests is not None:
             return self.known_digests
         if self.vectors is not None:
-            bits = self.vectors.view(np.uint32).astype(np.uint64)
-            return digest_rows(bits, np.arange(len(self) + 1))
+            data = pa.py_buffer(np.ascontiguousarray(self.vectors, "<f4").reshape(-1))
+            offsets = pa.py_buffer(np.arange(len(self) + 1) * 4 * self.vectors.shape[1])
+            digests = xxh128(pa.LargeStringArray.from_buffers(len(self), offsets, data))
+            return digests * self.present[:, np.newaxis]  # a null's width depends on its batch
         if not self.fields:
             return xxh128(normalize(self.texts) if normalize else self.texts)
         columns, sizes = [], np.zeros(len(self), np.int64)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from _daskdedup.sketches.packing import pack
 from daskdedup.methods.core.documents import Mask, Rows
 
 LIST = pa.large_list(pa.uint64())
@@ -71,6 +72,12 @@ class Lists:
         return cls(np.column_stack(places), [values.values.to_numpy()])
 
     @classmethod
+    def of_matrix(cls, matrix: Rows) -> Self:
+        """A list for each row of `matrix`. It has no keys to sort by yet."""
+        count, width = matrix.shape
+        return cls.of(Ragged(matrix.ravel(), np.arange(count + 1) * width).to_arrow())
+
+    @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         rows = np.concatenate([part.rows for part in parts])
         before = np.cumsum([0, *(len(part.arrays) for part in parts[:-1])], dtype=np.uint64)
@@ -93,6 +100,10 @@ class Lists:
 
     def with_keys(self, *keys: Rows) -> Self:
         return replace(self, rows=np.column_stack([*keys, self.rows[:, ARRAY:]]))
+
+    def to_matrix(self) -> Rows:
+        """A row for each list, without its keys. There must be some lists, all of one size."""
+        return pack(self)[0].reshape(len(self), -1)[:, self.keys.shape[1] + 1 :]
 
     @property
     def nbytes(self) -> int:

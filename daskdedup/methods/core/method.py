@@ -60,7 +60,7 @@ class Method(Options, ABC):
     example: ClassVar[str] = "--report report.html"  # the options in its command's example
     reads: ClassVar[Input] = Input.TEXT
     # The optional features of a step that it can serve: "group_by", "language_column", "keep",
-    # "against", "index" and "benchmarks".
+    # "against", "index", "benchmarks", and "vectors" for a column of those in place of the text.
     supports: ClassVar[Collection[str]] = ("group_by",)
     # Named sets of values for its options. The first gives the decisions of another tool.
     presets: ClassVar[Mapping[Any, Mapping[str, Any]]] = {}

@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from daskdedup.methods.core.benchmarks import Benchmark
 from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.joined import Joined
+from daskdedup.methods.core.lists import Lists
 
 LONG_BYTES = 2**17  # a join is told which documents have more text than this
 
@@ -177,6 +178,35 @@ class Stages(Protocol):
         """Have one task call `function`, and make its result available to later stages.
 
         `function` gets all of `rows` as `Blocks`, or no argument if `rows` is None.
+        """
+
+    def sample(
+        self,
+        name: str,
+        keys: Stream,
+        size: Callable[[int, int], int],
+        function: Callable[[Rows, int], Any],
+    ) -> Broadcast:
+        """A `broadcast` of what `function` makes of a sample of the key rows of `sign`.
+
+        `size` gets the number of all key rows and of their columns, and says about how many to
+        take. The sample is of those with the least hashes in their first column, one for each
+        hash, so it does not depend on the partitions. `function` gets it sorted, and the number of
+        all key rows. An empty sample has no columns.
+        """
+
+    def regroup(
+        self,
+        name: str,
+        keys: Stream,
+        assign: Callable[[Rows], Lists],
+        function: Callable[[Iterable[Lists]], Iterator[Rows]],
+    ) -> Stream:
+        """Shuffle the key rows of `sign` by new keys, of which a row may have several.
+
+        `assign` turns some key rows into lists with two keys each. `function` gets blocks of
+        lists that are sorted by both, and that include all the lists of each first key. It must
+        yield at least one block, which may be empty.
         """
 
     def decide(

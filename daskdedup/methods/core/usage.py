@@ -18,6 +18,7 @@ class Usage:
     ranked: bool = False
     marked: bool = False  # the columns in `Method.marks` will be written
     by_parts: bool = True  # rows are compared column by column, and chats side by side
+    has_vectors: bool = False  # the documents bring their vectors, in place of texts
     has_index: bool = False
     references_only: bool = False  # documents match only references, and not one another
     benchmarks: tuple[tuple[str, int], ...] = ()  # the name and the number of items of each

@@ -1,7 +1,6 @@
 """The parts of a row, which must each be similar for two rows to match.
 
-Each column has two parts: what the user says in a chat, and all the rest. A string that is not in a
-chat counts as the user's. A last part has the literals, which are the values that are not text.
+core/parts.py says what the parts are.
 
 The features of a row with parts are one list, which ext/_daskdedup/sketches/parts.pxd describes.
 """
@@ -9,15 +8,14 @@ The features of a row with parts are one list, which ext/_daskdedup/sketches/par
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from _daskdedup.sketches.sets import distinct
 from _daskdedup.sketches.shingles import shingle
 from daskdedup.methods.core.documents import Documents, Mask, digest_rows
 from daskdedup.methods.core.lists import Ragged
+from daskdedup.methods.core.parts import owners_of, part_texts
 from daskdedup.methods.minhash.signing import Signer
 
-TEXT = pa.large_string()
 HAS_PARTS = 2**64 - 1  # starts a list that holds several
 
 
@@ -26,7 +24,7 @@ def have_parts(documents: Documents) -> Mask:
     result = np.full(len(documents), len(documents.fields) > 1)
     if len(documents.fields) == 1:
         roles, _, literal = documents.fields[0].flatten().flatten()
-        owners = _owners(documents.fields[0])
+        owners = owners_of(documents.fields[0])
         result[owners[np.asarray(pc.or_(literal, pc.not_equal(roles, "")))]] = True
     result &= documents.sizes > 0
     return result
@@ -37,7 +35,7 @@ def part_sets(documents: Documents, signer: Signer) -> Ragged:
 
     A part that is too short for a shingle gets a hash of its words, and the literals get theirs.
     """
-    words, n = signer.words(_part_texts(documents), documents.language), signer.config.n_grams
+    words, n = signer.words(part_texts(documents), documents.language), signer.config.n_grams
     short = (words.sizes > 0) & (words.sizes < n)
     chosen = words.select(short)
     hashes = np.zeros((len(documents), 2 * len(documents.fields) + 1), np.uint64)
@@ -63,25 +61,3 @@ def nested_lists(wholes: Ragged, parts: Ragged, have_parts: Mask) -> pa.LargeLis
     order = np.arange(3 * rows).reshape(3, rows).T.ravel()
     joined = pa.concat_arrays([each.to_arrow() for each in pieces]).take(order)
     return pa.LargeListArray.from_arrays(joined.offsets[::3], joined.values)
-
-
-def _part_texts(documents: Documents) -> pa.LargeStringArray:
-    """The text of each part of each document, in that order. That of the literals is empty."""
-    width = 2 * len(documents.fields) + 1
-    places, strings = [], []
-    for column, lists in enumerate(documents.fields):
-        roles, texts, literal = lists.flatten().flatten()
-        rest = ~np.asarray(pc.is_in(roles, pa.array(["", "user"], roles.type)))
-        is_text = ~np.asarray(literal)
-        places.append((_owners(lists) * width + 2 * column + rest)[is_text])
-        strings.append(texts.filter(is_text))
-    every = np.concatenate(places)
-    order = every.argsort(kind="stable")
-    offsets = every[order].searchsorted(np.arange(len(documents) * width + 1))
-    lists = pa.LargeListArray.from_arrays(offsets, pa.concat_arrays(strings).take(order))
-    return pc.binary_join(lists, pa.scalar("\n\n", TEXT))
-
-
-def _owners(lists: pa.LargeListArray) -> NDArray[np.intp]:
-    """For each element of the lists, the position of its list."""
-    return np.arange(len(lists)).repeat(np.diff(lists.offsets.to_numpy()))

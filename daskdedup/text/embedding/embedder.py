@@ -15,6 +15,9 @@ from daskdedup.text.embedding.files import POOLING_CONFIG, TOKENIZER, TOKENIZER_
 # Sentence models are trained on no more tokens than this, and longer chunks cost more per token.
 CHUNK_TOKENS = 256
 MOST_UNKNOWN = 0.1  # of a text's characters, in tokens that the vocabulary lacks
+ALPHABETS = "\u0370", "\u1fff"  # from Greek on, after the Latin letters and before the symbols
+
+Spans = list[tuple[int, int]]  # where each token starts and stops in its text
 
 _loading = threading.Lock()
 
@@ -93,15 +96,24 @@ class Embedder:
         for row, scalar in enumerate(texts):
             text = scalar.as_py() or ""
             tokens = self._tokenizer.encode(text, add_special_tokens=False)
-            ids, spans = tokens.ids, zip(tokens.ids, tokens.offsets, strict=True)
-            lacking = sum(stop - start for id, (start, stop) in spans if id in self._unknown_ids)
-            unknown[row] = lacking > MOST_UNKNOWN * len(text)
+            ids, spans = tokens.ids, tokens.offsets
+            lacking = sum(map(len, self._unknown_pieces(text, ids, spans)))
+            unknown[row] = lacking > MOST_UNKNOWN * len(text) or _is_spelled_out(text, spans)
             if ids and not unknown[row]:
                 size = self._chunk_tokens
                 chunks = (ids[start : start + size] for start in range(0, len(ids), size))
                 total = np.sum([len(chunk) * self._run(chunk) for chunk in chunks], axis=0)
                 vectors[row] = total / np.linalg.norm(total)
         return Embeddings(vectors, unknown)
+
+    def unknown_words(self, text: str) -> set[str]:
+        """The pieces of `text` that the vocabulary lacks. To the model they are all the same."""
+        tokens = self._tokenizer.encode(text, add_special_tokens=False)
+        return set(self._unknown_pieces(text, tokens.ids, tokens.offsets))
+
+    def _unknown_pieces(self, text: str, ids: list[int], spans: Spans) -> list[str]:
+        tokens = zip(ids, spans, strict=True)
+        return [text[start:stop] for id, (start, stop) in tokens if id in self._unknown_ids]
 
     def _run(self, chunk: list[int]) -> NDArray[np.float32]:
         """The vector of one chunk of tokens.
@@ -121,3 +133,14 @@ class Embedder:
         if output.ndim == 2:  # a vector for each token
             output = output[0] if self._pools_first_token else output.mean(axis=0)
         return np.asarray(output, np.float32)
+
+
+def _is_spelled_out(text: str, spans: Spans) -> bool:
+    """Whether most tokens are single letters of another alphabet, or pieces of one character.
+
+    A model that has a script's letters but not its words gives all such texts nearly one vector.
+    """
+    if text.isascii():
+        return False
+    letters = sum(b - a == 1 and ALPHABETS[0] <= text[a] <= ALPHABETS[1] for a, b in spans)
+    return letters + len(spans) - len(set(spans)) > len(spans) / 2

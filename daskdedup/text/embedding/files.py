@@ -60,11 +60,18 @@ def _needed_with(network: str) -> list[str]:
 
 def _download(model: str) -> Path:
     """Fetch the first of `NETWORKS` that the repository has. Offline, the cache is used."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, utils
+
+    class NoProgress(utils.tqdm):  # type: ignore[misc]
+        """The client would show a bar in every process, even for files that it has."""
+
+        def __init__(self, *arguments: Any, **keywords: Any) -> None:
+            super().__init__(*arguments, **keywords | {"disable": True})
 
     for network in NETWORKS:
         try:
-            folder = Path(snapshot_download(model, allow_patterns=_needed_with(network)))
+            names = _needed_with(network)
+            folder = Path(snapshot_download(model, allow_patterns=names, tqdm_class=NoProgress))
         except Exception as error:  # the client's errors have no common base
             raise ModelError(
                 f"The model {model!r} is not a folder, and cannot be fetched from the Hugging Face "

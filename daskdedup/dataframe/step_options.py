@@ -39,6 +39,7 @@ class StepOptions(Options):
         None,
         "A column of vectors, as lists of numbers, to compare in place of the text.",
         feature="vectors",
+        common=True,
     )
     roles: tuple[str, ...] = _chats(
         (),

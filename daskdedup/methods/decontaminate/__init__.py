@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from importlib.metadata import version
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -142,10 +141,7 @@ class Decontaminate(Method):
 
     def fingerprint(self) -> dict[str, str]:
         versions = text_fingerprint(self.tokenizers)
-        if not self.rephrased:
-            return versions
-        model = {"model": load_embedder(self.model).digest}
-        return versions | model | {name: version(name) for name in ("onnxruntime", "tokenizers")}
+        return versions | (load_embedder(self.model).fingerprint() if self.rephrased else {})
 
     @property
     def marks(self) -> dict[str, pa.DataType]:

@@ -3,7 +3,6 @@
 Models hardly tell numbers apart, so the numbers in two texts decide what cosine they need.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import inf
@@ -14,7 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from _daskdedup.vectors.units import COARSE_LENGTH, coarse, quantize
 from daskdedup.methods.core.benchmarks import Benchmark
+from daskdedup.methods.core.blas import one_blas_thread
 from daskdedup.methods.core.documents import Mask, map_on_threads
 from daskdedup.methods.core.lists import Ragged
 from daskdedup.methods.decontaminate.items import Items, strings_of
@@ -35,27 +36,15 @@ MOST_SIGNS = 0.15  # of a question's characters. With more it is a formula or co
 LEAST_OWN = 0.5  # of a question's words. With fewer, its template decides its vector
 MOST_ALIKE = 2  # a question that is like more questions, with itself, comes from a template
 
-# Unit vectors are scaled by this and rounded. Their products are then whole numbers that float32
-# holds exactly, so a cosine does not depend on the other texts of its batch.
-SCALE = 4000
-WHOLE = SCALE**2  # the product that stands for a cosine of 1
+WHOLE = COARSE_LENGTH**2  # the product of two coarse vectors that stands for a cosine of 1
 TEXTS_AT_ONCE = 32
-
-# "One" is left out, since it is mostly a pronoun.
-UNITS = (
-    "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-NUMBER_WORDS = {word: str(n) for n, word in enumerate(UNITS.split(), 2)}
-NUMBER_WORDS |= {word: str(10 * n) for n, word in enumerate(TENS.split(), 2)}
 
 
 class Questions(NamedTuple):
     """The distinct questions of all benchmarks that can be found when they are reworded."""
 
     texts: pa.LargeStringArray
-    vectors: NDArray[np.float32]  # scaled by SCALE
+    vectors: NDArray[np.float32]  # coarse
     items: Ragged  # that ask each
 
     @classmethod
@@ -78,7 +67,8 @@ class Questions(NamedTuple):
         )
         texts = texts.filter(chosen)
         every = cls(texts, _vectors(texts, embedder), askers.select(chosen))
-        distinct = ~np.fromiter(every._has_many_alike(), np.bool_)
+        with one_blas_thread():
+            distinct = ~np.fromiter(every._has_many_alike(), np.bool_)
         return cls(texts.filter(distinct), every.vectors[distinct], every.items.select(distinct))
 
     def _has_many_alike(self) -> Iterator[bool]:
@@ -106,7 +96,8 @@ class Questions(NamedTuple):
         def search(start: int) -> list[tuple[int, int]]:
             return list(self._nearest(distinct[start : start + TEXTS_AT_ONCE], embedder))
 
-        parts = map_on_threads(search, range(0, len(distinct), TEXTS_AT_ONCE), threads)
+        with one_blas_thread():
+            parts = map_on_threads(search, range(0, len(distinct), TEXTS_AT_ONCE), threads)
         nearest = np.array([each for part in parts for each in part], np.int64).reshape(-1, 2)
         questions, products = nearest[encoded.indices.to_numpy()].T
         items, starts = self.items
@@ -137,7 +128,7 @@ def least_cosine(question: str, text: str) -> float:
     If all the numbers that they share come before the text's last question mark, the rest of the
     text is taken for an answer, whose numbers do not count.
     """
-    asked, said, before_answer = map(_numbers, (question, text, text.rpartition("?")[0]))
+    asked, said, before_answer = map(numbers_in, (question, text, text.rpartition("?")[0]))
     if asked & said and asked & said <= before_answer:
         said = before_answer
     if asked - said and said - asked:  # another problem of the same kind
@@ -152,11 +143,6 @@ def is_prompt(texts: pa.LargeStringArray) -> Mask:
     return np.diff(offsets_of(texts)) <= PROMPT_BYTES
 
 
-def _numbers(text: str) -> frozenset[str]:
-    """The numbers in `text`. A rewording often spells out a small one, or the reverse."""
-    words = NUMBER_WORDS.keys() & re.findall(r"\w+", text.lower())
-    return numbers_in(text).union(NUMBER_WORDS[word] for word in words)
-
-
 def _vectors(texts: pa.LargeStringArray, embedder: Embedder) -> NDArray[np.float32]:
-    return (embedder.embed(texts).vectors * np.float32(SCALE)).round()
+    """Whole numbers with exact products, so a cosine does not depend on the rest of its batch."""
+    return coarse(quantize(embedder.embed(texts).vectors))

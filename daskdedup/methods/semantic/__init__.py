@@ -7,7 +7,6 @@ finds the matches within the `cells`.
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib.metadata import version
 from typing import Any, ClassVar
 
 import numpy as np
@@ -88,9 +87,7 @@ class Semantic(Method):
     def fingerprint(self) -> dict[str, str]:
         if self.usage.has_vectors:
             return {}
-        model = {"model": load_embedder(self.model).digest}
-        libraries = {name: version(name) for name in ("onnxruntime", "tokenizers")}
-        return model | libraries | text_fingerprint(None)
+        return load_embedder(self.model).fingerprint() | text_fingerprint(None)
 
     def plan(self, stages: Stages) -> Stream:
         if self.usage.has_vectors:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _daskdedup.vectors.nearest import keep_highest
-from _daskdedup.vectors.units import LENGTH, coarse, quantize
+from _daskdedup.vectors.units import COARSE_LENGTH, coarse, quantize
 
 CELL_ROWS = 128  # on average, of the rows for which it is the nearest
 SAMPLED_A_CELL = 8
@@ -22,8 +22,6 @@ FEW_ROWS = 8192  # up to here there is one cell, so that every pair is compared
 ITERATIONS = 6
 BRANCHES_SEARCHED = 6
 ROWS_AT_ONCE = 4096
-
-COARSE_LENGTH = LENGTH / 8
 
 Quantized = NDArray[np.int16]
 Coarse = NDArray[np.float32]

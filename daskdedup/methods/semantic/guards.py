@@ -20,9 +20,6 @@ from daskdedup.text.normalize import Normalizer
 from daskdedup.text.words import hash_words
 
 WORD_HASHES = 128  # a text with more distinct words is represented by those with the least hashes
-# "one" is left out, since it is as often a pronoun.
-SMALL_NUMBERS = "two three four five six seven eight nine ten eleven twelve"
-DIGITS = {word: str(number) for number, word in enumerate(SMALL_NUMBERS.split(), 2)}
 NEGATION = re.compile(r"\b(?:not|no|never|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 
 
@@ -30,9 +27,7 @@ def essentials(texts: pa.LargeStringArray, embedder: Embedder) -> Rows:
     """A hash of each text's numbers, its unknown words, and whether it has a negation."""
 
     def spelled(text: str) -> str:
-        words = re.findall(r"\w+", text.lower())
-        numbers = numbers_in(text).union(DIGITS[word] for word in words if word in DIGITS)
-        parts = sorted(numbers), sorted(embedder.unknown_words(text))
+        parts = sorted(numbers_in(text)), sorted(embedder.unknown_words(text))
         return ascii((*parts, bool(NEGATION.search(text))))
 
     return xxh128(pa.array(map(spelled, texts.to_pylist()), pa.large_string()))[:, 0]

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from _daskdedup.keys.rows import run_starts
 from _daskdedup.vectors.matches import find_matches
-from _daskdedup.vectors.units import coarse
+from _daskdedup.vectors.units import COARSE_LENGTH, coarse
+from daskdedup.methods.core.blas import one_blas_thread
 from daskdedup.methods.core.components import OPEN, MatchRows
 from daskdedup.methods.core.documents import Rows
 from daskdedup.methods.core.lists import Lists
@@ -19,8 +20,7 @@ from daskdedup.methods.core.references import REFERENCE, references_first
 from daskdedup.methods.core.stages import Stages, Stream
 from daskdedup.methods.core.survivors import SCATTER
 from daskdedup.methods.core.verification import match_rows
-from daskdedup.methods.semantic.blas import one_blas_thread
-from daskdedup.methods.semantic.cells import COARSE_LENGTH, Cells, sample_size
+from daskdedup.methods.semantic.cells import Cells, sample_size
 from daskdedup.methods.semantic.rows import DIGEST, DOCUMENT, GROUP, VectorRows
 
 ROWS_AT_ONCE = 128  # in one matrix product

@@ -2,6 +2,7 @@
 
 import threading
 from functools import cache
+from importlib.metadata import version
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -85,6 +86,11 @@ class Embedder:
         outputs = [each.name for each in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
         self.dimensions = len(self._run(probe.ids[start:stop]))
+
+    def fingerprint(self) -> dict[str, str]:
+        """What decides the vectors: the model's digest and the versions of the libraries."""
+        libraries = {name: version(name) for name in ("onnxruntime", "tokenizers")}
+        return {"model": self.digest} | libraries
 
     def embed(self, texts: pa.Array) -> Embeddings:
         """Embed each text whole, as the mean of its chunks. A null counts as an empty text.

@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+COARSE_LENGTH: int
 LENGTH: int
 
 def quantize(vectors: NDArray[np.float32]) -> NDArray[np.int16]: ...

@@ -6,6 +6,7 @@ from libc.math cimport rint, sqrt
 from libc.stdint cimport int16_t, int64_t
 
 LENGTH = 32000
+COARSE_LENGTH = 4000  # an eighth of LENGTH
 
 
 def quantize(const float[:, ::1] vectors):

@@ -15,6 +15,12 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
 )
 
+# An idle worker wakes 150 times a second for the dashboard's measurements, which no test reads.
+os.environ.update(
+    DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED="False",
+    DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL="500ms",
+)
+
 # A shell starts a background job with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

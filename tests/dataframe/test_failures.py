@@ -151,7 +151,8 @@ def test_scratch_space_is_as_documented_and_freed(tmp_path):
     with dask.config.set({"temporary-directory": str(tmp_path / "scratch"), "scheduler": "sync"}):
         job = dedup.minhash(docs, preset="datatrove")
         dedup.write(job, tmp_path / "out", progress=lambda *_: sizes.append(scratch_bytes()))
-    assert 1008 <= max(sizes) / len(texts) < 1008 + 14 * 16 + 32  # keys, pairs and verdicts
+    signature = 14 * 8 * 61 / 8  # each hash has 61 bits
+    assert signature <= max(sizes) / len(texts) < 900
     assert (scratch_bytes(), os.listdir(tmp_path / "scratch")) == (0, [])
 
 

@@ -17,6 +17,7 @@ import daskdedup
 import daskdedup.dataframe as dedup
 from daskdedup.errors import DataError, OutputError
 from support.jobs import corpus, load, presets, save, table_of
+from support.sizes import no_cache
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -198,14 +199,19 @@ def test_a_frame_that_changes_between_passes_is_an_error(tmp_path, change):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_file_that_changes_between_passes_is_an_error(folder, tmp_path):
-    def replace_file(stage, share):
-        if stage == "minhash: cluster":
-            save(table_of(corpus()[49::-1], wide=["x"] * 50), folder)
+def test_a_file_that_changes_between_passes_is_an_error_unless_it_is_cached(folder, tmp_path):
+    def write(name, texts):
+        def replace_file(stage, share):
+            if stage == "minhash: cluster" and texts:
+                save(table_of(texts, wide=["x"] * len(texts)), folder)
 
-    with pytest.raises(DataError, match=r"0000\.parquet"):
         docs = dedup.minhash(dedup.read_parquet(folder))
-        dedup.write(docs, tmp_path / "out", progress=replace_file)
+        dedup.write(docs, tmp_path / name, progress=replace_file)
+        return load(tmp_path / name)
+
+    assert write("unchanged", None) == write("cached", corpus()[49::-1])
+    with no_cache(), pytest.raises(DataError, match=r"0000\.parquet"):
+        write("out", corpus()[:50])
     assert not (tmp_path / "out").exists()
 
 

@@ -15,7 +15,7 @@ from daskdedup.errors import DataError, OptionError
 from daskdedup.files.read.partitions import FilePartition
 from support import reports
 from support.jobs import corpus, load, save, table_of
-from support.sizes import shuffle_sizes
+from support.sizes import no_cache, shuffle_sizes
 from support.substrings_twin import by_brute_force, cut
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
@@ -143,7 +143,8 @@ def test_a_work_folder_serves_both_rounds(tmp_path, monkeypatch):
         """The documents that did not have to be signed, and the passes over the corpus."""
         reads.clear()
         frame = dedup.substrings(docs, work_dir=tmp_path / "work", **options)
-        [step] = dedup.write(frame, tmp_path / name)["steps"]
+        with no_cache():
+            [step] = dedup.write(frame, tmp_path / name)["steps"]
         expected = kept(corpus(), options.pop("min_bytes"), **options)
         assert load(tmp_path / name)["text"].to_pylist() == expected
         return step["documents_reused"], len(reads) / docs.npartitions

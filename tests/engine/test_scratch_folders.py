@@ -135,6 +135,6 @@ def test_scratch_data_lies_in_the_workers_local_directory(docs, scratch, tmp_pat
     with local_cluster(local_directory=str(given)) as cluster:
         target = cluster.scheduler_address if by_address else cluster
         with Client(target, set_as_default=False) as client, dask.config.set(scheduler=client):
-            dedup.write(dedup.exact(docs), tmp_path / "out", progress=look)
+            dedup.write(dedup.exact(docs), progress=look)  # an output would hold the blocks
     places = {path.relative_to(tmp_path).parts[0] for path in seen if tmp_path in path.parents}
     assert places == {"given"}

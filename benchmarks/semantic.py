@@ -1,8 +1,9 @@
 """`semantic` on generated vectors beside faiss, and its model on prompts and on web pages.
 
-    python -m benchmarks.semantic [--rows N] [--peers PYTHON] [--prompts FILE] [--pages FILE]
+    python -m benchmarks.semantic [--rows N] [--peers PYTHON]
+        [--prompts FILE COLUMN] [--pages FILE COLUMN]
 
-PYTHON must have faiss-cpu. Each FILE is a Parquet file, whose longest column is embedded.
+PYTHON must have faiss-cpu. Each FILE is a Parquet file, whose COLUMN is embedded.
 Fails if the command finds under 98% of what brute force removes, needs over 2 GB, takes over 15
 times the CPU of a tenth of the rows, or twice that of faiss, or if the model embeds under 150
 prompts a second.
@@ -103,16 +104,14 @@ def cpu(function, *arguments):
     return time.process_time() - start, result
 
 
-def texts_a_second(path, count):
+def texts_a_second(path, column, count):
     """The rate of the whole step on one thread, once the model is loaded."""
     import dask
     import pyarrow.parquet as pq
 
     import daskdedup as dedup
 
-    columns = (each.to_pylist() for each in pq.read_table(path).columns)
-    texts = max(columns, key=lambda values: sum(len(str(each)) for each in values[:100]))
-    texts = list(dict.fromkeys(texts))[:count]
+    texts = pq.read_table(path)[column].unique()[:count].to_pylist()
     with dask.config.set(num_workers=1):
         dedup.semantic(["Load the model."])
         return len(texts) / cpu(dedup.semantic, texts)[0]
@@ -134,8 +133,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--peers", metavar="PYTHON")
-    parser.add_argument("--prompts", metavar="FILE")
-    parser.add_argument("--pages", metavar="FILE")
+    parser.add_argument("--prompts", nargs=2, metavar=("FILE", "COLUMN"))
+    parser.add_argument("--pages", nargs=2, metavar=("FILE", "COLUMN"))
     given, rows, failed = parser.parse_args(), [], False
     for name, count, crowd in (
         ("in families", given.rows, False),
@@ -153,11 +152,11 @@ def main():
             failed |= large.seconds > 2 * seconds
     print(markdown(["Vectors", "CPU seconds", "Of a tenth", "Peak GB", "Found"], rows))
     if given.prompts:
-        print(f"{figure(rate := fresh(texts_a_second, given.prompts, 3000))} prompts a second")
+        print(f"{figure(rate := fresh(texts_a_second, *given.prompts, 3000))} prompts a second")
         failed |= rate < 150
     if given.pages:
-        print(f"{figure(fresh(texts_a_second, given.pages, 100))} pages a second")
-    sys.exit(failed)
+        print(f"{figure(fresh(texts_a_second, *given.pages, 100))} pages a second")
+    sys.exit(bool(failed))
 
 
 if __name__ == "__main__":

@@ -37,6 +37,11 @@ class Ragged(NamedTuple):
     def sizes(self) -> NDArray[np.int64]:
         return np.diff(self.starts)
 
+    @property
+    def owners(self) -> NDArray[np.int64]:
+        """For each value, the position of its list."""
+        return np.arange(len(self.starts) - 1).repeat(self.sizes)
+
     def select(self, chosen: Mask) -> Self:
         """Only the `chosen` lists."""
         sizes = self.sizes

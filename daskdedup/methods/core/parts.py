@@ -32,5 +32,5 @@ def part_texts(documents: Documents) -> pa.LargeStringArray:
 
 
 def owners_of(lists: pa.LargeListArray) -> NDArray[np.intp]:
-    """For each element of the lists, the position of its list."""
+    """For each element of `lists.flatten()`, the position of its list."""
     return np.arange(len(lists)).repeat(np.diff(lists.offsets.to_numpy()))

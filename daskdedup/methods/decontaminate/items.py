@@ -16,7 +16,8 @@ from _daskdedup.items.tokens import measure
 from daskdedup.methods.core.benchmarks import Benchmark, joined
 from daskdedup.methods.core.documents import Mask, Rows
 from daskdedup.methods.core.lists import Ragged
-from daskdedup.methods.decontaminate.tokens import Counts, Splitter, Weights, owners_in
+from daskdedup.methods.core.parts import owners_of
+from daskdedup.methods.decontaminate.tokens import Counts, Splitter, Weights
 
 TEXTS_AT_ONCE = 2**14
 QUESTION_MARK = "[?\uff1f\u061f]"  # also the full-width one, and the Arabic one
@@ -89,7 +90,7 @@ class Items(NamedTuple):
 
     def holders(self, most: int) -> Ragged:
         """For each text, the first `most` items that have it as a part."""
-        items = np.arange(len(self.parts.sizes)).repeat(self.parts.sizes)
+        items = self.parts.owners
         values, starts = lists = _grouped(items, self.parts.values.view(np.int64), len(self.hashes))
         sizes = np.minimum(lists.sizes, most)
         kept = np.arange(len(values)) < (starts[:-1] + sizes).repeat(lists.sizes)
@@ -97,7 +98,7 @@ class Items(NamedTuple):
 
     def askers(self) -> Ragged:
         """For each text, the items that have it as a question."""
-        items = np.arange(len(self.parts.sizes)).repeat(self.parts.sizes)[self.is_question]
+        items = self.parts.owners[self.is_question]
         questions = self.parts.values[self.is_question].view(np.int64)
         return _grouped(items, questions, len(self.hashes))
 
@@ -118,7 +119,7 @@ def strings_of(benchmarks: Sequence[Benchmark]) -> tuple[list[pa.LargeStringArra
             roles, strings = column.flatten().flatten()
             kept = np.asarray(pc.not_equal(roles, "system"))
             texts.append(strings if kept.all() else strings.filter(kept))
-            owners.append(first + owners_in(column)[kept])
+            owners.append(first + owners_of(column)[kept])
         first += benchmark.items
     return texts, owners
 

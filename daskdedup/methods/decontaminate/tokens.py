@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from _daskdedup.items.tokens import Role, split_tokens, weigh_as_words
 from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.lists import Ragged
+from daskdedup.methods.core.parts import owners_of
 from daskdedup.text import unicode
 from daskdedup.text.languages.choice import TokenizerChoice
 from daskdedup.text.normalize import Normalizer
@@ -67,14 +68,9 @@ def turns_of(documents: Documents) -> tuple[pa.LargeStringArray, Counts]:
     if not documents.fields:
         return documents.texts, np.arange(len(documents) + 1)
     texts = pa.concat_arrays([each.flatten().field("text") for each in documents.fields])
-    owners = np.concatenate([owners_in(each) for each in documents.fields])
+    owners = np.concatenate([owners_of(each) for each in documents.fields])
     order = np.argsort(owners, kind="stable")
     return texts.take(order), owners[order].searchsorted(np.arange(len(documents) + 1))
-
-
-def owners_in(lists: pa.LargeListArray) -> Counts:
-    """For each element of `lists.flatten()`, the position of its list."""
-    return np.arange(len(lists)).repeat(np.diff(lists.offsets))
 
 
 @cache

@@ -66,7 +66,7 @@ class Breakdown:
         table = batch.batch.table
         if not self.by_host:
             return as_strings(comparable(self.column.get(table))).combine_chunks()
-        with batch._replace(rows=np.arange(len(table))).locating_errors():
+        with batch.as_read.locating_errors():
             return hosts(texts_of(self.column, table))
 
     def _as_json(self, value: str | None) -> Any:

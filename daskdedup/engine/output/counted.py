@@ -27,7 +27,7 @@ class CountedBatch(NamedTuple):
     def of(cls, batch: FilteredBatch, name: str, received: Sums, flows: Sequence[Flow]) -> Self:
         """Count a batch. A row that a step has only marked for removal gets the count 0."""
         weights, tallies = weights_in(batch, name), []
-        counts = weights + received[np.arange(len(weights), dtype=np.uint64) + batch.first]
+        counts = weights + received[batch.as_read.numbers]
         for applied, flow in zip(batch.applied, flows, strict=True):
             lost = int(counts[flow.rows[~flow.keep & ~_have_survivors(applied)]].sum())
             tallies.append(StepTally(Tally(Counter(count_without_survivor=lost))))

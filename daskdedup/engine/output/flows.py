@@ -52,5 +52,5 @@ def _sizes(batch: FilteredBatch, text: RowText | None) -> Sizes:
     columns = [plain(column.get(table)) for column in text.columns]
     if len(columns) == 1 and columns[0].type in TEXTS:
         return np.asarray(pc.binary_length(columns[0]).fill_null(0).cast(pa.int64()))
-    with batch._replace(rows=np.arange(len(table))).locating_errors():
+    with batch.as_read.locating_errors():
         return text.documents(table).sizes

@@ -59,6 +59,12 @@ class FilteredBatch(NamedTuple):
     def rows_in_partition(self) -> NDArray[np.intp]:
         return self.rows + np.intp(self.first % 2**ROW_BITS)
 
+    @property
+    def as_read(self) -> "FilteredBatch":
+        """The batch with all its rows, before any step."""
+        table = self.batch.table
+        return FilteredBatch(self.batch, self.first, table, np.arange(len(table)))
+
     def select(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "FilteredBatch":
         return self._replace(table=select_rows(self.table, rows), rows=self.rows[rows])
 

@@ -68,7 +68,7 @@ def weights_in(batch: FilteredBatch, column: str) -> Counts:
     table = batch.batch.table
     if column not in table.column_names:
         return np.ones(len(table), np.int64)
-    with batch._replace(rows=np.arange(len(table))).locating_errors():
+    with batch.as_read.locating_errors():
         return weights_of(table[column], column)
 
 

@@ -97,7 +97,7 @@ def _content(
     needs_text = method.reads is Input.PARTS and all(_is_number(each.type) for each in columns)
     for column in columns if needs_text or not any_type else ():
         _require_type(column, schema, option, holds_text)
-    plain = spec.edits_text or method.reads is Input.STRING
+    plain = spec.cuts or method.reads is Input.STRING
     if method.reads is Input.URL:
         _require_type(columns[0], schema, option, is_text, "URLs")
         return RowText(columns, plain=True)

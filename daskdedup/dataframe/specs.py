@@ -100,8 +100,8 @@ class StepSpec:
         return spec
 
     @property
-    def edits_text(self) -> bool:
-        """Whether the method edits texts, or would do so without `mark`."""
+    def cuts(self) -> bool:
+        """Whether its method cuts text, as in `Step.cuts`."""
         return "text" in self.method.marks
 
     @property
@@ -132,10 +132,9 @@ class StepSpec:
 
     def _validate(self) -> None:
         name, options = self.method.name, self.options
-        if (self.edits_text or self.method.reads in (Input.URL, Input.VECTOR)) and len(
-            options.columns
-        ) > 1:
-            verb = "edits" if self.edits_text else "reads"
+        one_column = self.cuts or self.method.reads in (Input.URL, Input.VECTOR)
+        if one_column and len(options.columns) > 1:
+            verb = "edits" if self.cuts else "reads"
             raise OptionError(f"{name} {verb} one column. Run it once for each.")
         same_count = len(options.against_columns) == len(options.columns)
         if self.method.reads is Input.FIELDS and not same_count:

@@ -110,6 +110,11 @@ class Step:
         return "text" in self.method.marks
 
     @property
+    def has_survivors(self) -> bool:
+        """Whether its method keeps one document of each cluster, and removes the others for it."""
+        return "survivor" in self.method.marks
+
+    @property
     def edits(self) -> bool:
         """Whether it changes the texts in the output."""
         return self.cuts and not self.mark

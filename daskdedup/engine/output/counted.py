@@ -44,7 +44,7 @@ class CountedBatch(NamedTuple):
 def _have_survivors(applied: AppliedStep) -> Mask:
     """Whether each document is in a cluster whose survivor is one of the corpus's own."""
     result = np.zeros(len(applied.documents), np.bool_)
-    if "survivor" in applied.step.method.marks:
+    if applied.step.has_survivors:
         rows, survivors, *_ = applied.matches()
         result[rows] = survivors < REFERENCE
     return result

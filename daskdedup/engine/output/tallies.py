@@ -42,7 +42,7 @@ class StepTally:
             bytes_in=int(flow.bytes_in.sum()),
             bytes_kept=int(flow.bytes_kept.sum()),
         )
-        if later and "survivor" in step.method.marks:
+        if later and step.has_survivors:
             counts.update(_survivors(applied, later))
         general = Tally(counts)
         if numbering and (numbering.has_several_inputs or step.references):

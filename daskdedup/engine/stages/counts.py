@@ -49,7 +49,7 @@ def received_counts(graph: JobGraph, column: str) -> list[Task]:
 
     Returns a task to nest for each partition, which gives the `Sums` that its rows receive.
     """
-    steps = [each for each in graph.decisions if "survivor" in each.step.method.marks]
+    steps = [each for each in graph.decisions if each.step.has_survivors]
     weights: list[list[Task]] = []
     if steps and column in graph.source.schema.names:
         scans = graph.scans("read the counts", [column], through=())

@@ -9,12 +9,10 @@ from functools import partial
 from itertools import groupby
 from operator import methodcaller
 from typing import Any, NamedTuple, Self
-from uuid import uuid4
 
 import dask
 import numpy as np
 import pyarrow as pa
-from dask.task_spec import Task
 from dask.tokenize import tokenize
 
 from daskdedup.datatrove import stages
@@ -187,17 +185,13 @@ class StageJob:
             if self.rank >= len(tasks):
                 raise OptionError(f"--rank must be below --world-size, which is {len(tasks)}.")
             tasks, inputs, folders = [tasks[self.rank]], [], []
-        tracker, layer = Tracker(name, len(tasks)), f"{name}-{uuid4().hex}"
-        keyed = [
-            Task((layer, number), _watched, task, tracker, number)
-            for number, task in enumerate(tasks)
-        ]
+        tracker = Tracker(name, len(tasks))
+        work = [partial(_watched, task, tracker, number) for number, task in enumerate(tasks)]
         job = tokenize(name, self.settings, len(tasks), list(map(_token, inputs)))
         with Commit(folders, job=job, progress=self.progress) as commit:
             if (earlier := commit.resume()) is not None:
                 return Counter(earlier)
-            graph, wanted = {task.key: task for task in keyed}, [task.ref() for task in keyed]
-            results: list[TaskResult] = runtime.compute(graph, wanted, self.progress)
+            results = runtime.call_each(name, work, self.progress)
             counts = Counter(tasks=len(tasks))
             for result in results:
                 counts.update(result.counts)

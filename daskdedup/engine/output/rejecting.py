@@ -1,11 +1,6 @@
 """The tasks that find what cannot be read before a job's first pass, and that set it aside."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
-from uuid import uuid4
-
-from dask.task_spec import Task
 
 from daskdedup.engine.progress import Progress, Tracker
 from daskdedup.engine.run import runtime
@@ -16,7 +11,6 @@ from daskdedup.files.write.rejected import RejectedOutput
 
 # In a corpus of more partitions than this, a tenth is screened first, to notice a wrong option.
 FEW_PARTITIONS = 1000
-T = TypeVar("T")
 
 
 def screen_corpus(corpus: Corpus, progress: Progress | None) -> Screening:
@@ -33,17 +27,11 @@ def screen_corpus(corpus: Corpus, progress: Progress | None) -> Screening:
             partial(screen, each, rows, partial(tracker.advance, number))
             for number, each in enumerate(partitions)
         ]
-        screened += _run(work, progress)
+        screened += runtime.call_each("screen", work, progress)
         stop_early([part for each in screened for part in each], rows)
     return screening_of(corpus, screened)
 
 
 def write_rejected(output: RejectedOutput, screening: Screening) -> list[Staged]:
-    return [file for files in _run(output.tasks(screening), None) for file in files]
-
-
-def _run(work: Sequence[Callable[[], T]], progress: Progress | None) -> list[T]:
-    layer = f"rejecting-{uuid4().hex}"
-    tasks = [Task((layer, number), each) for number, each in enumerate(work)]
-    graph = {task.key: task for task in tasks}
-    return list(runtime.compute(graph, [task.ref() for task in tasks], progress)) if tasks else []
+    written = runtime.call_each("rejected", output.tasks(screening), None)
+    return [file for files in written for file in files]

@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from uuid import uuid4
-
-from dask.task_spec import Task
 
 from daskdedup.engine.progress import Progress, Tracker
 from daskdedup.engine.run import runtime
@@ -14,11 +11,7 @@ from daskdedup.files.write.writer import with_rows
 
 
 def write_shards(shards: Sequence[Shards], name: str, progress: Progress | None) -> list[Staged]:
-    tracker, layer = Tracker(name, len(shards)), f"shards-{uuid4().hex}"
-    tasks = [
-        Task((layer, number), each.write, partial(tracker.advance, number))
-        for number, each in enumerate(shards)
-    ]
-    graph = {task.key: task for task in tasks}
-    written = runtime.compute(graph, [task.ref() for task in tasks], progress)
+    tracker = Tracker(name, len(shards))
+    work = [partial(each.write, partial(tracker.advance, i)) for i, each in enumerate(shards)]
+    written = runtime.call_each("shards", work, progress)
     return with_rows([file for files in written for file in files])

@@ -3,13 +3,14 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+from uuid import uuid4
 
 import dask
 import dask.local
@@ -43,6 +44,7 @@ from daskdedup.errors import DedupError
 if TYPE_CHECKING:
     from distributed import Client, Worker
 
+T = TypeVar("T")
 Get = Callable[..., Any]  # a scheduler: it takes a graph and keys, and gives their values
 
 EARLIER = -1  # the task number under which all that earlier runs finished is reported
@@ -81,6 +83,14 @@ def compute(graph: TaskGraph, wanted: Any, progress: Progress | None = None) -> 
         discard(store.location)
         logging.getLogger(__name__).warning("%s Starting again.", error)
         return _compute_missing(cached, uncached, store, keys, Watch(progress))
+
+
+def call_each(name: str, work: Sequence[Callable[[], T]], progress: Progress | None) -> list[T]:
+    """Run each function in `work` as a task, and return their results. None of them is cached."""
+    layer = f"{name}-{uuid4().hex}"
+    tasks = [Task((layer, number), each) for number, each in enumerate(work)]
+    graph = {task.key: task for task in tasks}
+    return list(compute(graph, [task.ref() for task in tasks], progress)) if tasks else []
 
 
 def _tasks_of_kind(graph: TaskGraph, kind: type) -> TaskGraph:

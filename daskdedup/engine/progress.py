@@ -1,10 +1,10 @@
 """How running tasks tell their job how far they are, and learn that it has stopped."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import dask
 from dask.system import CPU_COUNT
@@ -45,6 +45,17 @@ class Tracker:
                 raise Stopped
             layer = layer_of(worker.get_current_task())  # which tells this job from others
             _report(worker, (layer, self.name, self.tasks, task), share)
+
+    def reading(self, task: int, blocks: Iterable[Any], total: int) -> Iterator[Any]:
+        """Yield `blocks`, and report the share of their `total` bytes that the task has read.
+
+        The share stays below 1, so the task must still report its end.
+        """
+        done = 0
+        for block in blocks:
+            self.advance(task, min(done / total, 0.99))
+            done += block.nbytes
+            yield block
 
     def threads(self) -> int:
         """How many threads a task may use: more than one only if there are too few tasks."""

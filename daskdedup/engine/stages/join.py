@@ -131,10 +131,7 @@ def combine(
     number: int,
 ) -> Sending:
     def joined() -> Iterator[Joined]:
-        done = 0
-        for block in answers.sorted_blocks():
-            tracker.advance(number, min(done / answers.nbytes, 0.99))
-            done += block.nbytes
+        for block in tracker.reading(number, answers.sorted_blocks(), answers.nbytes):
             if isinstance(block, Lists):
                 yield Joined(block.keys[:, 0], block.keys[:, 1], block)
             else:

@@ -10,7 +10,6 @@ import numpy as np
 from _daskdedup.keys.rows import run_starts
 from daskdedup.engine.graph.routing import Sending
 from daskdedup.engine.progress import Tracker
-from daskdedup.engine.shuffle.blocks import Block
 from daskdedup.engine.shuffle.pages import LOWEST, Pages
 from daskdedup.engine.stages.sign import Statistics
 from daskdedup.methods.core.documents import Rows
@@ -33,7 +32,8 @@ def of_sample(
 def assign(
     keys: Pages, function: Callable[[Rows], Lists], tracker: Tracker, number: int
 ) -> Sending:
-    yield from map(function, _tracked(keys, keys.nbytes, tracker, number))
+    yield from map(function, tracker.reading(number, keys, keys.nbytes))
+    tracker.advance(number)
 
 
 def search(
@@ -42,7 +42,8 @@ def search(
     tracker: Tracker,
     number: int,
 ) -> Sending:
-    yield from function(_tracked(received.sorted_blocks(), received.nbytes, tracker, number))
+    yield from function(tracker.reading(number, received.sorted_blocks(), received.nbytes))
+    tracker.advance(number)
 
 
 def _firsts(pages: Pages) -> Iterator[Rows]:
@@ -52,12 +53,3 @@ def _firsts(pages: Pages) -> Iterator[Rows]:
         firsts = run_starts(block, 1)
         firsts[0], last = block[0, 0] != last, block[-1, 0]
         yield block[firsts]
-
-
-def _tracked(blocks: Iterable[Block], total: int, tracker: Tracker, number: int) -> Iterator[Block]:
-    done = 0
-    for block in blocks:
-        tracker.advance(number, min(done / total, 0.99))
-        done += block.nbytes
-        yield block
-    tracker.advance(number)

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TypeVar
 
 REQUESTS = 32  # requests under way at once, which also bounds the number of open files
+SCANS = 8  # files whose rows are read at once, each with a batch in memory
 T = TypeVar("T")
 R = TypeVar("R")
 

@@ -21,6 +21,7 @@ import pyarrow as pa
 from daskdedup.engine.shuffle.scratch import scratch_folder
 from daskdedup.files.batch import Batch, Partition
 from daskdedup.files.read.partitions import FilePartition
+from daskdedup.files.storage.location import nearest_existing
 
 IN_MEMORY = "tmpfs", "ramfs"  # file systems whose room is memory, which a cache must not take
 
@@ -44,10 +45,10 @@ class CacheFolder:
 
     def has_room(self, size: int) -> bool:
         """Whether `size` more bytes fit, beside all else that the job will put on this disk."""
-        folder = _existing(self.here)
+        folder = nearest_existing(self.here)
         disk = folder.stat().st_dev
         needed = (
-            n for path, n in self.needs.items() if _existing(Path(path)).stat().st_dev == disk
+            n for path, n in self.needs.items() if nearest_existing(path).stat().st_dev == disk
         )
         free = shutil.disk_usage(folder).free - self.spare_bytes - sum(needed)
         return size <= free and disk not in _memory_disks()
@@ -154,10 +155,6 @@ def _selected(table: pa.Table, columns: Sequence[str] | None) -> pa.Table:
 def _is_ours(folder: Path) -> bool:
     """Whether the folder exists, and this user owns it. Another's pickles must not be loaded."""
     return folder.is_dir() and folder.stat().st_uid == os.geteuid()
-
-
-def _existing(path: Path) -> Path:
-    return next(each for each in (path, *path.parents) if each.exists())
 
 
 @cache

@@ -13,7 +13,7 @@ from fsspec.asyn import AsyncFileSystem
 from daskdedup.errors import OutputError
 from daskdedup.files.commit.markers import markers_for
 from daskdedup.files.errors import explained
-from daskdedup.files.storage.location import Location
+from daskdedup.files.storage.location import Location, nearest_existing
 from daskdedup.files.storage.tree import Tree, folders_of
 
 KEY_BYTES = 1024  # of an object's key on S3, Google Cloud Storage and Azure
@@ -37,7 +37,7 @@ def refuse_target(target: Location) -> None:
         )
     if cause := _Limits(real).exceeded_by(real.path, spare=OWN_BYTES):
         raise OutputError(f"Cannot write {target}: {cause}. Choose a shorter path.")
-    if real.local and not target.is_stream and (existing := _existing(real)).is_dir():
+    if real.local and not target.is_stream and (existing := nearest_existing(real.path)).is_dir():
         with explained(OutputError, f"Cannot write {target}"):
             read_only = os.statvfs(existing).f_flag & os.ST_RDONLY
         if read_only:
@@ -99,7 +99,7 @@ class _Limits:
         if location.local:
             with explained(OutputError, f"Cannot write {location}"):
                 name, path = (
-                    os.pathconf(_existing(location), each)
+                    os.pathconf(nearest_existing(location.path), each)
                     for each in ("PC_NAME_MAX", "PC_PATH_MAX")
                 )
             # A disk that does not say gives 0 or -1. The limit of a path counts its final null.
@@ -128,12 +128,6 @@ def _can(location: Location, *methods: str) -> bool:
     return any(method in vars(kind) for kind in own for method in methods)
 
 
-def _existing(location: Location) -> Path:
-    """A local path, or the nearest folder above it that exists."""
-    path = Path(location.path)
-    return next(each for each in (path, *path.parents) if os.path.exists(each))
-
-
 def _differing_in_case(names: Iterable[str]) -> tuple[str, str] | None:
     seen: dict[str, str] = {}
     for name in names:
@@ -144,7 +138,7 @@ def _differing_in_case(names: Iterable[str]) -> tuple[str, str] | None:
 
 def _ignores_case(folder: Location) -> bool:
     """Whether a folder's disk ignores case in names, as on macOS. Only a trial can tell."""
-    with TemporaryDirectory(prefix=".", dir=_existing(folder)) as trial:
+    with TemporaryDirectory(prefix=".", dir=nearest_existing(folder.path)) as trial:
         Path(trial, "a").touch()
         return os.path.exists(f"{trial}/A")
 

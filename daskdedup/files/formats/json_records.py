@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from daskdedup.errors import did_you_mean
 from daskdedup.files.batch import RECORD, Batch, Origin
-from daskdedup.files.concurrency import concurrently
+from daskdedup.files.concurrency import SCANS, concurrently
 from daskdedup.files.errors import MissingColumnError
 from daskdedup.files.formats.base import RecordFormat, Span
 from daskdedup.files.formats.json_batch import RawBatch
@@ -35,7 +35,6 @@ from daskdedup.text.arrow import offsets_of
 
 SEARCH_BYTES = 2**30  # how far to look for a named field before giving up
 UNSETTLED = {pa.null(), ONLY_NAN}  # types that later records may change
-SCANS = 8  # files parsed at once, each with a batch in memory
 
 T = TypeVar("T")
 

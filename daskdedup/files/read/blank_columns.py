@@ -5,12 +5,10 @@ from collections.abc import Collection, Sequence
 import pyarrow as pa
 
 from daskdedup.files.batch import Origin
-from daskdedup.files.concurrency import concurrently
+from daskdedup.files.concurrency import SCANS, concurrently
 from daskdedup.files.formats import Layout
 from daskdedup.files.read.partitions import FilePart
 from daskdedup.files.storage.file import File
-
-SCANS = 8  # files searched at once
 
 
 def without_blank_types(

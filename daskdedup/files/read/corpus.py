@@ -9,7 +9,7 @@ import pyarrow as pa
 from xxhash import xxh3_128_hexdigest
 
 from daskdedup.files.batch import RECORD
-from daskdedup.files.concurrency import concurrently
+from daskdedup.files.concurrency import SCANS, concurrently
 from daskdedup.files.errors import SELECT, MissingColumnError, NeedsOptionError
 from daskdedup.files.formats import Format
 from daskdedup.files.hive import FolderColumns, with_folder_columns
@@ -22,8 +22,6 @@ from daskdedup.files.schemas import side_by_side, unify
 from daskdedup.files.sizes import FileSizes
 from daskdedup.files.storage.file import File
 from daskdedup.files.storage.location import Location
-
-SCANS = 8  # files searched for a field at once
 
 
 @dataclass(frozen=True)

@@ -344,6 +344,11 @@ def locate_all(urls: Iterable[Url | Location], storage_options: StorageOptions) 
     return [locate(url, storage_options) for url in urls]
 
 
+def nearest_existing(path: str | Path) -> Path:
+    """A local path if it exists, or else the nearest folder above it that does."""
+    return next(each for each in (Path(path), *Path(path).parents) if os.path.exists(each))
+
+
 def one_per_folder(files: Iterable[Location]) -> list[Location]:
     """One file from each folder, which is enough to tell whether a folder holds any of `files`."""
     return list({file.parent: file for file in files}.values())

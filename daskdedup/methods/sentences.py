@@ -237,7 +237,6 @@ class Sentences(ByKey):
         counts = Counter(
             sentences_removed=int(removed.sum()),
             documents_edited=int(edited.sum()),
-            documents_dropped=int((~keep).sum()),
         )
         outcome = Outcome(keep, documents.with_nulls(texts), {"removed": removed}, Tally(counts))
         return replace(outcome, examples=partial(self._examples, verdicts, slices, outcome))

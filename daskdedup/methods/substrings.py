@@ -210,7 +210,6 @@ class Substrings(ByKey):
         counts = Counter(
             passages_removed=len(ranges),
             documents_edited=int(np.count_nonzero(removed)),
-            documents_dropped=int((~keep).sum()),
         )
         outcome = Outcome(keep, documents.with_nulls(left), {"removed": removed}, Tally(counts))
         cuts = ByteRanges(*ranges.T)

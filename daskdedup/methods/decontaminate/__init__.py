@@ -170,7 +170,8 @@ class Decontaminate(Method):
         return ItemTable.of(self._items(benchmarks), self._rule)
 
     def embed_questions(self, benchmarks: Sequence[Benchmark]) -> Questions:
-        plain = Decontaminate()  # a preset's tokens and runs must not change which are stock
+        # Which questions are embedded must not depend on a preset's tokens and runs.
+        plain = Decontaminate()
         return Questions.of(benchmarks, plain._splitter, plain._rule, load_embedder(self.model))
 
     def _items(self, benchmarks: Sequence[Benchmark]) -> Items:

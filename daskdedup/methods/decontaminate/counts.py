@@ -33,7 +33,7 @@ class ItemCounts(NamedTuple):
         return pa.table({"benchmark": names, "item": self.item, "documents": self.documents})
 
     def most_frequent(self) -> Summary:
-        """The summary's `frequent_items`, and its `stock_phrases`, which are the first of those."""
+        """The summary's `frequent_items`, and its `stock_phrases`: those that stand out."""
         order = self._distinct_by_frequency()
         frequent = self.table().take(order[:PASSAGES]).to_pylist()
         not_found = sum(each.items for each in self.benchmarks) - len(self.item)

@@ -21,7 +21,7 @@ from daskdedup.methods.decontaminate.tokens import Counts, Splitter, Weights
 
 TEXTS_AT_ONCE = 2**14
 QUESTION_MARK = "[?\uff1f\u061f]"  # also the full-width one, and the Arabic one
-ASKING_SHARE = 1 / 3  # a column holds questions if so many of its texts have one of those
+ASKING_SHARE = 1 / 3  # a column holds questions if over this share of its texts have such a mark
 
 
 class Items(NamedTuple):
@@ -33,10 +33,10 @@ class Items(NamedTuple):
     tokens: Ragged  # of each text
     hashes: Rows  # of each text's tokens
     weights: Weights  # of each text's tokens
-    columns: Counts  # the text at which each begins, followed by the number of texts
+    columns: Counts  # the text at which each column begins, followed by the number of texts
     column_rows: Counts  # the number of rows in each column
     parts: Ragged  # of each item
-    is_question: Mask  # for each of those
+    is_question: Mask  # for each entry of `parts`
 
     @classmethod
     def by_parts(cls, benchmarks: Sequence[Benchmark], splitter: Splitter) -> Self:
@@ -68,9 +68,10 @@ class Items(NamedTuple):
     def _of(
         cls, tokens: Ragged, owners: list[Counts], rows: list[int], count: int, asks: list[bool]
     ) -> Self:
-        """Make `count` items. The lists have an entry for each column.
+        """Make `count` items from the `tokens` of all texts.
 
-        Those are the item of each of its texts, its number of rows, and whether it holds questions.
+        For each column, `owners` has the item of each of its texts, `rows` its number of rows, and
+        `asks` whether it holds questions.
         """
         hashes, weights = measure(*tokens, len(tokens.values))
         sizes, items = list(map(len, owners)), np.concatenate(owners)

@@ -26,7 +26,8 @@ from daskdedup.text.arrow import offsets_of
 from daskdedup.text.embedding.embedder import Embedder
 from daskdedup.text.embedding.numbers import numbers_in
 
-# The least cosine of two texts with no number in common, with some, and with the same two or more.
+# The least cosine of two texts that share no number, that share some, and whose sets of two or more
+# numbers are equal.
 NO_NUMBER_COSINE, SOME_NUMBER_COSINE, SAME_NUMBERS_COSINE = 0.85, 0.80, 0.70
 
 PROMPT_BYTES = 2000  # a longer text is not embedded: a question within it would not show
@@ -34,7 +35,7 @@ MOST_ITEMS = 250_000  # beyond this, comparing a text with them all takes longer
 SIGNS = r"[^\pL\pM\s.,?!'\"]"  # digits too
 MOST_SIGNS = 0.15  # of a question's characters. With more it is a formula or code
 LEAST_OWN = 0.5  # of a question's words. With fewer, its template decides its vector
-MOST_ALIKE = 2  # a question that is like more questions, with itself, comes from a template
+MOST_ALIKE = 2  # if more questions are alike, they are taken to come from a template
 
 WHOLE = COARSE_LENGTH**2  # the product of two coarse vectors that stands for a cosine of 1
 TEXTS_AT_ONCE = 32
@@ -45,17 +46,15 @@ class Questions(NamedTuple):
 
     texts: pa.LargeStringArray
     vectors: NDArray[np.float32]  # coarse
-    items: Ragged  # that ask each
+    items: Ragged  # for each question, the items that ask it
 
     @classmethod
     def of(
         cls, benchmarks: Sequence[Benchmark], splitter: Splitter, rule: Rule, embedder: Embedder
     ) -> Self:
-        """Choose and embed the questions. `splitter` and `rule` tell their own words."""
-        items, texts = (
-            Items.by_parts(benchmarks, splitter),
-            pa.concat_arrays(strings_of(benchmarks)[0]),
-        )
+        """Choose and embed the questions. `splitter` and `rule` find the boilerplate in them."""
+        items = Items.by_parts(benchmarks, splitter)
+        texts = pa.concat_arrays(strings_of(benchmarks)[0])
         analysis, askers = Analysis.of(items, rule), items.askers()
         signs = np.asarray(pc.count_substring_regex(texts, SIGNS))
         chosen = (

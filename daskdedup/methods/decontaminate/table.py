@@ -97,7 +97,7 @@ class ItemTable(NamedTuple):
 
     parts: PartTable
     parts_of_items: Ragged
-    is_question: Mask  # for each of those
+    is_question: Mask  # for each entry of `parts_of_items`
     items_of_parts: Ragged  # at most MOST_ROWS for each
     too_short: Counts  # the items that count too little ever to be found
 
@@ -106,7 +106,7 @@ class ItemTable(NamedTuple):
         holders = items.holders(MOST_ROWS)  # first, as it needs much memory for a while
         analysis = Analysis.of(items, rule)
         too_short = np.flatnonzero(analysis.too_short(items, rule))
-        # A part with enough of its own decides alone, and so it need not be known to be whole.
+        # A part with enough own words flags a document by its runs, so it is not also sought whole.
         needs_more = analysis.own < max(rule.needed.without_question, 1)
         whole = (analysis.if_whole > 0) & (needs_more | (items.tokens.sizes < rule.n_grams))
         parts = PartTable.of(items, analysis, whole, rule.n_grams)
@@ -122,7 +122,7 @@ class ItemTable(NamedTuple):
 
 
 def _in_other_parts(items: Items, table: PartTable, rule: Rule) -> Mask:
-    """Whether each text is in `table`, and lies whole in so many of its column that it is stock."""
+    """A mask of the texts in `table` that are stock, as they lie whole in others of the column."""
     count = len(items.hashes)
     copies = find_parts(table, rule, *items.tokens, np.arange(count + 1))
     holder, part = copies[run_starts(copies.view(np.uint64), 2), :2].T

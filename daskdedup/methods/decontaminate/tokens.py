@@ -40,7 +40,7 @@ class Turns(NamedTuple):
 
 @dataclass(frozen=True)
 class Splitter:
-    """Normalises texts, and splits them into tokens. With `tokenizers`, those are its words."""
+    """Normalises texts, and splits them into tokens. With `tokenizers`, each word is a token."""
 
     normalizer: Normalizer
     tokenizers: TokenizerChoice | None = None
@@ -58,7 +58,7 @@ class Splitter:
         return Ragged(*split_tokens(normalizer.apply(texts), _roles(config.remove_punctuation)))
 
     def turns(self, documents: Documents, joined: bool) -> Turns:
-        """Split each turn of the documents. If they are to be `joined`, each is a single turn."""
+        """Split each turn of the documents. With `joined`, each document is a single turn."""
         texts, firsts = turns_of(replace(documents, fields=()) if joined else documents)
         return Turns(*self.split(texts), firsts)
 

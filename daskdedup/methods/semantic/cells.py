@@ -1,7 +1,8 @@
 """Divides vectors into cells by k-means, so that a vector is compared only with those near it.
 
-There are two levels, since comparing each vector with every cell would take quadratic time. All
-products are of `coarse` vectors, and so exact. The cells depend on nothing but the sample.
+Comparing each vector with every cell would take quadratic time. So neighbouring cells form a
+branch, and a vector is compared only with the cells of its nearest branches. All products are of
+`coarse` vectors, and so exact. The cells depend on nothing but the sample.
 """
 
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 from _daskdedup.vectors.nearest import keep_highest
 from _daskdedup.vectors.units import COARSE_LENGTH, coarse, quantize
 
-CELL_ROWS = 128  # on average, of the rows for which it is the nearest
-SAMPLED_A_CELL = 8
+CELL_ROWS = 128  # the average number of rows that have one cell as their nearest
+SAMPLED_A_CELL = 8  # vectors in the sample for each cell
+SAMPLED_A_BRANCH = 128  # the most from which the branches are trained, for each branch
 MOST_SAMPLED_NUMBERS = 2**27  # 256 MB. A larger corpus has fewer samples a cell, then larger cells
 FEWEST_SAMPLED_A_CELL = 4
 FEW_ROWS = 8192  # up to here there is one cell, so that every pair is compared
@@ -47,9 +49,10 @@ class Cells:
         """The cells for so many `rows`, from a `sample` of them in a random order."""
         if not len(sample):
             return cls(sample, np.zeros(1, np.int64), sample)
+        # The number of cells for each vector of the sample.
         share = min(rows / CELL_ROWS / len(sample), 1 / FEWEST_SAMPLED_A_CELL)
         count = ceil(sqrt(BRANCHES_SEARCHED * share * len(sample)))  # makes `nearest` cheapest
-        branches = _k_means(sample[: count * 128], count, threshold)
+        branches = _k_means(sample[: count * SAMPLED_A_BRANCH], count, threshold)
         labels = _labels(sample, branches)
         used = np.unique(labels)
         members = (_thinned(sample[labels == each], branches[each], threshold) for each in used)
@@ -93,9 +96,9 @@ def _labels(vectors: Quantized, centroids: Quantized) -> NDArray[np.intp]:
 
 
 def _thinned(vectors: Quantized, centroid: Quantized, threshold: float) -> Quantized:
-    """Without all but one of the vectors that lie so near `centroid` that they match one another.
+    """Return `vectors`, but with only the first of those that crowd around `centroid`.
 
-    However many those are, they need only one cell.
+    The vectors of that crowd match one another, so they need only one cell, however many they are.
     """
     column = coarse(centroid[np.newaxis])[0]
     products = np.concatenate([coarse(each) @ column for each in _blocks(vectors)])

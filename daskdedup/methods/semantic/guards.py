@@ -1,7 +1,8 @@
 """What two texts must agree and differ in, besides their cosine, before they count as a match.
 
-Embeddings hardly change with a number, a "not", a word that the model does not know, or two names
-that change places. So the first three must agree, and texts with nearly the same words never match.
+Embeddings hardly change with a number, a "not" or a word that the model does not know, so two texts
+must agree in those. Nor do they change when two names change places, so different texts with nearly
+the same words never match.
 """
 
 import re

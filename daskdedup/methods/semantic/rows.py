@@ -15,7 +15,7 @@ from daskdedup.methods.core.documents import Documents, Rows
 from daskdedup.methods.core.stages import KeyLayout
 
 DIGEST, GROUP, DOCUMENT, WORDS = range(4)
-USUAL_VECTOR_COLUMNS = 96
+USUAL_VECTOR_COLUMNS = 96  # for 384 numbers, as the default model gives
 
 
 def key_rows(

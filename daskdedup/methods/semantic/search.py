@@ -24,7 +24,7 @@ from daskdedup.methods.semantic.cells import Cells, sample_size
 from daskdedup.methods.semantic.rows import DIGEST, DOCUMENT, GROUP, VectorRows
 
 ROWS_AT_ONCE = 128  # in one matrix product
-# A document is compared with at most as many vectors of one cell as have so many numbers in all.
+# A document is compared only with the latest vectors of its cell, up to this many numbers in all.
 WINDOW_NUMBERS = 2**25
 
 Positions = NDArray[np.int64]
@@ -122,7 +122,7 @@ class CellSearch:
 def _pieces(blocks: Iterable[Lists]) -> Iterator[tuple[int, Rows]]:
     """Yield `(key, key rows)` in order, with at most `ROWS_AT_ONCE` rows, all of that one key.
 
-    A row that is known to be alone with its key is left out.
+    A row that is alone with its key is left out, unless the key may go on in another block.
     """
     for block in blocks:
         keys, rows = block.keys[:, 0], block.to_matrix()
@@ -134,5 +134,5 @@ def _pieces(blocks: Iterable[Lists]) -> Iterator[tuple[int, Rows]]:
 
 
 def _distinct(matches: Rows) -> Rows:
-    """Two documents that share several cells have matched in each."""
+    """Each of the sorted `matches` once. Two documents match in every cell that they share."""
     return matches[run_starts(matches, 2)]

@@ -16,7 +16,7 @@ from daskdedup.text.embedding.files import POOLING_CONFIG, TOKENIZER, TOKENIZER_
 # Sentence models are trained on no more tokens than this, and longer chunks cost more per token.
 CHUNK_TOKENS = 256
 MOST_UNKNOWN = 0.1  # of a text's characters, in tokens that the vocabulary lacks
-ALPHABETS = "\u0370", "\u1fff"  # from Greek on, after the Latin letters and before the symbols
+ALPHABETS = "\u0370", "\u1fff"  # the first and the last code point of the alphabets after Latin
 
 Spans = list[tuple[int, int]]  # where each token starts and stops in its text
 

@@ -43,8 +43,8 @@ def optional_columns(options: OutputOptions) -> list[str]:
 def text_of(pipeline: Pipeline) -> RowText | None:
     """The columns in which the job measures its documents, or None if it has no text.
 
-    They are those that steps cut, or else `text`, or else those of the last step. A step on URLs
-    counts only if there is no other.
+    They are the columns that steps cut, or else `text`, or else the columns of the last step that
+    reads text. A step on URLs counts only if no other step reads text.
     """
     schema = pipeline.source.schema
     steps = [
@@ -66,7 +66,8 @@ def text_of(pipeline: Pipeline) -> RowText | None:
 def _breakdown(name: str, schema: pa.Schema) -> Breakdown:
     column = Column.find(name.removeprefix(HOST), schema, "breakdown")
     by_host = name.startswith(HOST)
-    if not is_text(column.type) if by_host else pa.types.is_nested(column.type):
+    fits = is_text(column.type) if by_host else not pa.types.is_nested(column.type)
+    if not fits:
         raise DataError(
             f"Column {str(column)!r} holds {column.type}. For breakdown, name a column of "
             f"{'URLs' if by_host else 'single values'}."

@@ -108,10 +108,8 @@ class _BenchmarkReader:
 def _as_column(documents: Documents) -> pa.LargeListArray:
     """The strings of documents that were read from one column, as a benchmark's `COLUMN`."""
     if documents.fields:
-        offsets, (roles, texts, _) = (
-            documents.fields[0].offsets,
-            documents.fields[0].values.flatten(),
-        )
+        [lists] = documents.fields
+        offsets, (roles, texts, _) = lists.offsets, lists.values.flatten()
     else:
         offsets, texts = np.arange(len(documents) + 1), documents.texts
         roles = pa.repeat(pa.scalar("", texts.type), len(texts))

@@ -13,8 +13,9 @@ from daskdedup.engine.shuffle.scratch import scratch_folder
 from daskdedup.files.read.corpus import Corpus
 from daskdedup.inputs.sources import FileSource
 
-# With records beside their parsed fields, a whole corpus takes about twice its size. Caching that
-# pays only if the system keeps it in memory, so the corpus may have this share of what is free.
+# A corpus is cached with all its columns only if it is under this share of the free memory. With
+# its records beside their parsed fields it takes about twice its size, and such a cache pays only
+# if the system keeps it in memory.
 WHOLE_SHARE = 0.2
 
 
@@ -24,7 +25,7 @@ def column_cache(
 ) -> Iterator[ColumnCache | None]:
     """A cache of every column that a pass before the last may read, or None for a frame.
 
-    Of a small corpus that is slow to read, it has all columns, and serves the last pass too.
+    If the corpus is small and slow to read, the cache has all columns, and serves the last pass.
     """
     source, rows = pipeline.source, outputs.kept or outputs.removed
     if not isinstance(source, FileSource):

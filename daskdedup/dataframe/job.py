@@ -169,9 +169,9 @@ class Run:
         return JobSummary(self._commit.finish(self._compute()))
 
     def check_input(self) -> bool:
-        """With `rejected`, leave out what cannot be read. Then do `Job.check_languages`.
+        """With `rejected`, leave out what cannot be read. Then return `Job.check_languages()`.
 
-        If that reads the corpus, it also fills the cache.
+        If that check reads the corpus, it also fills the cache.
         """
         job, outputs = self._job, self._outputs
         if job.options.rejected is not None and not self._screening:

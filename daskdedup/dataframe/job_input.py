@@ -107,7 +107,7 @@ def _with_records(
 
 
 def _untyped(specs: Sequence[StepSpec], options: JobOptions) -> set[str]:
-    """The columns whose numbers serve as well in the form of text: scores, counts and ids.
+    """The columns whose numbers may be read as text, which is quicker: scores, counts and ids.
 
     An id needs its type if it may become a mark, or be compared with that of an index.
     """

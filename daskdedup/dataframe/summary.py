@@ -36,7 +36,7 @@ def summarize(
     caching = [each.work is not None for each in pipeline.applied for _ in each.steps]
     steps = [_step(*each, started) for each in zip(results, caching, strict=True)]
     for result, step in zip(results[: len(results) - len(pipeline.steps)], steps, strict=False):
-        if result.step.has_survivors:  # Dask operations follow, which we do not count
+        if result.step.has_survivors:  # unknown, since Dask operations follow
             step["survivors_removed"] = None
     for result, step in zip(results, steps, strict=True):
         step["notes"] = list(_notes(result, step))

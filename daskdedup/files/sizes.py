@@ -22,13 +22,13 @@ class FileSizes:
     most_joined: int = 16
     # What each file adds to a partition's size. Opening one takes as long as reading so much text.
     file_bytes: int = 2**15
-    span_bytes: int = 4 * 2**20  # between the places at which JSON Lines and Arrow can be split
+    span_bytes: int = 4 * 2**20  # between the places at which lines and Arrow can be split
     row_group_part_bytes: int = 32 * 2**20  # about the least in a part of a Parquet row group
 
     batch_bytes: int = BATCH_BYTES
     batch_rows: int = BATCH_ROWS
     first_record_bytes: int = 2**20  # a JSON file's first record is parsed early if no longer
-    most_record_bytes: int = 256 * 2**20  # a longer record of JSON is refused
+    most_record_bytes: int = 256 * 2**20  # a longer record, row or line is refused
     # The most that one call of the Parquet reader may decode, if rows turn out longer than before.
     most_piece_bytes: int = 256 * 2**20
 
@@ -42,7 +42,7 @@ class FileSizes:
 
     @property
     def piece_bytes(self) -> int:
-        """What one call of the Parquet reader aims to decode."""
+        """What a reader of Parquet, CSV, WET or lines aims to decode at once."""
         return self.batch_bytes // 4
 
 

@@ -29,7 +29,7 @@ def literals(values: pa.ChunkedArray) -> Strings:
 
 
 def _numbers(values: pa.ChunkedArray) -> tuple[nested.Positions, Rows] | None:
-    """For lists of integers, the position of each one's list and its bits. It is only faster."""
+    """A faster `_leaves` for lists of integers, which gives their bits. None for other types."""
     if not (nested.is_list(values.type) and pa.types.is_integer(values.type.value_type)):
         return None
     if not (items := nested.elements(values)):

@@ -74,7 +74,7 @@ class RowText:
         return Documents.of(as_texts(joined), fields=tuple(fields))
 
     def _has_fields(self, values: pa.ChunkedArray) -> bool:
-        """Whether a single column needs more than to be taken as it is."""
+        """Whether a single column holds lists, JSON or literals, and not just plain strings."""
         if _has_elements(values.type) or not self.any_type:
             return _has_elements(values.type)
         is_strings = plain_type(values.type) in TEXTS or values.null_count == len(values)
@@ -113,7 +113,7 @@ class RowText:
 
 
 def _without_empty(fields: pa.LargeListArray) -> pa.LargeListArray:
-    """Make a column's value look like a null, if it is nothing but an empty string."""
+    """Empty each row's list that holds nothing but an empty string, so that it equals a null."""
     offsets, (roles, texts, _) = fields.offsets.to_numpy(), fields.values.flatten()
     kept = np.diff(offsets_of(roles)) + np.diff(offsets_of(texts)) > 0
     kept |= (np.diff(offsets) > 1).repeat(np.diff(offsets))

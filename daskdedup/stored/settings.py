@@ -28,10 +28,10 @@ class TextSettings:
     An index records them. Each field has the name of its option.
     """
 
-    column: tuple[str, ...] = ()  # only if there are several. The name of a single one is no matter
+    column: tuple[str, ...] = ()  # only if there are several. A single one's name does not count
     roles: tuple[str, ...] = ()
     ignore_field: tuple[str, ...] = ()
-    parts: bool | None = None  # None if each row is a single string, for which it is no matter
+    parts: bool | None = None  # None if each row is a single string, where it has no effect
 
     @classmethod
     def of(cls, content: RowText | RowVector) -> Self:

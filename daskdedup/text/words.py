@@ -44,7 +44,8 @@ def _roles(symbols: bool, as_datatrove: bool) -> NDArray[np.uint8]:
     for role, blocks in (Role.IDEOGRAPH, IDEOGRAPHS), (Role.UNSPACED, UNSPACED_LETTERS):
         for first, last in blocks:
             roles[first : last + 1] = role
-    if not as_datatrove:  # indexes that were made by datatrove's rules may have a cut before a mark
+    # With datatrove's rules a word may still end before a mark, as it did in the indexes of 0.2.0.
+    if not as_datatrove:
         roles[unicode.to_codes(unicode.in_category("Mn"))] = Role.MARK
     if symbols:
         roles[unicode.to_codes(unicode.in_category("P") + unicode.in_category("S"))] = Role.ALONE

@@ -156,10 +156,8 @@ class LastPass:
 def _write(
     scan: Scan, received: Sums | None, products: Products, *statistics: Statistics | None
 ) -> Written:
-    numberings, accounts = (
-        [each.numbering if each else None for each in statistics],
-        products.accounts,
-    )
+    numberings = [each.numbering if each else None for each in statistics]
+    accounts = products.accounts
     tallies, rows, counts = [StepTally() for _ in scan.steps], 0, Counter[str]()
     sums: list[list[pa.Table]] = [[] for _ in accounts.breakdowns]
     with ExitStack() as stack:

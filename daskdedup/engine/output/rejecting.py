@@ -1,4 +1,4 @@
-"""The tasks that find what cannot be read before a job's first pass, and that set it aside."""
+"""The tasks that find the unreadable input before a job's first pass, and that set it aside."""
 
 from functools import partial
 

@@ -112,13 +112,11 @@ class WaveRunner:
         """
         stages = defaultdict(list)
         for key in keys:
-            stages[layer_of(key).rpartition("-")[0], bool(scan_in(self._tasks[key].task))].append(
-                key
-            )
+            stage, scans = layer_of(key).rpartition("-")[0], bool(scan_in(self._tasks[key].task))
+            stages[stage, scans].append(key)
         for (_, scans), own in stages.items():
-            size = (
-                1 if scans else ceil(len(own) / self._tasks[own[0]].result.store.sizes.stage_tasks)
-            )
+            most = self._tasks[own[0]].result.store.sizes.stage_tasks
+            size = 1 if scans else ceil(len(own) / most)
             yield from (own[i : i + size] for i in range(0, len(own), size))
 
     def _as_one(self, keys: list[Key]) -> Task:

@@ -1,4 +1,4 @@
-"""Keeps the columns that a job's passes read on the local disk, as Arrow, after the first of them.
+"""A cache on the local disk of the columns that a job reads. The first pass fills it, with Arrow.
 
 Later passes then neither fetch, decompress nor parse. It is only a cache: it takes the room that
 the job's other data will not need, and a partition that is not in it is read again.
@@ -60,8 +60,8 @@ class ColumnCache:
 
     folder: CacheFolder
     columns: Sequence[str] | None
-    least_passes: int  # before the last pass, for filling it to pay
-    passes: int | None = None  # those that the job has, which is known once it is planned
+    least_passes: int  # filling it pays only if so many passes would use it, besides the last
+    passes: int | None = None  # how many will use it, which is known once the job is planned
 
     @property
     def pays(self) -> bool:
@@ -118,7 +118,7 @@ class CachedPartition(Partition):
             shutil.rmtree(draft, ignore_errors=True)
 
     def _store(self, batch: Batch, file: Path) -> bool:
-        """Write one batch, and return whether that worked. If not, give up the room of them all."""
+        """Write one batch, and return whether that worked. If not, remove the earlier ones too."""
         header = cloudpickle.dumps((batch.origin, batch.validated))
         header += bytes(-len(header) % 8)
         with suppress(OSError):

@@ -74,8 +74,8 @@ class JobGraph(Builder):
 
         The scan applies the decisions in `through`, or else all so far. An earlier pass has found
         the `validated` columns to be UTF-8. A partition of a Dask frame will also hold the
-        `pandas_columns`, which are not converted to Arrow. `for_output` is as in `Scan`. A pass
-        that `is_sample` reads too little to fill the cache.
+        `pandas_columns`, which are not converted to Arrow. `for_output` is as in `Scan`. With
+        `is_sample`, the pass reads only a little, and so leaves the cache alone.
         """
         decisions = list(self.decisions if through is None else through)
         cache = None if is_sample else self._cache

@@ -29,7 +29,7 @@ Counts = NDArray[np.int64]
 class Sums:
     """A sum for each document of one partition, from stored rows `[document, count]`."""
 
-    by_row: Counts
+    by_row: Counts  # ends in a 0, which stands for all later rows
 
     @classmethod
     def of(cls, *stored: Pages) -> "Sums":
@@ -41,7 +41,7 @@ class Sums:
         return cls(sums)
 
     def __getitem__(self, documents: Rows) -> Counts:
-        return self.by_row.take(_rows(documents), mode="clip")  # the last is always 0
+        return self.by_row.take(_rows(documents), mode="clip")
 
 
 def received_counts(graph: JobGraph, column: str) -> list[Task]:
@@ -82,7 +82,8 @@ def _extra_weights(scan: Scan, column: str) -> Sending:
 def _send(verdicts: Verdicts, *extra: Pages) -> Sending:
     """Yield `[survivor, count]` for the survivors of a partition's removed documents.
 
-    `extra` has what each document counts besides 1.
+    A document counts 1, plus its sum in `extra`: the rest of its weight, and the counts that it has
+    received in earlier steps.
     """
     documents, survivors = verdicts.pages.rows().T[:2] if verdicts.pages.nbytes else _NONE
     moves = (documents != survivors) & (survivors < REFERENCE)

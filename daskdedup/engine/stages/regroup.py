@@ -47,7 +47,7 @@ def search(
 
 
 def _firsts(pages: Pages) -> Iterator[Rows]:
-    """The first of the rows that have each hash, in order."""
+    """Yield sorted blocks that have only the first row of each hash."""
     last = None
     for block in pages.sorted_blocks():
         firsts = run_starts(block, 1)

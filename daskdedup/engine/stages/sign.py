@@ -175,8 +175,8 @@ def _sign(
 def _add_up(partitions: list[PartitionStatistics], own: int, finished: float) -> Statistics:
     """Add up the statistics of the first `own` partitions, which are the corpus's.
 
-    Any others are of the corpus in `against`, and go only into the numbering. `finished` is the
-    time at which signing ended.
+    Any others are of the corpus in `against`. They go only into the numbering and `all_keys`, and
+    their vectors must be as long as the corpus's. `finished` is the time at which signing ended.
     """
     numbering = Numbering(segment for each in partitions for segment in each.segments)
     of_one_length(each.first_vector for each in partitions)

@@ -195,10 +195,8 @@ class Csv(Format):
 
     def _error(self, file: File, rows: CsvRows, row: int) -> NeedsOptionError:
         """Why a row does not fit the header, and the options that could make it fit."""
-        place, width = (
-            f"{file}, line {rows.lines[row]}",
-            max(self.columns().values(), default=0) + 1,
-        )
+        place = f"{file}, line {rows.lines[row]}"
+        width = max(self.columns().values(), default=0) + 1
         separator = (
             f"If {shown(self.dialect.separator)} is not what separates the cells, pass --separator "
             "(separator=)."

@@ -72,9 +72,9 @@ def encode(array: pa.Array, name: str) -> pa.LargeStringArray:
             f"{name!r} holds {array.type} values that JSON cannot. Write Parquet, or leave it out."
         ) from None
     null = pa.scalar("null", TEXT)
-    return (pc.if_else(array.is_valid(), texts, null) if array.null_count else texts).fill_null(
-        null
-    )
+    if array.null_count:
+        texts = pc.if_else(array.is_valid(), texts, null)
+    return texts.fill_null(null)
 
 
 def _update(objects: Values, columns: pa.StructArray) -> pa.LargeStringArray:

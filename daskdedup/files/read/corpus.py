@@ -129,7 +129,7 @@ class Corpus:
         concurrently(require_of, doubtful, SCANS)
 
     def require_of_doubtful(self, columns: Collection[str]) -> None:
-        """As `require`, for the files whose columns' names may be data, which no error may list."""
+        """As `require`, for the files whose header may be data. The error does not quote it."""
         for file, each in self.contents.items():
             require_despite_doubt(file, each.doubt, each.fields, columns)
 

@@ -61,8 +61,9 @@ def open_corpus(
 
     `test_first` is as in `list_files`.
 
-    `unreadable` says what a record or a file does that cannot be read. It raises, or raises with
-    the advice to pass `--rejected`, or is skipped. Then `screening` must find the rest of them.
+    `unreadable` says what happens at a record or a file that cannot be read: an error, an error
+    that advises `--rejected`, or it is skipped. With "skip", the caller must screen the corpus,
+    since opening it reads only a part.
     """
     wanted = None if format is None else formats.named(format)
     fallback = None if fallback_format is None else formats.named(fallback_format)

@@ -145,7 +145,7 @@ class Job(_Job):
             they may be of any type.
         roles
             The roles that count in a chat. By default exact and decontaminate take all, and minhash
-            all but system.
+            and semantic all but system.
         ignore_field
             A field of chat messages that does not count, as ids, times and weights never do.
         parts
@@ -229,7 +229,7 @@ def compare(
         they may be of any type.
     roles
         The roles that count in a chat. By default exact and decontaminate take all, and minhash
-        all but system.
+        and semantic all but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
     parts
@@ -340,7 +340,7 @@ def decontaminate(
         they may be of any type.
     roles
         The roles that count in a chat. By default exact and decontaminate take all, and minhash
-        all but system.
+        and semantic all but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
     id_column
@@ -451,7 +451,7 @@ def exact(
         they may be of any type.
     roles
         The roles that count in a chat. By default exact and decontaminate take all, and minhash
-        all but system.
+        and semantic all but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
     parts
@@ -658,7 +658,7 @@ def minhash(
         they may be of any type.
     roles
         The roles that count in a chat. By default exact and decontaminate take all, and minhash
-        all but system.
+        and semantic all but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
     parts
@@ -867,7 +867,7 @@ def semantic(
         A column of vectors, as lists of numbers, to compare in place of the text.
     roles
         The roles that count in a chat. By default exact and decontaminate take all, and minhash
-        all but system.
+        and semantic all but system.
     ignore_field
         A field of chat messages that does not count, as ids, times and weights never do.
     id_column

@@ -44,7 +44,7 @@ class StepOptions(Options):
     roles: tuple[str, ...] = _chats(
         (),
         "The roles that count in a chat. By default exact and decontaminate take all, and minhash "
-        "all but system.",
+        "and semantic all but system.",
         metavar="ROLE",
     )
     ignore_field: tuple[str, ...] = _chats(

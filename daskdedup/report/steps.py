@@ -266,7 +266,9 @@ def _emptied(settings: Data, counts: Data) -> Iterator[str]:
 
 def _short_items(settings: Data, counts: Data) -> Iterator[str]:
     for name, found in counts["benchmarks"].items():
-        if (short := found["items_too_short"]) >= SHORT_ITEMS_SHARE * found["items"]:
+        if not found["items"]:
+            yield f"The benchmark {name} has no items, so nothing was looked for. Check its source."
+        elif (short := found["items_too_short"]) >= SHORT_ITEMS_SHARE * found["items"]:
             yield (
                 f"Of the {number(found['items'], 'item')} of {name}, {short:,} had too few "
                 "words of their own to look for. Check the choice of column."

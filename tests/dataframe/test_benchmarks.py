@@ -278,6 +278,12 @@ def test_stock_questions_are_counted_as_too_short():
     assert (counts["items_found"], counts["items_too_short"]) == (2, 102)
 
 
+def test_a_note_says_that_a_benchmark_is_empty():
+    step = {"method": "decontaminate", "benchmarks": {"quiz": []}}
+    [note] = dedup.Job([{"text": "A page."}], [step]).run()["notes"]
+    assert note.startswith("The benchmark quiz has no items")
+
+
 def test_notes_point_at_a_wrong_column_and_at_a_stock_phrase():
     frame = dd.from_pandas(pd.DataFrame({"text": [STOCK] * 100}), npartitions=2)
     benchmarks = {"quiz": QUESTIONS, "letters": ["A", "B", "C"]}

@@ -148,10 +148,13 @@ def captions(settings: Data) -> dict[str, str]:
 def _own_captions(settings: Data) -> dict[str, str]:
     match settings["method"]:
         case "minhash":
+            parts = " For several columns or a chat, it is that of the least similar part."
             return {
                 "measure": "Jaccard similarity",
-                "similarity": "Similarity is that of the whole documents' sets of "
-                f"{settings['n_grams']}-word shingles, after normalisation.",
+                "similarity": "Similarity is that of the two documents' sets of "
+                f"{settings['n_grams']}-word shingles, after normalisation."
+                + parts
+                * (settings["verify"] and settings["parts"]),
                 "chance": f"With {_bands(settings)}",
             }
         case "semantic":

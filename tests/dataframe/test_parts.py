@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import daskdedup as dedup
+from support import reports
 from support.checked_twin import similarity
 from support.words_twin import normalized
 
@@ -55,6 +56,15 @@ def test_a_chat_has_two_parts():
         chat(PASSAGE, "No."),
     ]
     assert kept(dedup.minhash, {"messages": chats}) == [0, 1, 3, 4]
+
+
+@pytest.mark.parametrize("parts", [True, False])
+def test_the_report_says_which_similarity_it_shows(tmp_path, parts):
+    rows = [{"a": PASSAGE, "b": story(1)}, {"a": PASSAGE, "b": edited(story(1))}]
+    page = tmp_path / "report.html"
+    dedup.Job(rows, ["minhash"], column=["a", "b"], parts=parts, report=page).run()
+    said, of_part = reports.words(reports.parse(page)), similarity(rows[0]["b"], rows[1]["b"])
+    assert (f"{of_part:.1%}" in said) == ("the least similar part" in said) == parts
 
 
 def part_similarity(a, b):

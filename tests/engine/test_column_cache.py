@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import time
 
 import dask
 import pytest
@@ -58,6 +59,14 @@ def test_any_recipe_reads_its_files_at_most_twice(reads, scratch, monkeypatch, s
     reads.clear()
     monkeypatch.setattr(caching, "WHOLE_SHARE", share)
     assert (job("out"), len(reads), os.listdir(scratch)) == (expected, times * FILES, [])
+
+
+def test_idle_threads_do_not_start_a_second_pass_before_the_cache_is_full(reads, monkeypatch):
+    read = FilePartition.read
+    monkeypatch.setattr(FilePartition, "read", lambda *given: time.sleep(0.1) or read(*given))
+    with dask.config.set(num_workers=3 * FILES):
+        job("out")
+    assert len(reads) == FILES
 
 
 def test_scores_and_ids_in_json_need_no_pass_to_find_their_types(tmp_path, monkeypatch):

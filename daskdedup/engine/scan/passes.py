@@ -9,7 +9,7 @@ from typing import Any
 
 from dask.task_spec import Task, TaskRef
 
-from daskdedup.engine.graph.builder import Builder, call
+from daskdedup.engine.graph.builder import Builder, after, call
 from daskdedup.engine.progress import Tracker
 from daskdedup.engine.scan.batches import Scan
 from daskdedup.engine.scan.column_cache import CachedPartition, ColumnCache
@@ -94,6 +94,15 @@ class JobGraph(Builder):
         """As `scans`, but for the corpus in `against`, whose documents are references."""
         name = f"{name} of the other corpus"
         return self._scans(name, against.source, columns, [], (), (), None, first=REFERENCE)
+
+    def after_decisions(self, scans: list[Task]) -> list[Task]:
+        """Return `scans` so that they wait for the steps planned so far.
+
+        This is for a pass that needs none of their verdicts. It could otherwise start beside the
+        first pass, and both would read the files before the cache has them.
+        """
+        finished = [each.finished for each in self.decisions if each.finished]
+        return after(finished[-1], scans) if finished else scans
 
     def decisions_that_shape(self, columns: Collection[str]) -> list[Decision]:
         """The planned steps up to the last one that adds or edits any of `columns`.

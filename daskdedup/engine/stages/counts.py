@@ -52,7 +52,7 @@ def received_counts(graph: JobGraph, column: str) -> list[Task]:
     steps = [each for each in graph.decisions if each.step.has_survivors]
     weights: list[list[Task]] = []
     if steps and column in graph.source.schema.names:
-        scans = graph.scans("read the counts", [column], through=())
+        scans = graph.after_decisions(graph.scans("read the counts", [column], through=()))
         tasks = (call(_extra_weights, scan, column) for scan in scans)
         weights.append(Shuffle.of(graph, "weights", tasks).by_sender())
     received: list[list[Task]] = []

@@ -39,9 +39,8 @@ def rank(graph: JobGraph, step: Step) -> list[Task]:
     name, (column, descending) = step.name, step.ranking
     columns = column.path[:1] if column else step.reader.content.inputs
     ranges = min(graph.partitions, graph.source.rows // RANGE_ROWS + 1, MAX_RANGES)
-    scans = graph.scans(
-        f"{name}: read scores", columns, through=graph.decisions_that_shape(columns)
-    )
+    through = graph.decisions_that_shape(columns)
+    scans = graph.after_decisions(graph.scans(f"{name}: read scores", columns, through=through))
     sent = Shuffle.of(graph, f"{name}-scores", (call(_scores, s, step.for_tasks) for s in scans))
     spelling = graph.add_one(f"{name}-spelling", call(_spelling, sent.return_values()))
     scores = [call(_table, each, spelling) for each in sent.by_sender()]

@@ -24,6 +24,7 @@ from daskdedup.files.write.rejected import RejectedOutput
 from daskdedup.files.write.table_file import TableFile
 from daskdedup.methods import METHODS
 from daskdedup.options import options_of
+from daskdedup.stored.archive import relative_paths
 from daskdedup.stored.index_writer import IndexWriter, StagedPart, index_folder, step_folder
 from daskdedup.stored.settings import TextSettings
 
@@ -183,7 +184,7 @@ class Outputs:
             raise OptionError(f"An index needs a step of one of these: {', '.join(names)}.")
         if not (steps := [each for each in steps if not each[1].reader.group_by]):
             raise OptionError("An index knows no groups. Give either group_by or save_index.")
-        folder = index_folder(self._claim(url), self._options.overwrite)
+        folder = index_folder(root := self._claim(url), self._options.overwrite)
         earlier = {place: step_folder(place + 1, step.method) for place, step in steps[:-1]}
         return {
             place: IndexWriter(
@@ -193,6 +194,9 @@ class Outputs:
                 step.id_type,
                 columns=list(map(str, step.reader.content.columns)),
                 after=[each.digest for each in step.other.indexes if each.digest],
+                after_paths=relative_paths(
+                    [each.location for each in step.other.indexes], root / earlier.get(place, "")
+                ),
                 earlier_steps=() if place in earlier else list(earlier.values()),
                 within=earlier.get(place, ""),
             )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from glob import has_magic
+from posixpath import normpath, relpath
 from typing import NamedTuple
 
 from daskdedup.errors import DataError
@@ -26,7 +27,8 @@ def find_indexes(path: Location, saved: Location | None = None) -> list[Location
     """The indexes at `path`, which is an index, a folder of indexes or a glob, by their names.
 
     `saved` is the index that the job will write. If it lies in that folder or matches that glob,
-    it is left out, and then there need be no others. So one command serves every month.
+    it is left out with all later ones, and there need be no others. So one command serves every
+    month.
     """
     own = saved if saved and path.holds(saved) and path.resolve() != saved.resolve() else None
     with explained(DataError, f"Cannot list {path}"):
@@ -36,7 +38,7 @@ def find_indexes(path: Location, saved: Location | None = None) -> list[Location
     if found is None:
         return [path]
     if own:
-        found = _older([each for each in found if not each.holds(own)], own)
+        found = [each for each in found if not (each.holds(own) or _is_later(each, own))]
     elif not found:
         raise DataError(f"There is no index at {path}. Check the path.")
     return found
@@ -72,6 +74,13 @@ def part_for(
     return max(own, key=likeness, default=None)
 
 
+def relative_paths(indexes: Sequence[Location], start: Location) -> list[str]:
+    """The path from `start` to each of the `indexes` that lies on the same kind of store."""
+    start, real = start.resolve(), [each.resolve() for each in indexes]
+    same = (each for each in real if each.fs.protocol == start.fs.protocol)
+    return [relpath(f"/{each.path.lstrip('/')}", f"/{start.path.lstrip('/')}") for each in same]
+
+
 def _matching(glob: Location) -> list[Location]:
     matches = glob.fs.glob(glob.path, detail=True).items()
     folders = (path.rstrip("/") for path, info in matches if info["type"] != "file")
@@ -94,20 +103,41 @@ def _visible(folders: list[Location]) -> list[Location]:
     return sorted((each for each in folders if not each.name.startswith(".")), key=str)
 
 
-def _older(indexes: list[Location], replaced: Location) -> list[Location]:
-    """Those of `indexes` whose jobs did not use the index that is about to be `replaced`.
+def _is_later(index: Location, saved: Location) -> bool:
+    """Whether `index` was made after the one that `saved` has or had, and with its help.
 
-    The others have the keys of documents that were removed for a match in it. A job that used them
+    It then has the keys of documents that were removed for a match in `saved`. A job that used it
     would remove those matches too, and no copy would be left.
     """
-    manifests = filter(None, (part.manifest for part in _readable(replaced)))
-    digests = {each.digest for each in manifests if each.documents}
-    return [
-        index
-        for index in indexes
-        if not digests
-        or not any(p.manifest and digests.intersection(p.manifest.after) for p in _readable(index))
-    ]
+    theirs, ours = _readable(index), _readable(saved)
+    if not ours or _say_what_they_used(theirs):
+        return _used(theirs, saved, ours)
+    if _say_what_they_used(ours):
+        return not _used(ours, index, theirs)
+    raise DataError(
+        f"{saved} and {index} are from an earlier release, which did not record their order. To "
+        "replace one, name each index of earlier data with an --index of its own."
+    )
+
+
+def _say_what_they_used(parts: Sequence[StepIndex]) -> bool:
+    """Whether the manifests have `after` and `after_paths`. Without a manifest it is no matter."""
+    return all(each.manifest.format_version >= 3 for each in parts if each.manifest)
+
+
+def _used(parts: Sequence[StepIndex], other: Location, others: Sequence[StepIndex]) -> bool:
+    """Whether the job that made `parts` used the index at `other`, whose parts are `others`.
+
+    A path still tells if that index has been replaced, and a digest if it has been renamed.
+    """
+    digests = {each.manifest.digest for each in others if each.manifest and each.manifest.documents}
+    for _, folder, manifest in parts:
+        if manifest:
+            paths = (normpath(f"{folder.resolve().path}/{each}") for each in manifest.after_paths)
+            places = (Location(folder.resolve().fs, path) for path in paths)
+            if digests.intersection(manifest.after) or any(map(other.holds, places)):
+                return True
+    return False
 
 
 def _readable(index: Location) -> list[StepIndex]:

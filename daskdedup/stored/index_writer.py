@@ -57,8 +57,9 @@ class IndexWriter:
     method: Method
     text: TextSettings = TextSettings()
     id_type: pa.DataType | None = None
-    columns: Sequence[str] = ()  # this and the next two are as in `Manifest`
+    columns: Sequence[str] = ()  # this and the next three are as in `Manifest`
     after: Sequence[str] = ()
+    after_paths: Sequence[str] = ()
     earlier_steps: Sequence[str] = ()
     within: str = ""  # the step's sub-folder
 
@@ -111,6 +112,7 @@ class IndexWriter:
             files=tuple(sorted(entry.part for entry in entries)),
             columns=tuple(self.columns),
             after=tuple(self.after),
+            after_paths=tuple(self.after_paths),
             earlier_steps=tuple(self.earlier_steps),
         )
         return [*(entry.staged for entry in entries), self._stage(MANIFEST, manifest.encode())]

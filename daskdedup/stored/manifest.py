@@ -49,6 +49,7 @@ class Manifest:
     files: tuple[IndexPart, ...]
     columns: tuple[str, ...] = ()  # those that the step read
     after: tuple[str, ...] = ()  # the digests of the indexes that the step used
+    after_paths: tuple[str, ...] = ()  # their folders, relative to the folder of this manifest
     earlier_steps: tuple[str, ...] = ()  # the sub-folders with the indexes of the job's other steps
 
     @classmethod
@@ -78,7 +79,7 @@ class Manifest:
         if not intact or data.pop("format") != FORMAT:
             raise ValueError
         data["files"] = tuple(IndexPart(**file) for file in data["files"])
-        for name in data.keys() & {"columns", "after", "earlier_steps"}:
+        for name in data.keys() & {"columns", "after", "after_paths", "earlier_steps"}:
             data[name] = tuple(map(str, data[name]))
         manifest = cls(**data)
         _require_types(vars(manifest), {each.name: each.type for each in fields(cls)})

@@ -48,6 +48,30 @@ def test_each_month_is_the_same_command_and_can_run_again(month, index):
     assert [len(load(f"clean/{name}")) for name in MONTHS] == [14, 10, 10]
 
 
+def test_months_keep_their_order_when_one_is_corrected_or_its_index_is_lost(month):
+    *_, later = [month(name) for name in MONTHS]
+    save(load("crawl/feb")[:13], "crawl/feb")
+    assert [month(name) for name in ("feb", "feb", "mar")] == [later] * 3
+    shutil.rmtree("index/feb")
+    Path("index").rename("moved")
+    Path("index").symlink_to("moved")
+    assert [month(name) for name in ("feb", "mar")] == [later] * 2
+
+
+def test_indexes_that_do_not_record_their_order_are_never_guessed_at(month, run):
+    for name in "jan", "feb":
+        shutil.copytree(DATA / "version-2/exact", f"index/{name}")
+    save(table_of([INDEXED, "Another text."]), "new")
+
+    def kept(name, indexes="index"):
+        line = f"exact new -o out --overwrite --index {indexes} --save-index index/{name}"
+        status, printed = run(line)
+        return printed if status else len(load("out"))
+
+    assert "did not record their order" in kept("feb")
+    assert (kept("feb", "index/jan"), kept("feb"), kept("jan", f"{DATA}/version-3")) == (1, 1, 1)
+
+
 def test_a_later_index_never_removes_the_rows_that_it_lost_copies_for(month, run):
     month("jan")
     month("feb")

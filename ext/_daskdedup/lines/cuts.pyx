@@ -69,7 +69,8 @@ def cut_lines(texts, const int64_t[::1] counts, const uint64_t[::1] numbers):
             for i in range(view.count):
                 text = Text(view.data + view.offsets[i], view.data + view.offsets[i + 1])
                 cut_text(text, next_numbers, counts[i], &kept, &removed)
-                next_numbers += counts[i]
+                if counts[i]:  # C allows no arithmetic on NULL
+                    next_numbers += counts[i]
                 bounds[i + 1] = kept.size
                 text = strip(kept.data + bounds[i], kept.data + kept.size)
                 is_blank[i] = text.start == text.end

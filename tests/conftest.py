@@ -13,6 +13,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     HF_HUB_OFFLINE="1",
     HF_HUB_DISABLE_TELEMETRY="1",
+    ORT_DISABLE_TELEMETRY="1",
 )
 
 # An idle worker wakes 150 times a second for the dashboard's measurements, which no test reads.

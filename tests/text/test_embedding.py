@@ -1,4 +1,6 @@
+import os
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -6,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from daskdedup import ModelError
-from daskdedup.text.embedding.embedder import load_embedder
+from daskdedup.text.embedding.embedder import Embedder, load_embedder
 from daskdedup.text.embedding.files import ModelFiles
 from daskdedup.text.embedding.numbers import numbers_in
 
@@ -52,6 +54,32 @@ def test_a_folder_is_the_same_model_as_its_name(model, tmp_path):
     assert ModelFiles.of(str(tmp_path / "copy")).digest() == load_embedder(model).digest
     (tmp_path / "copy/tokenizer_config.json").write_text('{"model_max_length": 64}')
     assert ModelFiles.of(str(tmp_path / "copy")).digest() != load_embedder(model).digest
+
+
+def test_telemetry_is_off_before_its_library_is_imported(model):
+    code = f"""
+import os, sys
+from daskdedup.text.embedding.embedder import load_embedder
+
+SWITCHES = dict(onnxruntime="ORT_DISABLE_TELEMETRY", huggingface_hub="HF_HUB_DISABLE_TELEMETRY")
+
+def stop_unless_off(event, arguments):
+    if event == "import" and (name := SWITCHES.get(arguments[0])) and os.getenv(name) != "1":
+        os._exit(1)
+
+sys.addaudithook(stop_unless_off)
+assert not SWITCHES.keys() & sys.modules.keys()
+load_embedder({model!r})
+"""
+    unset = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    subprocess.run([sys.executable, "-c", code], env=unset, check=True)
+
+
+def test_telemetry_is_turned_off_in_a_library_that_was_imported_before(model, monkeypatch):
+    calls = []
+    monkeypatch.setattr("onnxruntime.disable_telemetry_events", lambda: calls.append("off"))
+    Embedder(ModelFiles.of(model))
+    assert calls == ["off"]
 
 
 def test_errors_say_what_to_do(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Runs a model on texts of any length."""
 
+import os
 import threading
 from functools import cache
 from importlib.metadata import version
@@ -43,6 +44,8 @@ def _load(model: str) -> "Embedder":
         raise ModelError(
             f"Embedding texts needs {' and '.join(missing)}. Run: pip install 'daskdedup[semantic]'"
         )
+    # Both libraries report on their use by default, and read these variables as they are imported.
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     files = ModelFiles.of(model)
     try:
         return Embedder(files)
@@ -60,6 +63,7 @@ class Embedder:
         import onnxruntime
         from tokenizers import Tokenizer
 
+        onnxruntime.disable_telemetry_events()  # in case the user's program has imported it before
         self.digest = files.digest()
         self._tokenizer = Tokenizer.from_file(str(files.folder / TOKENIZER))
         self._tokenizer.no_padding()

@@ -117,6 +117,29 @@ def test_a_corpus_may_have_no_vectors_at_all_or_none_in_some_files(tmp_path):
     assert load(tmp_path / "out")["semantic_keep"].to_pylist() == [True, True, True, False]
 
 
+@pytest.mark.parametrize(
+    ("files", "stay"),
+    [([[None, None]], 2), ([[[], None]], 2), ([[[], [1], [2]]], 2), ([[[]], [[1], [2]]], 2)],
+)
+def test_an_empty_list_counts_as_a_null_in_any_batch_of_json(tmp_path, files, stay):
+    (tmp_path / "in").mkdir()
+    for i, rows in enumerate(files):
+        (tmp_path / f"in/{i}.jsonl").write_text("\n".join(json.dumps({"v": v}) for v in rows))
+    docs = dedup.semantic(dedup.read(tmp_path / "in"), vector_column="v")
+    assert dedup.write(docs, tmp_path / "out")["documents_out"] == stay
+
+
+@pytest.mark.parametrize("value", ["[1, 2]", ["1", "2"], 1.5])
+def test_a_column_of_other_values_is_refused(value):
+    with pytest.raises(dedup.DataError, match=r"'v' holds .*, not lists of numbers"):
+        kept([None, value])
+
+
+def test_only_the_direction_of_a_vector_counts():
+    rows = [[1, -2], [1e200, -2e200], [1e-200, -2e-200], [-1e-320, 0], [-1.7e308, 0]]
+    assert kept(rows) == [0, 3]
+
+
 def test_arrays_in_a_pandas_frame():
     frame = pd.DataFrame({"v": list(np.float32([[1, 0], [0, 1], [2, 0]]))})
     assert list(dedup.semantic(frame, vector_column="v").index) == [0, 1]
@@ -126,6 +149,7 @@ def test_arrays_in_a_pandas_frame():
     ("wrong", "files", "message"),
     [
         ([1.0, np.nan], 1, r"0000.parquet, row 4: .*NaN"),
+        ([1e200, np.inf], 1, r"0000.parquet, row 4: .*infinity"),
         ([1.0, None], 1, r"0000.parquet, row 4: .*null"),
         ([1.0], 1, r"0000.parquet, row 4: .*does not have 2 numbers"),
         ([1.0], 4, r"0003.parquet.*length is 1, .*0000.parquet.* is 2"),

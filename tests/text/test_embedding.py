@@ -85,6 +85,9 @@ def test_telemetry_is_turned_off_in_a_library_that_was_imported_before(model, mo
 def test_errors_say_what_to_do(tmp_path, monkeypatch):
     with pytest.raises(ModelError, match="hf download nobody/nothing"):
         load_embedder("nobody/nothing")
+    for path in "./nothing", "~/nothing", "models/mine/nothing", __file__:
+        with pytest.raises(ModelError, match=r"not a folder\. Give the folder"):
+            load_embedder(path)
     with pytest.raises(ModelError, match="has no ONNX file"):
         load_embedder(str(tmp_path))
     for name in "model.onnx", "tokenizer.json":

@@ -28,6 +28,11 @@ class ModelFiles:
         """Find the files of `model`. If it is not a folder, it is downloaded to the Hub's cache."""
         folder = Path(model).expanduser()
         if not folder.is_dir():
+            if folder.exists() or model.startswith((".", "/", "~")) or model.count("/") > 1:
+                raise ModelError(
+                    f"The model {model!r} is not a folder. Give the folder that holds its "
+                    f"{TOKENIZER}, or a name on the Hugging Face Hub, such as {DEFAULT_MODEL}."
+                )
             folder = _download(model)
         network = next((name for name in NETWORKS if (folder / name).is_file()), None)
         if network is None or not (folder / TOKENIZER).is_file():

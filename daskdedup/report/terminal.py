@@ -81,11 +81,9 @@ def _breakdown(name: str, rows: list[Data]) -> Iterator[Row]:
     yield None, f"By {name}{', the largest' * (len(rows) > len(shown))}:"
     for row in shown:
         value = "no value" if row["value"] is None else clip(str(row["value"]), VALUE_CHARS)
-        kept = percent(row["bytes_out"] / row["bytes_in"] if row["bytes_in"] else 1)
-        yield (
-            row["documents_out"],
-            f"of {row['documents_in']:,} stay, with {kept} of the text: {value}",
-        )
+        size = row["bytes_in"]  # 0 for a step on vectors, which reads no text
+        kept = f", with {percent(row['bytes_out'] / size)} of the text" if size else ""
+        yield row["documents_out"], f"of {row['documents_in']:,} stay{kept}: {value}"
 
 
 def _documents(count: int, where: str) -> Row:

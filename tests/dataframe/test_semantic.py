@@ -203,6 +203,14 @@ def test_the_command_explains_counts_and_reports_on_vectors(run):
     assert all(word in Path("page.html").read_text() for word in ("felines", "cats", "Cosine"))
 
 
+def test_a_report_on_vectors_alone_says_nothing_of_texts(run):
+    Path("rows.jsonl").write_text('{"s": "a", "v": [1, 0]}\n{"s": "a", "v": [1, 0.1]}')
+    status, printed = run("semantic rows.jsonl --vector-column v --report page.html --breakdown s")
+    page = Path("page.html").read_text()
+    assert status == 0 and "1  of 2 stay: a" in printed and "Cosine <b>99.5%" in page
+    assert not any(words in page for words in ("identical", "0 Bytes", "of the text"))
+
+
 @pytest.mark.usefixtures("model")
 class TestWithTheModel:
     def test_a_paraphrase_and_a_copy_go(self):

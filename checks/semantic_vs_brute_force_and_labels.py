@@ -28,6 +28,7 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from support.vectors import Families, brute_force, column
 
 ROUNDING = 5e-5
+QUICK_QUORA, QUICK_PAWS = 1200, 200  # enough that no two pairs at the threshold decide the result
 
 
 def finds_enough(name, vectors, threshold, family=None):
@@ -72,7 +73,9 @@ def agrees_with_labels(quora, paws):
 
 def main(folder, quick):
     quora, paws = (pq.read_table(f"{folder}/paraphrases/{n}.parquet") for n in ("quora", "paws"))
-    results = [agrees_with_labels(*((quora[:400], paws[:200]) if quick else (quora, paws)))]
+    if quick:
+        quora, paws = quora[:QUICK_QUORA], paws[:QUICK_PAWS]
+    results = [agrees_with_labels(quora, paws)]
     families = Families(count := 10_000 if quick else 50_000)
     results.append(finds_enough("Generated", families.vectors(0, count), 0.95, families.family))
     if not quick:

@@ -894,7 +894,7 @@ def semantic(
         An embedding model in ONNX: its name on the Hugging Face Hub, or its folder.
     max_shared_words
         Different texts match only if they have less than this share of their words in common. 1
-        turns that guard off.
+        turns off that guard, and the one on the order of words.
     probes
         The cells in which each row looks for matches. More find more, slowly.
     work_dir

@@ -52,6 +52,10 @@ def open_step(spec: StepSpec, schema: pa.Schema) -> tuple[Step, list[Location]]:
         _require_editable(step.reader.content.columns[0])
     indexes = _indexes(spec, TextSettings.of(step.reader.content))
     label, against = (None, None) if options.against is None else _against(spec, step)
+    if "vectors" in method.supports and not method.usage.has_vectors:
+        parts = _text_parts([step, against.step] if against else [step])
+        method = replace(method, usage=replace(method.usage, text_parts=parts))
+        against = against and against._replace(step=replace(against.step, method=method))
     benchmarks, locations = read_benchmarks(
         options.benchmark_sources, storage, reading=spec.reading
     )
@@ -110,6 +114,17 @@ def _content(
         roles_in(options.roles), frozenset(method.ignored_roles), frozenset(options.ignore_field)
     )
     return RowText(columns, chats, plain, any_type, by_parts=any_type and options.parts)
+
+
+def _text_parts(steps: Iterable[Step]) -> tuple[int, ...]:
+    """The parts that any of `steps` may find in a row. A column of strings has no second one."""
+    parts = {
+        2 * place + side
+        for step in steps
+        for place, column in enumerate(step.reader.content.columns)
+        for side in range(1 if _only_strings([column]) else 2)
+    }
+    return tuple(sorted(parts))
 
 
 def _ranking(spec: StepSpec, schema: pa.Schema) -> Ranking | None:

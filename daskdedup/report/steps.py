@@ -146,9 +146,9 @@ def captions(settings: Data) -> dict[str, str]:
 
 
 def _own_captions(settings: Data) -> dict[str, str]:
+    parts = " For several columns or a chat, it is that of the least similar part."
     match settings["method"]:
         case "minhash":
-            parts = " For several columns or a chat, it is that of the least similar part."
             return {
                 "measure": "Jaccard similarity",
                 "similarity": "Similarity is that of the two documents' sets of "
@@ -161,7 +161,8 @@ def _own_captions(settings: Data) -> dict[str, str]:
             source = settings.get("model") or f"the column {settings['vector_column']}"
             return {
                 "measure": "Cosine",
-                "similarity": f"Similarity is the cosine of the vectors from {source}.",
+                "similarity": f"Similarity is the cosine of the vectors from {source}."
+                + parts * ("model" in settings),
             }
         case "url":
             return {"differing": "one URL, with different texts"}

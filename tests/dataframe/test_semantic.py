@@ -229,12 +229,66 @@ class TestWithTheModel:
             ("Is coffee healthy?", "Is coffee not healthy?"),
             ("Translate 猫 into English.", "Translate 狐 into English."),
             ("Flights from Rome to Paris", "Flights from Paris to Rome"),
+            ("Why is coffee healthy?", "Why isnt coffee healthy?"),
+            ("Sort the list in ascending order.", "Sort the list in descending order."),
+            ("What is 10 divided by 2?", "What's 2 divided by 10?"),
+            ("Compute 10 - 2.", "Please compute two - ten for me."),
+            ("Convert Celsius to Fahrenheit.", "How do I convert Fahrenheit into Celsius?"),
+            ("Write a short program that sorts in C#.", "Write a short program that sorts in C."),
         ],
     )
     def test_a_guard_keeps_what_the_cosine_would_remove(self, model, pair):
         first, second = load_embedder(model).embed(pa.array(pair)).vectors
         assert first @ second > 0.7
         assert dedup.semantic(list(pair), threshold=0.7) == list(pair)
+
+    @pytest.mark.parametrize(
+        "pair",
+        [
+            ("What is the best way to play the guitar?", "What is the best way to play guitar?"),
+            ('Why, then, is the sky "blue"?', "why then is the sky blue"),
+            ("What are the kinds of self-harm?", "What are the kinds of self harm?"),
+            ("Is a number odd or even?", "Is this number even or odd?"),
+            ("Find the largest number.", "Get the maximum number."),
+            ("Convert Celsius to Fahrenheit.", "How do I convert to Fahrenheit from Celsius?"),
+        ],
+    )
+    def test_the_guards_let_a_rewording_pass(self, pair):
+        assert dedup.semantic(list(pair), threshold=0.7) == [pair[0]]
+
+    @pytest.mark.parametrize("as_chat", [False, True])
+    def test_each_part_must_match_its_counterpart(self, model, as_chat):
+        def similarity(*rows):
+            if as_chat:
+                turns = (zip(["user", "assistant"], row, strict=True) for row in rows)
+                rows = [[[{"role": r, "content": text} for r, text in each]] for each in turns]
+            table = pa.table(dict(zip("ab", zip(*rows, strict=True), strict=False)))
+            result = dedup.semantic(table, column=table.column_names, threshold=0.9, mark=True)
+            return not result["semantic_keep"][1].as_py() and result["semantic_similarity"][1]
+
+        first, second = PARAPHRASES
+        cosine = np.dot(*load_embedder(model).embed(pa.array(PARAPHRASES)).vectors)
+        for rest in OTHER, "", OTHER * 9:
+            found = similarity((first, rest), (second, rest))
+            assert found.as_py() == pytest.approx(cosine, abs=1e-3)
+        assert not similarity((first, OTHER), (OTHER, second))
+        assert not similarity((first, OTHER), (second, ""))
+        assert not similarity(("Is it 3?", "It is 4."), ("Is it 4?", "It is 3."))
+        assert not similarity(
+            ("Which city is the capital of Australia?", "The capital of Australia is Canberra."),
+            ("What's Australia's capital city?", "The capital of Australia is Sydney."),
+        )
+
+    def test_strings_and_chats_can_be_compared_also_from_a_work_folder(self, tmp_path):
+        asks = {"role": "user", "content": PARAPHRASES[0]}
+        chats = pa.table({"text": [[asks], [asks, {"role": "assistant", "content": OTHER}]]})
+        strings = pa.table({"text": [PARAPHRASES[1], OTHER]})
+        assert dedup.semantic(chats, against=strings) == chats[1:]
+        folder, other = save(strings, tmp_path / "in"), save(chats, tmp_path / "chats")
+        for stay, options in (2, {}), (1, {"against": other}):
+            docs = dedup.semantic(dedup.read(folder), work_dir=tmp_path / "work", **options)
+            summary = dedup.write(docs, tmp_path / f"out{stay}")
+            assert summary["documents_out"] == stay
 
     def test_the_guard_on_words_can_be_turned_off(self):
         pair = ["Smith, J. On the growth of ferns.", "J. Smith: On the Growth of Ferns"]

@@ -1,14 +1,17 @@
 """The kernels of `semantic` beside slow, obvious twins."""
 
+import re
+from itertools import pairwise, repeat
+
 import numpy as np
 import pyarrow as pa
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from _daskdedup.vectors.matches import find_matches
 from _daskdedup.vectors.nearest import keep_highest
 from _daskdedup.vectors.units import LENGTH, coarse, quantize
-from daskdedup.methods.semantic.guards import WORD_HASHES, word_sets
+from daskdedup.methods.semantic.guards import WORD_HASHES, guards_of
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 DROPPED, FOLLOWER, LEADER = range(3)
@@ -41,16 +44,41 @@ def test_the_highest_scores_are_kept_and_the_first_wins_a_tie(rng, count, cut):
     assert (labels == np.argsort(-scores, axis=1, kind="stable")[:, :count]).all()
 
 
-def twin(vectors, sets, digests, threshold, most_shared, window):
+def guards(texts):
+    """For rows of texts, one for each part."""
+    flat = pa.array(np.ravel(texts), pa.large_string())
+    return guards_of(flat).reshape(len(texts), -1).view(np.uint64)
+
+
+def passes(a, b, most_shared):
+    """For texts of the words that the test below draws."""
+    words = set(a.split()), set(b.split())
+    opposed = sorted(sorted(each & {"odd", "even"}) for each in words) == [["even"], ["odd"]]
+    orders = [set(pairwise(re.findall(r"\d", each))) for each in (a, b)]
+    turned = [{pair[::-1] for pair in each} for each in orders]
+    reverses = (orders[0] - turned[0]) & (turned[1] - orders[1])
+    shared = len(words[0] & words[1]) / len(words[0] | words[1])
+    return a == b or not (opposed or (most_shared < 1 and (reverses or shared >= most_shared)))
+
+
+def least_cosine(ours, theirs):
+    lengths = np.linalg.norm([ours, theirs], axis=2)
+    if ((lengths[0] > 0) != (lengths[1] > 0)).any():
+        return 0
+    filled = lengths[0] > 0
+    return ((ours * theirs).sum(axis=1)[filled] / lengths.prod(axis=0)[filled]).min()
+
+
+def twin(vectors, texts, threshold, most_shared, window):
     states, matches = [], []
-    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    for later, words in enumerate(sets):
+    for later, ours in enumerate(texts):
         found = {FOLLOWER: 0, LEADER: 0}
         for earlier in [i for i, state in enumerate(states) if state != DROPPED][-window:]:
-            shared = len(words & sets[earlier]) / len(words | sets[earlier])
-            allowed = digests[later] == digests[earlier] or shared < most_shared
-            close = units[later] @ units[earlier] >= threshold
-            if allowed and close and found[states[earlier]] < MOST_MATCHES:
+            if (
+                found[states[earlier]] < MOST_MATCHES
+                and all(map(passes, ours, texts[earlier], repeat(most_shared)))
+                and least_cosine(vectors[later], vectors[earlier]) >= threshold
+            ):
                 found[states[earlier]] += 1
                 matches.append((later, earlier))
         many = sum(found.values()) >= MOST_MATCHES
@@ -58,27 +86,36 @@ def twin(vectors, sets, digests, threshold, most_shared, window):
     return matches, states
 
 
-@given(generators, st.sampled_from([0.3, 0.9]), st.sampled_from([0.5, 0.8]), st.integers(1, 70))
-def test_matches_are_those_of_the_twin(rng, threshold, most_shared, window):
-    vectors = quantize(rng.normal(0.5, size=(60, 3)).astype(np.float32))
-    texts = [" ".join(rng.choice(list("abcdef"), 4)) for _ in vectors]
-    digests, states = rng.integers(9, size=60, dtype=np.uint64), np.zeros(60, np.uint8)
-    words, points = word_sets(pa.array(texts, pa.large_string())), coarse(vectors)
+@settings(max_examples=30)
+@given(
+    generators,
+    st.integers(1, 2),
+    st.sampled_from([0.3, 0.9]),
+    st.sampled_from([0.5, 0.8, 1]),
+    st.integers(1, 70),
+)
+def test_matches_are_those_of_the_twin(rng, parts, threshold, most_shared, window):
+    given = rng.normal(1, size=(60, parts, 4)).astype(np.float32)
+    given /= np.linalg.norm(given, axis=2, keepdims=True)
+    given[rng.random(60) < 0.3, 1:] = 0
+    vectors = quantize(given.reshape(60, -1))
+    words = ["b", "c", "1", "2", "3", "odd", "even"]
+    texts = [[" ".join(rng.choice(words, 3)) for _ in range(parts)] for _ in vectors]
+    points, states = coarse(vectors), np.zeros(60, np.uint8)
     least = (threshold - 0.01) * (LENGTH / 8) ** 2
     later, earlier, _ = find_matches(
-        points @ points.T, vectors, words, digests, states, least, threshold, most_shared, window
+        points @ points.T, vectors, guards(texts), states, least, threshold, most_shared, window
     )
-    sets = [set(text.split()) for text in texts]
-    expected = twin(vectors, sets, digests, threshold, most_shared, window)
+    expected = twin(vectors.reshape(given.shape) * 1.0, texts, threshold, most_shared, window)
     assert (list(zip(later, earlier, strict=True)), states.tolist()) == expected
 
 
 def test_the_shared_words_of_long_texts_are_estimated():
     def match(start):
-        texts = [" ".join(f"w{i}" for i in range(at, at + 10 * WORD_HASHES)) for at in (0, start)]
-        vectors, digests = quantize(np.ones((2, 4), np.float32)), np.arange(2, dtype=np.uint64)
-        arrays = vectors, word_sets(pa.array(texts, pa.large_string())), digests
+        spans = (range(at, at + 10 * WORD_HASHES) for at in (0, start))
+        texts = [[" ".join(f"w{i}" for i in span)] for span in spans]
+        vectors = quantize(np.ones((2, 4), np.float32))
         products, states = np.ones((2, 2), np.float32), np.zeros(2, np.uint8)
-        return len(find_matches(products, *arrays, states, 0, 0.9, 0.8, 9)[0])
+        return len(find_matches(products, vectors, guards(texts), states, 0, 0.9, 0.8, 9)[0])
 
     assert (match(WORD_HASHES // 2), match(3 * WORD_HASHES)) == (0, 1)

@@ -10,7 +10,7 @@ import pytest
 from daskdedup import ModelError
 from daskdedup.text.embedding.embedder import Embedder, load_embedder
 from daskdedup.text.embedding.files import ModelFiles
-from daskdedup.text.embedding.numbers import numbers_in
+from daskdedup.text.embedding.numbers import numbers_in, numbers_in_order
 
 QUESTIONS = ["How can I learn Python?", "What is a good way to learn Python?", "Why is ice cold?"]
 
@@ -102,3 +102,4 @@ def test_errors_say_what_to_do(tmp_path, monkeypatch):
 def test_numbers_have_one_spelling():
     text = "Pay $1,200.50, or 1200.5 in 10 parts of 3.00, by 1,2 or ７."
     assert numbers_in(text) == {"1200.5", "10", "3", "1", "2", "7"}
+    assert numbers_in_order("Two of ١٢٫٥٠, then १० and 2") == ["2", "12.5", "10", "2"]

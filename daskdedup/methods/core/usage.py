@@ -18,6 +18,8 @@ class Usage:
     ranked: bool = False
     marked: bool = False  # the columns in `Method.marks` will be written
     by_parts: bool = True  # rows are compared column by column, and chats side by side
+    # For a method that embeds texts: the positions in `part_texts` at which the rows may have any.
+    text_parts: tuple[int, ...] = (0,)
     has_vectors: bool = False  # the documents bring their vectors, in place of texts
     has_index: bool = False
     references_only: bool = False  # documents match only references, and not one another

@@ -5,7 +5,7 @@ finds the matches within the `cells`.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -21,7 +21,6 @@ from daskdedup.methods.core.outcome import Outcome, Tally
 from daskdedup.methods.core.stages import Stages, Stream
 from daskdedup.methods.core.survivors import KeepsOne
 from daskdedup.methods.core.tokenizing import text_fingerprint
-from daskdedup.methods.semantic.guards import WORD_HASHES
 from daskdedup.methods.semantic.rows import VectorRows, key_rows
 from daskdedup.methods.semantic.search import CellSearch
 from daskdedup.methods.semantic.texts import text_key_rows
@@ -54,7 +53,7 @@ class Semantic(Method):
     max_shared_words: float = option(
         MAX_SHARED_WORDS,
         "Different texts match only if they have less than this share of their words in common. "
-        "1 turns that guard off.",
+        "1 turns off that guard, and the one on the order of words.",
         above=0,
         most=1,
     )
@@ -74,7 +73,7 @@ class Semantic(Method):
 
     @cached_property
     def rows(self) -> VectorRows:
-        return VectorRows(0 if self.usage.has_vectors else WORD_HASHES, self.usage.ranked)
+        return VectorRows(0 if self.usage.has_vectors else len(self.usage.text_parts), self.usage.ranked)
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
@@ -83,6 +82,9 @@ class Semantic(Method):
     def settings(self) -> dict[str, Any]:
         unused = ("model", "max_shared_words") if self.usage.has_vectors else ()
         return {name: value for name, value in super().settings().items() if name not in unused}
+
+    def key_settings(self) -> dict[str, Any]:
+        return super().key_settings() | {"text_parts": self.usage.text_parts}
 
     def fingerprint(self) -> dict[str, str]:
         if self.usage.has_vectors:
@@ -98,7 +100,7 @@ class Semantic(Method):
             rows=self.rows,
             threshold=self.threshold,
             probes=self.probes,
-            most_shared_words=self.max_shared_words if self.max_shared_words < 1 else np.inf,
+            most_shared_words=self.max_shared_words,
             references_only=self.usage.references_only,
         )
         rulings = stages.decide("decide", search.plan(stages, keys), partial(rule, reopen=False))
@@ -106,17 +108,17 @@ class Semantic(Method):
 
     def sign_vectors(self, documents: Documents, threads: int = 1) -> Rows:
         assert documents.vectors is not None
-        groups, words = np.zeros_like(documents.numbers), np.zeros((len(documents), 0), np.uint32)
-        return key_rows(documents, groups, words, quantize(documents.vectors))
+        groups, guards = np.zeros_like(documents.numbers), np.zeros((len(documents), 0), np.uint64)
+        return key_rows(documents, groups, guards, quantize(documents.vectors))
 
     def sign_texts(self, documents: Documents, threads: int = 1) -> Rows:
-        return text_key_rows(documents, load_embedder(self.model), threads)
+        return text_key_rows(documents, self.usage.text_parts, load_embedder(self.model), threads)
 
     def count_zeros(self, documents: Documents, keys: Rows) -> Counter[str]:
         return Counter(zero_vectors=int(documents.present.sum()) - keys.shape[1])
 
     def count_unknown(self, documents: Documents, keys: Rows) -> Counter[str]:
-        vectors = VectorRows(WORD_HASHES, ranked=False).vectors(keys[0])  # ranks are added later
+        vectors = replace(self.rows, ranked=False).vectors(keys[0])  # ranks are added later
         return Counter(unknown_texts=int(np.count_nonzero(vectors[:, 0] == LENGTH)))
 
     def apply(self, documents: Documents, verdicts: Rows, threads: int = 1) -> Outcome:

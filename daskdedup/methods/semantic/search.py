@@ -21,7 +21,7 @@ from daskdedup.methods.core.stages import Stages, Stream
 from daskdedup.methods.core.survivors import SCATTER
 from daskdedup.methods.core.verification import match_rows
 from daskdedup.methods.semantic.cells import Cells, sample_size
-from daskdedup.methods.semantic.rows import DIGEST, DOCUMENT, GROUP, VectorRows
+from daskdedup.methods.semantic.rows import DOCUMENT, GROUP, VectorRows
 
 ROWS_AT_ONCE = 128  # in one matrix product
 # A document is compared only with the latest vectors of its cell, up to this many numbers in all.
@@ -81,6 +81,7 @@ class CellSearch:
             np.zeros(0, np.uint8),
         )
         dimensions, window = points.shape[1], WINDOW_NUMBERS // points.shape[1]
+        # A product is the mean of the parts' cosines, which is no less than the least of them.
         # Rounding moves each number of a coarse vector by at most a half.
         least_product = (self.threshold * COARSE_LENGTH - sqrt(dimensions) - 1) * COARSE_LENGTH
         for piece in chain([first], pieces):
@@ -90,8 +91,7 @@ class CellSearch:
             later, earlier, cosines = find_matches(
                 new @ points.T,
                 self.rows.vectors(rows),
-                self.rows.words(rows),
-                rows[:, DIGEST],
+                self.rows.guards(rows),
                 states,
                 least_product,
                 self.threshold,

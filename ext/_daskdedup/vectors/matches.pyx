@@ -21,8 +21,17 @@ cdef enum:
 
 cdef enum:
     MOST_MATCHES = 6  # of one document, with leaders and again with followers
-    MOST_REFUSALS = 64  # after so many pairs with too many shared words, only copies are sought
+    MOST_REFUSALS = 64  # after the guards have refused so many pairs, only copies are sought
     SPAN = 32  # products that are tested together, in a loop that the compiler vectorizes
+    WORD_HASHES = 128
+    ORDER_HASHES = 64
+
+
+cdef struct Guard:  # of one part of a text. It is `GUARD` of `daskdedup.methods.semantic.guards`
+    uint64_t wording
+    uint32_t opposites[2]
+    uint32_t orders[ORDER_HASHES]
+    uint32_t words[WORD_HASHES]
 
 
 cdef struct Match:
@@ -39,8 +48,20 @@ cdef inline double dot(const int16_t* a, const int16_t* b, int64_t width) noexce
     return total
 
 
-cdef inline double cosine(const int16_t* a, const int16_t* b, int64_t width) noexcept nogil:
-    return min(dot(a, b, width) / sqrt(dot(a, a, width) * dot(b, b, width)), 1.0)
+cdef inline double least_cosine(
+    const int16_t* a, const int16_t* b, int64_t parts, int64_t width
+) noexcept nogil:
+    """The least cosine of two documents' parts. It is 0 if a part is empty in only one of them."""
+    cdef double least = 1, first, second
+    cdef int64_t _
+    for _ in range(parts):
+        first, second = dot(a, a, width), dot(b, b, width)
+        if first and second:
+            least = min(least, dot(a, b, width) / sqrt(first * second))
+        elif first or second:
+            return 0
+        a, b = a + width, b + width
+    return least
 
 
 cdef inline bint any_reaches(const float* products, int64_t count, float least) noexcept nogil:
@@ -65,11 +86,44 @@ cdef double shared_words(const uint32_t* a, const uint32_t* b, int64_t width) no
     return <double>both / (i + j - both) if i + j else 1.0
 
 
+cdef bint any_reversed(const uint32_t* a, const uint32_t* b) noexcept nogil:
+    """Whether a hash of `a` differs from one of `b` in its last bit alone. Zeros end a set."""
+    cdef int64_t i = 0, j = 0
+    while i < ORDER_HASHES and j < ORDER_HASHES and a[i] and b[j]:
+        if a[i] ^ b[j] == 1:
+            return True
+        i, j = i + (a[i] <= b[j]), j + (b[j] <= a[i])
+    return False
+
+
+cdef inline bint are_copies(const Guard* a, const Guard* b, int64_t parts) noexcept nogil:
+    cdef int64_t i
+    for i in range(parts):
+        if a[i].wording != b[i].wording:
+            return False
+    return True
+
+
+cdef bint refuses(const Guard* a, const Guard* b, int64_t parts, double most_shared) noexcept nogil:
+    """Whether a guard keeps any part from its counterpart."""
+    cdef int64_t i
+    for i in range(parts):
+        if a[i].wording == b[i].wording:
+            continue
+        if a[i].opposites[0] & b[i].opposites[1] or a[i].opposites[1] & b[i].opposites[0]:
+            return True
+        if most_shared < 1 and (
+            any_reversed(a[i].orders, b[i].orders)
+            or shared_words(a[i].words, b[i].words, WORD_HASHES) >= most_shared
+        ):
+            return True
+    return False
+
+
 def find_matches(
     const float[:, ::1] products,
     const int16_t[:, :] vectors,
-    const uint32_t[:, :] words,
-    const uint64_t[:] digests,
+    const uint64_t[:, :] guards,
     uint8_t[::1] states,
     float least_product,
     double threshold,
@@ -79,18 +133,26 @@ def find_matches(
     """Judge the last documents in order, and set their `states`. A state of 0 means dropped.
 
     `products` has a row for each of those, with its coarse products with all the documents. The
-    other arrays have a row for every document. A pair whose product reaches `least_product` is a
-    match if its cosine reaches `threshold`, and if either its digests are equal, or it has no
-    `words`, or shares under `most_shared` of them. A document is compared with the `window` latest
-    that are not dropped.
+    other arrays have a row for every document. That of `guards` has a `Guard` for each part of a
+    text, and that of `vectors` the parts' vectors one after another. Without guards it is one part.
 
-    Returns the positions of each match's later and earlier document, and their cosine.
+    A pair whose product reaches `least_product` is a match if the cosine of each part reaches
+    `threshold`, and no guard refuses it. If `most_shared` is 1, texts may share any words in any
+    order. A document is compared with the `window` latest that are not dropped.
+
+    Returns the positions of each match's later and earlier document, and their least cosine.
     """
     cdef int64_t total = states.shape[0], first = total - products.shape[0]
-    if first < 0 or {products.shape[1], len(vectors), len(words), len(digests)} != {total}:
+    if first < 0 or {products.shape[1], len(vectors), len(guards)} != {total}:
         raise ValueError("the arrays must describe the same documents")
-    if vectors.strides[1] != sizeof(int16_t) or words.size and words.strides[1] != sizeof(uint32_t):
-        raise ValueError("each vector and each set of words must be contiguous")
+    if vectors.strides[1] != sizeof(int16_t) or guards.size and guards.strides[1] != 8:
+        raise ValueError("each document's vectors and guards must be contiguous")
+    cdef int64_t guarded = 8 * guards.shape[1] // sizeof(Guard), parts = max(guarded, 1)
+    cdef int64_t width = vectors.shape[1] // parts
+    if guarded * sizeof(Guard) != 8 * guards.shape[1] or parts * width != vectors.shape[1]:
+        raise ValueError("each part must have one guard and one vector")
+    cdef const Guard* ours = NULL
+    cdef const Guard* theirs = NULL
     cdef int64_t later, earlier, span, stop, refusals, oldest = 0, held = first
     cdef int64_t[3] found  # by the state of the earlier document
     cdef const float* row
@@ -111,19 +173,21 @@ def find_matches(
                     for earlier in range(span, stop):
                         if row[earlier] < least_product or found[states[earlier]] == MOST_MATCHES:
                             continue
-                        if words.shape[1] and digests[later] != digests[earlier] and (
-                            refusals >= MOST_REFUSALS
-                            or shared_words(&words[later, 0], &words[earlier, 0], words.shape[1])
-                            >= most_shared
-                        ):
-                            refusals += 1
+                        if guarded:
+                            ours = <const Guard*>&guards[later, 0]
+                            theirs = <const Guard*>&guards[earlier, 0]
+                        if refusals >= MOST_REFUSALS and not are_copies(ours, theirs, guarded):
                             continue
                         match = Match(
                             later,
                             earlier,
-                            cosine(&vectors[later, 0], &vectors[earlier, 0], vectors.shape[1]),
+                            least_cosine(&vectors[later, 0], &vectors[earlier, 0], parts, width),
                         )
-                        if match.cosine >= threshold:
+                        if match.cosine < threshold:
+                            continue
+                        if refuses(ours, theirs, guarded, most_shared):
+                            refusals += 1
+                        else:
                             found[states[earlier]] += 1
                             append(&out, &match, sizeof(match))
                 if not found[LEADER]:

@@ -73,7 +73,8 @@ class Semantic(Method):
 
     @cached_property
     def rows(self) -> VectorRows:
-        return VectorRows(0 if self.usage.has_vectors else len(self.usage.text_parts), self.usage.ranked)
+        parts = 0 if self.usage.has_vectors else len(self.usage.text_parts)
+        return VectorRows(parts, self.usage.ranked)
 
     @property
     def marks(self) -> dict[str, pa.DataType]:

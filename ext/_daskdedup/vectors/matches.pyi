@@ -4,8 +4,7 @@ from numpy.typing import NDArray
 def find_matches(
     products: NDArray[np.float32],
     vectors: NDArray[np.int16],
-    words: NDArray[np.uint32],
-    digests: NDArray[np.uint64],
+    guards: NDArray[np.uint64],
     states: NDArray[np.uint8],
     least_product: float,
     threshold: float,

@@ -1,11 +1,14 @@
 """Finds the columns by which a job accounts for its rows: the text, the counts and breakdowns."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from daskdedup.dataframe.options import OutputOptions
 from daskdedup.dataframe.pipeline import Pipeline
 from daskdedup.engine.output.breakdown import Breakdown
 from daskdedup.engine.output.last_pass import Accounts
+from daskdedup.engine.step import Step
 from daskdedup.errors import DataError, OptionError
 from daskdedup.inputs.columns import Column
 from daskdedup.inputs.row_text import RowText, holds_text
@@ -76,9 +79,19 @@ def _breakdown(name: str, schema: pa.Schema) -> Breakdown:
 
 
 def _require_countable(name: str, pipeline: Pipeline) -> None:
-    contents = {each for step in pipeline.steps for each in step.reader.content.inputs}
-    if not name or name in contents or name in (field.name for field in pipeline.added):
+    read = {column.path[0] for step in pipeline.steps for column in _not_counts(step)}
+    if not name or name in read or name in (field.name for field in pipeline.added):
         raise OptionError(f"A step reads or adds {name!r}. Give count_column another name.")
     schema = pipeline.source.schema
     if name in schema.names and pa.types.is_nested(kind := schema.field(name).type):
         raise DataError(f"Column {name!r} holds {kind}, not counts. Name another count_column.")
+
+
+def _not_counts(step: Step) -> list[Column]:
+    """The columns that `step` reads and that counts must not overwrite.
+
+    That of `keep="max:COLUMN"` is not among them, since it may be the counts of an earlier job.
+    """
+    if step.ranking and step.ranking.descending:
+        step = replace(step, ranking=None)
+    return [*step.reader.content.columns, *step.other_columns]

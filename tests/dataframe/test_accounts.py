@@ -202,3 +202,16 @@ def test_the_report_opens_with_the_removals_and_shows_both_pages(run, tmp_path):
     [pair] = reports.find(page, "cluster")
     assert reports.texts(pair, "text") == ["Monday's news", "Friday's news"]
     assert set(urls) < set(reports.texts(pair, "bdi"))
+
+
+@pytest.mark.parametrize("option", [{"id_column": "n"}, {"group_by": "n"}, {"keep": "min:n"}])
+def test_counts_never_overwrite_a_column_that_a_step_reads(option):
+    with pytest.raises(dedup.OptionError, match="A step reads or adds 'n'"):
+        dedup.Job([{"text": "a", "n": 10}], [{"method": "exact", **option}], count_column="n")
+
+
+def test_the_row_with_the_highest_count_can_be_kept(tmp_path):
+    rows = [{"id": i, "text": "a", "n": n} for i, n in enumerate([1, 5, 2])]
+    steps = [{"method": "exact", "keep": "max:n"}]
+    dedup.Job(rows, steps, count_column="n", output=tmp_path / "out").run()
+    assert load(tmp_path / "out").to_pylist() == [{"id": 1, "text": "a", "n": 8}]

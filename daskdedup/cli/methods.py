@@ -152,7 +152,9 @@ def _run(steps: list[dict[str, Any]], options: dict[str, Any]) -> None:
         if progress:
             progress.input_bytes = size
         with jobs.begin(job, progress) as run:
-            if run.has_work:
+            if run.has_work and compute.scheduler:  # one client, since the cache goes with it
+                stack.enter_context(compute.active())
+            elif run.has_work:
                 with compute.without_local_cluster().active():
                     holds_gil = run.check_input()
                 stack.enter_context(compute.for_job(size, holds_gil).active())

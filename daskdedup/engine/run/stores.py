@@ -1,10 +1,8 @@
 """Chooses where a graph's blocks and results are stored. That is done before the graph is built."""
 
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -25,7 +23,7 @@ from daskdedup.files.storage.location import Location, locate
 from daskdedup.inputs.sources import FileSource, Source
 
 if TYPE_CHECKING:
-    from distributed import LocalCluster, Worker
+    from distributed import LocalCluster
 
 SIZES_SETTING = "daskdedup.shuffle"  # in Dask's configuration, with the fields of `ShuffleSizes`
 SPARE_SETTING = "daskdedup.cache-spare"  # the room on a disk that the column cache leaves free
@@ -106,17 +104,10 @@ def cache_folder(needs: Mapping[str, int]) -> Iterator[CacheFolder]:
         with run_folder(locate(parent)) as folder:
             yield CacheFolder(folder.path, spare, needs)
         return
-    own = CacheFolder(new_name(), spare)  # the job's other data lies on shared storage
-    try:
-        yield own
-    finally:
-        with suppress(OSError, RuntimeError):  # the cluster may be what has failed
-            if client := runtime.client_of(runtime.scheduler()):  # which may be a newer one
-                client.run(_remove_from_worker, own.path, on_error="ignore")
+    from daskdedup.engine.run.worker_folders import on_each_worker  # which imports distributed
 
-
-def _remove_from_worker(name: str, dask_worker: "Worker") -> None:
-    shutil.rmtree(Path(dask_worker.local_directory, name), ignore_errors=True)
+    with on_each_worker(client, name := new_name()):
+        yield CacheFolder(name, spare)  # the job's other data lies on shared storage
 
 
 def _on_this_machine(cluster: "LocalCluster") -> bool:

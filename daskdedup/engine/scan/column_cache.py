@@ -123,7 +123,9 @@ class CachedPartition(Partition):
         header += bytes(-len(header) % 8)
         with suppress(OSError):
             if self.cache.folder.has_room(batch.table.nbytes):
-                self.cache.folder.here.mkdir(mode=0o700, exist_ok=True)
+                # A worker's own folder is made for it, and must stay gone once it is removed.
+                if self.cache.folder.is_shared:
+                    self.cache.folder.here.mkdir(mode=0o700, exist_ok=True)
                 file.parent.mkdir(exist_ok=True)
                 with pa.OSFile(str(file), "wb") as out:
                     out.write(len(header).to_bytes(8) + header)

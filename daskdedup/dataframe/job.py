@@ -233,7 +233,8 @@ class Run:
             removed=Destination.of(outputs.removed, store) if outputs.removed else None,
             explain=job.options.explain,
         )
-        graph = job.pipeline.plan(store, job.options.explain, self._cache)
+        inspected = not job.pipeline.feeders  # as in `Job._check_languages`
+        graph = job.pipeline.plan(store, job.options.explain, self._cache, inspected)
         feeders = [
             LastPass(
                 each.plan(store), Products(accounts=Accounts(text_of(each)), examples=examples)

@@ -78,6 +78,12 @@ class Pipeline:
             if against and step.guards_overlap and isinstance(against.source, FileSource):
                 _refuse_shared_files(self.source.corpus, against.source.corpus)
         for field in step.added.values():
+            if field.name in (earlier.name for earlier in self.added):
+                raise OptionError(
+                    f"Two {step.name} steps have mark, and both would add {field.name!r}. Give "
+                    f'mark to only one of them, as in --step "{step.name} --mark", or run each in '
+                    "a job of its own."
+                )
             if field.name in self.schema.names:
                 raise DataError(f"mark would add {field.name!r}, a column that exists. Rename it.")
         work = self.work
@@ -105,9 +111,13 @@ class Pipeline:
         return stores.of_job(self.source, self.steps, self.work, staging)
 
     def plan(
-        self, store: Store, explain: bool = False, cache: ColumnCache | None = None
+        self,
+        store: Store,
+        explain: bool = False,
+        cache: ColumnCache | None = None,
+        inspected: bool = False,
     ) -> JobGraph:
-        return plan(self.source, self.steps, store, self.work, explain, cache)
+        return plan(self.source, self.steps, store, self.work, explain, cache, inspected)
 
     def frame(self) -> "dd.DataFrame":
         return private.expressions.frame_of(self, self.sources)

@@ -3,7 +3,11 @@
 import gzip
 import json
 import os
+import subprocess
+import sys
 import time
+from glob import glob
+from pathlib import Path
 
 import dask
 import pytest
@@ -11,6 +15,7 @@ import pytest
 import daskdedup as dedup
 from daskdedup.dataframe import caching
 from daskdedup.engine.scan import column_cache
+from daskdedup.engine.stages.languages import SAMPLED_PARTITIONS
 from daskdedup.files.formats.json_records import JsonRecords
 from daskdedup.files.read.partitions import FilePartition
 from support.cluster import Cluster, ReadLog
@@ -26,6 +31,15 @@ RECIPE = [
     "lines",
     {"method": "substrings", "min_bytes": 50},
 ]
+# Stops when it has computed all, while its cache is still there.
+HANGING_JOB = """
+import sys, dask, distributed
+from daskdedup.dataframe import job
+
+job.summarize = lambda *_: print(flush=True) or input()
+with distributed.Client(sys.argv[1]), dask.config.set({"daskdedup.cache-spare": "1MB"}):
+    job.Job(sys.argv[2], ["exact", "minhash"]).run()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +73,15 @@ def test_any_recipe_reads_its_files_at_most_twice(reads, scratch, monkeypatch, s
     reads.clear()
     monkeypatch.setattr(caching, "WHOLE_SHARE", share)
     assert (job("out"), len(reads), os.listdir(scratch)) == (expected, times * FILES, [])
+
+
+def test_the_sample_of_scripts_is_read_once_and_into_the_cache(reads):
+    dedup.Job("in", ["exact", "sentences"], output="out").run()
+    assert len(reads) == FILES
+    reads.clear()
+    with no_cache():
+        dedup.Job("in", ["sentences"]).run()
+    assert len(reads) == SAMPLED_PARTITIONS + 2 * FILES
 
 
 def test_idle_threads_do_not_start_a_second_pass_before_the_cache_is_full(reads, monkeypatch):
@@ -107,6 +130,26 @@ def test_workers_with_their_own_disks_get_the_partitions_that_they_have(tmp_path
     with Cluster() as cluster, dask.config.set(scheduler=cluster.client):
         cluster.client.register_plugin(log := ReadLog(tmp_path / "reads", files=True))
         assert job(f"{tmp_path}/out", f"{tmp_path}/in") == expected
-        left = cluster.client.run(lambda dask_worker: os.listdir(dask_worker.local_directory))
+        assert not cached_on(cluster)
     assert log.take() <= 3 * FILES
-    assert not [name for names in left.values() for name in names if "daskdedup" in name]
+
+
+def test_the_workers_caches_go_when_their_client_is_killed():
+    with Cluster() as cluster:
+        arguments = [sys.executable, "-c", HANGING_JOB, cluster.address, os.path.abspath("in")]
+        with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as client:
+            client.stdout.readline()
+            assert any(path.is_file() for path in cached_on(cluster))
+            client.kill()
+        deadline = time.monotonic() + 30
+        while cached_on(cluster) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert not cached_on(cluster)
+
+
+def cached_on(cluster):
+    """The caches' folders and files on all workers."""
+    folders = cluster.client.run(lambda dask_worker: dask_worker.local_directory).values()
+    return [
+        Path(path) for each in folders for path in glob(f"{each}/daskdedup*/**", recursive=True)
+    ]

@@ -5,6 +5,7 @@ No task returns text. Each pass reads its partition again, and applies the verdi
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from dask.task_spec import Task, TaskRef
@@ -18,6 +19,8 @@ from daskdedup.engine.step import Against, Step
 from daskdedup.inputs.sources import Source
 from daskdedup.methods.core.references import REFERENCE
 from daskdedup.methods.core.stages import KeyLayout, OfBatch
+
+SMALL_PARTITION_BYTES = 32 * 2**20  # a sample can read so much without delaying its error
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,15 @@ class Decision:
 class JobGraph(Builder):
     """The Dask graph of a job, with its source of rows and the steps planned so far."""
 
-    def __init__(self, source: Source, store: Store, cache: ColumnCache | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        store: Store,
+        cache: ColumnCache | None = None,
+        inspected: bool = False,
+    ) -> None:
         super().__init__(store)
+        self.inspected = inspected  # whether `languages.inspect` has passed each of its steps
         self.source, self._cache = source, cache
         self.cached_passes = 0  # how many passes so far would use the cache, besides a last pass
         self.decisions: list[Decision] = []
@@ -75,10 +85,9 @@ class JobGraph(Builder):
         The scan applies the decisions in `through`, or else all so far. An earlier pass has found
         the `validated` columns to be UTF-8. A partition of a Dask frame will also hold the
         `pandas_columns`, which are not converted to Arrow. `for_output` is as in `Scan`. With
-        `is_sample`, the pass reads only a little, and so leaves the cache alone.
+        `is_sample`, the pass may stop early, and so puts only small partitions into the cache.
         """
         decisions = list(self.decisions if through is None else through)
-        cache = None if is_sample else self._cache
         return self._scans(
             name,
             self.source,
@@ -86,7 +95,8 @@ class JobGraph(Builder):
             decisions,
             validated,
             pandas_columns,
-            cache,
+            self._cache,
+            is_sample,
             for_output=for_output,
         )
 
@@ -123,6 +133,7 @@ class JobGraph(Builder):
         validated: Collection[str],
         pandas_columns: Collection[str],
         cache: ColumnCache | None,
+        is_sample: bool = False,
         **keywords: Any,
     ) -> list[Task]:
         steps = [decision.step.for_tasks for decision in decisions]
@@ -134,9 +145,10 @@ class JobGraph(Builder):
         self.tasks.update(graph)
         if cache and cache.has(read):
             fills = not keywords["for_output"]
-            self.cached_passes += fills
+            self.cached_passes += fills and not is_sample
+            most = SMALL_PARTITION_BYTES if is_sample else inf
             partitions = [
-                CachedPartition(each, cache, str(i), each.rows, fills)
+                CachedPartition(each, cache, str(i), each.rows, fills and each.bytes <= most)
                 for i, each in enumerate(partitions)
             ]
         token = self.tokens.of((source, read))

@@ -1,5 +1,6 @@
 """Looks at the input before a job starts, so that a wrong language costs seconds, not hours."""
 
+from collections import deque
 from itertools import islice
 
 import pyarrow.compute as pc
@@ -9,6 +10,7 @@ from daskdedup.engine.graph.builder import after, call
 from daskdedup.engine.progress import Progress
 from daskdedup.engine.run import runtime
 from daskdedup.engine.scan.batches import Scan
+from daskdedup.engine.scan.column_cache import CachedPartition
 from daskdedup.engine.scan.passes import JobGraph
 from daskdedup.engine.step import Step
 from daskdedup.errors import OptionError
@@ -50,8 +52,9 @@ def guarded(graph: JobGraph, step: Step, scans: list[Task]) -> list[Task]:
     """Return `scans` so that they fail if English rules would be used on text without spaces.
 
     If the step tokenizes and names no language, they wait for a task that samples the text.
+    That is not repeated after `inspect`.
     """
-    guard = _guard(graph, step)
+    guard = None if graph.inspected else _guard(graph, step)
     return after(guard, scans) if guard else scans
 
 
@@ -77,13 +80,16 @@ def _labels(scan: Scan, column: Column) -> set[str]:
 
 def _sample(scan: Scan, text: RowText) -> list[str | None]:
     sample: list[str | None] = []
-    for batch in islice(scan, SAMPLED_FILES):
+    batches = iter(scan)
+    for batch in islice(batches, SAMPLED_FILES):
         with batch.locating_errors():
             texts = text.documents(batch.table).texts
         spread = texts[:: max(1, len(texts) // SAMPLED_DOCUMENTS)]
         sample += pc.utf8_slice_codeunits(spread, 0, SAMPLED_CHARS).to_pylist()
         if len(sample) >= SAMPLED_DOCUMENTS:
             break
+    if isinstance(scan.partition, CachedPartition) and scan.partition.fills:
+        deque(batches, maxlen=0)  # the cache takes only whole partitions
     return sample
 
 

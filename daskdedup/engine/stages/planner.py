@@ -36,12 +36,14 @@ def plan(
     work: Location | None,
     explain: bool = False,
     cache: ColumnCache | None = None,
+    inspected: bool = False,
 ) -> JobGraph:
     """Return a graph with the tasks that give every step's verdicts.
 
     `work` is the work folder. With `explain`, the verdicts carry the names of their matches.
+    `inspected` says that `languages.inspect` has passed each step.
     """
-    graph = JobGraph(source, store, cache)
+    graph = JobGraph(source, store, cache, inspected)
     for step in steps:
         planner = Planner(graph, step, work)
         decision = planner.deliver(step.method.plan(planner))

@@ -25,6 +25,8 @@ A and B are each a text file, a row as FILE:ROW, or else the text itself.
 Rows count from 0, as --explain names them. The options are those of minhash.
 """
 CONTEXT_CHARS, CHANGE_CHARS, DIFFERENCES_SHOWN = 30, 200, 20
+# One word that has a suffix or a folder, or a name followed by a row. The group is the file.
+PATH = re.compile(r"(\S*(?:\.[a-z]\w*|/[\w-]*)|(?:\S+|.+\.[a-z]\w*)(?=:))(?::\d+)?", re.A | re.I)
 
 
 def _compare(a: str, b: str, **values: Any) -> None:
@@ -57,6 +59,11 @@ def _document(argument: str, columns: list[str]) -> Any:
             return Path(argument).read_text("utf-8-sig")
     if (row := re.fullmatch(r"(.+):(\d+)", argument)) and os.path.isfile(row[1]):
         return _row(row[1], int(row[2]), list(columns))
+    if path := PATH.fullmatch(argument):
+        raise DataError(
+            f"There is no file {path[1]}. Name a local file, or a row of one as FILE:ROW. To "
+            "compare this as a text, end it with a space."
+        )
     return argument
 
 
@@ -90,9 +97,15 @@ def _verdict(comparison: "Comparison") -> Iterator[str]:
         return
     shares = number(comparison.shared_buckets, "bucket") if comparison.shared_buckets else "none"
     yield (
-        f"The chance that such a pair is found, by sharing a bucket, is "
+        f"The chance that such a pair shares a bucket is "
         f"{percent(comparison.chance)}. These two share {shares}."
     )
+    similar = method.verify and similarity >= (method.threshold or 0)
+    if similar and comparison.shared_buckets and len(set(comparison.texts)) > 1:
+        yield (
+            "A job may still keep both, since it compares each with the first document of a "
+            "bucket, which may be a third one."
+        )
 
 
 def _differences(a: str, b: str) -> Iterator[str]:

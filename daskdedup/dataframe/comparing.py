@@ -39,12 +39,17 @@ class Comparison(NamedTuple):
         assert isinstance(method, MinHash)
         features = Verified(method.signer, method.usage, THRESHOLD).features(documents)
         lists, keys = Lists.of(features), method.algorithm.sign(documents)
+        whole = method.signer.similarity(documents[:1], documents[1:])
+        shingles = _shingle_counts(method, documents)
+        # A row that is too short for a shingle shares buckets only with an identical one, so a job
+        # never compares its parts with those of another.
+        similarity = float(jaccard(lists[:1], lists[1:])[0]) if all(shingles) else whole
         return cls(
             method,
             documents.texts.to_pylist(),
-            float(jaccard(lists[:1], lists[1:])[0]) if documents.sizes.all() else 0.0,
-            method.signer.similarity(documents[:1], documents[1:]),
-            _shingle_counts(method, documents),
+            similarity if documents.sizes.all() else 0.0,
+            whole,
+            shingles,
             int((keys[:, 0, :-1] == keys[:, 1, :-1]).all(axis=1).sum()) if keys.shape[1] > 1 else 0,
         )
 

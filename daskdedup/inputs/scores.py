@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from daskdedup.errors import DataError
 from daskdedup.wording import clip
 
-MISSING = "", "NA", "N/A", "#N/A", "NULL", "null", "None", "NaN", "nan"
+MISSING = "", "na", "n/a", "#n/a", "null", "none", "nan"  # in any case
 INTEGER = r"^-?\d{1,38}$"
 NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 DATE = r"^\d{4}-\d\d-\d\d"
@@ -93,7 +93,7 @@ class Census:
 
 def _without_missing(strings: pa.ChunkedArray) -> pa.ChunkedArray:
     cells = pc.utf8_trim_whitespace(strings)
-    return pc.if_else(pc.is_in(cells, pa.array(MISSING, cells.type)), None, cells)
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING, cells.type)), None, cells)
 
 
 def _microseconds(dates: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -4,9 +4,13 @@ import json
 
 import datasets
 import pytest
+import yaml
 
 import daskdedup.dataframe as dedup
 from daskdedup import DataError
+from daskdedup.files.read.cards import Card
+from daskdedup.files.storage.file import File
+from daskdedup.files.storage.location import locate
 from support.files import names_in, put
 
 
@@ -86,3 +90,12 @@ def test_a_corpus_that_is_all_train_gets_plain_shards(tmp_path):
 def test_a_card_that_cannot_be_read_is_named(tmp_path):
     with pytest.raises(DataError, match=r"README\.md has `configs` that cannot be read"):
         sharded(tmp_path, ["a.jsonl"], "configs:\n- data_files: [")
+
+
+def test_a_card_is_read_without_libyaml(tmp_path, monkeypatch):
+    monkeypatch.delattr(yaml, "CSafeLoader")
+    monkeypatch.setattr(yaml, "__with_libyaml__", False)
+    (tmp_path / "README.md").write_text("---\nlicense: mit\n---\n")
+    location = locate(tmp_path / "README.md")
+    card = Card.read(File.of(location, location.fs.info(location.path)))
+    assert card.metadata == {"license": "mit"}

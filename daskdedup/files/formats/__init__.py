@@ -108,8 +108,9 @@ def detect(
 ) -> Format:
     """A file's format, from its name or, where that leaves a choice, from its first bytes.
 
-    A file whose name has no known suffix gets the `expected` format, if the user named one. One
-    whose first bytes tell nothing either gets the `fallback`.
+    A file whose name has no known suffix gets the `expected` format, if the user named one. So
+    does one whose first bytes fit that format and not its suffix. A file whose name and first bytes
+    tell nothing gets the `fallback`.
     """
     with file.explained():
         if file.size < 1024 and file.fetch(0, len(LFS_POINTER)) == LFS_POINTER:
@@ -118,7 +119,7 @@ def detect(
             )
     by_name = FileType.of(file.location.name).formats
     if len(by_name) == 1:
-        return by_name[0]
+        return expected if expected and _is_misnamed(file, by_name[0], expected) else by_name[0]
     if expected and not by_name:
         return expected
     with file.explained():
@@ -138,6 +139,15 @@ def detect(
         f"also in {codecs}. Convert it, or name only the files that hold data. If it is CSV, pass "
         f"--input-format csv. {ASK_FOR_TEXT}"
     )
+
+
+def _is_misnamed(file: File, by_name: Format, expected: Format) -> bool:
+    """Whether the file starts as the `expected` format does, and not as its name suggests."""
+    if by_name.name == expected.name:
+        return False
+    with file.explained():
+        head = next(file.head(expected.compressible), b"")
+    return bool(head) and expected.recognises(head) and not by_name.recognises(head)
 
 
 def _known_by_suffix() -> list[Format]:

@@ -162,7 +162,7 @@ class Values:
             return loose
         if len(self.path) > MAX_DEPTH:
             self._refuse(self.kinds != Kind.NONE, f"is nested more than {MAX_DEPTH} deep")
-        kind = Kind(kinds[0])
+        kind = _commonest(kinds)
         if kind == Kind.INTEGER and (has_nan or Kind.FLOAT in kinds):
             kind = Kind.FLOAT
         self._expect(kind)
@@ -360,6 +360,17 @@ def loosest(first: pa.DataType, second: pa.DataType) -> pa.DataType:
     if all(map(pa.types.is_list, pair)):
         return pa.list_(loosest(*(type.value_type for type in pair)))
     return JSON_TEXT
+
+
+def _commonest(kinds: NDArray[np.uint8]) -> Kind:
+    """The kind that most values have, so that an error names one of the others.
+
+    All numbers count as one kind. Of equally common kinds, the first wins.
+    """
+    if (kinds == kinds[0]).all():
+        return Kind(kinds[0])
+    merged = np.where(kinds == Kind.FLOAT, np.uint8(Kind.INTEGER), kinds)
+    return Kind(kinds[np.bincount(merged)[merged].argmax()])
 
 
 def _texts(*values: str) -> list[pa.Scalar]:

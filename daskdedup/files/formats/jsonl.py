@@ -43,8 +43,8 @@ class JsonLines(JsonRecords):
         if not (self.recognises(start) or (file.rejects and _has_an_object(start))):
             raise DataError(
                 f"{file} does not start with a JSON object. It must be UTF-8 with one object on "
-                "each line, or be named *.json and hold an array of objects, and be compressed "
-                "only as its suffix says."
+                "each line, and be compressed only as its suffix says. If it holds an array of "
+                "objects, name it *.json or pass --input-format json."
             )
         first_line = start.removeprefix(BOM_UTF8).lstrip().partition(b"\n")
         goes_on = first_line[1] and scanner.value_end(first_line[0], 0) < 0

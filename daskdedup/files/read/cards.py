@@ -37,8 +37,9 @@ class Card:
         text = file.fetch(0, MAX_BYTES).decode("utf-8-sig", "surrogateescape")
         if file.size > MAX_BYTES or not (found := FRONT_MATTER.match(text)):
             return None
+        loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
         try:
-            metadata = yaml.load(found[1], yaml.CSafeLoader)
+            metadata = yaml.load(found[1], loader)
             # Old cards list only the names of the configurations.
             described = (c for c in metadata.get("configs") or () if not isinstance(c, str))
             return cls(

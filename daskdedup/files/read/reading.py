@@ -196,8 +196,7 @@ def _open(
     """Inspect one file. Its `format` is detected unless given, and must equal any `wanted`."""
     if format is None:
         file = file.fetched()
-        with file.explained():
-            format = formats.detect(file, options, wanted, fallback)
+        format = formats.detect(file, options, wanted, fallback)
     if wanted and wanted.name != format.name:
         raise NeedsOptionError(
             f"{file} is {format.title}, not {wanted.title}. Choose the files with a glob, or read "

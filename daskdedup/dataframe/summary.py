@@ -38,8 +38,9 @@ def summarize(
     for result, step in zip(results[: len(results) - len(pipeline.steps)], steps, strict=False):
         if result.step.has_survivors:  # unknown, since Dask operations follow
             step["survivors_removed"] = None
+    job = {"job_has_index": any(result.step.other.indexes for result in results)}
     for result, step in zip(results, steps, strict=True):
-        step["notes"] = list(_notes(result, step))
+        step["notes"] = list(_notes(result, step | job))
     versions = {"daskdedup": __version__, "datatrove": DATATROVE_VERSION}
     versions |= {name: version(name) for name in ("dask", "pyarrow")}
     for result in results:

@@ -31,6 +31,9 @@ TRACKING = re.compile(
 PARTS = re.compile(
     r"(?:http|(ftp))s?://([^/@]*@)?(?:www\.(?=[^/.]+\.))?([^/]*)([^?#]*)\??([^#]*)(#[/!].*)?"
 )
+# An address that lacks only its scheme. Its domain and its slash tell it from "N/A" and "n.a.".
+WITHOUT_SCHEME = re.compile(r"(?://)?((?:[\w-]+\.)+[^\W\d][\w-]+(?::\d+)?/\S*)")
+OTHER_SCHEME = re.compile(r"(?!(?:http|ftp)s?:)[a-z][a-z0-9+.-]*:///?[^/\s].*", re.IGNORECASE)
 ESCAPE = re.compile(r"(?:%[0-9A-Fa-f]{2})+|%")
 # The characters that mean the same in a path whether or not they are percent-encoded. In a query,
 # "&", "=" and "+" mean something else when they are, and "/" and "?" do not.
@@ -53,7 +56,7 @@ class SameUrl(Method):
 
     @property
     def algorithm(self) -> EqualKeys:
-        return EqualKeys(self.usage, _digests)
+        return EqualKeys(self.usage, _digests, empty_count="not_urls")
 
     @property
     def marks(self) -> dict[str, pa.DataType]:
@@ -74,12 +77,14 @@ class SameUrl(Method):
 
 
 def canonical(url: str) -> str:
-    """One spelling for all URLs of the same page. Any other string is returned as it is.
+    """One spelling for all URLs of the same page. It is "" for a string that is no URL.
 
     Indexes store the hashes of these, so a change here needs a new version of their format.
     """
     if not (parts := _parse(url)):
-        return url if url.strip() else ""
+        if bare := WITHOUT_SCHEME.fullmatch(url := url.strip()):
+            return canonical(f"http://{bare[1]}")
+        return url if OTHER_SCHEME.fullmatch(url) else ""
     scheme, user, host, path, query, route = parts.groups("")
     if "%" in path:
         path = _reencoded(path, PLAIN_IN_PATH)

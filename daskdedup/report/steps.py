@@ -16,7 +16,7 @@ COUNT_LABELS = {
     "clusters": "clusters of duplicates",
     "largest_cluster": "documents in the largest cluster",
     "survivors_removed": "clusters whose survivor a later step took away",
-    "survivors_edited": "clusters whose survivor a later step cut",
+    "survivors_edited": "clusters whose survivor a later step edited",
     "index_matches": "documents removed for a match with an index",
     "against_matches": "documents removed for a match with the other corpus",
     "documents_rephrased": "documents removed only for rewording an item",
@@ -31,6 +31,7 @@ COUNT_LABELS = {
     "documents_edited": "documents edited",
     "documents_emptied": "documents left empty",
     "null_texts": "documents without a text, which this step keeps",
+    "not_urls": "documents whose value is no URL, which this step keeps",
     "documents_reused": "documents whose signatures came from the work folder",
 }
 LINES_SHOWN, LINE_CHARS = 5, 70
@@ -44,6 +45,7 @@ SHORT_DOCUMENTS_SHARE = 0.1
 SHORT_ITEMS_SHARE = 0.5
 UNKNOWN_TEXTS_SHARE = 0.1
 EMPTIED_SHARE = 0.01
+NOT_URLS_SHARE = 0.5
 
 
 def facts(settings: Data, counts: Data) -> list[tuple[int, str]]:
@@ -84,11 +86,13 @@ def details(settings: Data, counts: Data) -> Iterator[str]:
         for each in counts["frequent_lines"][:LINES_SHOWN]:
             yield f"{each['documents']:>13,}  {each['line'][:LINE_CHARS]}"
     for name, found in counts["benchmarks"].items() if method == "decontaminate" else ():
-        short = found["items_too_short"]
+        short, whole = found["items_too_short"], found["items_only_whole"]
         yield (
             f"{name}: {found['items_found']:,} of {number(found['items'], 'item')} found, in "
             f"{number(found['documents'], 'document')}."
-        ) + (f" {short:,} too short to look for." if short else "")
+            + f" {short:,} too short to look for." * bool(short)
+            + f" {whole:,} too short to find within a longer text." * bool(whole)
+        )
 
 
 def why_dropped(settings: Data) -> str:
@@ -113,6 +117,7 @@ def why_dropped(settings: Data) -> str:
 def notes(settings: Data, counts: Data) -> Iterator[str]:
     """A sentence or two for each thing in the counts that deserves a second look."""
     by_method = {
+        "url": [_not_urls],
         "minhash": [_short_documents],
         "semantic": [_unknown_texts],
         "lines": [_emptied],
@@ -195,9 +200,10 @@ def _guarantee(settings: Data, counts: Data) -> Iterator[str]:
     """What each removal has for a match, in words that are true of the job's output."""
     changed = counts.keys() & {"survivors_removed", "survivors_edited"}
     kept = "this step kept" if changed else "is not marked" if settings["mark"] else "stays"
-    matches = [f"one that {kept}"]
-    matches += ["one in the other corpus"] * bool(counts.get("against_matches"))
-    matches += ["one in an index, by an estimate"] * bool(counts.get("index_matches"))
+    against_only, index_only = settings.get("against_only"), settings.get("index_only")
+    matches = [] if against_only or index_only else [f"one that {kept}"]
+    matches += ["one in the other corpus"] * bool(against_only or counts.get("against_matches"))
+    matches += ["one in an index, by an estimate"] * bool(index_only or counts.get("index_matches"))
     yield (
         f"Each {'marked' if settings['mark'] else 'removed'} document is at least "
         f"{settings['threshold']} similar to {', or to '.join(matches)}."
@@ -216,6 +222,8 @@ def _not_in_index(settings: Data, counts: Data) -> Iterator[str]:
             f"The step {settings['method']} has no keys in the index {lacking[0]}{others}, so it "
             "does not compare with that data."
         )
+    elif counts.get("job_has_index") and not settings.keys() & {"index", "benchmarks"}:
+        yield f"The step {settings['method']} uses no index, so it sees only this job's input."
 
 
 def _giant_cluster(settings: Data, counts: Data) -> Iterator[str]:
@@ -236,6 +244,15 @@ def _fallbacks(settings: Data, counts: Data) -> Iterator[str]:
             f"{documents_among(counts['fallbacks'], counts['documents_in'])} had no usable "
             f"label, and fell back to the language {settings['language']}: {', '.join(named)}."
             f"{counts['fallback_cure']}"
+        )
+
+
+def _not_urls(settings: Data, counts: Data) -> Iterator[str]:
+    total, wrong = counts["documents_in"], counts.get("not_urls", 0)
+    if wrong >= NOT_URLS_SHARE * max(total, 1):
+        yield (
+            f"The column {settings['column']!r} has no URL in {documents_among(wrong, total)}. "
+            "Check the choice of column. The exact method compares values of any kind."
         )
 
 

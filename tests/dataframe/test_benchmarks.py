@@ -83,6 +83,7 @@ def test_the_command_explains_and_counts(folder, run):
     summary = json.loads((folder / "sum").read_text())
     [step] = summary["steps"]
     assert (summary["documents_in"], summary["documents_out"]) == (6, 3)
+    assert [each.pop("items_only_whole") for each in step["benchmarks"].values()] == [0, 0]
     assert step["benchmarks"] == {
         "quiz": {"documents": 3, "items": 6, "items_found": 3, "items_too_short": 2},
         "code": {"documents": 1, "items": 1, "items_found": 1, "items_too_short": 0},
@@ -381,3 +382,11 @@ def test_the_report_shows_an_item_beside_its_passage(tmp_path):
         f"2{STOCK}quiz item 3",
     ]
     assert texts(find(page, "benchmarks")[0], "tr")[1:] == ["quiz6234", "code1011", "<i>1011"]
+
+
+def test_an_item_without_a_run_is_found_only_whole_and_counted_so():
+    items = ["Can sharks get cancer?", "Do sharks ever get cancer?", "Are sharks fish?"]
+    rows = [{"text": text} for item in items for text in (item, f"Tell me this. {item}")]
+    assert dedup.decontaminate(rows, benchmarks={"quiz": items}) == [rows[1], *rows[4:]]
+    summary = dedup.Job(rows, [{"method": "decontaminate", "benchmarks": {"quiz": items}}]).run()
+    assert "1 too short to look for. 1 too short to find within a longer text." in repr(summary)

@@ -129,6 +129,7 @@ def test_a_job_on_a_cluster_counts_as_on_threads(folder, client):
     with dask.config.set(scheduler=client):
         [step] = dedup.Job("pages", [{"method": "decontaminate", **OPTIONS}]).run()["steps"]
     counts = {"documents": 3, "items": 5, "items_found": 3, "items_too_short": 2}
+    counts["items_only_whole"] = 0
     assert (step["benchmarks"]["quiz"], step["documents_rephrased"]) == (counts, 2)
 
 

@@ -17,6 +17,7 @@ PAGE = "http://bücher.example/Wiki/Café_(drink)?a=1&b=x+y"
     "spelling",
     [
         "https://bücher.example/Wiki/Café_(drink)?a=1&b=x+y",
+        "www.bücher.example/Wiki/Café_(drink)?a=1&b=x+y",
         "HTTP://WWW.BÜCHER.Example/Wiki/Café_(drink)?a=1&b=x+y",
         "https://xn--bcher-kva.example:443/Wiki/Café_(drink)?a=1&b=x+y",
         " http://bücher.example:80/Wiki/Café_(drink)/?a=1&b=x+y#top\n",
@@ -37,8 +38,8 @@ def test_other_pages_differ():
     ]
     urls = [f"http://example.com{end}" for end in ends]
     urls += ["http://www2.example.com", "ftp://example.com", "http://me@example.com"]
-    urls += ["http://www.com", "http://com", "example.com", "EXAMPLE.com", "n/a", "N/A"]
-    assert len(set(map(canonical, urls))) == len(urls)
+    urls += ["http://www.com", "http://com", "s3://bucket/a", "s3://bucket/A", "file:///a"]
+    assert len(set(map(canonical, urls)) - {""}) == len(urls)
 
 
 @given(st.text().filter(lambda text: text.strip(".")), st.text(min_size=1))
@@ -55,8 +56,8 @@ def _quoted(text):
 
 
 @given(st.text() | st.text("htp:/.%#?@[]w\\ 1").map("http://{}".format))
-def test_any_string_has_a_key_and_at_most_a_host(text):
-    assert bool(canonical(text)) == bool(text.strip())
+def test_only_a_url_has_a_key_and_any_string_at_most_a_host(text):
+    assert not canonical(text) or "://" in canonical(text)
     [host] = hosts(pa.array([text], pa.large_string())).to_pylist()
     assert host is None or host == host.lower()
 
@@ -70,9 +71,15 @@ def test_hosts_have_no_www_port_or_password():
     ]
 
 
-def test_rows_without_a_url_stay_and_other_values_match_only_themselves():
-    urls = [None, None, "", "", " ", " ", "n/a", "N/A", "n/a", PAGE, PAGE + "#top"]
-    assert dedup.url(urls) == [*urls[:8], PAGE]
+def test_rows_without_a_url_stay_and_are_counted():
+    others = ["", " ", "N/A", "unknown", "-", "n.a.", "example.com", "about:blank", "http://", "0"]
+    urls = [None, None, *others, *others, PAGE, PAGE + "#top"]
+    assert dedup.url(urls) == urls[:-1]
+    assert dedup.url(others, against=[{"url": each} for each in others]) == others
+    summary = dedup.Job([{"url": each} for each in urls], ["url"]).run()
+    assert (summary["steps"][0]["not_urls"], summary["steps"][0]["null_texts"]) == (20, 2)
+    assert "20  documents whose value is no URL" in repr(summary)
+    assert "The column 'url' has no URL in 20 documents" in summary["notes"][0]
 
 
 def test_keep_marks_and_against():
@@ -102,7 +109,9 @@ def test_a_source_without_urls_passes_through(run, tmp_path, formats):
 
 
 def test_a_jobs_column_is_not_for_a_step_on_urls(run):
-    save(pa.table({"body": ["a", "b", "b"], "url": [PAGE, PAGE, None], "link": ["x"] * 3}), "pages")
+    save(
+        pa.table({"body": ["a", "b", "b"], "url": [PAGE, PAGE, None], "link": [PAGE] * 3}), "pages"
+    )
     assert run("run pages -o out -q --column body --step exact --step url") == (0, "")
     assert load("out")["body"].to_pylist() == ["a"]
     assert run("url pages -o links -q --column link") == (0, "")

@@ -1,5 +1,6 @@
 """The plan of a method that keeps one document for each key, such as a hash of its text."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -24,6 +25,7 @@ class EqualKeys:
     usage: Usage
     digest: Callable[[Documents], Rows]  # gives each document's key, as an XXH3-128 hash
     match_empty: bool = False  # whether documents with the key of an empty text are copies too
+    empty_count: str = ""  # the summary's name for the number of those documents, if it has one
 
     @property
     def layout(self) -> KeyLayout:
@@ -38,13 +40,18 @@ class EqualKeys:
         return Indexed(layout=self.layout, file=f"{{name}}.{method}.index")
 
     def plan(self, stages: Stages) -> Stream:
-        verdicts = stages.find(stages.sign(self.sign, self.layout), self)
+        verdicts = stages.find(stages.sign(self.sign, self.layout, self.count_keys), self)
         ids = Members._fields.index("cluster_id")
         return stages.renumber(verdicts, ids) if self.usage.marked else verdicts
 
     def sign(self, documents: Documents, threads: int = 1) -> Rows:
         digests = np.concatenate(documents.unlabelled.map(self.digest, threads))
         return documents.key_rows(digests).compress(documents.present, axis=0)[np.newaxis]
+
+    def count_keys(self, documents: Documents, keys: Rows) -> Counter[str]:
+        if not self.empty_count:
+            return Counter()
+        return Counter({self.empty_count: int((keys[0, :, :2] == EMPTY).all(axis=1).sum())})
 
     def find(self, keys: Rows, known: Rows | None = None) -> Rows:
         """Return verdicts, as `Members`, that make a cluster of the documents with one key.

@@ -284,17 +284,21 @@ class Decontaminate(Method):
                     "documents": flagged.get(i, 0),
                     "items": each.items,
                     "items_found": int((counts.benchmark == i).sum()),
-                    "items_too_short": context.sent[i],
+                    **context.sent[i],
                 }
                 for i, each in enumerate(context.benchmarks)
             },
             **counts.most_frequent(),
         }
 
-    def _count_too_short(self, table: ItemTable) -> list[int]:
-        """For each benchmark, the number of its items that can never be found."""
-        counts: list[int] = np.diff(table.too_short.searchsorted(self._firsts)).tolist()
-        return counts
+    def _count_too_short(self, table: ItemTable) -> list[Summary]:
+        """For each benchmark, how many items are never found, and how many only as a whole turn."""
+        kinds = table.too_short, table.only_whole
+        counts = (np.diff(items.searchsorted(self._firsts)).tolist() for items in kinds)
+        return [
+            {"items_too_short": short, "items_only_whole": whole}
+            for short, whole in zip(*counts, strict=True)
+        ]
 
     def annotate(self, examples: Examples, context: Context) -> Examples:
         return replace(examples, found=examples.found.map(partial(self._with_leak, context)))

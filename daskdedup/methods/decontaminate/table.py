@@ -63,6 +63,12 @@ class Analysis(NamedTuple):
         short: Mask = (totals < np.maximum(least, 1)) & (questions < max(needed.in_short_turn, 1))
         return short
 
+    def without_runs(self, items: Items, rule: Rule) -> Mask:
+        """Whether each item has no part that counts and is long enough for a run."""
+        parts, starts = items.parts
+        has_runs = (self.if_whole > 0) & (items.tokens.sizes >= rule.n_grams)
+        return np.asarray(np.diff(np.r_[0, has_runs[parts].cumsum()][starts]) == 0)
+
 
 class PartTable(NamedTuple):
     """What the kernel `find_parts` searches. It takes about 22 bytes for each token.
@@ -100,17 +106,20 @@ class ItemTable(NamedTuple):
     is_question: Mask  # for each entry of `parts_of_items`
     items_of_parts: Ragged  # at most MOST_ROWS for each
     too_short: Counts  # the items that count too little ever to be found
+    only_whole: Counts  # the others that are found only where a part is a whole turn
 
     @classmethod
     def of(cls, items: Items, rule: Rule) -> Self:
         holders = items.holders(MOST_ROWS)  # first, as it needs much memory for a while
         analysis = Analysis.of(items, rule)
-        too_short = np.flatnonzero(analysis.too_short(items, rule))
+        short = analysis.too_short(items, rule)
+        too_short = np.flatnonzero(short)
+        only_whole = np.flatnonzero(analysis.without_runs(items, rule) & ~short)
         # A part with enough own words flags a document by its runs, so it is not also sought whole.
         needs_more = analysis.own < max(rule.needed.without_question, 1)
         whole = (analysis.if_whole > 0) & (needs_more | (items.tokens.sizes < rule.n_grams))
         parts = PartTable.of(items, analysis, whole, rule.n_grams)
-        return cls(parts, items.parts, items.is_question, holders, too_short)
+        return cls(parts, items.parts, items.is_question, holders, too_short, only_whole)
 
     def find(self, documents: Turns, rule: Rule) -> Counts:
         """Return a row for each item that a document holds.

@@ -19,6 +19,7 @@ QUIET = {
     "DAFT_ANALYTICS_ENABLED": "0",
     "DAFT_PROGRESS_BAR": "0",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
     "TQDM_DISABLE": "1",
 }
 # Loads the tokenizer and the Unicode tables before the clock starts.

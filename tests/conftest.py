@@ -39,6 +39,11 @@ settings.register_profile("long", settings.get_profile("quick"), max_examples=60
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest tests first, so that no process is left to run them alone at the end."""
+    items.sort(key=lambda item: item.path.name != "test_commit_faults.py")
+
+
 def pytest_collection_finish():
     """Spare the garbage collector the many objects of the imports, and run it less often."""
     gc.freeze()

@@ -381,7 +381,7 @@ def test_the_report_shows_an_item_beside_its_passage(tmp_path):
         f"2{LONG}quiz item 1",
         f"2{STOCK}quiz item 3",
     ]
-    assert texts(find(page, "benchmarks")[0], "tr")[1:] == ["quiz6234", "code1011", "<i>1011"]
+    assert texts(find(page, "benchmarks")[0], "tr")[1:] == ["quiz62034", "code10011", "<i>10011"]
 
 
 def test_an_item_without_a_run_is_found_only_whole_and_counted_so():

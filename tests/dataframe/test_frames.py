@@ -246,7 +246,7 @@ def test_a_bad_option_fails_at_the_call(folder, options, error, message):
 
 def test_marks_never_replace_a_column(folder):
     with pytest.raises(DataError, match="'exact_keep', a column that exists"):
-        dedup.exact(dedup.exact(dedup.read_parquet(folder), mark=True), mark=True)
+        dedup.exact(dedup.read_parquet(folder).assign(exact_keep=True), mark=True)
 
 
 @pytest.mark.parametrize("format", ["parquet", "jsonl"])

@@ -158,7 +158,7 @@ def _watching_cluster(client: "Client", layers: set[str], watch: Watch) -> Itera
             if layer in layers:
                 watch.update(*update)
 
-    _require_installed(client)
+    require_installed(client)
     if listens := bool(watch.progress):
         client.subscribe_topic(TOPIC, listen)
     try:
@@ -175,7 +175,7 @@ def _watching_cluster(client: "Client", layers: set[str], watch: Watch) -> Itera
             client.unsubscribe_topic(TOPIC)
 
 
-def _require_installed(client: "Client") -> None:
+def require_installed(client: "Client") -> None:
     """Raise unless daskdedup is installed on the scheduler and on every worker.
 
     Dask's own error would be a long one about pickles, or about workers that die.

@@ -106,6 +106,7 @@ def cache_folder(needs: Mapping[str, int]) -> Iterator[CacheFolder]:
         return
     from daskdedup.engine.run.worker_folders import on_each_worker  # which imports distributed
 
+    runtime.require_installed(client)
     with on_each_worker(client, name := new_name()):
         yield CacheFolder(name, spare)  # the job's other data lies on shared storage
 

@@ -14,7 +14,7 @@ from _daskdedup.common.buffers cimport (
 from _daskdedup.common.utf8 cimport (
     CODE_POINTS, Char, Text, decode, decode_before, strip as strip_text, text_at
 )
-from _daskdedup.normalize.ascii_runs cimport ALL_BYTES, AsciiRules, Cursor, rewrite_ascii
+from _daskdedup.normalize.ascii_runs cimport ALL_BYTES, Cursor, rewrite_ascii
 from _daskdedup.normalize.composition cimport recompose
 
 

@@ -4,7 +4,7 @@ It covers the text with the fewest words of a dictionary. A word may end only wh
 which here means a group of Thai characters that cannot be split.
 """
 
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from _daskdedup.common.buffers cimport Buffer, append, release, reserve

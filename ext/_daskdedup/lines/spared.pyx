@@ -10,11 +10,10 @@ from _daskdedup.common.utf8 cimport (
 )
 from _daskdedup.lines.newlines cimport line_at
 from _daskdedup.structure.blocks cimport find_blocks, touches_block
-from _daskdedup.structure.gaps cimport after_last_newline, count_newlines, ends_sentence, gap_at
+from _daskdedup.structure.gaps cimport after_last_newline, count_newlines, ends_sentence
 from _daskdedup.structure.line_kinds cimport (
-    NARROWEST_WRAP, TAB_COLUMNS, WIDEST_WRAP, contains, first_char, has_byte, has_stop, indentation,
-    is_alpha, is_code, is_colon, is_comma, is_list_item, is_lower, is_upper, last_char,
-    width_of_last_line
+    NARROWEST_WRAP, TAB_COLUMNS, WIDEST_WRAP, first_char, has_stop, indentation, is_alpha, is_code,
+    is_colon, is_comma, is_list_item, is_lower, is_upper, last_char, width_of_last_line
 )
 
 
@@ -30,6 +29,9 @@ cdef enum:
 cdef struct Line:
     # A frequent line that is not blank. Like all lines here, it is stripped.
     Text text
+    # The nearest lines that are not blank. Each is empty if there is none.
+    Text before
+    Text after
     int64_t row  # its position among the text's frequent lines
     bint may_go
 
@@ -39,20 +41,9 @@ cdef struct Page:
     Text text
     Buffer blocks
     Buffer lines  # of `Line`
+    Text first  # the first line that is not blank
     Text prose  # from the first rare line of prose to the last, or two NULLs
     bint has_rare_line
-
-
-cdef Text line_before(Text text, Text line) noexcept nogil:
-    """The last line before `line` that is not blank. It is empty if there is none."""
-    cdef const uint8_t* end = gap_at(text, line.start).start
-    return strip(after_last_newline(Text(text.start, end)), end)
-
-
-cdef Text line_after(Text text, Text line) noexcept nogil:
-    """The first line after `line` that is not blank. It is empty if there is none."""
-    cdef Text found = line_at(gap_at(text, line.end).end, text.end)
-    return strip(found.start, found.end)
 
 
 cdef bint has_letter(Text line) noexcept nogil:
@@ -75,11 +66,21 @@ cdef bint is_headline(Text line) noexcept nogil:
     return words == HEADLINE_WORDS and has_capital and line.start == line.end
 
 
+cdef inline bint has_columns(Text line) noexcept nogil:
+    """Whether a stripped line has a tab, or three spaces in a row. The compiler vectorises this."""
+    cdef const uint8_t* at = line.start
+    cdef uint8_t found = 0
+    cdef int64_t i
+    for i in range(1, line.end - line.start - 1):
+        found |= (at[i] == c"\t") | ((at[i - 1] == c" ") & (at[i] == c" ") & (at[i + 1] == c" "))
+    return found
+
+
 cdef bint is_entry(Text line) noexcept nogil:
     """Whether a line looks like an item of a list, or a row of columns."""
     if is_list_item(line) or is_ascii_digit(first_char(line)):
         return True
-    return line.end - line.start <= ROW_BYTES and (has_byte(line, c"\t") or contains(line, "   "))
+    return line.end - line.start <= ROW_BYTES and has_columns(line)
 
 
 cdef bint continues(Text first, Text second) noexcept nogil:
@@ -100,14 +101,34 @@ cdef bint continues(Text first, Text second) noexcept nogil:
         return not ends_sentence(first, first_char(second), False)
     return (  # the second line finishes a sentence that was wrapped
         not has_stop(first)
-        and NARROWEST_WRAP <= width_of_last_line(first) <= WIDEST_WRAP
         and (has_stop(second) or is_colon(last_char(second)))
+        and NARROWEST_WRAP <= width_of_last_line(first) <= WIDEST_WRAP
     )
+
+
+cdef inline bint may_go_alone(const Page* page, Text line) noexcept nogil:
+    """Whether nothing in a frequent line itself speaks against cutting it."""
+    return (
+        has_letter(line)
+        and not is_colon(last_char(line))
+        and not touches_block(&page.blocks, line.start)
+        and not is_code(line)
+    )
+
+
+cdef inline void note_rare_line(Page* page, Text line) noexcept nogil:
+    page.has_rare_line = True
+    if line.end - line.start >= PROSE_BYTES and has_stop(line):
+        page.prose.end = line.end
+        if page.prose.start == NULL:
+            page.prose.start = line.start
 
 
 cdef int read_page(Page* page, const uint64_t* rows, int64_t count) except -1 nogil:
     """Fill in `page` from its text, and from the `count` rows `[position, line]` about it."""
     cdef Text text = page.text, line = line_at(text.start, text.end), bare
+    cdef Text none = Text(text.end, text.end), before = none
+    cdef bint is_frequent, before_is_frequent = False
     cdef uint64_t number = 0
     cdef int64_t row = 0
     cdef Line found
@@ -115,22 +136,19 @@ cdef int read_page(Page* page, const uint64_t* rows, int64_t count) except -1 no
     page.lines.size, page.prose, page.has_rare_line = 0, Text(NULL, NULL), False
     while True:
         bare = strip(line.start, line.end)
-        if row < count and rows[2 * row + 1] == number:
-            if bare.start < bare.end:
-                found = Line(bare, row, (
-                    has_letter(bare)
-                    and not is_colon(last_char(bare))
-                    and not touches_block(&page.blocks, bare.start)
-                    and not is_code(bare)
-                ))
+        is_frequent = row < count and rows[2 * row + 1] == number
+        if bare.start < bare.end:
+            if before_is_frequent:
+                (<Line*>(page.lines.data + page.lines.size) - 1).after = bare
+            elif before.start == before.end:
+                page.first = bare
+            if is_frequent:
+                found = Line(bare, before, none, row, may_go_alone(page, bare))
                 append(&page.lines, &found, sizeof(found))
-            row += 1
-        elif bare.start < bare.end:
-            page.has_rare_line = True
-            if bare.end - bare.start >= PROSE_BYTES and has_stop(bare):
-                page.prose.end = bare.end
-                if page.prose.start == NULL:
-                    page.prose.start = bare.start
+            else:
+                note_rare_line(page, bare)
+            before, before_is_frequent = bare, is_frequent
+        row += is_frequent
         if line.end == text.end:
             break
         line = line_at(line.end + 1, text.end)
@@ -142,27 +160,27 @@ cdef int read_page(Page* page, const uint64_t* rows, int64_t count) except -1 no
 
 cdef void keep_headline(const Page* page, Line* lines, int64_t count) noexcept nogil:
     """Keep a headline that opens the text, and the line after it."""
-    cdef Text first = line_after(page.text, Text(page.text.start, page.text.start))
     cdef int64_t i
-    if page.has_rare_line and is_headline(first):
+    if page.has_rare_line and is_headline(page.first):
         for i in range(min(count, 2)):
-            lines[i].may_go &= lines[i].text.start > line_after(page.text, first).start
+            if lines[i].text.start == page.first.start or lines[i].before.start == page.first.start:
+                lines[i].may_go = False
 
 
-cdef bint in_one_run(Text text, Line first, Line second) noexcept nogil:
+cdef bint in_one_run(Line first, Line second) noexcept nogil:
     """Whether two lines may both go, and only whitespace lies between them."""
-    return first.may_go and second.may_go and gap_at(text, first.text.end).end == second.text.start
+    return first.may_go and second.may_go and first.after.start == second.text.start
 
 
-cdef void keep_continued(Text text, Line* lines, int64_t count) noexcept nogil:
+cdef void keep_continued(Line* lines, int64_t count) noexcept nogil:
     """Keep each line that continues one which stays, and then each that such a line continues."""
     cdef int64_t i
     for i in range(count):
-        if lines[i].may_go and not (i > 0 and in_one_run(text, lines[i - 1], lines[i])):
-            lines[i].may_go = not continues(line_before(text, lines[i].text), lines[i].text)
+        if lines[i].may_go and not (i > 0 and in_one_run(lines[i - 1], lines[i])):
+            lines[i].may_go = not continues(lines[i].before, lines[i].text)
     for i in reversed(range(count)):
-        if lines[i].may_go and not (i + 1 < count and in_one_run(text, lines[i], lines[i + 1])):
-            lines[i].may_go = not continues(lines[i].text, line_after(text, lines[i].text))
+        if lines[i].may_go and not (i + 1 < count and in_one_run(lines[i], lines[i + 1])):
+            lines[i].may_go = not continues(lines[i].text, lines[i].after)
 
 
 cdef bint is_loose_code(const Page* page, Text line) noexcept nogil:
@@ -171,8 +189,7 @@ cdef bint is_loose_code(const Page* page, Text line) noexcept nogil:
 
 cdef bint run_goes(const Page* page, const Line* run, int64_t count) noexcept nogil:
     """Whether a run of consecutive lines that may go is set apart from the text enough to go."""
-    cdef Text before = line_before(page.text, run[0].text)
-    cdef Text after = line_after(page.text, run[count - 1].text)
+    cdef Text before = run[0].before, after = run[count - 1].after
     cdef int64_t i, size = 0
     for i in range(count):
         size += run[i].text.end - run[i].text.start
@@ -193,7 +210,7 @@ cdef void mark_runs(const Page* page, const Line* lines, int64_t count, uint8_t*
     while first < count:
         stop = first + 1
         if lines[first].may_go:
-            while stop < count and in_one_run(page.text, lines[stop - 1], lines[stop]):
+            while stop < count and in_one_run(lines[stop - 1], lines[stop]):
                 stop += 1
             if run_goes(page, lines + first, stop - first):
                 for i in range(first, stop):
@@ -229,7 +246,7 @@ def belong_to_text(texts, const uint64_t[:, ::1] frequent):
                 read_page(&page, &frequent[first, 0], end - first)
                 lines, count = <Line*>page.lines.data, page.lines.size // sizeof(Line)
                 keep_headline(&page, lines, count)
-                keep_continued(page.text, lines, count)
+                keep_continued(lines, count)
                 mark_runs(&page, lines, count, &spared[first])
                 first = end
         return result

@@ -1,6 +1,8 @@
 """Times a job on a column of chats against the same job on the same text in a plain column.
 
-python -m benchmarks.chats CHATS.parquet [COLUMN]
+    python -m benchmarks.chats CHATS.parquet [COLUMN]
+
+Each message has the fields `role` and `content`. Fails if the chats take over 1.3 times as long.
 """
 
 import random
@@ -24,7 +26,7 @@ TARGET = 1.3
 def write_both(source, column, folder):
     """The chats many times over, each time with other letters, and their joined text."""
     chats = pq.read_table(source, columns=[column])[column].drop_null().to_pylist()
-    chats = [[list(message.values())[:2] for message in chat] for chat in chats]
+    chats = [[(message["role"], message["content"]) for message in chat] for chat in chats]
     size = sum(len(text or "") for chat in chats for _, text in chat)
     rows = []
     for copy in range(round(TEXT_BYTES / size)):
@@ -53,7 +55,7 @@ def cpu_seconds(folder, name, step):
 
 
 def main(source, column="messages"):
-    rows = []
+    rows, ratios = [], []
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         roles = write_both(source, column, folder)
@@ -64,8 +66,10 @@ def main(source, column="messages"):
                 for name, step in steps.items()
             )
             assert kept == kept_chats
-            rows.append([method, f"{plain:.2f}", f"{chat:.2f}", f"{chat / plain:.2f}", TARGET])
-    print(markdown(["Method", "Plain, CPU s", "Chats, CPU s", "Ratio", "Target"], rows))
+            ratios.append(chat / plain)
+            rows.append([f"`{method}`", f"{plain:.2f}", f"{chat:.2f}", f"{ratios[-1]:.2f}×"])
+    print(markdown(["Method", "Plain, CPU s", "Chats, CPU s", "Ratio"], rows))
+    sys.exit(max(ratios) > TARGET)
 
 
 if __name__ == "__main__":

@@ -140,6 +140,10 @@ def read(case, folder):
     return size / (time.process_time() - start)
 
 
+def count_texts(source):
+    return len(load_texts(source))
+
+
 def measure(case, source, copies):
     with TemporaryDirectory() as folder:
         fresh(make, case, source, copies, Path(folder, "in"))
@@ -147,12 +151,12 @@ def measure(case, source, copies):
 
 
 def main(source, *cases):
-    rows, grown = [], []
+    rows, grown, documents = [], [], fresh(count_texts, source)
     for case in cases or CASES:
         (small, *_), (large, *speeds) = (measure(case, source, copies) for copies in (1, 10))
         rows.append([case, *(f"{each / 1e6:.0f}" for each in (small, large, *speeds))])
         print(*rows[-1], file=sys.stderr)
-        listed = FILE_BYTES * len(load_texts(source)) * case.startswith("Text files")
+        listed = FILE_BYTES * documents * case.startswith("Text files")
         grown += [case] if large > GROWTH * small + listed else []
     heads = ["MB of memory", "At ten times the size", "The job, MB a CPU second", "Reading alone"]
     print(markdown(["Input", *heads], rows))

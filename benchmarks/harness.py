@@ -57,7 +57,10 @@ def timed(function, *arguments, **keywords):
 
 
 def peak_bytes(usage=None):
-    """The most memory that this process has held, or the one whose `usage` is given."""
+    """The most memory that this process has held, or the one whose `usage` is given.
+
+    On Linux that is at least what its parent held, so a parent must leave all data to `fresh`.
+    """
     peak = (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss
     return peak if sys.platform == "darwin" else 1024 * peak
 

@@ -28,6 +28,8 @@ from benchmarks.harness import fresh, load_texts, markdown, peak_bytes
 
 SAMPLE_GIGABYTES = 0.4  # the suffix array and its LCP take 13 times the text's memory
 FILE_DOCUMENTS = 20_000
+# The cache would count as scratch data, and would save only the smaller corpus its last pass.
+NO_CACHE = {"DASK_DASKDEDUP__CACHE_SPARE": "1000PB"}
 
 
 class Run(NamedTuple):
@@ -60,7 +62,7 @@ def run(source, *options):
         start, most = time.perf_counter(), 0
         process = subprocess.Popen(
             [sys.executable, "-m", "daskdedup", *command, "--threads", "2", *options],
-            env=os.environ | {"DASK_TEMPORARY_DIRECTORY": scratch},
+            env=os.environ | NO_CACHE | {"DASK_TEMPORARY_DIRECTORY": scratch},
         )
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             most = max(most, scratch_bytes(process.pid, scratch))

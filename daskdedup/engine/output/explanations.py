@@ -11,7 +11,7 @@ from daskdedup.engine.scan.filtered import AppliedStep
 from daskdedup.engine.scan.numbering import Numbering
 from daskdedup.engine.step import Step
 from daskdedup.inputs.values import as_strings
-from daskdedup.methods.core.documents import Rows
+from daskdedup.methods.core.documents import Rows, is_among
 from daskdedup.methods.core.outcome import Matches
 from daskdedup.methods.core.references import INDEXED, REFERENCE
 
@@ -83,7 +83,7 @@ def _explanations(name: str, applied: AppliedStep, numbering: Numbering | None) 
     rows, matches = np.flatnonzero(~applied.outcome.keep), applied.matches()
     names = _names(applied, matches, numbering)
     similarities = pa.nulls(len(names)) if matches.similarities is None else matches.similarities
-    picks = pa.array(matches.rows.searchsorted(rows), mask=~np.isin(rows, matches.rows))
+    picks = pa.array(matches.rows.searchsorted(rows), mask=~is_among(rows, matches.rows))
     return pa.table(
         {
             "document": applied.documents.numbers[rows],

@@ -8,7 +8,7 @@ import pyarrow as pa
 from daskdedup.engine.scan.numbering import Numbering
 from daskdedup.engine.shuffle.pages import Pages
 from daskdedup.inputs.values import unite
-from daskdedup.methods.core.documents import Rows
+from daskdedup.methods.core.documents import Rows, is_among
 from daskdedup.methods.core.method import Method
 from daskdedup.methods.core.stages import OfBatch
 
@@ -66,5 +66,5 @@ class Ids(NamedTuple):
 
     def find(self, documents: Rows) -> pa.ChunkedArray:
         """The id or name of each of `documents`, or null if the table lacks that document."""
-        missing = ~np.isin(documents, self.documents)
+        missing = ~is_among(documents, self.documents)
         return self.values.take(pa.array(self.documents.searchsorted(documents), mask=missing))

@@ -163,7 +163,7 @@ def _read_scan(scan: Scan, step: Step, values: BatchValues, requests: Rows) -> F
     answered = 0
     for batch in scan:
         rows, _ = rows_about(batch.numbers, requests)
-        batch = batch.select(np.unique(rows))
+        batch = batch.select(np.flatnonzero(np.bincount(rows)))
         yield batch.numbers, values(step, batch, scan.threads)
         answered += len(rows)
     if answered < len(requests):

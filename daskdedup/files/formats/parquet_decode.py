@@ -78,12 +78,13 @@ class Decoder:
         """The span's rows in batches. Strings are validated, except in the `checked` columns."""
         first = span.start
         for table in joined(self._pieces(span, leaves), self._file.sizes):
-            # Make each column of strings contiguous here, or every kernel would have to.
+            # Make each column of strings contiguous here, or every kernel would have to. Columns of
+            # numbers too, since Arrow stores and filters a table in the chunks of all its columns.
             for i, field in enumerate(table.schema):
-                if field.type in TEXTS:
+                if _is_flat(field.type):
                     table = table.set_column(i, field, table.select([i]).combine_chunks()[0])
-                    if field.name not in checked:
-                        self._refuse_invalid(table[i], field.name, first)
+                if field.type in TEXTS and field.name not in checked:
+                    self._refuse_invalid(table[i], field.name, first)
             yield table
             first += len(table)
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from _daskdedup.clusters.forest import Forest
 from _daskdedup.keys.rows import run_starts, sort_rows
-from daskdedup.methods.core.documents import Mask, Rows
+from daskdedup.methods.core.documents import Mask, Rows, is_among
 from daskdedup.methods.core.joined import Joined
 from daskdedup.methods.core.lists import Lists
 from daskdedup.methods.core.references import REFERENCE, references_first
@@ -178,24 +178,33 @@ def members(rulings: Blocks, allocate: Allocate, marked: bool) -> Iterator[Rows]
     for documents in forest.documents(DOCUMENTS_AT_ONCE):
         forest.number(documents, first_survives=False)
 
-    def removals() -> Iterator[Members]:
-        for block in of(stay=False):
-            ruling = Rulings(*block[forest.attached(block[:, 2:])].T)
-            found = Members(*forest.members(ruling.document).T)
-            yield found._replace(similarity=ruling.value, component=ruling.component)
+    # Each block is handled in a call, so that its arrays are freed before the next block is read.
+    def removals(block: Rows) -> Members:
+        ruling = Rulings(*block[forest.attached(block[:, 2:])].T)
+        found = Members(*forest.members(ruling.document).T)
+        return found._replace(similarity=ruling.value, component=ruling.component)
 
-    least = allocate((forest.numbered,), np.uint64)
-    least.fill(~np.uint64(0))
-    for each in removals():
-        np.minimum.at(least, each.cluster_id, each.similarity)
-    yield np.empty((0, len(Members._fields)), np.uint64)
-    for each in removals():
-        yield each._replace(least=least[each.cluster_id]).stacked()
-    for block in of(stay=True):
+    def lower_least(removed: Members) -> None:
+        np.minimum.at(least, removed.cluster_id, removed.similarity)
+
+    def with_least(removed: Members) -> Rows:
+        return removed._replace(least=least[removed.cluster_id]).stacked()
+
+    def survivors(block: Rows) -> Iterator[Rows]:
         ruling = Rulings(*block.T)
         found = Members(*forest.members(ruling.document).T)
-        alone, lowest = ~np.isin(ruling.document, found.document), least[found.cluster_id]
-        component = ruling.component[~alone]
+        alone = ~is_among(ruling.document, np.sort(found.document))
+        lowest, component = least[found.cluster_id], ruling.component[~alone]
         yield found._replace(similarity=lowest, least=lowest, component=component).stacked()
         if marked:
             yield Members.alone(ruling.document[alone], ruling.component[alone]).stacked()
+
+    least = allocate((forest.numbered,), np.uint64)
+    least.fill(~np.uint64(0))
+    for block in of(stay=False):
+        lower_least(removals(block))
+    yield np.empty((0, len(Members._fields)), np.uint64)
+    for block in of(stay=False):
+        yield with_least(removals(block))
+    for block in of(stay=True):
+        yield from survivors(block)

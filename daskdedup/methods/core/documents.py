@@ -79,6 +79,11 @@ def _bounds(lists: pa.LargeListArray) -> NDArray[np.int64]:
     return offsets - offsets[:1]
 
 
+def is_among(numbers: NDArray[np.integer], ascending: NDArray[np.integer]) -> Mask:
+    """`np.isin` for a sorted second array, which NumPy would hash anew at each call."""
+    return ascending.searchsorted(numbers) < ascending.searchsorted(numbers, "right")
+
+
 def rows_about(numbers: Rows, rows: Rows) -> tuple[NDArray[np.intp], Rows]:
     """Pick those of the sorted `rows` whose first column is among the ascending `numbers`.
 

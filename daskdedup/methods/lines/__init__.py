@@ -22,7 +22,7 @@ from _daskdedup.lines.keys import digest_lines, drop_special
 from _daskdedup.lines.spared import belong_to_text
 from daskdedup.config import LineDedupConfig
 from daskdedup.methods.core.by_key import ByKey
-from daskdedup.methods.core.documents import Documents, Rows
+from daskdedup.methods.core.documents import Documents, Rows, is_among
 from daskdedup.methods.core.examples import Examples
 from daskdedup.methods.core.method import Context, Input, Summary, preset_option
 from daskdedup.methods.core.outcome import Matches, Outcome, Tally
@@ -168,7 +168,7 @@ class Lines(ByKey):
         if not (counters := removals.line == COUNTER).any():
             return rows
         alone = removals.document[counters & (removals.total == 1)]
-        return rows.compress(~counters & ~np.isin(removals.document, alone), axis=0)
+        return rows.compress(~counters & ~is_among(removals.document, np.sort(alone)), axis=0)
 
     def cut(self, documents: Documents, rows: Rows, list_frequent: bool = True) -> Outcome:
         """Cut from `documents` the lines in `rows`, which have the columns of `Removals`.

@@ -27,19 +27,26 @@ LIMIT = 0.010
 LETTERS = str.maketrans("0123456789-", "abcdefghijk")
 
 
-def partition(number):
-    """The last of its texts is also in partitions far away."""
+def texts_of(number):
+    """The last of a partition's texts is also in partitions far away."""
     names = [*(f"{number}-{row}" for row in range(ROWS - 1)), f"{number * 7919 % 250}"]
     words = [name.translate(LETTERS) for name in names]
-    texts = [" ".join(f"A{word} b{word} c{word} {end}{word}." for end in "xyz") for word in words]
-    return pd.DataFrame({"text": pd.arrays.ArrowExtensionArray(pa.array(texts))})
+    return [" ".join(f"A{word} b{word} c{word} {end}{word}." for end in "xyz") for word in words]
+
+
+def frame(**columns):
+    return pd.DataFrame({k: pd.arrays.ArrowExtensionArray(pa.array(v)) for k, v in columns.items()})
+
+
+def partition(number):
+    return frame(text=texts_of(number))
 
 
 def with_vectors(number):
     """As `partition`, with a vector for each text, since a model would take nearly all the time."""
-    frame = partition(number)
-    vectors = [np.frombuffer(sha512(text.encode()).digest(), np.int8) for text in frame["text"]]
-    return frame.assign(vector=pd.arrays.ArrowExtensionArray(pa.array(vectors)))
+    texts = texts_of(number)
+    vectors = [np.frombuffer(sha512(text.encode()).digest(), np.int8) for text in texts]
+    return frame(text=texts, vector=vectors)
 
 
 def job(method, partitions, folder, **options):
@@ -54,7 +61,7 @@ def job(method, partitions, folder, **options):
     if method == "substrings":
         options["min_bytes"] = 50  # or no text would be long enough
     if method == "decontaminate":
-        options["benchmarks"] = {"quiz": list(partition(1)["text"])}
+        options["benchmarks"] = {"quiz": texts_of(1)}
     summary = dedup.write(getattr(dedup, method)(docs, **options), Path(folder, f"{partitions}"))
     assert summary["documents_in"] == ROWS * partitions
 

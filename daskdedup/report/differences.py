@@ -14,7 +14,8 @@ from daskdedup.methods.core.examples import Stretch
 from daskdedup.report.excerpts import WORD_CHARS
 from daskdedup.text.scripts import UNSPACED
 
-ANCHOR_CHARS = 32
+# The farther an anchor is sought, the longer it must be, or a URL or a rule would match by chance.
+ANCHOR_CHARS, LONGEST_ANCHOR = 32, 128
 PROBES = 16  # anchors tried at each reach
 COMPARED_CHARS = 1500  # of one difference, since difflib takes quadratic time
 
@@ -90,8 +91,9 @@ def _anchors(a: str, i: int, b: str, j: int, reach: int) -> Iterator[tuple[int, 
 
     Only those within `reach` characters after `i` and `j` are sought.
     """
-    for at in range(i, min(i + reach, len(a) - ANCHOR_CHARS + 1), reach // PROBES):
-        if (found := b.find(a[at : at + ANCHOR_CHARS], j, j + reach + ANCHOR_CHARS)) >= 0:
+    size = max(min(reach // 64, (len(a) - i) // 2, LONGEST_ANCHOR), ANCHOR_CHARS)
+    for at in range(i, min(i + reach, len(a) - size + 1), reach // PROBES):
+        if (found := b.find(a[at : at + size], j, j + reach + size)) >= 0:
             yield at, found
 
 

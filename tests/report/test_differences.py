@@ -47,6 +47,15 @@ def test_far_apart_changes_in_a_huge_text_all_show():
     assert sum(len(span.text) for span in right) < 3000
 
 
+def test_a_url_that_an_inserted_passage_shares_is_no_place_to_align_at():
+    rng, url = random.Random(0), " https://example.org/a/long/path/to/the/same/page "
+    inserted, shared = (
+        url.join(" ".join(str(rng.random()) for _ in range(3)) for _ in range(400)) for _ in "ab"
+    )
+    a, b = f"{'x' * 5000} {shared}", f"{'y' * 5000} {inserted} {shared}"
+    assert sum(len(left) for left, right in differences(a, b) if left != right) == 5000
+
+
 def test_endless_differences_are_cut_short():
     a = "one two three four five six seven eight nine ten " * 100_000
     for b in (a.replace("five", "5"), a.upper()):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from importlib.metadata import version
 from time import time
 
 import pyarrow as pa
@@ -20,6 +19,7 @@ from daskdedup.methods.core.method import Context, Summary
 from daskdedup.methods.core.outcome import Tally
 from daskdedup.report.page import Findings
 from daskdedup.report.steps import LABELS_SHOWN, notes
+from daskdedup.versions import version
 
 MAX_SKIPPED = 100  # of the skipped files, how many are named
 

@@ -6,7 +6,6 @@ IDNA form of the host, default ports, and `..` in paths.
 
 import re
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import ClassVar
 from urllib.parse import quote, unquote_to_bytes
 
@@ -20,6 +19,7 @@ from daskdedup.methods.core.indexed import Indexed
 from daskdedup.methods.core.method import Input, Method
 from daskdedup.methods.core.outcome import Outcome
 from daskdedup.methods.core.stages import Stages, Stream
+from daskdedup.versions import version
 
 # Parameters that say how a visitor came to a page, and never which page it is.
 TRACKING = re.compile(

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -22,6 +21,7 @@ from daskdedup.options import as_json
 from daskdedup.stored.index import DOCUMENTS, KEYS, holders_name, indexed_of, layout_of
 from daskdedup.stored.manifest import MANIFEST, IndexPart, Manifest
 from daskdedup.stored.settings import TextSettings, language_of, settings_of, shorthands_of
+from daskdedup.versions import version
 
 STEP_FOLDER = re.compile(r"steps/\d+-[^/]+/")
 OUR_FILE = re.compile(

@@ -6,12 +6,13 @@ A table has an entry for every code point, so a kernel can index it with whateve
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
+
+from daskdedup.versions import version
 
 CODE_POINTS = 0x110000
 CONTROLS = "".join(map(chr, [*range(9), *range(11, 32), *range(127, 160)]))  # but tab and newline

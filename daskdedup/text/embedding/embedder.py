@@ -3,7 +3,6 @@
 import os
 import threading
 from functools import cache
-from importlib.metadata import version
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from daskdedup.errors import ModelError
 from daskdedup.text.embedding.files import POOLING_CONFIG, TOKENIZER, TOKENIZER_CONFIG, ModelFiles
+from daskdedup.versions import version
 
 # Sentence models are trained on no more tokens than this, and longer chunks cost more per token.
 CHUNK_TOKENS = 256

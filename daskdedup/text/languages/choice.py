@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 from daskdedup.errors import (
@@ -19,6 +18,7 @@ from daskdedup.text.languages.python import PythonTokenizer, require_sentence_me
 from daskdedup.text.languages.routes import Route
 from daskdedup.text.languages.table import by_code, needs
 from daskdedup.text.tokenizer import Tokenizer
+from daskdedup.versions import version
 
 DEFAULT_LANGUAGE = "eng"
 NAMED = 20  # the most labels that one message lists

@@ -4,7 +4,7 @@ import hashlib
 import os
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
@@ -18,6 +18,7 @@ from daskdedup.text.languages.table import Language, needs
 from daskdedup.text.languages.thai.pythainlp_import import import_pythainlp
 from daskdedup.text.languages.whitespace import WhitespaceTokenizer
 from daskdedup.text.tokenizer import Tokenizer
+from daskdedup.versions import version
 
 JAPANESE = Language("SpaCyTokenizer", "ja", True)
 THAI = Language("ThaiTokenizer", "", True)
